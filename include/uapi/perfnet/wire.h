@@ -1,0 +1,338 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The perfnet wire protocol. docs/protocol.md walks through a recording.
+ *
+ * Fields are little-endian and naturally aligned. Reserved fields are zero.
+ * Only perf's own structures (ring bytes, walk records, perf_event_attr)
+ * travel in the target's byte order. Errors are Linux's generic errno values.
+ */
+#ifndef _UAPI_PERFNET_WIRE_H
+#define _UAPI_PERFNET_WIRE_H
+
+#include <linux/types.h>
+
+#define PERFNET_PORT			7373
+#define PERFNET_WIRE_VERSION		1
+
+#define PERFNET_ID_SIZE			16
+#define PERFNET_KEY_SIZE		32
+#define PERFNET_MAC_SIZE		32
+#define PERFNET_BUILD_ID_SIZE		20
+
+/* Limits. A request above one gets an error that names it. */
+#define PERFNET_MAX_REQUEST		(128 << 10)	/* payload, host to target */
+#define PERFNET_MAX_REPLY		(8 << 20)	/* payload, but for DATA */
+#define PERFNET_MAX_READ		(256 << 10)
+#define PERFNET_MAX_RING		(1 << 30)	/* bytes in one ring */
+#define PERFNET_MAX_EVENTS		4096
+#define PERFNET_MAX_SLOTS		(1 << 18)	/* events x CPUs x threads */
+#define PERFNET_MAX_CPUS		8192
+#define PERFNET_MAX_HOLDS		4096
+#define PERFNET_MAX_FILE		(4ULL << 30)
+#define PERFNET_MAX_PROBES		128
+#define PERFNET_MAX_RESUME_MS		(24 * 3600 * 1000)
+
+/* Each side sends something this often, and gives a silent link up. */
+#define PERFNET_HEARTBEAT_MS		4000
+#define PERFNET_SILENCE_MS		30000
+
+/*
+ * Greeting
+ * --------
+ * Both sides send a hello at once, whoever dialled. If both have KEYED set,
+ * the host sends its proof, and the target, if it agrees, sends its own. If
+ * only one has, both hang up. With T and H the two hellos as sent:
+ *
+ *	derive(label) = HMAC-SHA-256(key, label || T || H)
+ *
+ * where label is one byte of enum perfnet_label.
+ */
+#define PERFNET_MAGIC			"perfnet"	/* with its NUL */
+
+#define PERFNET_HELLO_HOST		(1 << 0)
+#define PERFNET_HELLO_KEYED		(1 << 1)
+#define PERFNET_HELLO_BIG_ENDIAN	(1 << 2)
+
+#define PERFNET_CAP_SPLICE		(1 << 0)	/* sends without copying */
+#define PERFNET_CAP_FOLLOW		(1 << 1)	/* PERFNET_OPEN_FOLLOW works */
+#define PERFNET_CAP_MARKERS		(1 << 2)	/* PERFNET_OPEN_MARKER works */
+
+struct perfnet_hello {
+	__u8	magic[8];
+	__le16	version;	/* the highest spoken; the lower of the two holds */
+	__le16	flags;		/* PERFNET_HELLO_* */
+	__le32	caps;		/* PERFNET_CAP_*; unknown bits are ignored */
+	__u8	nonce[32];
+	__u8	boot_id[PERFNET_ID_SIZE];	/* the target's */
+	__u8	resume[PERFNET_ID_SIZE];	/* the caller's recording, or zeros */
+};
+
+enum perfnet_label {
+	PERFNET_LABEL_HOST_PROOF	= 1,
+	PERFNET_LABEL_TARGET_PROOF	= 2,
+	PERFNET_LABEL_HOST_KEY		= 3,	/* seals the host's frames */
+	PERFNET_LABEL_TARGET_KEY	= 4,
+};
+
+/*
+ * Frames
+ * ------
+ * A header, @len bytes of payload and, on a keyed link, a seal. The bulk
+ * frames, DATA and FILE, have no seal.
+ */
+#define PERFNET_FRAME_OPTIONAL		(1 << 0)	/* skip if the type is unknown */
+
+struct perfnet_frame {
+	__le32	len;
+	__le16	type;
+	__le16	flags;
+};
+
+struct perfnet_seal {
+	__le64	seq;			/* counts sealed frames each way, from 0 */
+	__u8	mac[PERFNET_MAC_SIZE];	/* over header, payload and @seq */
+};
+
+/*
+ * Each request gets one REPLY or ERROR, in order; DATA, ROUND and STATE may
+ * come between. Any request may be repeated after a resume. "text" is a
+ * NUL-terminated string, "bytes" is all the rest of the payload.
+ */
+enum perfnet_type {
+	/* From the host. No reply. */
+	PERFNET_ACK		= 1,	/* position[]; empty as a heartbeat */
+
+	/* Requests that need no recording.   request -> reply */
+	PERFNET_INFO		= 2,	/* -> info */
+	PERFNET_OPTIONS		= 3,	/* -> 4 texts: events, freq, callgraph, record */
+	PERFNET_STATUS		= 4,	/* -> bytes of /proc/perfnet */
+	PERFNET_META		= 5,	/* text path -> bytes */
+	PERFNET_META_LIST	= 6,	/* text path -> a line for each entry */
+	PERFNET_KALLSYMS	= 7,	/* value address -> value next, symbol lines */
+	PERFNET_BEGIN		= 8,	/* begin -> */
+	PERFNET_END		= 9,	/* text, empty or why it failed -> */
+
+	/* Requests within a recording. */
+	PERFNET_RESUME		= 16,	/* position[] of all that is written -> */
+	PERFNET_CLOCK		= 17,	/* -> clock */
+	PERFNET_MODULES		= 18,	/* -> module[] */
+	PERFNET_MODULE_SYMBOLS	= 19,	/* value serial -> symbol lines */
+	PERFNET_FOLLOW		= 20,	/* follow, __le32 pid[] -> */
+	PERFNET_OPEN		= 21,	/* open, ... -> slot[] */
+	PERFNET_ENABLE		= 22,	/* range -> */
+	PERFNET_RUNNING		= 23,	/* -> ; set-up is over, insmod may return */
+	PERFNET_WALK		= 24,	/* cursor -> cursor, perf records */
+	PERFNET_FLUSH		= 25,	/* -> ; after one more pass over the rings */
+	PERFNET_STOP		= 26,	/* -> ; after the last ring byte */
+	PERFNET_COUNTS		= 27,	/* range -> count[] */
+	PERFNET_HOLD		= 28,	/* hold, text path -> held */
+	PERFNET_READ		= 29,	/* read -> a FILE frame in place of REPLY */
+	PERFNET_RELEASE		= 30,	/* value handle -> */
+	PERFNET_SPAWN		= 31,	/* texts argv -> value pid; waits before exec */
+	PERFNET_EXEC		= 32,	/* -> ; lets it go */
+	PERFNET_SIGNAL		= 33,	/* value 2, 9 or 15 -> ; descendants too */
+	PERFNET_OUTPUT		= 34,	/* position -> bytes; frees those before it */
+	PERFNET_PROBE		= 35,	/* probe, text name, text place -> text group */
+	PERFNET_IDENTIFY	= 36,	/* text path of an ELF file -> bytes build-id */
+	PERFNET_SNAPSHOT	= 37,	/* value number -> ; after the backward rings */
+
+	/* From the target. */
+	PERFNET_REPLY		= 128,
+	PERFNET_ERROR		= 129,	/* value errno, text sentence */
+	PERFNET_DATA		= 130,	/* position of the first byte, whole records */
+	PERFNET_ROUND		= 131,	/* value time, position[] of every ring's head */
+	PERFNET_STATE		= 132,	/* state, whenever it changes */
+	PERFNET_FILE		= 133,	/* bytes; none at the end of the file */
+};
+
+/*
+ * A symbol line is "ADDRESS SIZE NAME\n", the numbers in hex. A module's
+ * addresses count from its @start. KALLSYMS ends with a next of 0.
+ */
+
+struct perfnet_value {
+	__le64	value;
+};
+
+/*
+ * A ring's number is its CPU's, plus PERFNET_MAX_CPUS for a backward ring.
+ * For OUTPUT it is 1 for stdout and 2 for stderr. Positions count bytes from
+ * the start of the recording, and an ack's lies on a record boundary.
+ */
+struct perfnet_position {
+	__le32	ring;
+	__le32	reserved;
+	__le64	pos;
+};
+
+#define PERFNET_GRANT_PROBES		(1 << 0)
+#define PERFNET_GRANT_EXEC		(1 << 1)
+
+/* Replies may grow at the end. */
+struct perfnet_info {
+	__le64	text;		/* the kernel's _stext */
+	__le32	page_size;
+	__le32	nr_cpus;	/* the highest possible CPU, plus one */
+	__le32	grant;		/* PERFNET_GRANT_* */
+	__le32	sender;		/* pid of the thread that serves this link */
+	char	hostname[72];
+	char	release[72];
+	char	machine[72];
+};
+
+#define PERFNET_BEGIN_CLOCKID		(1 << 0)	/* else perf's own clock */
+#define PERFNET_BEGIN_NO_DELAY		(1 << 1)	/* send each event at once */
+#define PERFNET_BEGIN_EXEC_FLUSH	(1 << 2)	/* send soon after any exec */
+
+struct perfnet_begin {
+	__u8	id[PERFNET_ID_SIZE];	/* random; another id ends the present one */
+	__le32	flags;
+	__le32	clockid;
+	__le32	ring_pages;	/* a power of two; 0 for counting only */
+	__le32	backward_pages;	/* the same, for events with write_backward */
+	__le32	resume_ms;	/* how long the recording outlives a cut link */
+	__le32	reserved;
+};
+
+struct perfnet_clock {
+	__le64	time;		/* the recording's clock, in ns */
+	__le64	wall;		/* CLOCK_REALTIME at that moment */
+};
+
+/* A module that is loaded, or was during the recording. */
+struct perfnet_module {
+	__le64	serial;
+	__le64	start;		/* of its text */
+	__le64	size;
+	__le64	loaded;		/* time; 0 if before the recording */
+	__le64	unloaded;	/* time; 0 if still there */
+	__u8	digest[16];	/* of its symbols, which need fetching only once */
+	char	name[64];
+};
+
+#define PERFNET_FOLLOW_THREADS		(1 << 0)	/* the ids name threads */
+#define PERFNET_FOLLOW_CHILDREN		(1 << 1)	/* add what they fork */
+
+struct perfnet_follow {
+	__le32	flags;
+	__le32	reserved;
+};
+
+#define PERFNET_OPEN_FOLLOW		(1 << 0)	/* sample only followed tasks */
+#define PERFNET_OPEN_MARKER		(1 << 1)	/* receives /dev/perfnet's data */
+#define PERFNET_OPEN_PARTIAL		(1 << 2)	/* some CPUs may lack the event */
+#define PERFNET_NO_LEADER		0xffffffff
+
+/*
+ * Followed by the perf_event_attr, __le32 cpu[nr_cpus], __le32 tid[nr_tids],
+ * text filter and text cgroup. No CPUs means any; no threads means all.
+ * Events are numbered in the order they open, and group leaders start
+ * disabled. A CPU that is offline joins when it comes up.
+ */
+struct perfnet_open {
+	__le32	index;
+	__le32	leader;		/* an earlier index with the same CPUs and threads */
+	__le32	flags;
+	__le32	attr_size;
+	__le32	nr_cpus;
+	__le32	nr_tids;
+};
+
+/* One for each CPU and, within it, each thread. The id never changes. */
+struct perfnet_slot {
+	__le64	id;
+	__le32	error;		/* why it is not open, or 0 */
+	__le32	reserved;
+};
+
+struct perfnet_range {
+	__le32	first;
+	__le32	count;
+};
+
+/* One for each event of the range and each of its CPUs, threads added up. */
+struct perfnet_count {
+	__le64	value;
+	__le64	enabled;
+	__le64	running;
+	__le64	lost;
+};
+
+#define PERFNET_WALK_TIMED		(1 << 0)	/* give every task a time */
+#define PERFNET_WALK_NO_MAPS		(1 << 1)
+#define PERFNET_WALK_DATA_MAPS		(1 << 2)	/* not only executable ones */
+
+enum perfnet_walk_phase {
+	PERFNET_WALK_PROCESSES,		/* FORK, COMM and MMAP2 */
+	PERFNET_WALK_THREADS,		/* FORK and COMM */
+	PERFNET_WALK_DONE,
+};
+
+/*
+ * Start with @phase, @pid and @address zero, and send back what the reply
+ * holds. The records have no sample_id trailer. A FORK's time holds for the
+ * task's other records; it is 0 for a task older than the recording.
+ */
+struct perfnet_cursor {
+	__le32	flags;
+	__le32	only;		/* a thread of the one process to walk, or 0 */
+	__le32	phase;
+	__le32	pid;
+	__le64	address;
+};
+
+enum perfnet_hold_kind {
+	PERFNET_HOLD_MAPPED,	/* the ELF file that @pid executes at @address */
+	PERFNET_HOLD_PATH,	/* the path in @pid's root, if it has @build_id */
+	PERFNET_HOLD_VDSO,	/* @pid's vDSO; for pid 0, the native one */
+	PERFNET_HOLD_JIT,	/* @pid's /tmp/perf-PID.map */
+};
+
+/* A mapped file must have @build_id or, with none given, @inode. */
+struct perfnet_hold {
+	__le32	kind;
+	__le32	pid;
+	__le64	address;
+	__le64	inode;
+	__u8	build_id_size;
+	__u8	reserved[3];
+	__u8	build_id[PERFNET_BUILD_ID_SIZE];
+};
+
+struct perfnet_held {
+	__le64	handle;
+	__le64	size;
+	__le64	changed;	/* the inode's ctime, in ns */
+	__u8	build_id_size;
+	__u8	reserved[3];
+	__u8	build_id[PERFNET_BUILD_ID_SIZE];
+};
+
+struct perfnet_read {
+	__le64	handle;
+	__le64	offset;
+	__le32	len;
+	__le32	reserved;
+};
+
+#define PERFNET_PROBE_USER		(1 << 0)
+#define PERFNET_PROBE_RETURN		(1 << 1)
+
+/* The place, with its fetch arguments, is in the kernel's syntax. */
+struct perfnet_probe {
+	__le32	index;		/* probes are numbered as events are */
+	__le32	flags;
+};
+
+#define PERFNET_STATE_ENDING		(1 << 0)	/* rmmod: please finish */
+#define PERFNET_STATE_GONE		(1 << 1)	/* the followed tasks ended */
+#define PERFNET_STATE_EXITED		(1 << 2)	/* @status is valid */
+
+struct perfnet_state {
+	__le32	flags;
+	__le32	status;		/* as from wait(2), or -errno if exec failed */
+	__le64	modules;	/* changes when one is loaded or unloaded */
+	__le64	output[2];	/* bytes so far on the command's stdout and stderr */
+};
+
+#endif /* _UAPI_PERFNET_WIRE_H */

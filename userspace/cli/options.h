@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The command line, and the recording options that a target sends as text. */
+#ifndef PERFNET_CLI_OPTIONS_H
+#define PERFNET_CLI_OPTIONS_H
+
+#include <stdint.h>
+
+#include "util/error.h"
+
+enum command {
+	COMMAND_NONE,		/* --help or --version: already printed */
+	COMMAND_RECEIVE,
+	COMMAND_RECORD,
+	COMMAND_STAT,
+	COMMAND_TRACE,
+	COMMAND_LIST,
+	COMMAND_STATUS,
+	COMMAND_KEYGEN,
+	COMMAND_REPAIR,
+};
+
+enum callgraph {
+	CALLGRAPH_NONE,
+	CALLGRAPH_FP,
+	CALLGRAPH_DWARF,
+	CALLGRAPH_LBR,
+};
+
+/* One -e or --probe, with the options that refer back to it. */
+struct event_option {
+	char *text;
+	char *filter;
+	bool exclude_perf;
+	bool is_definition;	/* --probe: a line from "perf probe -D" */
+};
+
+struct options {
+	enum command command;
+	char **args;		/* what follows the options; NULL-terminated, never NULL */
+
+	char *remote;
+	char *listen;
+	char *keyfile;		/* or from PERFNET_KEYFILE */
+	char *output;		/* NULL for the command's default */
+	double duration;	/* seconds; 0 for no limit */
+	double resume_timeout;	/* seconds */
+	int verbosity;		/* -1 with -q */
+
+	GPtrArray *events;	/* of struct event_option */
+	char *cgroups;		/* -G */
+	bool all_cpus;		/* -a */
+	GArray *cpus;		/* -C, of uint32_t, sorted; empty for all */
+	GArray *pids;		/* -p, of uint32_t */
+	GArray *tids;		/* -t, of uint32_t */
+	bool no_inherit;	/* -i, and the default with -t */
+
+	uint64_t freq;		/* -F; 0 if not given */
+	bool freq_max;		/* -F max */
+	uint64_t period;	/* -c; 0 if not given */
+	bool no_period;
+	enum callgraph callgraph;
+	uint32_t stack_size;	/* for CALLGRAPH_DWARF */
+	uint64_t branch_type;	/* -b, -j */
+	bool sample_address;	/* -d */
+	bool sample_cpu;
+	bool switch_events;
+	bool use_clockid;	/* -k */
+	int clockid;
+	uint32_t delay_ms;	/* -D */
+	uint64_t ring_pages;	/* -m as pages, a power of two, or ... */
+	uint64_t ring_bytes;	/* ... as a size; both 0 if not given */
+
+	char *symfs;
+	bool no_buildid;	/* -B */
+	bool no_buildid_cache;	/* -N */
+
+	bool no_delay;		/* --no-buffering */
+	bool no_markers;
+	bool trace;		/* receive --trace, and the trace command */
+	bool json;		/* trace --json, stat -j */
+
+	bool overwrite;
+	char *switch_event;	/* --switch-output-event */
+	bool switch_signal;	/* --switch-output */
+	uint64_t switch_bytes;
+	uint64_t switch_seconds;
+	uint32_t switch_max_files;
+	uint64_t max_size;
+	char *serve;
+
+	bool per_cpu;		/* stat -A */
+	uint32_t interval_ms;	/* stat -I */
+	uint32_t repeat;	/* stat -r; 1 if not given */
+	char *separator;	/* stat -x */
+};
+
+/* What insmod was given. Each is "" when it was not. */
+struct target_options {
+	const char *events;
+	const char *freq;
+	const char *callgraph;
+	const char *record;
+};
+
+struct options *options_parse(int argc, char **argv, GError **error);
+
+/*
+ * Adds a target's options to @options, whose own win. Those that do more than
+ * choose events and sampling are refused.
+ */
+bool options_merge_target(struct options *options, const struct target_options *target,
+			  GError **error);
+
+void options_free(struct options *options);
+
+#endif

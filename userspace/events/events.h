@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From perf's event syntax and options to the attrs that a target opens. */
+#ifndef PERFNET_EVENTS_EVENTS_H
+#define PERFNET_EVENTS_EVENTS_H
+
+#include <linux/perf_event.h>
+#include <stdio.h>
+
+#include "cli/options.h"
+
+struct probe {
+	bool user;
+	bool on_return;
+	char *name;		/* for the tracepoint: letters, digits and _ */
+	char *path;		/* a uprobe's file, else NULL */
+	char *place;		/* symbol[+offset], or a number */
+	char *arguments;	/* in the kernel's syntax; may be "" */
+};
+
+/*
+ * The target as the parser sees it. Paths start with "sys/", "proc/" or
+ * "tracing/". What is not there gives ENOENT; no other error may be ignored.
+ */
+struct event_source {
+	char *(*read)(struct event_source *source, const char *path, GError **error);
+	char **(*list)(struct event_source *source, const char *path, GError **error);
+
+	/* Makes the probe, and returns its group under tracing/events/. */
+	char *(*probe)(struct event_source *source, const struct probe *probe, GError **error);
+
+	const char *machine;	/* as from uname -m */
+	uint32_t sender;	/* the pid that --exclude-perf leaves out */
+};
+
+enum event_role {
+	EVENT_USER,		/* asked for, or the default */
+	EVENT_MARKER,		/* perfnet:marker, as the software event that carries it */
+	EVENT_TRACKING,		/* the dummy that owns MMAP2, COMM, FORK and EXIT */
+};
+
+struct event {
+	enum event_role role;
+	char *name;		/* as perf would show it */
+	struct perf_event_attr attr;
+	struct event *leader;	/* of its group; NULL for a leader or a loner */
+	char *group_name;
+	char *filter;
+	char *cgroup;
+	GArray *cpus;		/* of uint32_t: where its PMU counts; NULL for everywhere */
+	bool is_default;	/* nobody asked for it, so a fallback is fine */
+	bool is_trigger;	/* from --switch-output-event */
+
+	char *system;		/* a tracepoint's, with its format file */
+	char *format;
+
+	char *unit;		/* of a named PMU event */
+	double scale;		/* 1 unless the PMU says otherwise */
+};
+
+/* How the events reach the tasks that they measure. */
+enum event_scope {
+	SCOPE_SYSTEM,		/* an event per CPU */
+	SCOPE_FOLLOW,		/* the same, and the target drops other tasks' samples */
+	SCOPE_THREADS,		/* -p or -t with an event per thread */
+	SCOPE_COMMAND,		/* inherited from a command, enabled at its exec */
+};
+
+struct plan {
+	GPtrArray *events;	/* of struct event: the user's, the marker, then tracking */
+	enum event_scope scope;
+};
+
+struct plan_limits {
+	bool has_command;	/* one that really runs, unlike a bare "sleep N" */
+	bool can_follow;
+	bool has_markers;
+};
+
+struct plan *plan_record(const struct options *options, struct event_source *source,
+			 const struct plan_limits *limits, GError **error);
+struct plan *plan_stat(const struct options *options, struct event_source *source,
+		       const struct plan_limits *limits, GError **error);
+
+/*
+ * After the target refused @event with @code: true if the event was changed
+ * to something worth another try, such as cpu-clock for the default cycles.
+ */
+bool event_fall_back(struct event *event, int code);
+
+/* Sets @error to what @code most likely means for @event. Returns false. */
+bool event_explain(const struct event *event, int code, GError **error);
+
+void plan_free(struct plan *plan);
+
+/* "perfnet list": the events that match any of @globs, or all. */
+bool events_list(struct event_source *source, char **globs, FILE *out, GError **error);
+
+#endif

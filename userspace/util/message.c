@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdbool.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "util/message.h"
+
+static int message_level;
+static bool status_shown;
+static char *message_subject;
+
+void message_set_level(int level)
+{
+	message_level = level;
+}
+
+void message_set_subject(const char *subject)
+{
+	g_free(message_subject);
+	message_subject = g_strdup_printf("%s: ", subject);
+}
+
+static bool is_plain(gunichar c)
+{
+	if (!g_unichar_validate(c))
+		return false;
+
+	switch (g_unichar_type(c)) {
+	case G_UNICODE_CONTROL:
+	case G_UNICODE_FORMAT:
+	case G_UNICODE_LINE_SEPARATOR:
+	case G_UNICODE_PARAGRAPH_SEPARATOR:
+		return false;
+	default:
+		return true;
+	}
+}
+
+static char *escape_text(const char *text, bool keep_newlines)
+{
+	GString *out = g_string_new(NULL);
+
+	while (*text) {
+		gunichar c = g_utf8_get_char_validated(text, -1);
+
+		if (is_plain(c) || (keep_newlines && c == '\n')) {
+			g_string_append_unichar(out, c);
+			text = g_utf8_next_char(text);
+		} else {
+			g_string_append_printf(out, "\\x%02x", (unsigned char)*text++);
+		}
+	}
+	return g_string_free(out, false);
+}
+
+char *escape(const char *text)
+{
+	return escape_text(text, false);
+}
+
+void message_clear_status(void)
+{
+	if (status_shown)
+		fputs("\r\033[K", stderr);
+	status_shown = false;
+}
+
+G_GNUC_PRINTF(2, 0) static void print(const char *end, const char *fmt, va_list args)
+{
+	g_autofree char *text = g_strdup_vprintf(fmt, args);
+	g_autofree char *safe = escape_text(text, true);
+
+	message_clear_status();
+	fprintf(stderr, "perfnet: %s%s%s", message_subject ?: "", safe, end);
+}
+
+void message_warn(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	print("\n", fmt, args);
+	va_end(args);
+}
+
+void message_info(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	if (message_level >= 0)
+		print("\n", fmt, args);
+	va_end(args);
+}
+
+void message_debug(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	if (message_level > 0)
+		print("\n", fmt, args);
+	va_end(args);
+}
+
+void message_status(const char *fmt, ...)
+{
+	va_list args;
+
+	if (message_level < 0 || message_subject || !isatty(STDERR_FILENO))
+		return;
+
+	va_start(args, fmt);
+	print("", fmt, args);
+	va_end(args);
+	status_shown = true;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Messages go to stderr. Control characters in them are escaped, but for the
+ * newline; text from a target goes through escape() first, so it has none.
+ */
+#ifndef PERFNET_UTIL_MESSAGE_H
+#define PERFNET_UTIL_MESSAGE_H
+
+#include <glib.h>
+
+/* Below 0 is quiet, above 0 verbose. */
+void message_set_level(int level);
+
+/* Names the target in each message, for a process that serves one of many. */
+void message_set_subject(const char *subject);
+
+void message_warn(const char *fmt, ...) G_GNUC_PRINTF(1, 2);	/* even when quiet */
+void message_info(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
+void message_debug(const char *fmt, ...) G_GNUC_PRINTF(1, 2);	/* with -v */
+
+/* A line that the next message overwrites. Shown only on a terminal. */
+void message_status(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
+void message_clear_status(void);
+
+/* A copy of @text with \xNN for control characters and broken UTF-8. */
+char *escape(const char *text);
+
+#endif
