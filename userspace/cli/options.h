@@ -60,6 +60,7 @@ struct options {
 	bool no_period;
 	enum callgraph callgraph;
 	uint32_t stack_size;	/* for CALLGRAPH_DWARF */
+	uint16_t max_stack;	/* --call-graph fp,DEPTH; 0 if not given */
 	uint64_t branch_type;	/* -b, -j */
 	bool sample_address;	/* -d */
 	bool sample_cpu;
@@ -74,7 +75,7 @@ struct options {
 	bool no_buildid;	/* -B */
 	bool no_buildid_cache;	/* -N */
 
-	bool no_delay;		/* --no-buffering */
+	bool no_delay;		/* --no-buffering, and any live log */
 	bool no_markers;
 	bool trace;		/* receive --trace, and the trace command */
 	bool json;		/* trace --json, stat -j */

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
+#include "cli/options_table.h"
+
+#define NAME_WIDTH	27
+
+static void print_option(const struct option_spec *spec)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	if (spec->letter)
+		g_string_append_printf(names, "-%c%s", spec->letter, spec->name ? ", " : "");
+	if (spec->name)
+		g_string_append_printf(names, "--%s", spec->name);
+	if (spec->value)
+		g_string_append_printf(names, "%s%s", *spec->value == '[' ? "" : " ", spec->value);
+	printf("  %-*s %s\n", NAME_WIDTH, names->str, spec->help);
+}
+
+static void print_commands(void)
+{
+	for (size_t i = COMMAND_NONE + 1; i < G_N_ELEMENTS(command_specs); i++)
+		printf("  %-9s %s\n", command_specs[i].name, command_specs[i].summary);
+	putchar('\n');
+}
+
+void options_print_help(enum command command)
+{
+	const struct command_spec *about = &command_specs[command];
+
+	printf("Usage: perfnet %s\n%s.\n\n", about->usage, about->summary);
+	if (command == COMMAND_NONE)
+		print_commands();
+
+	for (const struct option_spec *spec = option_specs; spec->set; spec++)
+		if (spec->help && (spec->where & FOR(command)))
+			print_option(spec);
+
+	if (command == COMMAND_NONE) {
+		printf("  %-*s %s\n", NAME_WIDTH, "-h, --help", "after a command: its options");
+		printf("  %-*s %s\n", NAME_WIDTH, "--version", "print the version");
+	}
+	printf("\nExample: %s\n", about->example);
+}

@@ -1,0 +1,419 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <perfnet/wire.h>
+
+#include "cli/options_table.h"
+#include "cli/options_value.h"
+
+#define SMALLEST_PAGE	4096
+#define MAX_SECONDS	1e9
+
+static void *field_of(struct options *options, const struct option_spec *spec)
+{
+	return (char *)options + spec->field;
+}
+
+#define SETTER(name)									\
+	static bool name(struct options *options, const struct option_spec *spec G_GNUC_UNUSED,\
+			 const char *value G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+
+SETTER(set_flag)
+{
+	*(bool *)field_of(options, spec) = true;
+	return true;
+}
+
+SETTER(set_text)
+{
+	char **text = field_of(options, spec);
+
+	if (!*value)
+		return fail(error, ERROR_USAGE, "give a %s that is not empty", spec->value);
+	g_free(*text);
+	*text = g_strdup(value);
+	return true;
+}
+
+/* Unlike set_text, a repeat adds to the list. */
+SETTER(set_list)
+{
+	char **list = field_of(options, spec);
+	g_autofree char *old = *list;
+
+	*list = old ? g_strconcat(old, ",", value, NULL) : g_strdup(value);
+	return true;
+}
+
+SETTER(set_count)
+{
+	uint64_t number;
+
+	if (!value_range(value, 1, INT32_MAX, &number, error))
+		return false;
+	*(uint32_t *)field_of(options, spec) = number;
+	return true;
+}
+
+static bool parse_seconds(const char *value, double *seconds)
+{
+	char *end;
+
+	*seconds = g_ascii_strtod(value, &end);
+	return end != value && !*end && *seconds >= 0 && *seconds <= MAX_SECONDS;
+}
+
+SETTER(set_duration)
+{
+	if (!parse_seconds(value, &options->duration) || options->duration == 0)
+		return fail(error, ERROR_USAGE, "give seconds above 0, such as 10 or 0.5");
+	return true;
+}
+
+SETTER(set_resume_timeout)
+{
+	if (!parse_seconds(value, &options->resume_timeout) ||
+	    options->resume_timeout * 1000 > PERFNET_MAX_RESUME_MS)
+		return fail(error, ERROR_USAGE, "give seconds from 0 to the limit of %d",
+			    PERFNET_MAX_RESUME_MS / 1000);
+	return true;
+}
+
+SETTER(set_quiet)
+{
+	options->verbosity = -1;
+	return true;
+}
+
+SETTER(set_verbose)
+{
+	options->verbosity = MAX(options->verbosity, 0) + 1;
+	return true;
+}
+
+static void add_event(struct options *options, const char *text, bool is_definition)
+{
+	struct event_option *event = g_new0(struct event_option, 1);
+
+	event->text = g_strdup(text);
+	event->is_definition = is_definition;
+	g_ptr_array_add(options->events, event);
+}
+
+SETTER(set_event)
+{
+	add_event(options, value, false);
+	return true;
+}
+
+SETTER(set_probe)
+{
+	add_event(options, value, true);
+	return true;
+}
+
+static struct event_option *last_event(struct options *options, GError **error)
+{
+	if (options->events->len)
+		return options->events->pdata[options->events->len - 1];
+	fail(error, ERROR_USAGE, "put it after the -e that names its tracepoints");
+	return NULL;
+}
+
+SETTER(set_filter)
+{
+	struct event_option *event = last_event(options, error);
+	g_autofree char *old = NULL;
+
+	if (!event)
+		return false;
+	old = event->filter;
+	event->filter = old ? g_strdup_printf("(%s) && (%s)", old, value) : g_strdup(value);
+	return true;
+}
+
+SETTER(set_exclude_perf)
+{
+	struct event_option *event = last_event(options, error);
+
+	if (!event)
+		return false;
+	event->exclude_perf = true;
+	return true;
+}
+
+SETTER(set_cpus)
+{
+	return value_cpus(value, options->cpus, error);
+}
+
+SETTER(set_ids)
+{
+	return value_ids(value, *(GArray **)field_of(options, spec), error);
+}
+
+SETTER(set_freq)
+{
+	options->freq = 0;
+	options->freq_max = !g_ascii_strcasecmp(value, "max");
+	return options->freq_max || value_range(value, 1, INT32_MAX, &options->freq, error);
+}
+
+SETTER(set_period)
+{
+	return value_range(value, 1, INT64_MAX, &options->period, error);
+}
+
+SETTER(set_frame_pointers)
+{
+	if (options->callgraph == CALLGRAPH_NONE)
+		options->callgraph = CALLGRAPH_FP;
+	return true;
+}
+
+SETTER(set_callgraph)
+{
+	struct callgraph_choice choice;
+
+	if (!value_callgraph(value, &choice, error))
+		return false;
+	options->callgraph = choice.mode;
+	options->stack_size = choice.stack_size;
+	options->max_stack = choice.max_stack;
+	return true;
+}
+
+SETTER(set_branches)
+{
+	if (options->branch_type)
+		return fail(error, ERROR_USAGE, "give only one -b or -j, with all the filters");
+	return value_branches(value ?: "any", &options->branch_type, error);
+}
+
+SETTER(set_clock)
+{
+	options->use_clockid = true;
+	return value_clock(value, &options->clockid, error);
+}
+
+SETTER(set_delay)
+{
+	uint64_t number;
+
+	if (!value_range(value, 0, INT32_MAX, &number, error))
+		return false;
+	options->delay_ms = number;
+	return true;
+}
+
+SETTER(set_ring)
+{
+	uint64_t pages = 0, bytes = 0;
+
+	if (!value_size(value, &bytes) && !(value_number(value, &pages) && pages))
+		return fail(error, ERROR_USAGE, "give a number of pages, or a size such as 8M");
+	if (bytes > PERFNET_MAX_RING || pages > PERFNET_MAX_RING / SMALLEST_PAGE)
+		return fail(error, ERROR_USAGE, "the limit for a ring is %dM (%d pages of 4K)",
+			    PERFNET_MAX_RING >> 20, PERFNET_MAX_RING / SMALLEST_PAGE);
+
+	options->ring_bytes = bytes;
+	options->ring_pages = pages > 1 ? 1ULL << g_bit_storage(pages - 1) : pages;
+	return true;
+}
+
+SETTER(set_switch_output)
+{
+	if (!value || g_str_equal(value, "signal"))
+		options->switch_signal = true;
+	else if (!value_size(value, &options->switch_bytes) &&
+		 !value_time(value, &options->switch_seconds))
+		return fail(error, ERROR_USAGE,
+			    "give signal, a size such as 100M, or a time such as 30s");
+	return true;
+}
+
+SETTER(set_max_size)
+{
+	if (!value_size(value, &options->max_size))
+		return fail(error, ERROR_USAGE, "give a size that ends in B, K, M or G");
+	return true;
+}
+
+SETTER(set_separator)
+{
+	return set_text(options, spec, g_str_equal(value, "\\t") ? "\t" : value, error);
+}
+
+#define AT(member)	offsetof(struct options, member)
+
+#define RECEIVE		FOR(COMMAND_RECEIVE)
+#define STAT		FOR(COMMAND_STAT)
+#define FILES		(RECEIVE | FOR(COMMAND_RECORD))
+#define SAMPLING	(FOR_RECORDING | FOR_TARGET)
+#define MEASURING	(SAMPLING | STAT)
+#define CONNECTING	(FOR(COMMAND_NONE) | FOR_REMOTE | RECEIVE)
+#define ANYWHERE	(CONNECTING | FOR(COMMAND_KEYGEN) | FOR(COMMAND_REPAIR))
+
+const struct option_spec option_specs[] = {
+	{ 0, "listen", "ADDR", RECEIVE,
+	  "where to wait (default: every address, port 7373)", set_text, AT(listen) },
+	{ 0, "serve", "DIR", RECEIVE,
+	  "keep running, and write a file for each recording", set_text, AT(serve) },
+	{ 0, "trace", NULL, RECEIVE,
+	  "print a live log in place of perf.data", set_flag, AT(trace) },
+	{ 0, "json", NULL, RECEIVE | FOR(COMMAND_TRACE),
+	  "print the live log as JSON Lines", set_flag, AT(json) },
+
+	{ 'e', "event", "EVENTS", MEASURING,
+	  "events in perf's syntax, or probes", set_event, 0 },
+	{ 0, "probe", "DEFINITION", MEASURING,
+	  "a probe as 'perf probe -D' prints it", set_probe, 0 },
+	{ 0, "filter", "FILTER", MEASURING,
+	  "filter the tracepoints of the last -e", set_filter, 0 },
+	{ 0, "exclude-perf", NULL, SAMPLING,
+	  "leave perfnet's thread out of the last -e", set_exclude_perf, 0 },
+	{ 'a', "all-cpus", NULL, MEASURING, "the whole system", set_flag, AT(all_cpus) },
+	{ 'C', "cpu", "LIST", MEASURING, "only these CPUs", set_cpus, 0 },
+	{ 'p', "pid", "LIST", MEASURING, "only these processes", set_ids, AT(pids) },
+	{ 't', "tid", "LIST", MEASURING, "only these threads", set_ids, AT(tids) },
+	{ 'G', "cgroup", "LIST", MEASURING,
+	  "a cgroup for all events, or one for each", set_list, AT(cgroups) },
+	{ 'i', "no-inherit", NULL, MEASURING, "leave child tasks out", set_flag, AT(no_inherit) },
+
+	{ 'F', "freq", "HZ", SAMPLING, "samples a second, or max (default: 4000)", set_freq, 0 },
+	{ 'c', "count", "N", SAMPLING, "one sample every N events", set_period, 0 },
+	{ 'g', NULL, NULL, SAMPLING, "call chains, by frame pointers", set_frame_pointers, 0 },
+	{ 0, "call-graph", "MODE", SAMPLING,
+	  "call chains: fp[,DEPTH], dwarf[,BYTES] or lbr", set_callgraph, 0 },
+	{ 'b', "branch-any", NULL, SAMPLING, "sample taken branches", set_branches, 0 },
+	{ 'j', "branch-filter", "LIST", SAMPLING, "sample branches of these kinds",
+	  set_branches, 0 },
+	{ 'd', "data", NULL, SAMPLING, "sample data addresses", set_flag, AT(sample_address) },
+	{ 0, "sample-cpu", NULL, SAMPLING, "sample the CPU's number", set_flag, AT(sample_cpu) },
+	{ 0, "no-period", NULL, SAMPLING, "do not sample the period", set_flag, AT(no_period) },
+	{ 0, "switch-events", NULL, SAMPLING,
+	  "record context switches", set_flag, AT(switch_events) },
+	{ 0, "no-markers", NULL, SAMPLING, "leave markers out", set_flag, AT(no_markers) },
+	{ 'k', "clockid", "CLOCK", SAMPLING, "the clock for times, such as mono", set_clock, 0 },
+	{ 'D', "delay", "MS", SAMPLING, "wait before sampling", set_delay, 0 },
+	{ 'm', "mmap-pages", "N", SAMPLING, "each ring's pages, or its size (8M)", set_ring, 0 },
+	{ 0, "no-buffering", NULL, SAMPLING,
+	  "send each event at once (also --no-delay)", set_flag, AT(no_delay) },
+	{ 0, "no-delay", NULL, SAMPLING, NULL, set_flag, AT(no_delay) },
+
+	{ 'A', "no-aggr", NULL, STAT, "a line for each CPU", set_flag, AT(per_cpu) },
+	{ 'I', "interval-print", "MS", STAT, "print counts this often", set_count,
+	  AT(interval_ms) },
+	{ 'r', "repeat", "N", STAT, "run N times; print means and errors", set_count, AT(repeat) },
+	{ 'x', "field-separator", "SEP", STAT, "print CSV", set_separator, AT(separator) },
+	{ 'j', "json-output", NULL, STAT, "print JSON Lines (also --json)", set_flag, AT(json) },
+	{ 0, "json", NULL, STAT, NULL, set_flag, AT(json) },
+
+	{ 'o', "output", "FILE", FOR_RECORDING | STAT,
+	  "where to write; - for stdout", set_text, AT(output) },
+	{ 0, "symfs", "DIR", FOR_RECORDING,
+	  "look here first for the target's files", set_text, AT(symfs) },
+	{ 'B', "no-buildid", NULL, FOR_RECORDING,
+	  "collect no build-ids", set_flag, AT(no_buildid) },
+	{ 'N', "no-buildid-cache", NULL, FOR_RECORDING,
+	  "leave the build-id cache alone", set_flag, AT(no_buildid_cache) },
+	{ 0, "overwrite", NULL, FILES,
+	  "keep only the latest events, until SIGUSR2", set_flag, AT(overwrite) },
+	{ 0, "switch-output", "[=WHEN]", FILES,
+	  "a new file at SIGUSR2, a size (1G) or a time (30s)", set_switch_output, 0 },
+	{ 0, "switch-output-event", "EVENTS", FILES,
+	  "a new file at these events", set_list, AT(switch_event) },
+	{ 0, "switch-max-files", "N", FILES,
+	  "keep only the last N files", set_count, AT(switch_max_files) },
+	{ 0, "max-size", "SIZE", FILES, "stop after this much data", set_max_size, 0 },
+
+	{ 0, "remote", "TARGET", FOR(COMMAND_NONE) | FOR_REMOTE,
+	  "the target that listens, as HOST[:PORT]", set_text, AT(remote) },
+	{ 0, "keyfile", "FILE", CONNECTING,
+	  "the shared key (default: $PERFNET_KEYFILE)", set_text, AT(keyfile) },
+	{ 0, "duration", "SECONDS", CONNECTING, "stop after this time", set_duration, 0 },
+	{ 0, "resume-timeout", "SECONDS", CONNECTING,
+	  "how long a cut link may last (default: 60)", set_resume_timeout, 0 },
+	{ 'q', "quiet", NULL, ANYWHERE, "print only warnings and errors", set_quiet, 0 },
+	{ 'v', "verbose", NULL, ANYWHERE, "say more", set_verbose, 0 },
+	{ }
+};
+
+const struct command_spec command_specs[] = {
+	[COMMAND_NONE] = {
+		NULL, "[OPTIONS] COMMAND [OPTIONS]",
+		"Profile a Linux target that has nothing but the perfnet module",
+		"perfnet receive -g    # then, on the target: insmod perfnet.ko dest=HOST",
+	},
+	[COMMAND_RECEIVE] = {
+		"receive", "receive [OPTIONS]",
+		"Wait for a target loaded with dest=, and write perf.data",
+		"perfnet receive -g -F 999",
+	},
+	[COMMAND_RECORD] = {
+		"record", "--remote TARGET record [OPTIONS] [--] [COMMAND...]",
+		"Record on a target loaded with listen=, and write perf.data",
+		"perfnet --remote 192.0.2.2 --keyfile lab.key record -a -g sleep 60",
+	},
+	[COMMAND_STAT] = {
+		"stat", "--remote TARGET stat [OPTIONS] [--] [COMMAND...]",
+		"Count events on a target",
+		"perfnet --remote 192.0.2.2 --keyfile lab.key stat -a sleep 1",
+	},
+	[COMMAND_TRACE] = {
+		"trace", "--remote TARGET trace [OPTIONS] [--] [COMMAND...]",
+		"Print a target's events as they happen",
+		"perfnet --remote 192.0.2.2 --keyfile lab.key trace -e kprobe:icmp_rcv",
+	},
+	[COMMAND_LIST] = {
+		"list", "--remote TARGET list [OPTIONS] [GLOB...]",
+		"List a target's events",
+		"perfnet --remote 192.0.2.2 --keyfile lab.key list 'sched:*'",
+	},
+	[COMMAND_STATUS] = {
+		"status", "--remote TARGET status [OPTIONS]",
+		"Show a target's links and recordings",
+		"perfnet --remote 192.0.2.2 --keyfile lab.key status",
+	},
+	[COMMAND_KEYGEN] = {
+		"keygen", "keygen FILE",
+		"Make a key for the host and a target to share",
+		"perfnet keygen lab.key",
+	},
+	[COMMAND_REPAIR] = {
+		"repair", "repair FILE",
+		"Make an ordinary perf.data of a recording that was cut short",
+		"perfnet repair perf.data",
+	},
+};
+
+/* What perf has and perfnet lacks, so that a refusal can say which it is. */
+static const char lacking_in_record[] =
+	" -I -P -R -S -T -W -n -r -s -u -z --affinity --aio --all-cgroups --all-kernel --all-user "
+	" --aux-sample --buildid-all --buildid-mmap --clang-opt --clang-path --code-page-size "
+	" --compression-level --control --data-mmap --data-page-size --debuginfod --dry-run "
+	" --group --inherit --intr-regs --kcore --kernel-callchains --latency --mmap-flush "
+	" --namespaces --no-bpf-event --no-samples --num-thread-synthesize --off-cpu "
+	" --off-cpu-thresh --per-thread --period --pfm-events --phys-data --proc-map-timeout "
+	" --raw-samples --realtime --running-time --sample-identifier --sample-mem-info "
+	" --setup-filter --snapshot --stat --strict-freq --synth --tail-synthesize --threads "
+	" --timestamp --timestamp-boundary --timestamp-filename --transaction --uid "
+	" --user-callchains --user-regs --vmlinux --weight ";
+
+static const char lacking_in_stat[] =
+	" -B -D -M -S -T -b -d -g -n --affinity --all-kernel --all-user --append --big-num "
+	" --bpf-attr-map --bpf-counters --bpf-prog --control --cputype --delay --detailed "
+	" --for-each-cgroup --group --hide-zero-events --hybrid-merge --interval-clear "
+	" --interval-count --iostat --log-fd --metric-no-group --metric-no-merge "
+	" --metric-no-threshold --metric-only --metrics --no-big-num --no-csv-summary --no-merge "
+	" --no-scale --null --per-cache --per-cluster --per-core --per-die --per-node "
+	" --per-socket --per-thread --percore-show-thread --pfm-events --pmu-filter --post --pre "
+	" --record-tpebs --scale --smi-cost --summary --sync --table --td-level --timeout "
+	" --topdown --tpebs-mode --transaction ";
+
+bool option_is_perfs(enum command command, const char *option)
+{
+	g_autofree char *word = g_strdup_printf(" %s ", option);
+
+	if (command == COMMAND_STAT)
+		return strstr(lacking_in_stat, word);
+	return (FOR(command) & FOR_RECORDING) && strstr(lacking_in_record, word);
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The tables that drive both parsing and --help. */
+#ifndef PERFNET_CLI_OPTIONS_TABLE_H
+#define PERFNET_CLI_OPTIONS_TABLE_H
+
+#include "cli/options.h"
+
+/* Where an option may stand. FOR(COMMAND_NONE) is before the command's name. */
+#define FOR(command)	(1U << (command))
+#define FOR_RECORDING	(FOR(COMMAND_RECEIVE) | FOR(COMMAND_RECORD) | FOR(COMMAND_TRACE))
+#define FOR_REMOTE	(FOR(COMMAND_RECORD) | FOR(COMMAND_STAT) | FOR(COMMAND_TRACE) | \
+			 FOR(COMMAND_LIST) | FOR(COMMAND_STATUS))
+#define FOR_TARGET	(1U << 16)	/* also in the module's record= */
+
+struct option_spec;
+
+/* On failure, @error says only what was expected; the caller names the option. */
+typedef bool option_setter(struct options *options, const struct option_spec *spec,
+			   const char *value, GError **error);
+
+struct option_spec {
+	char letter;
+	const char *name;
+	const char *value;	/* its name in --help; NULL for none, "[=..." if optional */
+	unsigned int where;
+	const char *help;	/* NULL for a second spelling */
+	option_setter *set;
+	size_t field;		/* in struct options, for the setters that share code */
+};
+
+struct command_spec {
+	const char *name;
+	const char *usage;
+	const char *summary;
+	const char *example;
+};
+
+/* Ends with an entry that has no setter. */
+extern const struct option_spec option_specs[];
+
+/* Indexed by enum command. */
+extern const struct command_spec command_specs[COMMAND_REPAIR + 1];
+
+/* Whether perf's own @command has @option, given with its dashes. */
+bool option_is_perfs(enum command command, const char *option);
+
+void options_print_help(enum command command);
+
+#endif

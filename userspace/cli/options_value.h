@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Values that options, event terms and sysfs files have in common. */
+#ifndef PERFNET_CLI_OPTIONS_VALUE_H
+#define PERFNET_CLI_OPTIONS_VALUE_H
+
+#include "cli/options.h"
+
+#define DEFAULT_STACK_SIZE	8192
+#define MAX_STACK_SIZE		65528
+
+struct callgraph_choice {
+	enum callgraph mode;
+	uint32_t stack_size;
+	uint16_t max_stack;
+};
+
+/* Decimal, or hexadecimal after 0x. */
+bool value_number(const char *text, uint64_t *number);
+
+/* Above 0, and ending in B, K, M or G. */
+bool value_size(const char *text, uint64_t *bytes);
+
+/* Above 0, and ending in s, m, h or d. */
+bool value_time(const char *text, uint64_t *seconds);
+
+/* These say in @error what they expected. */
+bool value_range(const char *text, uint64_t min, uint64_t max, uint64_t *number, GError **error);
+bool value_callgraph(const char *text, struct callgraph_choice *choice, GError **error);
+bool value_branches(const char *text, uint64_t *type, GError **error);
+bool value_clock(const char *text, int *clockid, GError **error);
+
+/* Both add to an array of uint32_t, and leave it sorted and without repeats. */
+bool value_cpus(const char *text, GArray *cpus, GError **error);
+bool value_ids(const char *text, GArray *ids, GError **error);
+
+#endif
