@@ -2,8 +2,19 @@
 
 VERSION := $(file < VERSION)
 BUILD ?= build
+KDIR ?= /lib/modules/$(shell uname -r)/build
+MODULE_BUILD ?= $(BUILD)/module/default
 
-.PHONY: userspace
+.PHONY: userspace module clean
+
 userspace: $(BUILD)/perfnet
 
+module:
+	scripts/mirror.sh . $(MODULE_BUILD) Kbuild VERSION module include kunit
+	$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_BUILD)) modules
+
+clean:
+	rm -rf $(BUILD)
+
 include userspace/Makefile
+include tests/workloads/Makefile

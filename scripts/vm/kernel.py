@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The guest kernels, and modules built for them."""
+
+import functools
+import lzma
+import re
+import subprocess
+from pathlib import Path
+
+from .build import make
+from .paths import BUILD, CACHE, SOURCE
+
+KERNELS = ("6.1", "6.12", "debug")
+DEFAULT_KERNEL = "6.12"
+
+
+class Kernel:
+    def __init__(self, name: str) -> None:
+        subprocess.run([SOURCE / "scripts/kernels.sh", name], check=True)
+        self.name = name
+        self.folder = CACHE / "kernels" / name
+        self.image = self.folder / "vmlinuz"
+        self.kdir = self.folder / "build"
+
+    @functools.cached_property
+    def _stock(self) -> dict[str, Path]:
+        return {path.name.split(".")[0].replace("-", "_"): path
+                for path in (self.folder / "modules").glob("kernel/**/*.ko*")}
+
+    def stock_modules(self, *names: str) -> dict[str, bytes]:
+        """The named modules and those they need, in loading order, less any built in."""
+        found: dict[str, bytes] = {}
+        for name in names:
+            path = self._stock.get(name.replace("-", "_"))
+            if not path:
+                continue
+            data = path.read_bytes()
+            if path.suffix == ".xz":
+                data = lzma.decompress(data)
+            if depends := re.search(rb"\0depends=([^\0]+)", data):
+                found |= self.stock_modules(*depends[1].decode().split(","))
+            found[name.replace("-", "_")] = data
+        return found
+
+    @functools.cached_property
+    def perfnet_modules(self) -> Path:
+        """The folder that holds perfnet.ko and, with KUnit, its suites."""
+        folder = BUILD / "module" / self.name
+        make(f"module-{self.name}", "-C", str(SOURCE), "module",
+             f"KDIR={self.kdir}", f"MODULE_BUILD={folder}")
+        return folder
+
+    def build_modules(self, source: Path) -> Path:
+        """Build the modules of another Kbuild, and return the folder that holds them."""
+        folder = BUILD / source.name / self.name
+        subprocess.run([SOURCE / "scripts/mirror.sh", source, folder, "."], check=True)
+        make(f"{source.name}-{self.name}", "-C", str(self.kdir), f"M={folder}", "modules")
+        return folder
+
+
+@functools.cache
+def get_kernel(name: str) -> Kernel:
+    return Kernel(name)

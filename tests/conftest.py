@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Fixtures, and the choice and order of kernels. docs/testing.md describes them."""
+
+from pathlib import Path
+from typing import Any, Generator, Iterator
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.guest import Guest, GuestPool  # noqa: E402
+from harness.host import Host  # noqa: E402
+from vm.kernel import DEFAULT_KERNEL, KERNELS  # noqa: E402
+from vm.machine import Config  # noqa: E402
+from vm.network import enter_private_network  # noqa: E402
+
+NO_GUEST = "none"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--kernels", default=",".join((NO_GUEST, *KERNELS)),
+                     help=f"run only the tests on these kernels; '{NO_GUEST}' stands for tests "
+                          "without a guest (default: %(default)s)")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if unknown := set(config.getoption("kernels").split(",")) - {NO_GUEST, *KERNELS}:
+        raise pytest.UsageError(f"no such kernel: {', '.join(unknown)}")
+    enter_private_network()
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "guest" not in metafunc.fixturenames:
+        return
+    kernels: tuple[str, ...] = (DEFAULT_KERNEL,)
+    if metafunc.definition.get_closest_marker("all_kernels"):
+        kernels = KERNELS
+    elif marker := metafunc.definition.get_closest_marker("kernels"):
+        kernels = marker.args
+    metafunc.parametrize("guest", kernels, indirect=True)
+
+
+def kernel_of(item: pytest.Item) -> str:
+    callspec = getattr(item, "callspec", None)
+    return str(callspec.params.get("guest", NO_GUEST)) if callspec else NO_GUEST
+
+
+def config_of(item: pytest.Item) -> Config:
+    marker = item.get_closest_marker("machine")
+    return Config(**marker.kwargs) if marker else Config()
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """Put tests that share a guest side by side, so that each guest boots once."""
+    wanted = config.getoption("kernels").split(",")
+    config.hook.pytest_deselected(items=[item for item in items if kernel_of(item) not in wanted])
+    items[:] = sorted((item for item in items if kernel_of(item) in wanted),
+                      key=lambda item: (wanted.index(kernel_of(item)), repr(config_of(item))))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport() -> Generator[None, Any, None]:
+    """A test that did not run has shown nothing."""
+    report = (yield).get_result()
+    if report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"a skip is a failure: {report.longrepr}"
+        vars(report).pop("wasxfail", None)
+
+
+@pytest.fixture(scope="session")
+def guest_pool() -> Iterator[GuestPool]:
+    pool = GuestPool()
+    yield pool
+    pool.discard()
+
+
+@pytest.fixture
+def guest(request: pytest.FixtureRequest, guest_pool: GuestPool) -> Iterator[Guest]:
+    shared = guest_pool.get(request.param, config_of(request.node))
+    yield shared
+    if problem := shared.finish_test():
+        guest_pool.discard()
+        pytest.fail(problem, pytrace=False)
+
+
+@pytest.fixture
+def host(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Host]:
+    side = Host(tmp_path, tmp_path)
+    if "guest" in request.fixturenames:
+        side = Host(tmp_path, request.getfixturevalue("guest").home)
+    else:
+        side.use_empty_home()
+    yield side
+    side.close()

@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A guest that tests share, and the checks between one test and the next."""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from vm import build
+from vm.channel import GuestError, Job, Result
+from vm.initramfs import BIN, Initramfs, find_program, with_libraries
+from vm.kernel import get_kernel
+from vm.machine import Config, Machine
+from vm.wait import TIMEOUT, wait_until
+
+KERNEL_TROUBLE = re.compile(
+    r"WARNING:|BUG:|kernel BUG|Oops|KASAN|UBSAN|Kernel panic|general protection fault|"
+    r"Call Trace:|rcu.*detected.*stall|INFO: task .* blocked|INFO: trying to register|"
+    r"refcount_t:|list_(add|del) corruption")
+
+# kmemleak reports no object that is younger.
+KMEMLEAK_MIN_AGE = 5
+
+
+class Guest(Machine):
+    """Has perf and the workloads on its PATH. What a test puts in /tmp is removed after it."""
+
+    def __init__(self, kernel_name: str, config: Config) -> None:
+        kernel = get_kernel(kernel_name)
+        root = Initramfs(kernel)
+        for program in (find_program("perf"), *build.workloads().iterdir()):
+            root.add_program(program)
+        # The host's HOME while this guest lives, so that its symbols are fetched once.
+        self.home = Path(tempfile.mkdtemp(prefix="perfnet-home."))
+        self._log_start = 0
+        self._cleanups: list[str] = []
+        super().__init__(kernel, root, config)
+
+    def _boot(self) -> None:
+        self._jobs: list[Job] = []
+        self._installed: set[str] = set()
+        self._cleanups.clear()
+        super()._boot()
+
+    def close(self) -> None:
+        super().close()
+        shutil.rmtree(self.home)
+
+    def start(self, command: str) -> Job:
+        """Start a job, which ends with the test at the latest."""
+        self._jobs.append(super().start(command))
+        return self._jobs[-1]
+
+    def defer(self, command: str) -> None:
+        """Run a command after the test, to undo a change. The last deferred runs first."""
+        self._cleanups.append(command)
+
+    def _install(self, path: str, source: Path) -> str:
+        if path not in self._installed:
+            self.put(path, source)
+            self._installed.add(path)
+        return path
+
+    def install_program(self, program: Path) -> str:
+        """Put a program of the host's on the PATH, with its libraries."""
+        for path, source in with_libraries(program).items():
+            self._install(path, source)
+        return f"{BIN}/{program.name}"
+
+    def install_module(self, name: str = "perfnet") -> str:
+        """Build one of the project's modules, and return its path in the guest."""
+        source = next(self.kernel.perfnet_modules.rglob(f"{name}.ko"))
+        return self._install(f"/guest/modules/{name}.ko", source)
+
+    def insmod(self, parameters: str = "", check: bool = True) -> Result:
+        """Load perfnet. The guest's shell splits the parameters."""
+        return self.run(f"insmod {self.install_module()} {parameters}", check)
+
+    def rmmod(self) -> None:
+        self.run("rmmod perfnet")
+
+    def set_parameter(self, name: str, value: str, check: bool = True) -> Result:
+        return self.run(f"echo '{value}' > /sys/module/perfnet/parameters/{name}", check)
+
+    def status(self) -> dict[str, str]:
+        """/proc/perfnet. Of equal keys the last counts."""
+        return dict(re.findall(r"^\s*([^:\n]+):[ \t]*(.*)$", self.read("/proc/perfnet"), re.M))
+
+    def wait_for_state(self, state: str, timeout: float = TIMEOUT) -> None:
+        wait_until(lambda: self.status().get("state") == state, f"the state '{state}'", timeout,
+                   interval=0.1)
+
+    def uptime(self) -> float:
+        return float(self.read("/proc/uptime").split()[0])
+
+    def log(self) -> str:
+        """The kernel's log since the test began."""
+        if self.alive():
+            self.flush_console()
+        return self.console()[self._log_start:]
+
+    def module_log(self) -> list[str]:
+        """perfnet's own lines of log(), without their prefix."""
+        lines = re.findall(r"\] perfnet: (.*)", self.log())
+        return [line for line in lines if not re.search("taints kernel|tainting kernel", line)]
+
+    def leaks(self) -> str:
+        """kmemleak's report of new leaks, on the debug kernel."""
+        # An object is reported only once two scans have seen it unchanged.
+        return self.run(f"""set -e; cd /sys/kernel/debug
+            echo scan > kmemleak; sleep {KMEMLEAK_MIN_AGE}; echo scan > kmemleak
+            cat kmemleak; echo clear > kmemleak""", timeout=600).stdout
+
+    def _clean(self) -> None:
+        for job in self._jobs:
+            if job.running():
+                job.kill()
+        self.run("\n".join(["set -e; [ ! -d /sys/module/perfnet ] || rmmod perfnet",
+                            *reversed(self._cleanups), "rm -rf /tmp/* /root/.debug"]))
+        self._jobs.clear()
+        self._cleanups.clear()
+        self.flush_console()
+
+    def finish_test(self) -> str | None:
+        """Make the guest fit for the next test, or say what is wrong with it."""
+        problem = None
+        try:
+            self._clean()
+        except (GuestError, OSError) as error:
+            problem = f"the guest could not be cleaned: {error}"
+        console = self.console()
+        log, self._log_start = console[self._log_start:], len(console)
+        print(log)
+        if trouble := KERNEL_TROUBLE.search(log):
+            problem = "the kernel complained:\n" + log[log.rfind("\n", 0, trouble.start()) + 1:]
+        return problem
+
+
+class GuestPool:
+    """Keeps one guest up for as long as tests want the same kind."""
+
+    def __init__(self) -> None:
+        self._guest: Guest | None = None
+
+    def get(self, kernel: str, config: Config) -> Guest:
+        if self._guest and (self._guest.kernel.name, self._guest.config) != (kernel, config):
+            self.discard()
+        if not self._guest:
+            self._guest = Guest(kernel, config)
+        return self._guest
+
+    def discard(self) -> None:
+        if self._guest:
+            self._guest.close()
+        self._guest = None

@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A perf.data file as real perf reads it."""
+
+import re
+import subprocess
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from vm.wait import TIMEOUT
+
+# What perf says of any file that honestly reports a loss.
+LOSS_WARNING = re.compile(r"Warning:\nProcessed \d+ (events|samples) and lost .*\n+"
+                          r"(Check IO/CPU overload!\n+)?")
+
+SAMPLE = re.compile(r"\s*(.*?) +(-?\d+)/(-?\d+) +(\d+\.\d+): +(\S+): +([0-9a-f]+) (.*?) \((.*)\)")
+FRAME = re.compile(r"^\s+[0-9a-f]+ (.*?) \((.*)\)$", re.M)
+
+
+@dataclass
+class Sample:
+    comm: str
+    pid: int
+    tid: int
+    time: float
+    event: str
+    ip: int
+    symbol: str
+    dso: str
+
+
+class PerfData:
+    """Every method fails if perf does, or if perf prints any warning."""
+
+    def __init__(self, path: Path, env: dict[str, str]) -> None:
+        self.path = path
+        self.env = dict(env)
+        self.loss_expected = False
+
+    def perf(self, *args: str) -> str:
+        done = subprocess.run(["perf", *args, "-i", self.path], env=self.env, cwd=self.path.parent,
+                              stdin=subprocess.DEVNULL, capture_output=True, text=True,
+                              errors="replace", timeout=TIMEOUT)
+        warnings = LOSS_WARNING.sub("", done.stderr) if self.loss_expected else done.stderr
+        assert not done.returncode and not warnings.strip(), \
+            f"perf {' '.join(args)} exited {done.returncode}:\n{done.stderr}"
+        return done.stdout
+
+    def report(self, *args: str) -> str:
+        return self.perf("report", "--stdio", *args)
+
+    def script(self, *args: str) -> str:
+        return self.perf("script", *args)
+
+    def header(self) -> str:
+        return self.report("--header-only", "-I")
+
+    def events(self) -> list[str]:
+        """The names of the events, less the one for tracking."""
+        names = re.findall(r"^[^#\s]\S*", self.perf("evlist"), re.M)
+        return [name for name in names if not name.startswith("dummy")]
+
+    def attr(self, index: int = 0) -> dict[str, str]:
+        """The fields of an event that are not zero, as `perf evlist -v` names them."""
+        line = self.perf("evlist", "-v").splitlines()[index].split(": ", 1)[1]
+        return dict(re.findall(r"(\{.*?\}|\w+): ([^,]+)", line))
+
+    def records(self) -> Counter[str]:
+        """How many records there are of each type, such as SAMPLE and MMAP2."""
+        totals = re.split(r"^\S+ stats:$", self.report("--stats"), flags=re.M)[0]
+        return Counter({name: int(count)
+                        for name, count in re.findall(r"(\w+) events: +(\d+)", totals)})
+
+    def build_ids(self) -> list[tuple[str, str]]:
+        """Pairs of name and id."""
+        return [(name, build_id) for build_id, name
+                in re.findall(r"^([0-9a-f]+) +(.*)$", self.perf("buildid-list"), re.M)]
+
+    def samples(self, comm: str | None = None, pid: int | None = None) -> list[Sample]:
+        found = []
+        for line in self.script("-G", "--ns", "-F",
+                                "comm,pid,tid,time,event,ip,sym,dso").splitlines():
+            match = SAMPLE.fullmatch(line)
+            assert match, f"cannot parse: {line}"
+            found.append(Sample(match[1], int(match[2]), int(match[3]), float(match[4]), match[5],
+                                int(match[6], 16), match[7], match[8]))
+        return [sample for sample in found
+                if comm in (None, sample.comm) and pid in (None, sample.pid)]
+
+    def stacks(self, comm: str) -> list[list[str]]:
+        """The functions of each call chain, innermost first."""
+        text = self.script("--comms", comm, "--no-inline", "-F", "comm,ip,sym,dso")
+        return [[symbol for symbol, _ in FRAME.findall(block)]
+                for block in text.split("\n\n") if block.strip()]
