@@ -55,6 +55,11 @@ struct event {
 
 	char *unit;		/* of a named PMU event */
 	double scale;		/* 1 unless the PMU says otherwise */
+
+	/* What event_fall_back() may give up, and event_explain() may blame. */
+	bool most_precise;	/* the modifier P */
+	bool guest_chosen;	/* the modifier G or H */
+	bool is_uncore;		/* its PMU counts no tasks */
 };
 
 /* How the events reach the tasks that they measure. */

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdbool.h>
+
 #include "events/nearest.h"
 
 #define MAX_LENGTH	64
@@ -43,6 +45,14 @@ static size_t remoteness(const char *word, const char *name)
 	return length > 3 && strstr(name, word) ? tolerance + 1 : FAR;
 }
 
+static bool is_among(const char *name, const char **names, size_t count)
+{
+	while (count--)
+		if (g_str_equal(name, names[count]))
+			return true;
+	return false;
+}
+
 char *nearest_hint(const char *word, const GPtrArray *names, const char *otherwise)
 {
 	const char *found[MAX_HINTS];
@@ -56,7 +66,8 @@ char *nearest_hint(const char *word, const GPtrArray *names, const char *otherwi
 			best = distance;
 			count = 0;
 		}
-		if (distance == best && distance != FAR && count < MAX_HINTS)
+		if (distance == best && distance != FAR && count < MAX_HINTS &&
+		    !is_among(names->pdata[i], found, count))
 			found[count++] = names->pdata[i];
 	}
 	if (!count)

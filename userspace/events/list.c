@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+/* "perfnet list". */
+#include <errno.h>
+#include <fnmatch.h>
+
+#include "events/generic.h"
+#include "events/source.h"
+
+#define NAME_WIDTH	50
+
+enum kind {
+	KIND_HARDWARE,
+	KIND_SOFTWARE,
+	KIND_CACHE,
+	KIND_PMU,
+	KIND_TRACEPOINT,
+	KIND_FORM,
+};
+
+/* As in perf list, a pattern may also be the name of a kind. */
+static const struct {
+	const char *label;
+	const char *keywords[3];
+} kinds[] = {
+	[KIND_HARDWARE]		= { "Hardware event", { "hw", "hardware" } },
+	[KIND_SOFTWARE]		= { "Software event", { "sw", "software" } },
+	[KIND_CACHE]		= { "Hardware cache event", { "cache", "hwcache" } },
+	[KIND_PMU]		= { "Kernel PMU event", { "pmu" } },
+	[KIND_TRACEPOINT]	= { "Tracepoint event", { "tracepoint" } },
+	[KIND_FORM]		= { "Event syntax", { "syntax" } },
+};
+
+static const char *const forms[] = {
+	"rNNN",
+	"PMU/TERM=VALUE[,...]/",
+	"mem:ADDRESS[/LENGTH][:ACCESS]",
+	"kprobe:SYMBOL[+OFFSET] [ARGUMENTS]",
+	"kretprobe:SYMBOL [ARGUMENTS]",
+	"uprobe:/PATH:SYMBOL [ARGUMENTS]",
+	"uretprobe:/PATH:SYMBOL [ARGUMENTS]",
+};
+
+struct lister {
+	struct event_source *source;
+	char **globs;
+	FILE *out;
+	GError **error;
+	bool printed;
+};
+
+static bool is_keyword(const char *glob)
+{
+	for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++)
+		if (g_strv_contains(kinds[kind].keywords, glob))
+			return true;
+	return false;
+}
+
+/* A word without wildcards or a colon matches any part of a name. */
+static bool glob_matches(const char *glob, const char *name)
+{
+	if (!name)
+		return false;
+	return strpbrk(glob, "*?[:") ? !fnmatch(glob, name, FNM_CASEFOLD) : !!strcasestr(name, glob);
+}
+
+static bool is_wanted(const struct lister *lister, enum kind kind, const char *name,
+		      const char *alias)
+{
+	for (char **glob = lister->globs; *glob; glob++) {
+		if (is_keyword(*glob) ? g_strv_contains(kinds[kind].keywords, *glob) :
+					glob_matches(*glob, name) || glob_matches(*glob, alias))
+			return true;
+	}
+	return !*lister->globs;
+}
+
+/* Whether anything of @kind, or of tracepoint @system, could match: worth a round trip. */
+static bool is_worth_reading(const struct lister *lister, enum kind kind, const char *system)
+{
+	for (char **glob = lister->globs; *glob; glob++) {
+		g_autofree char *head = g_strndup(*glob, strcspn(*glob, ":"));
+
+		if (is_keyword(*glob) ? g_strv_contains(kinds[kind].keywords, *glob) :
+		    !strchr(*glob, ':') || (system && !fnmatch(head, system, FNM_CASEFOLD)))
+			return true;
+	}
+	return !*lister->globs;
+}
+
+static void print(struct lister *lister, enum kind kind, const char *name, const char *alias)
+{
+	g_autofree char *names = NULL;
+
+	if (!is_wanted(lister, kind, name, alias))
+		return;
+	names = g_strjoin(" OR ", name, alias, NULL);
+	fprintf(lister->out, "  %-*s [%s]\n", NAME_WIDTH, names, kinds[kind].label);
+	lister->printed = true;
+}
+
+static bool has_core_pmu(const GPtrArray *pmus)
+{
+	for (unsigned int i = 0; i < pmus->len; i++)
+		if (g_str_has_prefix(pmus->pdata[i], "cpu") ||
+		    g_str_has_prefix(pmus->pdata[i], "armv") ||
+		    g_str_has_prefix(pmus->pdata[i], "apple_"))
+			return true;
+	return false;
+}
+
+static void list_generic(struct lister *lister, bool has_pmu)
+{
+	g_autoptr(GPtrArray) caches = g_ptr_array_new_with_free_func(g_free);
+
+	for (const struct generic_event *event = generic_events; event->name; event++) {
+		if (event->type == PERF_TYPE_SOFTWARE)
+			print(lister, KIND_SOFTWARE, event->name, event->alias);
+		else if (has_pmu)
+			print(lister, KIND_HARDWARE, event->name, event->alias);
+	}
+
+	if (has_pmu)
+		generic_cache_names(caches);
+	for (unsigned int i = 0; i < caches->len; i++)
+		print(lister, KIND_CACHE, caches->pdata[i], NULL);
+}
+
+static bool list_pmu(struct lister *lister, const char *pmu)
+{
+	g_autoptr(GPtrArray) names = NULL;
+
+	if (!is_worth_reading(lister, KIND_PMU, NULL))
+		return true;
+
+	names = source_pmu_events(lister->source, pmu, lister->error);
+	for (unsigned int i = 0; names && i < names->len; i++) {
+		g_autofree char *full = g_strdup_printf("%s/%s/", pmu, (char *)names->pdata[i]);
+
+		print(lister, KIND_PMU, names->pdata[i], full);
+	}
+	return names;
+}
+
+static bool list_system(struct lister *lister, const char *system)
+{
+	g_autoptr(GPtrArray) names = NULL;
+
+	if (!is_worth_reading(lister, KIND_TRACEPOINT, system))
+		return true;
+
+	names = source_tracepoints(lister->source, system, lister->error);
+	for (unsigned int i = 0; names && i < names->len; i++) {
+		g_autofree char *full = g_strdup_printf("%s:%s", system, (char *)names->pdata[i]);
+
+		print(lister, KIND_TRACEPOINT, full, NULL);
+	}
+	return names;
+}
+
+static bool list_each(struct lister *lister, const GPtrArray *names,
+		      bool (*list)(struct lister *lister, const char *name))
+{
+	for (unsigned int i = 0; names && i < names->len; i++)
+		if (!list(lister, names->pdata[i]))
+			return false;
+	return names;
+}
+
+bool events_list(struct event_source *source, char **globs, FILE *out, GError **error)
+{
+	struct lister lister = { source, globs, out, error, false };
+	g_autoptr(GPtrArray) pmus = source_list(source, error, PMU_ROOT);
+	g_autoptr(GPtrArray) systems = NULL;
+
+	if (!pmus)
+		return false;
+	list_generic(&lister, has_core_pmu(pmus));
+	if (!list_each(&lister, pmus, list_pmu))
+		return false;
+
+	systems = source_tracepoints(source, NULL, error);
+	if (!list_each(&lister, systems, list_system))
+		return false;
+	print(&lister, KIND_TRACEPOINT, "perfnet:marker", NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
+		print(&lister, KIND_FORM, forms[i], NULL);
+	return lister.printed ||
+	       fail(error, ENOENT, "no event matches; without a pattern, list shows them all");
+}

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the parts of the event parser share. syntax.c reads the grammar; pmu.c,
+ * tracepoint.c and probe.c turn names into drafts; terms.c refines those; and
+ * plan.c adds the options, which makes events of them.
+ */
+#ifndef PERFNET_EVENTS_PARSER_H
+#define PERFNET_EVENTS_PARSER_H
+
+#include "cli/options_value.h"
+#include "events/events.h"
+
+#define MARKER_NAME	"perfnet:marker"
+
+struct pmu {
+	char *name;
+
+	/* Each part is read when first needed, since a read is a round trip. */
+	bool is_loaded;		/* the next three */
+	uint32_t type;
+	GArray *cpus;		/* NULL for all */
+	bool is_uncore;
+	GPtrArray *formats;	/* names */
+	GHashTable *layouts;	/* the text of those that were used, by name */
+	GPtrArray *events;	/* names */
+};
+
+/* An event, and what its text asked for that must outweigh the options. */
+struct draft {
+	struct event event;	/* first, so that a plan can free the whole by it */
+	struct pmu *pmu;	/* the parser's, or NULL */
+
+	uint64_t period;	/* these two: 0 if not given */
+	uint64_t freq;
+	bool rate_is_weak;	/* from the PMU's definition, so -F and -c win */
+	bool has_callgraph;
+	struct callgraph_choice callgraph;
+	uint32_t stack_size;
+	uint16_t max_stack;
+	bool has_branches;
+	uint64_t branches;
+	bool has_inherit;
+	bool inherit;
+	bool sample_read;
+};
+
+/* KEY[=VALUE], between slashes. */
+struct term {
+	const char *at;		/* where to mark an error */
+	char *key;
+	char *value;		/* or NULL */
+};
+
+struct parser {
+	struct event_source *source;
+	GError **error;
+	bool counting;		/* for stat */
+
+	const char *text;
+	const char *at;
+
+	unsigned int drafts;	/* made so far */
+	GPtrArray *pmus;	/* NULL until listed */
+	GPtrArray *cores;	/* the PMUs of a hybrid processor; NULL until looked for */
+	GHashTable *probes;	/* the names taken */
+};
+
+/* parser.c */
+void parser_clear(struct parser *parser);
+bool parser_begin(struct parser *parser, const char *text);
+bool parser_fail(struct parser *parser, const char *at, const char *fmt, ...) G_GNUC_PRINTF(3, 4);
+bool parser_unknown(struct parser *parser, const char *at, const char *kind, const char *word,
+		    const GPtrArray *names);
+bool parser_has_room(struct parser *parser, unsigned int more);
+GPtrArray *drafts_new(void);
+struct draft *draft_add(struct parser *parser, GPtrArray *drafts, uint32_t type, uint64_t config);
+struct draft *draft_add_copy(struct parser *parser, GPtrArray *drafts, const struct draft *old);
+void draft_set_cpus(struct draft *draft, GArray *cpus);
+
+/* syntax.c: adds the events of one -e. */
+bool syntax_parse(struct parser *parser, const char *text, GPtrArray *drafts);
+
+/* terms.c */
+bool term_is_common(const struct term *term);
+bool term_apply(struct parser *parser, struct draft *draft, const struct term *term);
+bool term_number(struct parser *parser, const struct term *term, uint64_t min, uint64_t max,
+		 uint64_t *number);
+bool term_unknown(struct parser *parser, const struct draft *draft, const struct term *term);
+bool modifiers_valid(const char *text, size_t length);
+bool modifiers_apply(struct parser *parser, struct draft *draft, const char *text, size_t length,
+		     bool of_group);
+
+/* pmu.c: pmu_add_matching() and pmu_add_named() add nothing if nothing fits. */
+bool pmu_add_generic(struct parser *parser, GPtrArray *drafts, uint32_t type, uint64_t config);
+bool pmu_make_generic(struct parser *parser, struct draft *draft, uint32_t type, uint64_t config);
+bool pmu_add_matching(struct parser *parser, GPtrArray *drafts, const char *pattern);
+bool pmu_add_named(struct parser *parser, GPtrArray *drafts, const char *name);
+bool pmu_is_core(const struct pmu *pmu);
+bool pmu_load_events(struct parser *parser, struct pmu *pmu);
+const char *pmu_find_event(const struct pmu *pmu, const char *name);
+void pmu_known_names(const struct parser *parser, GPtrArray *names);
+
+/* pmu_terms.c: applies those of @terms that are the PMU's own, after event @name if not NULL. */
+bool pmu_apply_terms(struct parser *parser, struct draft *draft, const struct term *name,
+		     const GArray *terms);
+
+/* tracepoint.c: @at is where SYSTEM:NAME starts in the text. */
+bool tracepoint_add(struct parser *parser, GPtrArray *drafts, const char *at, const char *system,
+		    const char *name);
+bool tracepoint_add_exact(struct parser *parser, GPtrArray *drafts, const char *system,
+			  const char *name);
+struct draft *marker_add(struct parser *parser, GPtrArray *drafts);
+
+/* probe.c */
+bool probe_is_next(const struct parser *parser);
+bool probe_parse(struct parser *parser, GPtrArray *drafts);
+bool probe_parse_definitions(struct parser *parser, const char *text, GPtrArray *drafts);
+
+#endif

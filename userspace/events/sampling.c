@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "events/sampling.h"
+#include "events/source.h"
+#include "util/message.h"
+
+#define DEFAULT_FREQ	4000
+#define MAX_RATE_FILE	"proc/sys/kernel/perf_event_max_sample_rate"
+
+#define DATA_FIELDS	(PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC)
+#define LBR_CALL_STACK	(PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK | \
+			 PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS | \
+			 PERF_SAMPLE_BRANCH_HW_INDEX)
+
+/* Masks over each machine's asm/perf_regs.h, which the host's own headers cannot give. */
+static const struct machine {
+	const char *name;
+	uint64_t dwarf_registers;
+	uint64_t fp_registers;
+} machines[] = {
+	/* All but DS, ES, FS and GS, which the kernel refuses. */
+	{ "x86_64", 0xff0fff, 0 },
+	/* A leaf function's caller is only in the link register. */
+	{ "aarch64", 0x1ffffffff, 1ULL << 30 },
+};
+
+struct sampler {
+	const struct options *options;
+	struct event_source *source;
+	GError **error;
+	const struct machine *machine;	/* or NULL */
+	uint64_t freq;			/* 0 until an event needs it */
+};
+
+bool sampling_wants_data(const struct options *options)
+{
+	return options->sample_address || options->callgraph == CALLGRAPH_DWARF;
+}
+
+static bool choose_freq(struct sampler *sampler)
+{
+	const struct options *options = sampler->options;
+	g_autofree char *text = NULL;
+	uint64_t max;
+
+	if (sampler->freq)
+		return true;
+	if (!source_read(sampler->source, &text, sampler->error, MAX_RATE_FILE))
+		return false;
+
+	sampler->freq = options->freq ?: DEFAULT_FREQ;
+	if (!text || !value_range(g_strstrip(text), 1, INT32_MAX, &max, NULL))
+		return !options->freq_max ||
+		       fail(sampler->error, ERROR_USAGE,
+			    "the target does not tell its highest rate; give -F a number");
+
+	if (!options->freq_max && sampler->freq > max)
+		message_info("sampling at %" PRIu64 " Hz, not %" PRIu64 ": the limit in the target's /%s",
+			     max, sampler->freq, MAX_RATE_FILE);
+	if (options->freq_max || sampler->freq > max)
+		sampler->freq = max;
+	return true;
+}
+
+static void set_freq(struct perf_event_attr *attr, uint64_t freq)
+{
+	attr->freq = 1;
+	attr->sample_freq = freq;
+	attr->sample_type |= PERF_SAMPLE_PERIOD;
+}
+
+static bool set_rate(struct sampler *sampler, struct draft *draft)
+{
+	const struct options *options = sampler->options;
+	bool rate_given = options->freq || options->freq_max || options->period;
+	struct perf_event_attr *attr = &draft->event.attr;
+
+	if (draft->freq) {
+		set_freq(attr, draft->freq);
+	} else if (draft->period && !(draft->rate_is_weak && rate_given)) {
+		attr->sample_period = draft->period;
+		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+	} else if (draft->event.is_trigger) {
+		attr->sample_period = 1;
+	} else if (options->period) {
+		attr->sample_period = options->period;
+	} else if (rate_given || !attr->sample_period) {
+		if (!choose_freq(sampler))
+			return false;
+		set_freq(attr, sampler->freq);
+	}
+	return true;
+}
+
+static struct callgraph_choice choose_callgraph(const struct options *options,
+						const struct draft *draft)
+{
+	struct callgraph_choice choice = {
+		options->callgraph, options->stack_size, options->max_stack
+	};
+
+	if (draft->has_callgraph)
+		choice = draft->callgraph;
+	else if (draft->max_stack && !choice.mode)
+		choice.mode = CALLGRAPH_FP;
+	choice.stack_size = draft->stack_size ?: choice.stack_size;
+	choice.max_stack = draft->max_stack ?: choice.max_stack;
+
+	/* A software event has no branch stack. */
+	if (draft->event.role == EVENT_MARKER && choice.mode == CALLGRAPH_LBR)
+		choice.mode = CALLGRAPH_FP;
+	return choice;
+}
+
+static void set_registers(struct perf_event_attr *attr, uint64_t mask)
+{
+	attr->sample_regs_user = mask;
+	if (mask)
+		attr->sample_type |= PERF_SAMPLE_REGS_USER;
+}
+
+static void set_branches(struct perf_event_attr *attr, uint64_t type)
+{
+	attr->branch_sample_type = type;
+	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
+	if (type)
+		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+}
+
+static bool set_dwarf(struct sampler *sampler, struct perf_event_attr *attr, uint32_t stack_size)
+{
+	if (!sampler->machine)
+		return fail(sampler->error, ERROR_USAGE,
+			    "DWARF call chains need an x86_64 or aarch64 target; use --call-graph fp");
+
+	set_registers(attr, sampler->machine->dwarf_registers);
+	attr->sample_type |= PERF_SAMPLE_STACK_USER;
+	attr->sample_stack_user = stack_size;
+	attr->exclude_callchain_user = 1;
+	return true;
+}
+
+static bool set_callgraph(struct sampler *sampler, struct draft *draft)
+{
+	struct callgraph_choice choice = choose_callgraph(sampler->options, draft);
+	struct perf_event_attr *attr = &draft->event.attr;
+
+	/* The kernel refuses this one any look at user stacks, which may fault. */
+	if (!g_strcmp0(draft->event.system, "ftrace") &&
+	    g_str_has_prefix(draft->event.format, "name: function\n"))
+		attr->exclude_callchain_user = 1;
+	if (!choice.mode)
+		return true;
+
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->sample_max_stack = choice.max_stack;
+	if (attr->exclude_callchain_user)
+		return true;
+
+	if (choice.mode == CALLGRAPH_DWARF) {
+		if (draft->has_callgraph)
+			attr->sample_type |= DATA_FIELDS;
+		return set_dwarf(sampler, attr, choice.stack_size);
+	}
+	if (choice.mode == CALLGRAPH_LBR && !attr->exclude_user && !attr->branch_sample_type)
+		set_branches(attr, LBR_CALL_STACK);
+	if (choice.mode == CALLGRAPH_FP && sampler->machine)
+		set_registers(attr, sampler->machine->fp_registers);
+	return true;
+}
+
+static bool configure(struct sampler *sampler, struct draft *draft)
+{
+	const struct options *options = sampler->options;
+	struct event *event = &draft->event;
+	struct perf_event_attr *attr = &event->attr;
+	bool is_dummy = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
+
+	attr->write_backward = options->overwrite && !event->is_trigger;
+	if (event->role == EVENT_MARKER)
+		return set_callgraph(sampler, draft);
+
+	if (draft->sample_read) {
+		attr->sample_type |= PERF_SAMPLE_READ;
+		attr->read_format |= PERF_FORMAT_ID;
+	}
+	if (!set_rate(sampler, draft))
+		return false;
+	if (event->is_trigger)
+		return true;
+
+	if (sampling_wants_data(options))
+		attr->sample_type |= DATA_FIELDS;
+	if (!is_dummy)
+		set_branches(attr, draft->has_branches ? draft->branches : options->branch_type);
+	return set_callgraph(sampler, draft);
+}
+
+/* Under S only the leader samples, and its samples carry the whole group's counts. */
+static void configure_member(struct draft *draft)
+{
+	struct draft *leader = (struct draft *)draft->event.leader;
+	struct perf_event_attr *attr = &draft->event.attr;
+
+	if (draft->sample_read)
+		attr->read_format |= PERF_FORMAT_GROUP;
+	if (!leader->sample_read)
+		return;
+
+	leader->event.attr.read_format |= PERF_FORMAT_GROUP;
+	attr->read_format = leader->event.attr.read_format;
+	attr->sample_type = leader->event.attr.sample_type;
+	attr->write_backward = 0;
+	if (!draft->freq && (!draft->period || draft->rate_is_weak)) {
+		attr->freq = 0;
+		attr->sample_period = 0;
+	}
+}
+
+bool sampling_configure(GPtrArray *drafts, const struct options *options,
+			struct event_source *source, GError **error)
+{
+	struct sampler sampler = { .options = options, .source = source, .error = error };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(machines); i++)
+		if (!g_strcmp0(machines[i].name, source->machine))
+			sampler.machine = &machines[i];
+
+	for (unsigned int i = 0; i < drafts->len; i++) {
+		struct draft *draft = drafts->pdata[i];
+
+		if (!configure(&sampler, draft))
+			return false;
+		if (options->no_period)
+			draft->event.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+		if (draft->event.leader)
+			configure_member(draft);
+	}
+	return true;
+}

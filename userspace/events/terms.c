@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The terms and modifiers that any event takes. */
+#include "events/nearest.h"
+#include "events/parser.h"
+
+#define MODIFIERS		"ukhGHIpPSDe"
+#define LACKING_MODIFIERS	"WbRX"
+#define MAX_PRECISION		3
+
+enum term_kind {
+	TERM_CONFIG,
+	TERM_CONFIG1,
+	TERM_CONFIG2,
+	TERM_NAME,
+	TERM_PERIOD,
+	TERM_FREQ,
+	TERM_CALL_GRAPH,
+	TERM_STACK_SIZE,
+	TERM_MAX_STACK,
+	TERM_BRANCH_TYPE,
+	TERM_INHERIT,
+	TERM_NO_INHERIT,
+	TERM_LACKING,		/* perf has it, perfnet does not */
+	TERM_OTHER,
+};
+
+static const char *const term_names[TERM_LACKING] = {
+	[TERM_CONFIG]		= "config",
+	[TERM_CONFIG1]		= "config1",
+	[TERM_CONFIG2]		= "config2",
+	[TERM_NAME]		= "name",
+	[TERM_PERIOD]		= "period",
+	[TERM_FREQ]		= "freq",
+	[TERM_CALL_GRAPH]	= "call-graph",
+	[TERM_STACK_SIZE]	= "stack-size",
+	[TERM_MAX_STACK]	= "max-stack",
+	[TERM_BRANCH_TYPE]	= "branch_type",
+	[TERM_INHERIT]		= "inherit",
+	[TERM_NO_INHERIT]	= "no-inherit",
+};
+
+static const char *const lacking_terms[] = {
+	"aux-action", "aux-output", "aux-sample-size", "config3", "metric-id", "no-overwrite",
+	"nr", "overwrite", "percore", "time", NULL
+};
+
+static enum term_kind kind_of(const struct term *term)
+{
+	for (enum term_kind kind = 0; kind < TERM_LACKING; kind++)
+		if (g_str_equal(term->key, term_names[kind]))
+			return kind;
+	return g_strv_contains(lacking_terms, term->key) ? TERM_LACKING : TERM_OTHER;
+}
+
+bool term_is_common(const struct term *term)
+{
+	return kind_of(term) != TERM_OTHER;
+}
+
+static bool bad_value(struct parser *parser, const struct term *term, const GError *cause)
+{
+	return parser_fail(parser, term->at, "bad value for '%s': %s", term->key, cause->message);
+}
+
+bool term_number(struct parser *parser, const struct term *term, uint64_t min, uint64_t max,
+		 uint64_t *number)
+{
+	g_autoptr(GError) cause = NULL;
+
+	return value_range(term->value ?: "1", min, max, number, &cause) ||
+	       bad_value(parser, term, cause);
+}
+
+static void add_names(GPtrArray *names, GPtrArray *more)
+{
+	if (more)
+		g_ptr_array_extend(names, more, NULL, NULL);
+}
+
+bool term_unknown(struct parser *parser, const struct draft *draft, const struct term *term)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	g_autoptr(GString) all = g_string_new("choose from");
+	g_autofree char *hint = NULL;
+
+	if (draft->pmu)
+		add_names(names, draft->pmu->formats);
+	for (enum term_kind kind = 0; kind < TERM_LACKING; kind++)
+		g_ptr_array_add(names, (void *)term_names[kind]);
+	for (unsigned int i = 0; i < names->len; i++)
+		g_string_append_printf(all, "%s %s", i ? "," : "", (char *)names->pdata[i]);
+	if (draft->pmu)
+		add_names(names, draft->pmu->events);
+
+	hint = nearest_hint(term->key, names, all->str);
+	return parser_fail(parser, term->at, "unknown term '%s'; %s", term->key, hint);
+}
+
+static bool apply_text(struct parser *parser, struct draft *draft, const struct term *term)
+{
+	const char *value = term->value ?: "";
+	bool off = g_str_equal(value, "no");
+	g_autoptr(GError) cause = NULL;
+
+	switch (kind_of(term)) {
+	case TERM_CALL_GRAPH:
+		draft->has_callgraph = true;
+		draft->callgraph.mode = CALLGRAPH_NONE;
+		return off || value_callgraph(value, &draft->callgraph, &cause) ||
+		       bad_value(parser, term, cause);
+	case TERM_BRANCH_TYPE:
+		draft->has_branches = true;
+		draft->branches = 0;
+		return off || value_branches(value, &draft->branches, &cause) ||
+		       bad_value(parser, term, cause);
+	default:
+		if (!*value)
+			return parser_fail(parser, term->at, "give a name, as in name=misses");
+		g_free(draft->event.name);
+		draft->event.name = g_strdup(value);
+		return true;
+	}
+}
+
+static void store_number(struct draft *draft, enum term_kind kind, uint64_t number)
+{
+	switch (kind) {
+	case TERM_CONFIG:
+		draft->event.attr.config = number;
+		break;
+	case TERM_CONFIG1:
+		draft->event.attr.config1 = number;
+		break;
+	case TERM_CONFIG2:
+		draft->event.attr.config2 = number;
+		break;
+	case TERM_PERIOD:
+	case TERM_FREQ:
+		draft->period = kind == TERM_PERIOD ? number : 0;
+		draft->freq = kind == TERM_FREQ ? number : 0;
+		break;
+	case TERM_STACK_SIZE:
+		draft->stack_size = (number + 7) & ~7U;
+		break;
+	case TERM_MAX_STACK:
+		draft->max_stack = number;
+		break;
+	default:
+		draft->has_inherit = true;
+		draft->inherit = (kind == TERM_INHERIT) == !!number;
+	}
+}
+
+static bool apply_number(struct parser *parser, struct draft *draft, const struct term *term,
+			 uint64_t min, uint64_t max)
+{
+	uint64_t number;
+
+	if (!term_number(parser, term, min, max, &number))
+		return false;
+	store_number(draft, kind_of(term), number);
+	return true;
+}
+
+bool term_apply(struct parser *parser, struct draft *draft, const struct term *term)
+{
+	enum term_kind kind = kind_of(term);
+
+	if (kind == TERM_LACKING)
+		return parser_fail(parser, term->at, "perf's term '%s' is not supported; remove it",
+				   term->key);
+	if (parser->counting && kind > TERM_PERIOD)
+		return parser_fail(parser, term->at, "stat takes no samples; remove '%s'",
+				   term->key);
+	/* The file would describe one tracepoint and hold another. */
+	if (kind == TERM_CONFIG && draft->event.attr.type == PERF_TYPE_TRACEPOINT)
+		return parser_fail(parser, term->at, "a tracepoint's name sets config; remove it");
+
+	switch (kind) {
+	case TERM_CONFIG:
+	case TERM_CONFIG1:
+	case TERM_CONFIG2:
+		return apply_number(parser, draft, term, 0, UINT64_MAX);
+	case TERM_PERIOD:
+	case TERM_FREQ:
+		return apply_number(parser, draft, term, 1, INT64_MAX);
+	case TERM_STACK_SIZE:
+		return apply_number(parser, draft, term, 1, MAX_STACK_SIZE);
+	case TERM_MAX_STACK:
+		return apply_number(parser, draft, term, 1, UINT16_MAX);
+	case TERM_INHERIT:
+	case TERM_NO_INHERIT:
+		return apply_number(parser, draft, term, 0, 1);
+	default:
+		return apply_text(parser, draft, term);
+	}
+}
+
+bool modifiers_valid(const char *text, size_t length)
+{
+	return length && strspn(text, MODIFIERS LACKING_MODIFIERS) >= length;
+}
+
+/* The first of u, k and h excludes the other two, and so does the first of G and H. */
+static void choose_level(struct event *event, char letter)
+{
+	struct perf_event_attr *attr = &event->attr;
+
+	if (letter == 'G' || letter == 'H') {
+		attr->exclude_guest = letter == 'H' && (attr->exclude_guest || !event->guest_chosen);
+		attr->exclude_host = letter == 'G' && (attr->exclude_host || !event->guest_chosen);
+		event->guest_chosen = true;
+		return;
+	}
+
+	if (!attr->exclude_user && !attr->exclude_kernel && !attr->exclude_hv) {
+		attr->exclude_user = 1;
+		attr->exclude_kernel = 1;
+		attr->exclude_hv = 1;
+	}
+	attr->exclude_user &= letter != 'u';
+	attr->exclude_kernel &= letter != 'k';
+	attr->exclude_hv &= letter != 'h';
+}
+
+static bool apply_modifier(struct parser *parser, struct draft *draft, const char *at)
+{
+	struct perf_event_attr *attr = &draft->event.attr;
+
+	switch (*at) {
+	case 'p':
+		if (attr->precise_ip == MAX_PRECISION)
+			return parser_fail(parser, at, "precision ends at ppp; remove a p");
+		attr->precise_ip++;
+		break;
+	case 'P':
+		draft->event.most_precise = true;
+		break;
+	case 'I':
+		attr->exclude_idle = 1;
+		break;
+	case 'S':
+		draft->sample_read = true;
+		break;
+	case 'D':
+		attr->pinned = 1;
+		break;
+	case 'e':
+		attr->exclusive = 1;
+		break;
+	default:
+		choose_level(&draft->event, *at);
+	}
+
+	if ((*at == 'u' || *at == 'p') && !draft->event.guest_chosen)
+		attr->exclude_guest = 1;
+	return true;
+}
+
+bool modifiers_apply(struct parser *parser, struct draft *draft, const char *text, size_t length,
+		     bool of_group)
+{
+	/* As in perf: an event's own modifiers replace the default, a group's add to it. */
+	if (!of_group)
+		draft->event.attr.exclude_guest = 0;
+
+	for (const char *at = text; at < text + length; at++) {
+		if (strchr(LACKING_MODIFIERS, *at))
+			return parser_fail(parser, at,
+					   "perf's modifier '%c' is not supported; remove it", *at);
+		if (!strchr(MODIFIERS, *at))
+			return parser_fail(parser, at, "unknown modifier '%c'; choose from %s", *at,
+					   MODIFIERS);
+		if (*at != 'p' && memchr(text, *at, at - text))
+			return parser_fail(parser, at, "modifier '%c' is given twice; remove one",
+					   *at);
+		if (!apply_modifier(parser, draft, at))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tracepoints, from the target's tracefs. */
+#include <errno.h>
+#include <fnmatch.h>
+
+#include "events/parser.h"
+#include "events/source.h"
+
+#define TRACEPOINT_FIELDS	(PERF_SAMPLE_RAW | PERF_SAMPLE_PERIOD)
+
+static bool is_glob(const char *pattern)
+{
+	return strpbrk(pattern, "*?[");
+}
+
+static bool find_id(const char *format, uint64_t *id)
+{
+	const char *line = strstr(format, "\nID: ");
+	g_autofree char *digits = NULL;
+
+	if (!line)
+		return false;
+	line += strlen("\nID: ");
+	digits = g_strndup(line, strcspn(line, "\n"));
+	return value_range(digits, 0, INT32_MAX, id, NULL);
+}
+
+/* Adds nothing if the target has no such tracepoint. */
+static bool add_one(struct parser *parser, GPtrArray *drafts, const char *system, const char *name)
+{
+	g_autofree char *format = NULL;
+	struct draft *draft;
+	uint64_t id;
+
+	if (!source_read(parser->source, &format, parser->error, TRACING_ROOT "/%s/%s/format",
+			 system, name))
+		return false;
+	if (!format)
+		return true;
+	if (!find_id(format, &id))
+		return fail(parser->error, EPROTO, "the target's format of %s:%s has no ID", system,
+			    name);
+
+	draft = draft_add(parser, drafts, PERF_TYPE_TRACEPOINT, id);
+	if (!draft)
+		return false;
+	draft->event.name = g_strdup_printf("%s:%s", system, name);
+	draft->event.system = g_strdup(system);
+	draft->event.format = g_steal_pointer(&format);
+	draft->event.attr.sample_type = TRACEPOINT_FIELDS | PERF_SAMPLE_CPU;
+	draft->event.attr.sample_period = 1;
+	return true;
+}
+
+/* What fits @pattern among the tracepoints of @system or, for NULL, among the systems. */
+static GPtrArray *expand(struct parser *parser, const char *system, const char *pattern)
+{
+	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) names = NULL;
+
+	if (!is_glob(pattern)) {
+		g_ptr_array_add(found, g_strdup(pattern));
+		return g_steal_pointer(&found);
+	}
+
+	names = source_tracepoints(parser->source, system, parser->error);
+	if (!names)
+		return NULL;
+	for (unsigned int i = 0; i < names->len; i++)
+		if (!fnmatch(pattern, names->pdata[i], 0))
+			g_ptr_array_add(found, g_steal_pointer(&names->pdata[i]));
+	return g_steal_pointer(&found);
+}
+
+static bool add_from_system(struct parser *parser, GPtrArray *drafts, const char *system,
+			    const char *pattern)
+{
+	g_autoptr(GPtrArray) names = expand(parser, system, pattern);
+
+	if (!names || !parser_has_room(parser, names->len))
+		return false;
+
+	for (unsigned int i = 0; i < names->len; i++)
+		if (!add_one(parser, drafts, system, names->pdata[i]))
+			return false;
+	return true;
+}
+
+static bool explain_absence(struct parser *parser, const char *at, const char *system,
+			    const char *name)
+{
+	g_autoptr(GPtrArray) systems = source_tracepoints(parser->source, NULL, parser->error);
+	g_autoptr(GPtrArray) names = NULL;
+
+	if (!systems)
+		return false;
+	if (!systems->len)
+		return parser_fail(parser, at, "the target has no tracepoints; %s",
+				   "its kernel needs CONFIG_EVENT_TRACING");
+	if (is_glob(system))
+		return parser_fail(parser, at, "no tracepoint matches %s:%s; see 'perfnet list'",
+				   system, name);
+	if (!g_ptr_array_find_with_equal_func(systems, system, g_str_equal, NULL))
+		return parser_unknown(parser, at, "tracepoint system", system, systems);
+
+	names = source_tracepoints(parser->source, system, parser->error);
+	return names && parser_unknown(parser, at + strlen(system) + 1, "tracepoint", name, names);
+}
+
+bool tracepoint_add_exact(struct parser *parser, GPtrArray *drafts, const char *system,
+			  const char *name)
+{
+	unsigned int before = drafts->len;
+
+	if (!add_one(parser, drafts, system, name))
+		return false;
+	return drafts->len > before ||
+	       fail(parser->error, ENOENT, "the target made probe %s but shows no format for it",
+		    name);
+}
+
+bool tracepoint_add(struct parser *parser, GPtrArray *drafts, const char *at, const char *system,
+		    const char *name)
+{
+	g_autoptr(GPtrArray) systems = NULL;
+	unsigned int before = drafts->len;
+
+	if (g_str_equal(system, "perfnet") && g_str_equal(name, "marker"))
+		return marker_add(parser, drafts);
+
+	systems = expand(parser, NULL, system);
+	if (!systems)
+		return false;
+	for (unsigned int i = 0; i < systems->len; i++)
+		if (!add_from_system(parser, drafts, systems->pdata[i], name))
+			return false;
+	return drafts->len > before || explain_absence(parser, at, system, name);
+}
+
+struct draft *marker_add(struct parser *parser, GPtrArray *drafts)
+{
+	struct draft *draft = draft_add(parser, drafts, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT);
+
+	if (draft) {
+		draft->event.role = EVENT_MARKER;
+		draft->event.name = g_strdup(MARKER_NAME);
+		draft->event.attr.sample_type = TRACEPOINT_FIELDS;
+		draft->event.attr.sample_period = 1;
+	}
+	return draft;
+}
