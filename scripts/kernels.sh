@@ -38,6 +38,16 @@ check_config()
 	[ -z "$missing" ] || die "this kernel does not take: $missing"
 }
 
+# Not awk: mawk holds its input back until a buffer is full.
+show_progress()
+{
+	local line steps=0
+
+	while read -r line; do
+		((++steps % 100)) || echo "    $steps steps: $line" >&2
+	done
+}
+
 debug_kernel()
 {
 	local dir=$1 source
@@ -57,8 +67,7 @@ debug_kernel()
 		scripts/kconfig/merge_config.sh -m .config "$here/debug.config" > /dev/null
 		make -s olddefconfig
 		check_config .config
-		make -j"$(nproc)" bzImage modules |
-			awk 'NR % 100 == 0 { print "    " NR " steps:" $0; fflush() }' >&2
+		make -j"$(nproc)" bzImage modules | show_progress
 	)
 	ln -s build/arch/x86/boot/bzImage "$dir/vmlinuz"
 }

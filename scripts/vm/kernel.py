@@ -46,15 +46,16 @@ class Kernel:
     def perfnet_modules(self) -> Path:
         """The folder that holds perfnet.ko and, with KUnit, its suites."""
         folder = BUILD / "module" / self.name
-        make(f"module-{self.name}", "-C", str(SOURCE), "module",
+        make(f"module-{self.name}", "-C", str(SOURCE), "module-objects",
              f"KDIR={self.kdir}", f"MODULE_BUILD={folder}")
         return folder
 
-    def build_modules(self, source: Path) -> Path:
-        """Build the modules of another Kbuild, and return the folder that holds them."""
-        folder = BUILD / source.name / self.name
+    def build_modules(self, source: Path, variant: str) -> Path:
+        """Build another Kbuild with VARIANT set, and return the folder of its modules."""
+        folder = BUILD / source.name / variant / self.name
         subprocess.run([SOURCE / "scripts/mirror.sh", source, folder, "."], check=True)
-        make(f"{source.name}-{self.name}", "-C", str(self.kdir), f"M={folder}", "modules")
+        make(f"{source.name}-{self.name}", "-C", str(self.kdir), f"M={folder}",
+             f"VARIANT={variant}", "modules")
         return folder
 
 
