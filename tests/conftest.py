@@ -1,18 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 """Fixtures, and the choice and order of kernels. docs/testing.md describes them."""
 
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Generator, Iterator
+from typing import Any, Callable, ContextManager, Generator, Iterator
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 from harness.guest import Guest, GuestPool  # noqa: E402
-from harness.host import Host  # noqa: E402
+from harness.host import Host, Process  # noqa: E402
 from vm.kernel import DEFAULT_KERNEL, KERNELS  # noqa: E402
 from vm.machine import Config  # noqa: E402
-from vm.network import enter_private_network  # noqa: E402
+from vm.network import DEST, enter_private_network  # noqa: E402
 
 NO_GUEST = "none"
 
@@ -94,3 +95,17 @@ def host(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Host]:
         side.use_empty_home()
     yield side
     side.close()
+
+
+@pytest.fixture
+def record(guest: Guest, host: Host) -> Callable[..., ContextManager[Process]]:
+    """`with record(OPTIONS) as receiver:` makes a whole recording of its body."""
+    @contextmanager
+    def recording(*options: str, parameters: str = "") -> Iterator[Process]:
+        receiver = host.receive(*options)
+        guest.insmod(f"{DEST} {parameters}")
+        yield receiver
+        guest.rmmod()
+        receiver.wait()
+
+    return recording

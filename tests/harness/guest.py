@@ -51,6 +51,23 @@ class Guest(Machine):
         self._jobs.append(super().start(command))
         return self._jobs[-1]
 
+    def start_ready(self, command: str) -> Job:
+        """Start a workload, and return once it says that it is ready."""
+        job = self.start(command)
+        job.wait_for_output("ready")
+        return job
+
+    def mount(self, path: str, arguments: str = "-t tmpfs") -> None:
+        """Mount a file system until the test ends, or unmounts it."""
+        self.run(f"mkdir -p {path} && mount {arguments} test {path}")
+        self.defer(f"! grep -q ' {path} ' /proc/mounts || umount {path}")
+
+    def mount_overlay(self, lower: str, path: str) -> None:
+        self.modprobe("overlay")
+        self.run(f"mkdir {path}.upper {path}.work")
+        self.mount(path, "-t overlay "
+                   f"-o lowerdir={lower},upperdir={path}.upper,workdir={path}.work")
+
     def defer(self, command: str) -> None:
         """Run a command after the test, to undo a change. The last deferred runs first."""
         self._cleanups.append(command)

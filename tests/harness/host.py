@@ -34,8 +34,9 @@ class Process:
         self.argv = argv
         self._stdout = tempfile.NamedTemporaryFile()
         self._stderr = tempfile.NamedTemporaryFile()
-        streams = {"stdin": subprocess.DEVNULL, "stdout": self._stdout, "stderr": self._stderr}
-        self.popen = subprocess.Popen(argv, cwd=folder, env=env, **(streams | popen))
+        popen = {"stdin": subprocess.DEVNULL, "stdout": self._stdout, "stderr": self._stderr,
+                 **popen}
+        self.popen = subprocess.Popen(argv, cwd=folder, env=env, **popen)
 
     @property
     def stdout(self) -> str:

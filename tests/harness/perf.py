@@ -12,9 +12,24 @@ from vm.wait import TIMEOUT
 # What perf says of any file that honestly reports a loss.
 LOSS_WARNING = re.compile(r"Warning:\nProcessed \d+ (events|samples) and lost .*\n+"
                           r"(Check IO/CPU overload!\n+)?")
+NO_KERNEL_WARNING = re.compile(r"No kallsyms or vmlinux with build-id \w+ was found\n")
 
 SAMPLE = re.compile(r"\s*(.*?) +(-?\d+)/(-?\d+) +(\d+\.\d+): +(\S+): +([0-9a-f]+) (.*?) \((.*)\)")
 FRAME = re.compile(r"^\s+[0-9a-f]+ (.*?) \((.*)\)$", re.M)
+MMAP = re.compile(r"PERF_RECORD_MMAP2 (\d+)/\d+: \[(\w+)\((\w+)\) @ (\w+) <?([^]>]*)>?\]: "
+                  r"(\S+) (.*)")
+
+
+@dataclass
+class Map:
+    pid: int
+    start: int
+    size: int
+    offset: int
+    # A build-id, or else the device and inode.
+    identity: str
+    protection: str
+    path: str
 
 
 @dataclass
@@ -29,6 +44,12 @@ class Sample:
     dso: str
 
 
+def hottest(samples: list[Sample]) -> tuple[str, str]:
+    """The function and file with the most samples."""
+    assert samples, "there are no samples"
+    return Counter((sample.symbol, sample.dso) for sample in samples).most_common(1)[0][0]
+
+
 class PerfData:
     """Every method fails if perf does, or if perf prints any warning."""
 
@@ -36,12 +57,15 @@ class PerfData:
         self.path = path
         self.env = dict(env)
         self.loss_expected = False
+        self.kernel_symbols_expected = True
 
     def perf(self, *args: str) -> str:
         done = subprocess.run(["perf", *args, "-i", self.path], env=self.env, cwd=self.path.parent,
                               stdin=subprocess.DEVNULL, capture_output=True, text=True,
                               errors="replace", timeout=TIMEOUT)
         warnings = LOSS_WARNING.sub("", done.stderr) if self.loss_expected else done.stderr
+        if not self.kernel_symbols_expected:
+            warnings = NO_KERNEL_WARNING.sub("", warnings)
         assert not done.returncode and not warnings.strip(), \
             f"perf {' '.join(args)} exited {done.returncode}:\n{done.stderr}"
         return done.stdout
@@ -70,6 +94,23 @@ class PerfData:
         totals = re.split(r"^\S+ stats:$", self.report("--stats"), flags=re.M)[0]
         return Counter({name: int(count)
                         for name, count in re.findall(r"(\w+) events: +(\d+)", totals)})
+
+    def lost_samples(self, event: str) -> int:
+        """The loss that the file states for one event."""
+        section = self.report("--stats").split(f"{event} stats:\n")[1].split(" stats:")[0]
+        match = re.search(r"LOST_SAMPLES events: +(\d+)", section)
+        return int(match[1]) if match else 0
+
+    def maps(self) -> list[Map]:
+        text = self.script("--show-mmap-events", "-F", "tid")
+        return [Map(int(pid), int(start, 0), int(size, 0), int(offset, 0), *rest)
+                for pid, start, size, offset, *rest in MMAP.findall(text)]
+
+    def names(self) -> dict[int, str]:
+        """The first name that the file gives each thread."""
+        text = self.script("--show-task-events", "-F", "tid")
+        found = re.findall(r"PERF_RECORD_COMM(?: exec)?: (.*):\d+/(\d+)$", text, re.M)
+        return {int(tid): name for name, tid in reversed(found)}
 
     def build_ids(self) -> list[tuple[str, str]]:
         """Pairs of name and id."""

@@ -5,6 +5,7 @@ WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -Iinclude/uapi 
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
 WORKLOAD_DEPS := $(wildcard tests/workloads/*.h) tests/workloads/Makefile
 WORKLOADS := $(WORKLOAD_SOURCES:tests/workloads/%.c=$(BUILD)/workloads/%)
+SPIN_VARIANTS := $(addprefix $(BUILD)/workloads/spin_,other 32 no_id stripped)
 
 workload_link = -static
 build_workload = mkdir -p $(@D) && $(CC) $(WORKLOAD_FLAGS) -O1 -g -fno-omit-frame-pointer \
@@ -13,5 +14,16 @@ build_workload = mkdir -p $(@D) && $(CC) $(WORKLOAD_FLAGS) -O1 -g -fno-omit-fram
 $(BUILD)/workloads/%: tests/workloads/%.c $(WORKLOAD_DEPS)
 	$(build_workload)
 
+$(SPIN_VARIANTS): tests/workloads/spin.c $(WORKLOAD_DEPS)
+	$(build_workload)
+
+$(BUILD)/workloads/spin_other: workload_link += -DSPIN_LOOP=other_loop
+$(BUILD)/workloads/spin_32: workload_link += -m32 -DSPIN_LOOP=loop_32
+$(BUILD)/workloads/spin_no_id: workload_link += -Wl,--build-id=none -DSPIN_LOOP=no_id_loop
+$(BUILD)/workloads/spin_stripped: workload_link += -s -DSPIN_LOOP=stripped_loop
+$(BUILD)/workloads/clocks: workload_link =
+$(BUILD)/workloads/sorter: workload_link = -fomit-frame-pointer
+$(BUILD)/workloads/squeeze: workload_link += -lz
+
 .PHONY: workloads
-workloads: $(WORKLOADS)
+workloads: $(WORKLOADS) $(SPIN_VARIANTS)

@@ -5,7 +5,7 @@
 
 #include <time.h>
 
-#define NOT_INLINED __attribute__((noinline, noclone))
+#define NOT_INLINED __attribute_noinline__
 
 /* The counter is in memory, so the function has a frame to unwind. */
 #define DEFINE_BURNER(name)					\

@@ -4,10 +4,10 @@
  * Burns that much CPU time, or for ever, in main > spin_outer > SPIN_LOOP.
  * Variants differ in the name of the loop.
  */
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "burn.h"
+#include "must.h"
 
 #ifndef SPIN_LOOP
 #define SPIN_LOOP spin_loop
@@ -23,8 +23,7 @@ static NOT_INLINED void spin_outer(long ms)
 
 int main(int argc, char **argv)
 {
-	puts("ready");
-	fflush(stdout);
+	announce("ready");
 	spin_outer(argc > 1 ? cpu_time_ms() + atol(argv[1]) : 0);
 	return 0;
 }
