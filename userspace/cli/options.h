@@ -34,6 +34,7 @@ struct event_option {
 	bool is_definition;	/* --probe: a line from "perf probe -D" */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, ordered by topic */
 struct options {
 	enum command command;
 	char **args;		/* what follows the options; NULL-terminated, never NULL */

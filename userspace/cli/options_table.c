@@ -319,7 +319,7 @@ const struct option_spec option_specs[] = {
 	  "keep only the latest events, until SIGUSR2", set_flag, AT(overwrite) },
 	{ 0, "switch-output", "[=WHEN]", FILES,
 	  "a new file at SIGUSR2, a size (1G) or a time (30s)", set_switch_output, 0 },
-	{ 0, "switch-output-event", "EVENTS", FILES,
+	{ 0, "switch-output-event", "LIST", FILES,
 	  "a new file at these events", set_list, AT(switch_event) },
 	{ 0, "switch-max-files", "N", FILES,
 	  "keep only the last N files", set_count, AT(switch_max_files) },
@@ -341,7 +341,7 @@ const struct command_spec command_specs[] = {
 	[COMMAND_NONE] = {
 		NULL, "[OPTIONS] COMMAND [OPTIONS]",
 		"Profile a Linux target that has nothing but the perfnet module",
-		"perfnet receive -g    # then, on the target: insmod perfnet.ko dest=HOST",
+		"perfnet receive -g   # and on the target: insmod perfnet.ko dest=HOST",
 	},
 	[COMMAND_RECEIVE] = {
 		"receive", "receive [OPTIONS]",
@@ -386,34 +386,38 @@ const struct command_spec command_specs[] = {
 };
 
 /* What perf has and perfnet lacks, so that a refusal can say which it is. */
-static const char lacking_in_record[] =
-	" -I -P -R -S -T -W -n -r -s -u -z --affinity --aio --all-cgroups --all-kernel --all-user "
-	" --aux-sample --buildid-all --buildid-mmap --clang-opt --clang-path --code-page-size "
-	" --compression-level --control --data-mmap --data-page-size --debuginfod --dry-run "
-	" --group --inherit --intr-regs --kcore --kernel-callchains --latency --mmap-flush "
-	" --namespaces --no-bpf-event --no-samples --num-thread-synthesize --off-cpu "
-	" --off-cpu-thresh --per-thread --period --pfm-events --phys-data --proc-map-timeout "
-	" --raw-samples --realtime --running-time --sample-identifier --sample-mem-info "
-	" --setup-filter --snapshot --stat --strict-freq --synth --tail-synthesize --threads "
-	" --timestamp --timestamp-boundary --timestamp-filename --transaction --uid "
-	" --user-callchains --user-regs --vmlinux --weight ";
+static const char *const lacking_in_record[] = {
+	"-I", "-P", "-R", "-S", "-T", "-W", "-n", "-r", "-s", "-u", "-z", "--affinity", "--aio",
+	"--all-cgroups", "--all-kernel", "--all-user", "--aux-sample", "--buildid-all",
+	"--buildid-mmap", "--clang-opt", "--clang-path", "--code-page-size", "--compression-level",
+	"--control", "--data-mmap", "--data-page-size", "--debuginfod", "--dry-run", "--group",
+	"--inherit", "--intr-regs", "--kcore", "--kernel-callchains", "--latency", "--mmap-flush",
+	"--namespaces", "--no-bpf-event", "--no-samples", "--num-thread-synthesize", "--off-cpu",
+	"--off-cpu-thresh", "--per-thread", "--period", "--pfm-events", "--phys-data",
+	"--proc-map-timeout", "--raw-samples", "--realtime", "--running-time",
+	"--sample-identifier", "--sample-mem-info", "--setup-filter", "--snapshot", "--stat",
+	"--strict-freq", "--synth", "--tail-synthesize", "--threads", "--timestamp",
+	"--timestamp-boundary", "--timestamp-filename", "--transaction", "--uid",
+	"--user-callchains", "--user-regs", "--vmlinux", "--weight", NULL
+};
 
-static const char lacking_in_stat[] =
-	" -B -D -M -S -T -b -d -g -n --affinity --all-kernel --all-user --append --big-num "
-	" --bpf-attr-map --bpf-counters --bpf-prog --control --cputype --delay --detailed "
-	" --for-each-cgroup --group --hide-zero-events --hybrid-merge --interval-clear "
-	" --interval-count --iostat --log-fd --metric-no-group --metric-no-merge "
-	" --metric-no-threshold --metric-only --metrics --no-big-num --no-csv-summary --no-merge "
-	" --no-scale --null --per-cache --per-cluster --per-core --per-die --per-node "
-	" --per-socket --per-thread --percore-show-thread --pfm-events --pmu-filter --post --pre "
-	" --record-tpebs --scale --smi-cost --summary --sync --table --td-level --timeout "
-	" --topdown --tpebs-mode --transaction ";
+static const char *const lacking_in_stat[] = {
+	"-B", "-D", "-M", "-S", "-T", "-b", "-d", "-g", "-n", "--affinity", "--all-kernel",
+	"--all-user", "--append", "--big-num", "--bpf-attr-map", "--bpf-counters", "--bpf-prog",
+	"--control", "--cputype", "--delay", "--detailed", "--for-each-cgroup", "--group",
+	"--hide-zero-events", "--hybrid-merge", "--interval-clear", "--interval-count", "--iostat",
+	"--log-fd", "--metric-no-group", "--metric-no-merge", "--metric-no-threshold",
+	"--metric-only", "--metrics", "--no-big-num", "--no-csv-summary", "--no-merge",
+	"--no-scale", "--null", "--per-cache", "--per-cluster", "--per-core", "--per-die",
+	"--per-node", "--per-socket", "--per-thread", "--percore-show-thread", "--pfm-events",
+	"--pmu-filter", "--post", "--pre", "--record-tpebs", "--scale", "--smi-cost", "--summary",
+	"--sync", "--table", "--td-level", "--timeout", "--topdown", "--tpebs-mode",
+	"--transaction", NULL
+};
 
 bool option_is_perfs(enum command command, const char *option)
 {
-	g_autofree char *word = g_strdup_printf(" %s ", option);
-
 	if (command == COMMAND_STAT)
-		return strstr(lacking_in_stat, word);
-	return (FOR(command) & FOR_RECORDING) && strstr(lacking_in_record, word);
+		return g_strv_contains(lacking_in_stat, option);
+	return (FOR(command) & FOR_RECORDING) && g_strv_contains(lacking_in_record, option);
 }

@@ -18,6 +18,7 @@ struct option_spec;
 typedef bool option_setter(struct options *options, const struct option_spec *spec,
 			   const char *value, GError **error);
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that --help shows */
 struct option_spec {
 	char letter;
 	const char *name;

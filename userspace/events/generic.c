@@ -1,32 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "events/generic.h"
 
-#define HARDWARE(config)	PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config
-#define SOFTWARE(config)	PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config
+#define HARDWARE(config, ...)	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config, __VA_ARGS__ }
+#define SOFTWARE(config, ...)	{ PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config, __VA_ARGS__ }
 
 const struct generic_event generic_events[] = {
-	{ HARDWARE(BRANCH_INSTRUCTIONS),	"branch-instructions", "branches" },
-	{ HARDWARE(BRANCH_MISSES),		"branch-misses", NULL },
-	{ HARDWARE(BUS_CYCLES),			"bus-cycles", NULL },
-	{ HARDWARE(CACHE_MISSES),		"cache-misses", NULL },
-	{ HARDWARE(CACHE_REFERENCES),		"cache-references", NULL },
-	{ HARDWARE(CPU_CYCLES),			"cpu-cycles", "cycles" },
-	{ HARDWARE(INSTRUCTIONS),		"instructions", NULL },
-	{ HARDWARE(REF_CPU_CYCLES),		"ref-cycles", NULL },
-	{ HARDWARE(STALLED_CYCLES_BACKEND),	"stalled-cycles-backend", "idle-cycles-backend" },
-	{ HARDWARE(STALLED_CYCLES_FRONTEND),	"stalled-cycles-frontend", "idle-cycles-frontend" },
-	{ SOFTWARE(ALIGNMENT_FAULTS),		"alignment-faults", NULL },
-	{ SOFTWARE(BPF_OUTPUT),			"bpf-output", NULL },
-	{ SOFTWARE(CGROUP_SWITCHES),		"cgroup-switches", NULL },
-	{ SOFTWARE(CONTEXT_SWITCHES),		"context-switches", "cs" },
-	{ SOFTWARE(CPU_CLOCK),			"cpu-clock", NULL },
-	{ SOFTWARE(CPU_MIGRATIONS),		"cpu-migrations", "migrations" },
-	{ SOFTWARE(DUMMY),			"dummy", NULL },
-	{ SOFTWARE(EMULATION_FAULTS),		"emulation-faults", NULL },
-	{ SOFTWARE(PAGE_FAULTS_MAJ),		"major-faults", NULL },
-	{ SOFTWARE(PAGE_FAULTS_MIN),		"minor-faults", NULL },
-	{ SOFTWARE(PAGE_FAULTS),		"page-faults", "faults" },
-	{ SOFTWARE(TASK_CLOCK),			"task-clock", NULL },
+	HARDWARE(BRANCH_INSTRUCTIONS, "branch-instructions", "branches"),
+	HARDWARE(BRANCH_MISSES, "branch-misses", NULL),
+	HARDWARE(BUS_CYCLES, "bus-cycles", NULL),
+	HARDWARE(CACHE_MISSES, "cache-misses", NULL),
+	HARDWARE(CACHE_REFERENCES, "cache-references", NULL),
+	HARDWARE(CPU_CYCLES, "cpu-cycles", "cycles"),
+	HARDWARE(INSTRUCTIONS, "instructions", NULL),
+	HARDWARE(REF_CPU_CYCLES, "ref-cycles", NULL),
+	HARDWARE(STALLED_CYCLES_BACKEND, "stalled-cycles-backend", "idle-cycles-backend"),
+	HARDWARE(STALLED_CYCLES_FRONTEND, "stalled-cycles-frontend", "idle-cycles-frontend"),
+	SOFTWARE(ALIGNMENT_FAULTS, "alignment-faults", NULL),
+	SOFTWARE(BPF_OUTPUT, "bpf-output", NULL),
+	SOFTWARE(CGROUP_SWITCHES, "cgroup-switches", NULL),
+	SOFTWARE(CONTEXT_SWITCHES, "context-switches", "cs"),
+	SOFTWARE(CPU_CLOCK, "cpu-clock", NULL),
+	SOFTWARE(CPU_MIGRATIONS, "cpu-migrations", "migrations"),
+	SOFTWARE(DUMMY, "dummy", NULL),
+	SOFTWARE(EMULATION_FAULTS, "emulation-faults", NULL),
+	SOFTWARE(PAGE_FAULTS_MAJ, "major-faults", NULL),
+	SOFTWARE(PAGE_FAULTS_MIN, "minor-faults", NULL),
+	SOFTWARE(PAGE_FAULTS, "page-faults", "faults"),
+	SOFTWARE(TASK_CLOCK, "task-clock", NULL),
 	{ }
 };
 

@@ -61,7 +61,9 @@ static bool glob_matches(const char *glob, const char *name)
 {
 	if (!name)
 		return false;
-	return strpbrk(glob, "*?[:") ? !fnmatch(glob, name, FNM_CASEFOLD) : !!strcasestr(name, glob);
+	if (strpbrk(glob, "*?[:"))
+		return !fnmatch(glob, name, FNM_CASEFOLD);
+	return strcasestr(name, glob);
 }
 
 static bool is_wanted(const struct lister *lister, enum kind kind, const char *name,

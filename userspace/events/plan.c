@@ -39,7 +39,8 @@ static bool set_filter(struct planner *planner, struct event *event,
 	if (!option->exclude_perf)
 		event->filter = g_strdup(option->filter);
 	else if (option->filter)
-		event->filter = g_strdup_printf("(%s) && (common_pid != %u)", option->filter, sender);
+		event->filter = g_strdup_printf("(%s) && (common_pid != %u)", option->filter,
+						sender);
 	else
 		event->filter = g_strdup_printf("common_pid != %u", sender);
 	return true;
@@ -153,7 +154,7 @@ static bool add_marker(struct planner *planner)
 
 	if (planner->options->no_markers)
 		return !needed || fail(planner->error, ERROR_USAGE,
-				       "--no-markers leaves out the event to record; remove it, or use -e");
+				       "this recording needs markers; remove --no-markers");
 	if (!planner->limits->has_markers)
 		return !needed || fail(planner->error, EOPNOTSUPP,
 				       "this target has no markers; choose other events with -e");

@@ -22,7 +22,9 @@ static void pmu_free(void *data)
 static bool list_pmus(struct parser *parser)
 {
 	/* These have no terms or events in sysfs, and a syntax of their own. */
-	static const char *const skipped[] = { "breakpoint", "kprobe", "tracepoint", "uprobe", NULL };
+	static const char *const skipped[] = {
+		"breakpoint", "kprobe", "tracepoint", "uprobe", NULL
+	};
 	g_autoptr(GPtrArray) names = NULL;
 
 	if (parser->pmus)
@@ -45,7 +47,7 @@ static bool list_pmus(struct parser *parser)
 	return true;
 }
 
-static bool malformed(struct parser *parser, const struct pmu *pmu, const char *file)
+static bool refuse_file(struct parser *parser, const struct pmu *pmu, const char *file)
 {
 	return fail(parser->error, EPROTO, "the target's %s/%s is malformed; use another PMU",
 		    pmu->name, file);
@@ -63,7 +65,7 @@ static bool load_cpus(struct parser *parser, struct pmu *pmu, const char *file)
 	/* Empty while all of the PMU's CPUs are offline. */
 	pmu->cpus = g_array_new(false, false, sizeof(uint32_t));
 	return !*g_strstrip(text) || value_cpus(text, pmu->cpus, NULL) ||
-	       malformed(parser, pmu, file);
+	       refuse_file(parser, pmu, file);
 }
 
 static bool load(struct parser *parser, struct pmu *pmu)
@@ -78,7 +80,7 @@ static bool load(struct parser *parser, struct pmu *pmu)
 		return false;
 	if (!text || !value_range(g_strstrip(text), 0, INT32_MAX, &type, NULL) ||
 	    type == PERF_TYPE_TRACEPOINT)
-		return malformed(parser, pmu, "type");
+		return refuse_file(parser, pmu, "type");
 	pmu->type = type;
 
 	if (!load_cpus(parser, pmu, "cpus"))

@@ -56,8 +56,8 @@ static bool choose_freq(struct sampler *sampler)
 			    "the target does not tell its highest rate; give -F a number");
 
 	if (!options->freq_max && sampler->freq > max)
-		message_info("sampling at %" PRIu64 " Hz, not %" PRIu64 ": the limit in the target's /%s",
-			     max, sampler->freq, MAX_RATE_FILE);
+		message_info("lowering %" PRIu64 " Hz to %" PRIu64 ", the target's /%s",
+			     sampler->freq, max, MAX_RATE_FILE);
 	if (options->freq_max || sampler->freq > max)
 		sampler->freq = max;
 	return true;
@@ -132,7 +132,7 @@ static bool set_dwarf(struct sampler *sampler, struct perf_event_attr *attr, uin
 {
 	if (!sampler->machine)
 		return fail(sampler->error, ERROR_USAGE,
-			    "DWARF call chains need an x86_64 or aarch64 target; use --call-graph fp");
+			    "DWARF needs an x86_64 or aarch64 target; use --call-graph fp");
 
 	set_registers(attr, sampler->machine->dwarf_registers);
 	attr->sample_type |= PERF_SAMPLE_STACK_USER;

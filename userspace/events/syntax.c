@@ -15,7 +15,7 @@
 #include "events/generic.h"
 #include "events/parser.h"
 
-#define LETTERS		G_CSET_a_2_z G_CSET_A_2_Z
+#define LETTERS		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define WORD_CHARS	LETTERS G_CSET_DIGITS "_-.*?[]!"
 #define BLANKS		" \t"
 
@@ -117,7 +117,8 @@ static bool parse_terms(struct parser *parser, struct phrase *phrase)
 		skip_blanks(parser);
 	} while (take(parser, ','));
 
-	return take(parser, '/') || parser_fail(parser, parser->at, "expected ',' or a closing '/'");
+	return take(parser, '/') ||
+	       parser_fail(parser, parser->at, "expected ',' or a closing '/'");
 }
 
 static bool parse_modifiers(struct parser *parser, GPtrArray *drafts, bool of_group)
@@ -156,7 +157,7 @@ static bool parse_access(struct parser *parser, uint32_t *access)
 			   *parser->at == 'w' ? HW_BREAKPOINT_W : HW_BREAKPOINT_X;
 
 	if ((*access & HW_BREAKPOINT_X) && *access != HW_BREAKPOINT_X)
-		return parser_fail(parser, start + 1, "x goes with neither r nor w; use two events");
+		return parser_fail(parser, start + 1, "x goes without r and w; use two events");
 	return true;
 }
 
@@ -276,8 +277,8 @@ static char *make_name(const struct parser *parser, const struct phrase *phrase,
 	if (!draft->pmu || phrase->drafts->len == 1)
 		return g_strndup(phrase->start, parser->at - phrase->start);
 	if (phrase->names_pmu)
-		return g_strdup_printf("%s%.*s", draft->pmu->name, (int)(parser->at - phrase->slash),
-				       phrase->slash);
+		return g_strdup_printf("%s%.*s", draft->pmu->name,
+				       (int)(parser->at - phrase->slash), phrase->slash);
 	return g_strdup_printf("%s/%s/%.*s", draft->pmu->name, phrase->word,
 			       (int)(parser->at - modifiers), modifiers);
 }
@@ -295,7 +296,8 @@ static bool parse_phrase(struct parser *parser, struct phrase *phrase)
 	for (unsigned int i = 0; i < phrase->drafts->len; i++) {
 		struct draft *draft = phrase->drafts->pdata[i];
 
-		if (draft->event.role == EVENT_MARKER && (phrase->slash || parser->at != phrase->tail))
+		if (draft->event.role == EVENT_MARKER &&
+		    (phrase->slash || parser->at != phrase->tail))
 			return parser_fail(parser, phrase->slash ?: phrase->tail,
 					   MARKER_NAME " takes no terms or modifiers; remove them");
 		if (!apply_terms(parser, phrase, draft))

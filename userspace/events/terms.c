@@ -207,8 +207,10 @@ static void choose_level(struct event *event, char letter)
 	struct perf_event_attr *attr = &event->attr;
 
 	if (letter == 'G' || letter == 'H') {
-		attr->exclude_guest = letter == 'H' && (attr->exclude_guest || !event->guest_chosen);
-		attr->exclude_host = letter == 'G' && (attr->exclude_host || !event->guest_chosen);
+		bool first = !event->guest_chosen;
+
+		attr->exclude_guest = letter == 'H' && (first || attr->exclude_guest);
+		attr->exclude_host = letter == 'G' && (first || attr->exclude_host);
 		event->guest_chosen = true;
 		return;
 	}

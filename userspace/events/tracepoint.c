@@ -139,7 +139,8 @@ bool tracepoint_add(struct parser *parser, GPtrArray *drafts, const char *at, co
 
 struct draft *marker_add(struct parser *parser, GPtrArray *drafts)
 {
-	struct draft *draft = draft_add(parser, drafts, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT);
+	struct draft *draft = draft_add(parser, drafts, PERF_TYPE_SOFTWARE,
+					PERF_COUNT_SW_BPF_OUTPUT);
 
 	if (draft) {
 		draft->event.role = EVENT_MARKER;

@@ -39,6 +39,7 @@ struct report {
 	/* A cell for each event; columns by CPU + 1, and NULL for a CPU never seen. */
 	GPtrArray *columns;
 	struct cell *sums;
+	double *counts;		/* room for counts_of() */
 
 	struct series elapsed;
 	unsigned int intervals;
@@ -77,6 +78,7 @@ struct report *report_new(const struct options *options, const struct plan *plan
 	report->per_cpu = options->per_cpu;
 	report->columns = g_ptr_array_new_with_free_func(g_free);
 	report->sums = g_new0(struct cell, plan->events->len);
+	report->counts = g_new(double, plan->events->len);
 
 	layout->out = out;
 	layout->separator = options->separator;
@@ -98,6 +100,7 @@ void report_free(struct report *report)
 		return;
 	g_ptr_array_unref(report->columns);
 	g_free(report->sums);
+	g_free(report->counts);
 	g_free(report->subject);
 	g_free(report);
 }
@@ -118,7 +121,7 @@ static struct cell *column_of(struct report *report, int cpu)
 	return report->columns->pdata[index];
 }
 
-static void for_each_cell(struct report *report, void (*visit)(struct cell *cell))
+static void visit_cells(struct report *report, void (*visit)(struct cell *cell))
 {
 	for (unsigned int i = 0; i < report->plan->events->len; i++) {
 		visit(&report->sums[i]);
@@ -191,22 +194,20 @@ static void add_readings(struct report *report, const GPtrArray *readings)
 {
 	for (unsigned int i = 0; i < report->plan->events->len; i++)
 		add_event(report, i, readings->pdata[i]);
-	for_each_cell(report, close_run);
+	visit_cells(report, close_run);
 }
 
-static double *counts_of(const struct report *report, const struct cell *column)
+static const double *counts_of(const struct report *report, const struct cell *column)
 {
-	double *counts = g_new(double, report->plan->events->len);
-
 	for (unsigned int i = 0; i < report->plan->events->len; i++)
-		counts[i] = column[i].total_running > 0 ? column[i].values.mean : NAN;
-	return counts;
+		report->counts[i] = column[i].total_running > 0 ? column[i].values.mean : NAN;
+	return report->counts;
 }
 
 static void print_cell(const struct report *report, const struct cell *column, unsigned int index,
 		       struct stat_line line, double elapsed)
 {
-	g_autofree double *counts = counts_of(report, column);
+	const double *counts = counts_of(report, column);
 	const struct cell *cell = &column[index];
 
 	line.event = report->plan->events->pdata[index];
@@ -257,7 +258,7 @@ void report_interval(struct report *report, const GPtrArray *readings, uint64_t 
 			"unit");
 	report->intervals++;
 
-	for_each_cell(report, forget_runs);
+	visit_cells(report, forget_runs);
 	add_readings(report, readings);
 	print_events(report, time, (double)growth(elapsed, report->last_elapsed));
 	report->last_elapsed = elapsed;
@@ -270,7 +271,7 @@ void report_add_run(struct report *report, const GPtrArray *readings, uint64_t e
 	series_add(&report->elapsed, (double)elapsed / NS_PER_SECOND);
 
 	/* The next run counts from zero. */
-	for_each_cell(report, forget_last);
+	visit_cells(report, forget_last);
 	report->last_elapsed = 0;
 }
 

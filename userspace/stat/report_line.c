@@ -20,8 +20,8 @@ static void print_text_metric(FILE *out, const struct metric *metric)
 	if (!metric->unit)
 		text = g_strdup("");
 	else if (metric->decimals == 2)
-		text = g_strdup_printf(" # %7.2f%c %s", metric->value, metric->is_percent ? '%' : ' ',
-				       metric->unit);
+		text = g_strdup_printf(" # %7.2f%c %s", metric->value,
+				       metric->is_percent ? '%' : ' ', metric->unit);
 	else
 		text = g_strdup_printf(" # %8.*f %s%s", metric->decimals, metric->value,
 				       metric->is_percent ? "% " : "", metric->unit);

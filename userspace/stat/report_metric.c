@@ -4,10 +4,13 @@
 #include "events/generic.h"
 #include "stat/report_metric.h"
 
-#define HARDWARE(part, whole)	PERF_TYPE_HARDWARE, PERF_COUNT_HW_##part, PERF_COUNT_HW_##whole
-#define LOAD_MISSES(cache)	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | LOAD_MISS, \
-				PERF_COUNT_HW_CACHE_##cache
-#define LOAD_MISS		(PERF_COUNT_HW_CACHE_RESULT_MISS << 16)
+#define LOAD_MISS	(PERF_COUNT_HW_CACHE_RESULT_MISS << 16)
+
+#define HARDWARE(part, whole, ...) \
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_##part, PERF_COUNT_HW_##whole, __VA_ARGS__ }
+#define LOAD_MISSES(cache, unit) \
+	{ PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | LOAD_MISS, \
+	  PERF_COUNT_HW_CACHE_##cache, unit, 2, true }
 
 /* Scripts look for perf's units, so these are the same. */
 static const struct ratio {
@@ -18,16 +21,16 @@ static const struct ratio {
 	int decimals;
 	bool is_percent;
 } ratios[] = {
-	{ HARDWARE(INSTRUCTIONS, CPU_CYCLES), "insn per cycle", 2, false },
-	{ HARDWARE(BRANCH_MISSES, BRANCH_INSTRUCTIONS), "of all branches", 2, true },
-	{ HARDWARE(CACHE_MISSES, CACHE_REFERENCES), "of all cache refs", 3, true },
-	{ HARDWARE(STALLED_CYCLES_FRONTEND, CPU_CYCLES), "frontend cycles idle", 2, true },
-	{ HARDWARE(STALLED_CYCLES_BACKEND, CPU_CYCLES), "backend cycles idle", 2, true },
-	{ LOAD_MISSES(L1D), "of all L1-dcache accesses", 2, true },
-	{ LOAD_MISSES(L1I), "of all L1-icache accesses", 2, true },
-	{ LOAD_MISSES(LL), "of all LL-cache accesses", 2, true },
-	{ LOAD_MISSES(DTLB), "of all dTLB cache accesses", 2, true },
-	{ LOAD_MISSES(ITLB), "of all iTLB cache accesses", 2, true },
+	HARDWARE(INSTRUCTIONS, CPU_CYCLES, "insn per cycle", 2, false),
+	HARDWARE(BRANCH_MISSES, BRANCH_INSTRUCTIONS, "of all branches", 2, true),
+	HARDWARE(CACHE_MISSES, CACHE_REFERENCES, "of all cache refs", 3, true),
+	HARDWARE(STALLED_CYCLES_FRONTEND, CPU_CYCLES, "frontend cycles idle", 2, true),
+	HARDWARE(STALLED_CYCLES_BACKEND, CPU_CYCLES, "backend cycles idle", 2, true),
+	LOAD_MISSES(L1D, "of all L1-dcache accesses"),
+	LOAD_MISSES(L1I, "of all L1-icache accesses"),
+	LOAD_MISSES(LL, "of all LL-cache accesses"),
+	LOAD_MISSES(DTLB, "of all dTLB cache accesses"),
+	LOAD_MISSES(ITLB, "of all iTLB cache accesses"),
 };
 
 static bool is_event(const struct event *event, uint32_t type, uint64_t config)
@@ -49,14 +52,15 @@ static bool measure_alike(const struct event *a, const struct event *b)
 static struct metric derive_ratio(const struct plan *plan, const double *counts,
 				  unsigned int index, const struct ratio *ratio)
 {
+	double part = counts[index] * (ratio->is_percent ? 100 : 1);
+
 	for (unsigned int i = 0; i < plan->events->len; i++) {
 		const struct event *whole = plan->events->pdata[i];
 
 		if (counts[i] > 0 && is_event(whole, ratio->type, ratio->whole) &&
 		    measure_alike(plan->events->pdata[index], whole))
 			return (struct metric){
-				ratio->unit, counts[index] / counts[i] * (ratio->is_percent ? 100 : 1),
-				ratio->decimals, ratio->is_percent
+				ratio->unit, part / counts[i], ratio->decimals, ratio->is_percent
 			};
 	}
 	return (struct metric){ };
