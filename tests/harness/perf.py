@@ -91,7 +91,7 @@ class PerfData:
 
     def records(self) -> Counter[str]:
         """How many records there are of each type, such as SAMPLE and MMAP2."""
-        totals = re.split(r"^\S+ stats:$", self.report("--stats"), flags=re.M)[0]
+        totals = self.report("--stats").split(" stats:")[1]
         return Counter({name: int(count)
                         for name, count in re.findall(r"(\w+) events: +(\d+)", totals)})
 

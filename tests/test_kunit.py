@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The suites in kunit/."""
+
+import re
+
+import pytest
+
+
+@pytest.mark.kernels("debug")
+def test_every_kunit_case_passes(guest):
+    guest.run(f"insmod {guest.install_module('perfnet_kunit')}")
+    guest.defer("rmmod perfnet_kunit")
+    ktap = guest.run("cat /sys/kernel/debug/kunit/*/results").stdout
+
+    assert not re.search(r"^\s*not ok|# SKIP", ktap, re.M), ktap
+    # A case's line is indented; a suite's is not.
+    assert re.search(r"^ +ok \d+ ", ktap, re.M), f"no case ran:\n{ktap}"
