@@ -37,8 +37,9 @@ def test_records_agree_with_stock_perf(guest, host, record):
     wait_until(lambda: "libc" in guest.read(f"/proc/{old.pid}/maps"), "sorter's libraries")
     old.signal("STOP")
     with record("-e", numbered.EVENT):
+        # Under a shell, since perf's own child starts with perf's maps.
         guest.run("perf record -a -B -N --no-bpf-event --proc-map-timeout 60000 "
-                  f"-e {numbered.EVENT} -o /tmp/stock.data count -m 200")
+                  f"-e {numbered.EVENT} -o /tmp/stock.data sh -c 'count -m 200; true'")
     (host.folder / "stock.data").write_bytes(guest.get("/tmp/stock.data"))
     ours, stock = host.data(), host.data("stock.data")
 
