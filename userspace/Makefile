@@ -11,7 +11,8 @@ HOST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(HOST_PACKAGES)))
 HOST_LIBS = $(shell $(PKG_CONFIG) --libs $(HOST_PACKAGES)) -lm -pthread
 
-HOST_SOURCES := $(filter-out userspace/mini/%,$(wildcard userspace/*/*.c))
+HOST_SOURCES := $(filter-out userspace/mini/%,$(wildcard userspace/*/*.c)) \
+	$(addprefix module/pure/, buffer.c framer.c note.c records.c text.c)
 HOST_OBJECTS := $(HOST_SOURCES:%.c=$(BUILD)/obj/%.o)
 
 $(BUILD)/obj/%.o: %.c VERSION

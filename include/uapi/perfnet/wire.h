@@ -213,6 +213,7 @@ struct perfnet_module {
 #define PERFNET_FOLLOW_THREADS		(1 << 0)	/* the ids name threads */
 #define PERFNET_FOLLOW_CHILDREN		(1 << 1)	/* add what they fork */
 
+/* Sent again, it keeps the first ids and forgets their children so far. */
 struct perfnet_follow {
 	__le32	flags;
 	__le32	reserved;
@@ -221,6 +222,7 @@ struct perfnet_follow {
 #define PERFNET_OPEN_FOLLOW		(1 << 0)	/* sample only followed tasks */
 #define PERFNET_OPEN_MARKER		(1 << 1)	/* receives /dev/perfnet's data */
 #define PERFNET_OPEN_PARTIAL		(1 << 2)	/* some CPUs may lack the event */
+#define PERFNET_OPEN_ONE_ID		(1 << 3)	/* a CPU's threads share an id */
 #define PERFNET_NO_LEADER		0xffffffff
 
 /*
@@ -279,6 +281,8 @@ struct perfnet_cursor {
 	__le32	phase;
 	__le32	pid;
 	__le64	address;
+	__le32	skipped;	/* processes whose maps stayed locked */
+	__le32	reserved;
 };
 
 enum perfnet_hold_kind {
@@ -286,6 +290,7 @@ enum perfnet_hold_kind {
 	PERFNET_HOLD_PATH,	/* the path in @pid's root, if it has @build_id */
 	PERFNET_HOLD_VDSO,	/* @pid's vDSO; for pid 0, the native one */
 	PERFNET_HOLD_JIT,	/* @pid's /tmp/perf-PID.map */
+	PERFNET_HOLD_AGAIN,	/* the handle in @address, as it is now */
 };
 
 /* A mapped file must have @build_id or, with none given, @inode. */
@@ -302,7 +307,7 @@ struct perfnet_hold {
 struct perfnet_held {
 	__le64	handle;
 	__le64	size;
-	__le64	changed;	/* the inode's ctime, in ns */
+	__le64	changed;	/* the file's mtime, in ns */
 	__u8	build_id_size;
 	__u8	reserved[3];
 	__u8	build_id[PERFNET_BUILD_ID_SIZE];

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m += perfnet.o
+
+pure := $(addprefix module/pure/, buffer.o framer.o note.o policy.o records.o request.o text.o)
+
+perfnet-y := $(pure) $(addprefix module/, \
+	loader.o log.o main.o params.o status.o task.o waker.o \
+	$(addprefix link/, address.o conn.o dialler.o greeting.o key.o listener.o requests.o \
+		session.o sessions.o) \
+	$(addprefix record/, command.o events.o follow.o hook.o maps.o marker.o open.o output.o \
+		pace.o probe.o recording.o ring.o slot.o stream.o syscall.o walk.o) \
+	$(addprefix fetch/, chunk.o find.o hold.o kallsyms.o meta.o modules.o))
+
+# Kbuild evaluates this file in more than one directory, so $(src) may be relative.
+root := $(if $(filter /%,$(src)),$(src),$(abspath $(src)))
+
+ccflags-y := -I$(root)/module -I$(root)/include/uapi -I$(obj)/module/compat \
+	-DPERFNET_VERSION='"$(file < $(root)/VERSION)"' -D'pr_fmt(fmt)="perfnet: " fmt'
+
+# A distribution's kernel may have KUnit, so the suites are built only on request.
+ifneq ($(and $(CONFIG_KUNIT),$(CONFIG_KASAN)$(PERFNET_KUNIT)),)
+obj-m += perfnet_kunit.o
+perfnet_kunit-y := $(addprefix kunit/, subjects.o address_test.o framer_test.o note_test.o \
+	policy_test.o records_test.o span_test.o text_test.o)
+endif
+
+detected := module/compat/detected.h
+features := $(shell sed -n 's/.*defined(TRY_\(.*\))$$/\1/p' $(root)/module/compat/detect.c)
+
+quiet_cmd_detect = DETECT  $@
+      cmd_detect = mkdir -p $(@D); \
+	for feature in $(features); do \
+		if $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
+			-Wno-error -Werror=implicit-function-declaration -DMODULE \
+			-DKBUILD_MODNAME='"perfnet"' -DTRY_$$feature -fsyntax-only $< 2> /dev/null; \
+		then printf '\043define HAVE_%s\n' $$feature; fi; \
+	done > $@; : $(KERNELRELEASE)
+
+$(obj)/$(detected): $(src)/module/compat/detect.c FORCE
+	$(call if_changed,detect)
+
+$(addprefix $(obj)/, $(perfnet-y)): $(obj)/$(detected)
+targets += $(detected)

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <kunit/test.h>
+
+#include "pure/policy.h"
+
+static void only_listed_metadata_is_served(struct kunit *test)
+{
+	static const char *const refused[] = {
+		"", "/etc/shadow", "proc/kcore", "proc/1/environ", "proc/cpuinfo/", "proc/cpuinfoo",
+		"tracing/trace_pipe", "tracing/events/../../format", "tracing/events//x/format",
+		"tracing/events/./x/format", "sys/bus/event_source/devices/cpu/device/config",
+		"sys/bus/event_source/devices/cpu/events/..",
+	};
+	int i;
+
+	KUNIT_EXPECT_TRUE(test, perfnet_may_read("tracing/events/sched/sched_switch/format"));
+	KUNIT_EXPECT_TRUE(test, perfnet_may_list("tracing/events/sched"));
+	KUNIT_EXPECT_FALSE(test, perfnet_may_list("tracing/events/.."));
+	for (i = 0; i < ARRAY_SIZE(refused); i++)
+		KUNIT_EXPECT_FALSE_MSG(test, perfnet_may_read(refused[i]), "%s", refused[i]);
+}
+
+static int check_attr(const void *bytes, u32 size)
+{
+	struct perfnet_request req = { .in = { .next = bytes, .left = size } };
+	struct perf_event_attr attr;
+
+	return perfnet_get_attr(&req, size, &attr);
+}
+
+static void unknown_attr_bits_are_refused(struct kunit *test)
+{
+	struct {
+		struct perf_event_attr attr;
+		u64 future;
+	} wire = { .attr = { .mmap2 = 1, .precise_ip = 2 } };
+
+	KUNIT_EXPECT_EQ(test, check_attr(&wire, sizeof(wire)), 0);
+	KUNIT_EXPECT_EQ(test, check_attr(&wire, 8), -EBADMSG);
+	wire.future = 1;
+	KUNIT_EXPECT_EQ(test, check_attr(&wire, sizeof(wire)), -E2BIG);
+	wire.attr.sigtrap = 1;
+	KUNIT_EXPECT_EQ(test, check_attr(&wire, sizeof(wire.attr)), -EPERM);
+	wire.attr = (struct perf_event_attr) { .remove_on_exec = 1 };
+	KUNIT_EXPECT_EQ(test, check_attr(&wire, sizeof(wire.attr)), -EPERM);
+}
+
+static int admit(u16 type, enum perfnet_phase phase, u32 grant)
+{
+	struct perfnet_request req = { .type = type };
+
+	return perfnet_request_admit(&req, phase, grant);
+}
+
+static void requests_need_their_grant(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, admit(PERFNET_PROBE, PERFNET_RECORDING, 0), -EPERM);
+	KUNIT_EXPECT_EQ(test, admit(PERFNET_SPAWN, PERFNET_RECORDING, PERFNET_GRANT_PROBES), -EPERM);
+	KUNIT_EXPECT_EQ(test, admit(PERFNET_SPAWN, PERFNET_RECORDING, PERFNET_GRANT_EXEC), 0);
+}
+
+static void requests_need_their_phase(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, admit(PERFNET_OPEN, PERFNET_IDLE, 0), -ESTALE);
+	KUNIT_EXPECT_EQ(test, admit(PERFNET_OPEN, PERFNET_CUT, 0), -ESTALE);
+	KUNIT_EXPECT_EQ(test, admit(PERFNET_RESUME, PERFNET_CUT, 0), 0);
+	KUNIT_EXPECT_EQ(test, admit(PERFNET_DATA, PERFNET_RECORDING, 0), -EOPNOTSUPP);
+}
+
+static void probe_cannot_add_a_line(struct kunit *test)
+{
+	KUNIT_EXPECT_TRUE(test, perfnet_probe_is_plain("icmp_rcv", "icmp_rcv len=+112(%di):u32"));
+	KUNIT_EXPECT_FALSE(test, perfnet_probe_is_plain("a", "f\n-:theirs"));
+	KUNIT_EXPECT_FALSE(test, perfnet_probe_is_plain("a/b", "f"));
+	KUNIT_EXPECT_FALSE(test, perfnet_probe_is_plain("", "f"));
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(only_listed_metadata_is_served),
+	KUNIT_CASE(unknown_attr_bits_are_refused),
+	KUNIT_CASE(requests_need_their_grant),
+	KUNIT_CASE(requests_need_their_phase),
+	KUNIT_CASE(probe_cannot_add_a_line),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "perfnet_policy", .test_cases = cases };
+
+kunit_test_suite(suite);

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <kunit/test.h>
+
+#include "pure/text.h"
+
+#define HALF	"00112233445566778899aabbccddeeff"
+
+static bool parse(const char *text, u8 *key)
+{
+	return perfnet_parse_key(text, strlen(text), key);
+}
+
+static void key_is_read_as_editors_save_it(struct kunit *test)
+{
+	u8 clean[PERFNET_KEY_SIZE], key[PERFNET_KEY_SIZE];
+
+	KUNIT_ASSERT_TRUE(test, parse(HALF HALF, clean));
+	KUNIT_EXPECT_EQ(test, clean[10], 0xaa);
+	KUNIT_ASSERT_TRUE(test, parse("\xef\xbb\xbf" HALF "00112233445566778899AABBCCDDEEFF\r\n\r\n",
+				      key));
+	KUNIT_EXPECT_EQ(test, memcmp(clean, key, sizeof(key)), 0);
+}
+
+static void key_of_another_length_is_refused(struct kunit *test)
+{
+	u8 key[PERFNET_KEY_SIZE];
+
+	KUNIT_EXPECT_FALSE(test, parse(HALF, key));
+	KUNIT_EXPECT_FALSE(test, parse(HALF HALF "0", key));
+	KUNIT_EXPECT_FALSE(test, parse("0x" HALF HALF, key));
+}
+
+static void control_characters_are_escaped(struct kunit *test)
+{
+	static const char text[] = "a\n\033\xc2\x9b\xc3\xa9";
+	char out[32];
+
+	perfnet_escape(out, sizeof(out), text, strlen(text));
+	KUNIT_EXPECT_STREQ(test, out, "a\\x0a\\x1b\\xc2\\x9b\xc3\xa9");
+	KUNIT_EXPECT_EQ(test, perfnet_escape(out, 5, text, strlen(text)), 1);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(key_is_read_as_editors_save_it),
+	KUNIT_CASE(key_of_another_length_is_refused),
+	KUNIT_CASE(control_characters_are_escaped),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "perfnet_text", .test_cases = cases };
+
+kunit_test_suite(suite);

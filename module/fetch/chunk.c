@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/highmem.h>
+#include <linux/pipe_fs_i.h>
+#include <linux/splice.h>
+
+#include "fetch/chunk.h"
+
+#define MOST_PARTS	(PERFNET_MAX_READ / PAGE_SIZE + 1)
+
+struct perfnet_chunk {
+	size_t len;
+	unsigned int count;
+	struct bio_vec parts[MOST_PARTS];	/* each within one page */
+};
+
+static void free_chunk(struct perfnet_chunk *chunk)
+{
+	while (chunk->count)
+		put_page(chunk->parts[--chunk->count].bv_page);
+	kfree(chunk);
+}
+
+/* Takes over the reference. */
+static int add(struct perfnet_chunk *chunk, struct page *page, size_t offset, size_t len)
+{
+	chunk->parts[chunk->count++] = (struct bio_vec) {
+		.bv_page = page,
+		.bv_offset = offset,
+		.bv_len = len,
+	};
+	chunk->len += len;
+	return len;
+}
+
+static int add_copy(struct perfnet_chunk *chunk, const void *bytes, size_t len)
+{
+	struct page *page = alloc_page(GFP_KERNEL);
+
+	if (!page)
+		return -ENOMEM;
+	memcpy_to_page(page, 0, bytes, len);
+	return add(chunk, page, 0, len);
+}
+
+static int take_buffer(struct pipe_inode_info *pipe, struct pipe_buffer *buffer,
+		       struct splice_desc *desc)
+{
+	struct page *page = buffer->page + buffer->offset / PAGE_SIZE;
+	size_t offset = offset_in_page(buffer->offset);
+	size_t len = min_t(size_t, desc->len, PAGE_SIZE - offset);
+	struct perfnet_chunk *chunk = desc->u.data;
+
+	if (chunk->count == MOST_PARTS)
+		return 0;
+	if (!sendpage_ok(page))
+		return add_copy(chunk, page_address(page) + offset, len);
+
+	get_page(page);
+	return add(chunk, page, offset, len);
+}
+
+static int take_pipe(struct pipe_inode_info *pipe, struct splice_desc *outer)
+{
+	struct splice_desc desc = {
+		.total_len = outer->total_len,
+		.flags = SPLICE_F_NONBLOCK,
+		.u.data = outer->u.data,
+	};
+
+	return __splice_from_pipe(pipe, &desc, take_buffer);
+}
+
+struct perfnet_chunk *perfnet_chunk_of_file(struct file *file, loff_t offset, size_t len)
+{
+	struct perfnet_chunk *chunk = kzalloc(sizeof(*chunk), GFP_KERNEL);
+	struct splice_desc desc = { .len = len, .total_len = len, .pos = offset, .u.data = chunk };
+	ssize_t ret;
+
+	if (!chunk)
+		return ERR_PTR(-ENOMEM);
+
+	ret = splice_direct_to_actor(file, &desc, take_pipe);
+	if (ret < 0) {
+		free_chunk(chunk);
+		return ERR_PTR(ret);
+	}
+	return chunk;
+}
+
+struct perfnet_chunk *perfnet_chunk_of_bytes(const void *bytes, size_t len)
+{
+	struct perfnet_chunk *chunk = kzalloc(sizeof(*chunk), GFP_KERNEL);
+
+	while (chunk && chunk->len < len && chunk->count < MOST_PARTS) {
+		if (add_copy(chunk, bytes + chunk->len, min(len - chunk->len, PAGE_SIZE)) < 0) {
+			free_chunk(chunk);
+			chunk = NULL;
+		}
+	}
+	return chunk ?: ERR_PTR(-ENOMEM);
+}
+
+int perfnet_chunk_send(struct perfnet_chunk *chunk, struct perfnet_conn *conn)
+{
+	int err = perfnet_conn_send_bulk(conn, PERFNET_FILE, NULL, 0, chunk->len) ?:
+		  perfnet_conn_splice(conn, chunk->parts, chunk->count, 0, chunk->len, false);
+
+	free_chunk(chunk);
+	return err;
+}

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/jiffies.h>
+#include <linux/kallsyms.h>
+#include <linux/sched.h>
+#include <linux/sizes.h>
+
+#include "fetch/kallsyms.h"
+
+#define PIECE		(500 << 10)
+#define PIECE_TIME	(HZ / 10)
+
+struct symbol {
+	unsigned long start;
+	unsigned long size;
+	char name[KSYM_SYMBOL_LEN];
+};
+
+/* Takes "name+0x10/0x20" apart. A module's symbol has " [module]" after that. */
+static bool look_up(unsigned long address, struct symbol *symbol)
+{
+	unsigned long offset;
+	char *plus, *slash;
+
+	sprint_symbol(symbol->name, address);
+	plus = strrchr(symbol->name, '+');
+	slash = plus ? strchr(plus, '/') : NULL;
+	if (!slash)
+		return false;
+
+	*plus = '\0';
+	*slash = '\0';
+	if (kstrtoul(plus + 1, 16, &offset) || kstrtoul(slash + 1, 16, &symbol->size))
+		return false;
+	symbol->start = address - offset;
+	return offset < symbol->size && symbol->start + symbol->size > address;
+}
+
+unsigned long perfnet_kallsyms_find(const char *name, unsigned long near, unsigned int steps)
+{
+	unsigned long ends[] = { near, near };
+	struct symbol symbol;
+	unsigned int i;
+
+	for (i = 0; i < 2 * steps; i++) {
+		bool up = i % 2;
+
+		if (!look_up(ends[up], &symbol))
+			continue;
+		if (!strcmp(symbol.name, name))
+			return symbol.start;
+		ends[up] = up ? symbol.start + symbol.size : symbol.start - 1;
+	}
+	return 0;
+}
+
+/* Every address from _stext up to a function of the kernel has a name, and none below. */
+unsigned long perfnet_kernel_text(void)
+{
+	unsigned long inside = (unsigned long)sprint_symbol;
+	unsigned long below = inside - SZ_1G;
+	struct symbol symbol;
+
+	while (inside - below > 1) {
+		unsigned long middle = below + (inside - below) / 2;
+
+		if (look_up(middle, &symbol))
+			inside = middle;
+		else
+			below = middle;
+	}
+	return inside;
+}
+
+int perfnet_kallsyms_read(struct perfnet_request *req)
+{
+	unsigned long address = perfnet_get_le64(&req->in);
+	unsigned long deadline = jiffies + PIECE_TIME;
+	struct symbol symbol;
+	__le64 next;
+
+	if (perfnet_request_parsed(req))
+		return -EBADMSG;
+
+	perfnet_put_le64(&req->out, 0);
+	while (!req->out.error && req->out.len < PIECE && time_before(jiffies, deadline)) {
+		if (!look_up(address, &symbol))
+			return 0;
+
+		/* Padding before a function, which no sample lands in. */
+		if (!str_has_prefix(symbol.name, "__pfx_"))
+			perfnet_printf(&req->out, "%lx %lx %s\n", symbol.start, symbol.size,
+				       symbol.name);
+		address = symbol.start + symbol.size;
+		cond_resched();
+	}
+
+	next = cpu_to_le64(address);
+	if (!req->out.error)
+		memcpy(req->out.data, &next, sizeof(next));
+	return 0;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The target's side of the greeting. It never blocks, and allocates nothing before the proof. */
+#ifndef PERFNET_LINK_GREETING_H
+#define PERFNET_LINK_GREETING_H
+
+#include "link/conn.h"
+
+#define PERFNET_GREETING_TIME	(5 * HZ)
+
+struct perfnet_greeting {
+	struct perfnet_conn *conn;
+	struct perfnet_hello ours;
+	struct {
+		struct perfnet_hello hello;
+		u8 proof[PERFNET_MAC_SIZE];
+	} theirs;
+	size_t received;
+	unsigned long deadline;
+};
+
+int perfnet_greeting_init(void);
+
+/* @resume is our recording's id, or NULL. */
+int perfnet_greeting_start(struct perfnet_greeting *greeting, struct perfnet_conn *conn,
+			   const u8 *resume);
+
+/* 1 when it is over, 0 to wait for the socket. A refusal is logged. */
+int perfnet_greeting_step(struct perfnet_greeting *greeting);
+
+#endif

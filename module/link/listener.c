@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/kthread.h>
+#include <linux/sched/task.h>
+#include <net/sock.h>
+
+#include "link/greeting.h"
+#include "link/listener.h"
+#include "link/session.h"
+
+#define SLOTS	32
+#define BACKLOG	256
+
+struct perfnet_listener {
+	struct socket *sock;
+	struct task_struct *task;
+	struct perfnet_waker waker;
+	struct perfnet_watch watch;
+	struct perfnet_greeting slots[SLOTS];	/* free when conn is NULL */
+};
+
+static void vacate(struct perfnet_greeting *slot)
+{
+	perfnet_conn_free(slot->conn);
+	slot->conn = NULL;
+}
+
+/* A crowd of idle callers must not lock a host out: the quietest, then the oldest, goes. */
+static struct perfnet_greeting *claim_slot(struct perfnet_listener *listener)
+{
+	struct perfnet_greeting *slot, *victim = listener->slots;
+
+	for (slot = listener->slots; slot < listener->slots + SLOTS; slot++) {
+		bool spoke = slot->received >= sizeof(struct perfnet_hello);
+		bool victim_spoke = victim->received >= sizeof(struct perfnet_hello);
+
+		if (!slot->conn)
+			return slot;
+		if (spoke != victim_spoke ? victim_spoke :
+					    time_before(slot->deadline, victim->deadline))
+			victim = slot;
+	}
+	vacate(victim);
+	return victim;
+}
+
+static int accept_one(struct perfnet_listener *listener)
+{
+	union perfnet_address peer = {};
+	struct perfnet_greeting *slot;
+	struct perfnet_conn *conn;
+	struct socket *sock;
+	int err;
+
+	err = kernel_accept(listener->sock, &sock, O_NONBLOCK);
+	if (err)
+		return err;
+
+	kernel_getpeername(sock, &peer.any);
+	conn = perfnet_conn_new(sock, &peer);
+	if (IS_ERR(conn))
+		return PTR_ERR(conn);
+
+	slot = claim_slot(listener);
+	perfnet_conn_watch(conn, &listener->waker);
+	if (perfnet_greeting_start(slot, conn, NULL) ||
+	    !(le16_to_cpu(slot->ours.flags) & PERFNET_HELLO_KEYED))
+		vacate(slot);
+	return 0;
+}
+
+static void step(struct perfnet_greeting *slot)
+{
+	int ret = perfnet_greeting_step(slot);
+
+	if (ret < 0) {
+		vacate(slot);
+	} else if (ret) {
+		perfnet_conn_watch(slot->conn, NULL);
+		perfnet_session_accept(slot->conn, slot->theirs.hello.resume);
+		slot->conn = NULL;
+	}
+}
+
+static int listener_main(void *data)
+{
+	struct perfnet_listener *listener = data;
+	struct perfnet_greeting *slot;
+
+	while (!test_bit(PERFNET_NEWS_STATE, &listener->waker.news)) {
+		unsigned long until = jiffies + MAX_JIFFY_OFFSET;
+		int err;
+
+		/* After a success, the new connection's watch brings us back for the next. */
+		perfnet_take_news(&listener->waker, PERFNET_NEWS_SOCKET);
+		err = accept_one(listener);
+		if (err && err != -EAGAIN)
+			until = jiffies + HZ / 10;
+
+		for (slot = listener->slots; slot < listener->slots + SLOTS; slot++) {
+			if (slot->conn)
+				step(slot);
+			if (slot->conn)
+				until = perfnet_sooner(until, slot->deadline);
+		}
+		perfnet_sleep(&listener->waker, ~0UL, until);
+	}
+	return 0;
+}
+
+static int open_port(struct perfnet_listener *listener, const union perfnet_address *address)
+{
+	struct socket *sock = perfnet_socket_new(address);
+
+	if (IS_ERR(sock))
+		return PTR_ERR(sock);
+
+	listener->sock = sock;
+	sock_set_reuseaddr(sock->sk);
+	perfnet_watch_start(&listener->watch, sk_sleep(sock->sk), &listener->waker,
+			    PERFNET_NEWS_SOCKET);
+	return kernel_bind(sock, (void *)address, perfnet_address_len(address)) ?:
+	       kernel_listen(sock, BACKLOG);
+}
+
+static int start_greeter(struct perfnet_listener *listener)
+{
+	struct task_struct *task = kthread_create(listener_main, listener, "perfnet-listen");
+
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	listener->task = get_task_struct(task);
+	wake_up_process(task);
+	return 0;
+}
+
+struct perfnet_listener *perfnet_listener_new(const union perfnet_address *address)
+{
+	struct perfnet_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+	int err;
+
+	if (!listener)
+		return ERR_PTR(-ENOMEM);
+
+	perfnet_waker_init(&listener->waker);
+	err = open_port(listener, address) ?: start_greeter(listener);
+	if (err) {
+		perfnet_listener_free(listener);
+		return ERR_PTR(err);
+	}
+	return listener;
+}
+
+void perfnet_listener_free(struct perfnet_listener *listener)
+{
+	int i;
+
+	if (!listener)
+		return;
+
+	if (listener->task) {
+		perfnet_wake(&listener->waker, PERFNET_NEWS_STATE);
+		kthread_stop(listener->task);
+		put_task_struct(listener->task);
+	}
+	for (i = 0; i < SLOTS; i++)
+		vacate(&listener->slots[i]);
+	perfnet_watch_stop(&listener->watch);
+	if (listener->sock)
+		sock_release(listener->sock);
+	kfree(listener);
+}

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+/* perfnet: streams perf events to another machine. */
+#include <linux/module.h>
+
+#include "fetch/meta.h"
+#include "fetch/modules.h"
+#include "link/greeting.h"
+#include "loader.h"
+#include "params.h"
+#include "record/marker.h"
+#include "record/recording.h"
+#include "record/syscall.h"
+#include "status.h"
+
+/* Set up in this order, and torn down in reverse. */
+static const struct {
+	const char *what;	/* NULL if the step logs its own failure */
+	int (*init)(void);
+	void (*exit)(void);
+} steps[] = {
+	{ NULL, perfnet_syscall_init },
+	{ "keep the loader's address space", perfnet_loader_init, perfnet_loader_exit },
+	{ "mount proc and sysfs", perfnet_meta_init, perfnet_meta_exit },
+	{ "read the boot id", perfnet_greeting_init },
+	{ "keep the network namespace", perfnet_net_init, perfnet_net_exit },
+	{ "watch modules", perfnet_modules_init, perfnet_modules_exit },
+	{ "watch CPUs", perfnet_recordings_init, perfnet_recordings_exit },
+	{ "create /proc/perfnet", perfnet_status_init, perfnet_status_exit },
+	{ NULL, perfnet_params_start, perfnet_params_stop },
+	/* Last: a load that fails must not leave the device open. */
+	{ "create /dev/perfnet", perfnet_marker_init, perfnet_marker_exit },
+};
+
+static void unwind(int done)
+{
+	while (done--) {
+		if (steps[done].exit)
+			steps[done].exit();
+	}
+}
+
+static int __init perfnet_init(void)
+{
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(steps); i++) {
+		int err = steps[i].init();
+
+		if (err) {
+			if (steps[i].what)
+				pr_err("cannot %s (%pe)\n", steps[i].what, ERR_PTR(err));
+			unwind(i);
+			return err;
+		}
+	}
+	return 0;
+}
+
+static void __exit perfnet_exit(void)
+{
+	unwind(ARRAY_SIZE(steps));
+}
+
+module_init(perfnet_init);
+module_exit(perfnet_exit);
+
+MODULE_DESCRIPTION("Stream perf events to another machine");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(PERFNET_VERSION);

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PERFNET_PARAMS_H
+#define PERFNET_PARAMS_H
+
+#include "pure/buffer.h"
+
+extern bool perfnet_allow_exec;
+
+/* Acts on what insmod was given, and from then on on writes in sysfs. */
+int perfnet_params_start(void);
+
+/* Ends every link. Later writes are refused. */
+void perfnet_params_stop(void);
+
+void perfnet_params_put_options(struct perfnet_buffer *out);
+void perfnet_params_show(struct perfnet_buffer *out);
+
+#endif

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Cuts the bytes that a host sends into frames. */
+#ifndef PERFNET_PURE_FRAMER_H
+#define PERFNET_PURE_FRAMER_H
+
+#include "pure/buffer.h"
+
+struct perfnet_framer {
+	struct perfnet_buffer bytes;
+	size_t start;		/* of the next frame */
+	bool sealed;
+};
+
+/* Points into the framer, until the next perfnet_framer_room(). */
+struct perfnet_incoming {
+	u16 type;
+	u16 flags;
+	const u8 *bytes;	/* header, payload, seal */
+	size_t len;		/* of the header and the payload */
+	struct perfnet_reader payload;
+};
+
+/*
+ * Where to receive into; add what came to bytes.len. NULL when there is
+ * enough to work on, or with bytes.error set.
+ */
+void *perfnet_framer_room(struct perfnet_framer *framer, size_t *len);
+
+/* 1 for a whole frame, 0 if more bytes are needed, or -EMSGSIZE. */
+int perfnet_framer_peek(const struct perfnet_framer *framer, struct perfnet_incoming *frame);
+void perfnet_framer_skip(struct perfnet_framer *framer, const struct perfnet_incoming *frame);
+
+/* 0, or -EPROTO if @hello is not from a perfnet peer in the wanted role. */
+int perfnet_hello_check(const struct perfnet_hello *hello, bool from_host);
+
+#endif

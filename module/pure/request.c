@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "pure/request.h"
+
+#define WHEN_RECORDING	(1 << PERFNET_RECORDING)
+#define WHEN_CUT	(1 << PERFNET_CUT)
+#define ALWAYS		((1 << PERFNET_IDLE) | WHEN_RECORDING | WHEN_CUT)
+
+static const struct {
+	u8 phases;
+	u8 grant;
+} rules[PERFNET_REPLY] = {
+	[PERFNET_INFO]		 = { ALWAYS, 0 },
+	[PERFNET_OPTIONS]	 = { ALWAYS, 0 },
+	[PERFNET_STATUS]	 = { ALWAYS, 0 },
+	[PERFNET_META]		 = { ALWAYS, 0 },
+	[PERFNET_META_LIST]	 = { ALWAYS, 0 },
+	[PERFNET_KALLSYMS]	 = { ALWAYS, 0 },
+	[PERFNET_BEGIN]		 = { ALWAYS, 0 },
+	[PERFNET_END]		 = { ALWAYS, 0 },
+	[PERFNET_RESUME]	 = { WHEN_CUT, 0 },
+	[PERFNET_CLOCK]		 = { WHEN_RECORDING, 0 },
+	[PERFNET_MODULES]	 = { WHEN_RECORDING, 0 },
+	[PERFNET_MODULE_SYMBOLS] = { WHEN_RECORDING, 0 },
+	[PERFNET_FOLLOW]	 = { WHEN_RECORDING, 0 },
+	[PERFNET_OPEN]		 = { WHEN_RECORDING, 0 },
+	[PERFNET_ENABLE]	 = { WHEN_RECORDING, 0 },
+	[PERFNET_RUNNING]	 = { WHEN_RECORDING, 0 },
+	[PERFNET_WALK]		 = { WHEN_RECORDING, 0 },
+	[PERFNET_FLUSH]		 = { WHEN_RECORDING, 0 },
+	[PERFNET_STOP]		 = { WHEN_RECORDING, 0 },
+	[PERFNET_COUNTS]	 = { WHEN_RECORDING, 0 },
+	[PERFNET_HOLD]		 = { WHEN_RECORDING, 0 },
+	[PERFNET_READ]		 = { WHEN_RECORDING, 0 },
+	[PERFNET_RELEASE]	 = { WHEN_RECORDING, 0 },
+	[PERFNET_SNAPSHOT]	 = { WHEN_RECORDING, 0 },
+	[PERFNET_SPAWN]		 = { WHEN_RECORDING, PERFNET_GRANT_EXEC },
+	[PERFNET_EXEC]		 = { WHEN_RECORDING, PERFNET_GRANT_EXEC },
+	[PERFNET_SIGNAL]	 = { WHEN_RECORDING, PERFNET_GRANT_EXEC },
+	[PERFNET_OUTPUT]	 = { WHEN_RECORDING, PERFNET_GRANT_EXEC },
+	[PERFNET_PROBE]		 = { WHEN_RECORDING, PERFNET_GRANT_PROBES },
+	[PERFNET_IDENTIFY]	 = { WHEN_RECORDING, PERFNET_GRANT_PROBES },
+};
+
+int perfnet_refuse(struct perfnet_request *req, int err, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(req->why, sizeof(req->why), fmt, args);
+	va_end(args);
+	return err;
+}
+
+int perfnet_request_malformed(struct perfnet_request *req)
+{
+	return perfnet_refuse(req, -EBADMSG, "request %u is malformed, or too new for this module",
+			      req->type);
+}
+
+int perfnet_request_parsed(struct perfnet_request *req)
+{
+	return req->in.failed || req->in.left ? perfnet_request_malformed(req) : 0;
+}
+
+bool perfnet_request_known(u16 type)
+{
+	return type < PERFNET_REPLY && rules[type].phases;
+}
+
+int perfnet_request_admit(struct perfnet_request *req, enum perfnet_phase phase, u32 grant)
+{
+	u32 missing;
+
+	if (!perfnet_request_known(req->type))
+		return perfnet_refuse(req, -EOPNOTSUPP,
+				      "this module does not know request %u; load a newer one",
+				      req->type);
+
+	missing = rules[req->type].grant & ~grant;
+	if (missing & PERFNET_GRANT_EXEC)
+		return perfnet_refuse(req, -EPERM,
+				      "running a command needs the key and allow_exec=1 at insmod");
+	if (missing)
+		return perfnet_refuse(req, -EPERM,
+				      "probes need a key: use keyfile= at insmod, and --keyfile");
+
+	if (!(rules[req->type].phases & (1 << phase)))
+		return perfnet_refuse(req, -ESTALE, "the target has no such recording");
+	return 0;
+}
+
+void perfnet_request_set_error(struct perfnet_request *req, int err)
+{
+	perfnet_buffer_free(&req->out);
+	perfnet_put_le64(&req->out, -err);
+	perfnet_put_text(&req->out, req->why);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A host's request, and whether it may be served. */
+#ifndef PERFNET_PURE_REQUEST_H
+#define PERFNET_PURE_REQUEST_H
+
+#include "pure/buffer.h"
+
+#define PERFNET_WHY_SIZE	200
+
+struct perfnet_request {
+	u16 type;
+	struct perfnet_reader in;
+	struct perfnet_buffer out;
+	char why[PERFNET_WHY_SIZE];	/* the sentence that goes with an error */
+};
+
+enum perfnet_phase {
+	PERFNET_IDLE,		/* no recording */
+	PERFNET_RECORDING,
+	PERFNET_CUT,		/* a recording that waits for RESUME */
+};
+
+/* Sets the sentence and returns @err. */
+__printf(3, 4) int perfnet_refuse(struct perfnet_request *req, int err, const char *fmt, ...);
+
+/* 0 if the payload was read to its end and no further. */
+int perfnet_request_parsed(struct perfnet_request *req);
+int perfnet_request_malformed(struct perfnet_request *req);
+
+bool perfnet_request_known(u16 type);
+int perfnet_request_admit(struct perfnet_request *req, enum perfnet_phase phase, u32 grant);
+
+/* Turns ->out into the payload of an ERROR frame. */
+void perfnet_request_set_error(struct perfnet_request *req, int err);
+
+#endif

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "pure/text.h"
+
+static int digit_value(char c)
+{
+	if (c >= '0' && c <= '9')
+		return c - '0';
+	if ((c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F'))
+		return (c | 0x20) - 'a' + 10;
+	return -1;
+}
+
+bool perfnet_parse_key(const char *text, size_t len, u8 key[PERFNET_KEY_SIZE])
+{
+	size_t i = len >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
+	size_t digits = 0;
+
+	for (; i < len; i++) {
+		int value = digit_value(text[i]);
+
+		if (text[i] && strchr(" \t\r\n", text[i]))
+			continue;
+		if (value < 0 || digits / 2 == PERFNET_KEY_SIZE)
+			return false;
+		key[digits / 2] = digits % 2 ? key[digits / 2] | value : value << 4;
+		digits++;
+	}
+	return digits / 2 == PERFNET_KEY_SIZE;
+}
+
+/* UTF-8 spells the C1 controls, which terminals obey too, 0xc2 0x80..0x9f. */
+static bool is_c1(const u8 *text, size_t len, size_t i)
+{
+	return i + 1 < len && text[i] == 0xc2 && (text[i + 1] & 0xe0) == 0x80;
+}
+
+size_t perfnet_escape(char *to, size_t size, const char *text, size_t len)
+{
+	const u8 *bytes = (const u8 *)text;
+	size_t i, used = 0;
+
+	for (i = 0; i < len; i++) {
+		bool control = bytes[i] < ' ' || bytes[i] == 0x7f || is_c1(bytes, len, i) ||
+			       (i && is_c1(bytes, len, i - 1));
+
+		if (used + (control ? 4 : 1) >= size)
+			break;
+		if (control)
+			used += snprintf(to + used, 5, "\\x%02x", bytes[i]);
+		else
+			to[used++] = text[i];
+	}
+	to[used] = '\0';
+	return used;
+}

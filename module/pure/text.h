@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Text as people type it. */
+#ifndef PERFNET_PURE_TEXT_H
+#define PERFNET_PURE_TEXT_H
+
+#include "pure/env.h"
+
+#define PERFNET_KEYFILE_MAX	1024
+
+/* 64 hex digits in either case, with any white space and byte-order mark. */
+bool perfnet_parse_key(const char *text, size_t len, u8 key[PERFNET_KEY_SIZE]);
+
+/*
+ * Copies @len bytes with control characters as \xNN, and a NUL. Stops early
+ * when @size, which is not 0, is used up. Returns the length.
+ */
+size_t perfnet_escape(char *to, size_t size, const char *text, size_t len);
+
+#endif

@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/delay.h>
+#include <linux/fdtable.h>
+#include <linux/file.h>
+#include <linux/kthread.h>
+#include <linux/namei.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/signal.h>
+#include <linux/umh.h>
+
+#include "log.h"
+#include "record/command.h"
+#include "record/output.h"
+#include "record/syscall.h"
+
+#define SEARCH_PATH	"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define TIME_TO_DIE	(3 * HZ)
+
+struct perfnet_command {
+	struct perfnet_waker *waker;
+	char *path;
+	char *strings;
+	char **argv;
+	char **envp;			/* the tail of @argv's allocation */
+	struct perfnet_output output[2];
+
+	struct task_struct *waiter;	/* sits in call_usermodehelper_exec() */
+	struct completion born;		/* @pid is set, or it never will be */
+	struct completion go;		/* leave prepare(), to exec unless @cancelled */
+	struct completion over;		/* @status is set */
+	bool cancelled;
+	pid_t pid;
+	int status;
+
+	/* An inherited dummy event: its copies name every descendant. */
+	struct file *family;
+};
+
+static const char environment[] = "PATH=" SEARCH_PATH "\0HOME=/";
+
+static bool is_program(const char *name)
+{
+	struct path path;
+	umode_t mode;
+
+	if (kern_path(name, LOOKUP_FOLLOW, &path))
+		return false;
+	mode = d_inode(path.dentry)->i_mode;
+	path_put(&path);
+	return S_ISREG(mode) && mode & 0111;
+}
+
+static char *find_program(const char *name)
+{
+	const char *dir = SEARCH_PATH;
+
+	if (strchr(name, '/'))
+		return kstrdup(name, GFP_KERNEL) ?: ERR_PTR(-ENOMEM);
+
+	while (*dir) {
+		int len = strcspn(dir, ":");
+		char *path = kasprintf(GFP_KERNEL, "%.*s/%s", len, dir, name);
+
+		if (!path || is_program(path))
+			return path ?: ERR_PTR(-ENOMEM);
+		kfree(path);
+		dir += len + !!dir[len];
+	}
+	return ERR_PTR(-ENOENT);
+}
+
+static int copy_arguments(struct perfnet_command *command, struct perfnet_request *req)
+{
+	struct perfnet_reader in = req->in;
+	size_t count = 0, i;
+
+	while (!req->in.failed && (!count || req->in.left)) {
+		perfnet_get_text(&req->in);
+		count++;
+	}
+	if (perfnet_request_parsed(req))
+		return -EBADMSG;
+
+	command->strings = kvmalloc(in.left + sizeof(environment), GFP_KERNEL);
+	command->argv = kvcalloc(count + 4, sizeof(char *), GFP_KERNEL);
+	if (!command->strings || !command->argv)
+		return -ENOMEM;
+
+	/* The environment is copied too: an exec that hangs can outlive the module. */
+	in.next = memcpy(command->strings, in.next, in.left);
+	memcpy(command->strings + in.left, environment, sizeof(environment));
+	in.left += sizeof(environment);
+	for (i = 0; in.left; i++)
+		command->argv[i + (i >= count)] = (char *)perfnet_get_text(&in);
+	command->envp = command->argv + count + 1;
+	return 0;
+}
+
+/* Runs in the new process, which has a copy of the kernel threads' descriptor table. */
+static int prepare(struct subprocess_info *info, struct cred *cred)
+{
+	struct perfnet_command *command = info->data;
+	int i;
+
+	for (i = 0; i < 3; i++) {
+		int fd;
+
+		close_fd(i);
+		fd = get_unused_fd_flags(0);
+		if (fd < 0)
+			return fd;
+		fd_install(fd, get_file(command->output[i == 2].theirs));
+	}
+
+	command->pid = current->pid;
+	complete_all(&command->born);
+	if (wait_for_completion_interruptible(&command->go))
+		return -EINTR;
+	return command->cancelled ? -ECANCELED : 0;
+}
+
+static int wait_for_exit(void *data)
+{
+	struct perfnet_command *command = data;
+	struct subprocess_info *info;
+
+	allow_kernel_signal(SIGKILL);
+	info = call_usermodehelper_setup(command->path, command->argv, command->envp, GFP_KERNEL,
+					 prepare, NULL, command);
+	command->status = info ? call_usermodehelper_exec(info, UMH_WAIT_PROC | UMH_KILLABLE) :
+				 -ENOMEM;
+	complete_all(&command->over);
+	complete_all(&command->born);
+	perfnet_wake(command->waker, PERFNET_NEWS_STATE);
+	return 0;
+}
+
+static int start(struct perfnet_command *command)
+{
+	const struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+		.inherit = 1,
+	};
+	struct task_struct *task = kthread_create(wait_for_exit, command, "perfnet-wait");
+	struct file *family;
+
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	command->waiter = get_task_struct(task);
+	wake_up_process(task);
+
+	wait_for_completion(&command->born);
+	if (!command->pid)
+		return command->status < 0 ? command->status : -ENOEXEC;
+
+	family = perfnet_perf_open(&attr, command->pid, -1, NULL, NULL);
+	if (IS_ERR(family))
+		return PTR_ERR(family);
+	command->family = family;
+	return 0;
+}
+
+static int set_up(struct perfnet_command *command, struct perfnet_request *req)
+{
+	char *path;
+	int err;
+
+	if (IS_ENABLED(CONFIG_STATIC_USERMODEHELPER))
+		return perfnet_refuse(req, -EPERM,
+				      "CONFIG_STATIC_USERMODEHELPER forbids commands; use -a or -p");
+
+	err = copy_arguments(command, req);
+	if (err)
+		return err;
+
+	path = find_program(command->argv[0]);
+	if (path == ERR_PTR(-ENOENT))
+		return perfnet_refuse(req, -ENOENT, "it is not in the target's %s", SEARCH_PATH);
+	if (IS_ERR(path))
+		return PTR_ERR(path);
+	command->path = path;
+
+	return perfnet_output_init(&command->output[0], command->waker) ?:
+	       perfnet_output_init(&command->output[1], command->waker) ?: start(command);
+}
+
+int perfnet_command_spawn(struct perfnet_recording *rec, struct perfnet_request *req)
+{
+	struct perfnet_command *command = rec->command;
+	int err;
+
+	if (!command) {
+		command = kzalloc(sizeof(*command), GFP_KERNEL);
+		if (!command)
+			return -ENOMEM;
+
+		command->waker = rec->waker;
+		init_completion(&command->born);
+		init_completion(&command->go);
+		init_completion(&command->over);
+		err = set_up(command, req);
+		if (err) {
+			perfnet_command_free(command);
+			return err;
+		}
+		rec->command = command;
+	}
+	perfnet_put_le64(&req->out, command->pid);
+	return 0;
+}
+
+/*
+ * By number, since a task that is being forked has its event before it has
+ * signal state of its own. A signal that can be caught goes once to a process.
+ */
+static bool signal_owner(struct perf_event *event, int signal)
+{
+	struct perf_event_context *context = READ_ONCE(event->ctx);
+	struct task_struct *task = context ? READ_ONCE(context->task) : NULL;
+
+	/* perf leaves -1 there when the task has exited. */
+	if (IS_ERR_OR_NULL(task))
+		return false;
+	if (signal == SIGKILL || task->pid == task->tgid)
+		kill_pid(find_pid_ns(task->tgid, &init_pid_ns), signal, 1);
+	return true;
+}
+
+/* Not by process group: the command's is 0, which the kernel's threads share. */
+static bool signal_family(struct perfnet_command *command, int signal)
+{
+	struct perf_event *root = perfnet_perf_event(command->family);
+	struct perf_event *child;
+	bool any;
+
+	mutex_lock(&root->child_mutex);
+	rcu_read_lock();
+	any = signal_owner(root, signal);
+	list_for_each_entry(child, &root->child_list, child_list)
+		any |= signal_owner(child, signal);
+	rcu_read_unlock();
+	mutex_unlock(&root->child_mutex);
+	return any;
+}
+
+static int send_signal(struct perfnet_command *command, struct perfnet_request *req)
+{
+	u64 signal = perfnet_get_le64(&req->in);
+
+	if (perfnet_request_parsed(req) ||
+	    (signal != SIGINT && signal != SIGKILL && signal != SIGTERM))
+		return perfnet_request_malformed(req);
+	signal_family(command, signal);
+	return 0;
+}
+
+static int read_output(struct perfnet_command *command, struct perfnet_request *req)
+{
+	struct perfnet_position from;
+	u32 index;
+
+	perfnet_get(&req->in, &from, sizeof(from));
+	index = le32_to_cpu(from.ring) - 1;
+	if (perfnet_request_parsed(req) || index >= ARRAY_SIZE(command->output))
+		return perfnet_request_malformed(req);
+	return perfnet_output_read(&command->output[index], le64_to_cpu(from.pos), req);
+}
+
+int perfnet_command_control(struct perfnet_command *command, struct perfnet_request *req)
+{
+	if (!command)
+		return perfnet_refuse(req, -ESRCH, "the recording has no command");
+	if (req->type == PERFNET_SIGNAL)
+		return send_signal(command, req);
+	if (req->type == PERFNET_OUTPUT)
+		return read_output(command, req);
+
+	complete_all(&command->go);
+	return 0;
+}
+
+void perfnet_command_state(struct perfnet_command *command, struct perfnet_state *state)
+{
+	int i;
+
+	if (!command)
+		return;
+
+	/* The exit first: then all that the command wrote is in the sockets. */
+	if (completion_done(&command->over)) {
+		state->flags |= cpu_to_le32(PERFNET_STATE_EXITED);
+		state->status = cpu_to_le32(command->status);
+	}
+	for (i = 0; i < ARRAY_SIZE(command->output); i++)
+		state->output[i] = cpu_to_le64(perfnet_output_collect(&command->output[i]));
+}
+
+/* False if the command would not die, and may still be reading its arguments. */
+static bool end_all(struct perfnet_command *command)
+{
+	unsigned long deadline = jiffies + TIME_TO_DIE;
+	bool over;
+
+	if (!completion_done(&command->go)) {
+		command->cancelled = true;
+		complete_all(&command->go);
+		wait_for_completion(&command->over);
+	}
+
+	/* Again and again, since one may fork while its parent is being killed. */
+	while (command->family && signal_family(command, SIGKILL) && time_before(jiffies, deadline))
+		msleep(20);
+
+	over = wait_for_completion_timeout(&command->over, HZ);
+	if (!over) {
+		perfnet_log("the command, pid %d, does not end; leaving it", command->pid);
+		send_sig(SIGKILL, command->waiter, 1);
+	}
+	kthread_stop(command->waiter);
+	put_task_struct(command->waiter);
+	return over;
+}
+
+void perfnet_command_free(struct perfnet_command *command)
+{
+	if (!command)
+		return;
+
+	if (!command->waiter || end_all(command)) {
+		kfree(command->path);
+		kvfree(command->strings);
+		kvfree(command->argv);
+	}
+	perfnet_perf_close(command->family);
+	perfnet_output_free(&command->output[0]);
+	perfnet_output_free(&command->output[1]);
+	kfree(command);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Records chosen processes with CPU-wide events that test the current task.
+ * That needs no event per thread, and has no race with new threads.
+ */
+#ifndef PERFNET_RECORD_FOLLOW_H
+#define PERFNET_RECORD_FOLLOW_H
+
+#include <linux/perf_event.h>
+
+#include "pure/request.h"
+
+struct perfnet_follow_set;
+struct perfnet_recording;
+
+int perfnet_follow_start(struct perfnet_recording *rec, struct perfnet_request *req);
+void perfnet_follow_free(struct perfnet_follow_set *set);
+
+/* True when all the tasks that the host named have ended. */
+bool perfnet_follow_gone(struct perfnet_follow_set *set);
+
+/* After unwrapping, the set is in use for one more RCU grace period. */
+void perfnet_follow_wrap(struct perfnet_follow_set *set, struct perf_event *event);
+void perfnet_follow_unwrap(struct perfnet_follow_set *set, struct perf_event *event);
+
+#endif

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/miscdevice.h>
+#include <linux/rculist.h>
+#include <linux/sched/task_stack.h>
+#include <linux/uaccess.h>
+#include <perfnet/marker.h>
+
+#include "compat/compat.h"
+#include "pure/text.h"
+#include "record/marker.h"
+
+#define SMALL	64	/* payloads up to this need no allocation */
+
+/* A sample of a payload, every byte escaped, with a NUL and padding. */
+#define SAMPLE_ROOM(len)	(sizeof(struct perfnet_marker_sample) + 4 * (len) + 12)
+
+static DEFINE_MUTEX(sinks_lock);	/* for writers; readers use RCU */
+static DEFINE_PER_CPU(struct hlist_head, sinks);
+static atomic_t nr_sinks;
+
+void perfnet_marker_add(struct perfnet_marker_sink *sink, struct perf_event *event)
+{
+	sink->event = event;
+	mutex_lock(&sinks_lock);
+	hlist_add_head_rcu(&sink->node, per_cpu_ptr(&sinks, event->cpu));
+	atomic_inc(&nr_sinks);
+	mutex_unlock(&sinks_lock);
+}
+
+void perfnet_marker_remove(struct perfnet_marker_sink *sink)
+{
+	mutex_lock(&sinks_lock);
+	hlist_del_rcu(&sink->node);
+	atomic_dec(&nr_sinks);
+	mutex_unlock(&sinks_lock);
+}
+
+/* With interrupts off, no event can be disabled or scheduled out under us. */
+static void emit(void *sample, u32 size)
+{
+	struct perfnet_marker_sink *sink;
+	unsigned long flags;
+
+	rcu_read_lock();
+	local_irq_save(flags);
+	hlist_for_each_entry_rcu(sink, this_cpu_ptr(&sinks), node) {
+		struct perf_raw_record raw = { .frag = { .data = sample, .size = size } };
+		struct perf_event *event = sink->event;
+		struct perf_sample_data data;
+
+		if (READ_ONCE(event->state) != PERF_EVENT_STATE_ACTIVE)
+			continue;
+		local64_inc(&event->count);
+		perf_sample_data_init(&data, 0, 1);
+		perfnet_save_raw_data(&data, event, &raw);
+		READ_ONCE(event->overflow_handler)(event, &data, task_pt_regs(current));
+	}
+	local_irq_restore(flags);
+	rcu_read_unlock();
+}
+
+static u32 location(size_t offset, size_t len)
+{
+	return len << 16 | offset;
+}
+
+/* Any user may be allowed to write, so text is made harmless here. Returns the size. */
+static u32 build(struct perfnet_marker_sample *sample, u32 type, const char *payload, size_t len)
+{
+	char *text = (char *)(sample + 1);
+	size_t text_len = 0, size, padded;
+
+	if (type == PERFNET_MARKER_TEXT) {
+		len = strnlen(payload, len);
+		text_len = perfnet_escape(text, 4 * len + 1, payload,
+					  len - (len && payload[len - 1] == '\n'));
+		len = 0;
+	}
+	text[text_len++] = '\0';
+	memcpy(text + text_len, payload, len);
+
+	*sample = (struct perfnet_marker_sample) {
+		.common_type = PERFNET_MARKER_EVENT_ID,
+		.common_pid = current->pid,
+		.type = type,
+		.text = location(sizeof(*sample), text_len),
+		.data = location(sizeof(*sample) + text_len, len),
+	};
+
+	/* With the 4 bytes of its length, raw data fills whole 8-byte words. */
+	size = sizeof(*sample) + text_len + len;
+	padded = ALIGN(size + sizeof(u32), sizeof(u64)) - sizeof(u32);
+	memset((char *)sample + size, 0, padded - size);
+	return padded;
+}
+
+static int mark(u32 type, const void __user *from, size_t len)
+{
+	u32 small[(SAMPLE_ROOM(SMALL) + SMALL) / sizeof(u32)];
+	char *payload;
+	void *room;
+	int err = 0;
+
+	if (len > PERFNET_MARKER_MAX)
+		return -EMSGSIZE;
+	if (!atomic_read(&nr_sinks))
+		return 0;
+
+	room = len <= SMALL ? small : kvmalloc(SAMPLE_ROOM(len) + len, GFP_KERNEL);
+	if (!room)
+		return -ENOMEM;
+
+	payload = room + SAMPLE_ROOM(len);
+	if (copy_from_user(payload, from, len))
+		err = -EFAULT;
+	else
+		emit(room, build(room, type, payload, len));
+	if (room != small)
+		kvfree(room);
+	return err;
+}
+
+static ssize_t marker_write(struct file *file, const char __user *text, size_t len, loff_t *pos)
+{
+	if (!len)
+		return 0;
+	return mark(PERFNET_MARKER_TEXT, text, len) ?: (ssize_t)len;
+}
+
+static long marker_ioctl(struct file *file, unsigned int command, unsigned long arg)
+{
+	struct perfnet_marker marker;
+
+	if (command != PERFNET_IOC_MARK)
+		return -ENOTTY;
+	if (!(file->f_mode & FMODE_WRITE))
+		return -EBADF;
+	if (copy_from_user(&marker, (void __user *)arg, sizeof(marker)))
+		return -EFAULT;
+	return mark(marker.type, u64_to_user_ptr(marker.payload), marker.len);
+}
+
+static const struct file_operations marker_fops = {
+	.owner = THIS_MODULE,
+	.open = stream_open,
+	.write = marker_write,
+	.unlocked_ioctl = marker_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+static struct miscdevice device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "perfnet",
+	.fops = &marker_fops,
+	.mode = 0600,
+};
+
+int perfnet_marker_init(void)
+{
+	return misc_register(&device);
+}
+
+void perfnet_marker_exit(void)
+{
+	misc_deregister(&device);
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* When to make a pass over the rings. */
+#ifndef PERFNET_RECORD_PACE_H
+#define PERFNET_RECORD_PACE_H
+
+#include <linux/atomic.h>
+
+#include "record/hook.h"
+
+struct perfnet_recording;
+
+struct perfnet_pace {
+	unsigned long due;	/* jiffies of the next pass, whatever happens */
+
+	struct perfnet_hook on_exec;
+	atomic_t exec_seen;
+
+	/* With no delay, each event gets a pass while tokens last; then the rings are polled. */
+	bool no_delay;
+	bool polling;
+	unsigned int tokens;
+	unsigned long refilled;
+};
+
+void perfnet_pace_init(struct perfnet_recording *rec, u32 flags);
+void perfnet_pace_exit(struct perfnet_recording *rec);
+bool perfnet_pace_due(struct perfnet_recording *rec);
+void perfnet_pace_passed(struct perfnet_recording *rec, bool fresh);
+
+#endif

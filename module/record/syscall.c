@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kernel exports no way to give an event a ring, so this calls the system
+ * call's own handler: the one unexported symbol that perfnet uses. Its
+ * behaviour is the stable user ABI, with the kernel's checks and LSM hooks, and
+ * being in sys_call_table keeps it a valid target for an indirect call.
+ */
+#include <linux/fdtable.h>
+#include <linux/file.h>
+#include <linux/uaccess.h>
+
+#include "compat/compat.h"
+#include "fetch/kallsyms.h"
+#include "loader.h"
+#include "record/syscall.h"
+
+/* The handler is some hundred symbols from an exported neighbour in its object file. */
+#define SEARCH_STEPS	4096
+
+static long (*open_handler)(const struct pt_regs *regs);
+
+int perfnet_syscall_init(void)
+{
+	unsigned long near = (unsigned long)perf_event_release_kernel;
+
+	open_handler = (void *)perfnet_kallsyms_find(PERFNET_OPEN_HANDLER, near, SEARCH_STEPS);
+	if (!open_handler) {
+		pr_err("cannot find %s in this kernel's symbols, so no event can be opened\n",
+		       PERFNET_OPEN_HANDLER);
+		return -EOPNOTSUPP;
+	}
+	return 0;
+}
+
+/* All kernel threads share one descriptor table, so a descriptor lives for one call. */
+static int lend(struct file *file, int *fd)
+{
+	*fd = -1;
+	if (!file)
+		return 0;
+
+	*fd = get_unused_fd_flags(O_CLOEXEC);
+	if (*fd < 0)
+		return *fd;
+	fd_install(*fd, get_file(file));
+	return 0;
+}
+
+static void take_back(int fd)
+{
+	if (fd >= 0)
+		close_fd(fd);
+}
+
+static struct file *call_handler(const unsigned long args[5])
+{
+	struct pt_regs regs = {};
+	struct file *file;
+	long fd;
+
+	perfnet_set_arguments(&regs, args);
+	fd = open_handler(&regs);
+	if (fd < 0)
+		return ERR_PTR(fd);
+
+	file = fget(fd);
+	close_fd(fd);
+	return file ?: ERR_PTR(-EBADF);
+}
+
+struct file *perfnet_perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu,
+			       struct file *leader, struct file *cgroup)
+{
+	void __user *scratch = perfnet_loader_enter();
+	int leader_fd = -1, cgroup_fd = -1;
+	struct file *file;
+
+	file = ERR_PTR(copy_to_user(scratch, attr, sizeof(*attr)) ? -ENOMEM :
+		       lend(leader, &leader_fd) ?: lend(cgroup, &cgroup_fd));
+	if (!file) {
+		const unsigned long args[] = {
+			(unsigned long)scratch, cgroup ? cgroup_fd : pid, cpu, leader_fd,
+			PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0),
+		};
+
+		file = call_handler(args);
+	}
+	take_back(cgroup_fd);
+	take_back(leader_fd);
+	perfnet_loader_leave();
+	return file;
+}
+
+int perfnet_perf_ioctl(struct file *event, unsigned int command, unsigned long arg)
+{
+	return event->f_op->unlocked_ioctl(event, command, arg);
+}
+
+int perfnet_perf_set_output(struct file *event, struct file *ring)
+{
+	int fd, err;
+
+	err = lend(ring, &fd) ?: perfnet_perf_ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, fd);
+	take_back(fd);
+	return err;
+}
+
+int perfnet_perf_set_filter(struct file *event, const char *filter)
+{
+	size_t size = strlen(filter) + 1;
+	void __user *scratch;
+	int err;
+
+	if (size > PERFNET_SCRATCH_SIZE)
+		return -E2BIG;
+
+	scratch = perfnet_loader_enter();
+	err = copy_to_user(scratch, filter, size) ? -ENOMEM :
+	      perfnet_perf_ioctl(event, PERF_EVENT_IOC_SET_FILTER, (unsigned long)scratch);
+	perfnet_loader_leave();
+	return err;
+}
+
+/* A plain fput() would put the release off, perhaps until after rmmod. */
+void perfnet_perf_close(struct file *event)
+{
+	if (!IS_ERR_OR_NULL(event))
+		__fput_sync(event);
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* /proc/perfnet */
+#ifndef PERFNET_STATUS_H
+#define PERFNET_STATUS_H
+
+#include "pure/buffer.h"
+
+int perfnet_status_init(void);
+void perfnet_status_exit(void);
+void perfnet_status_show(struct perfnet_buffer *out);
+
+#endif
