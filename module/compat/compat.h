@@ -3,6 +3,7 @@
 #ifndef PERFNET_COMPAT_H
 #define PERFNET_COMPAT_H
 
+#include <linux/bvec.h>
 #include <linux/fs.h>
 #include <linux/fs_struct.h>
 #include <linux/mm.h>

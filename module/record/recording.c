@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/cpuhotplug.h>
+#include <linux/ktime.h>
 #include <linux/sched/clock.h>
-#include <linux/timekeeping.h>
 
 #include "fetch/hold.h"
 #include "fetch/modules.h"
