@@ -341,6 +341,7 @@ struct options *options_parse(int argc, char **argv, GError **error)
 {
 	struct scanner scanner = { .options = options_new(), .words = argv + MIN(argc, 1) };
 
+	scanner.options->argv = argv;
 	if (scan_command_line(&scanner, error))
 		return scanner.options;
 	options_free(scanner.options);

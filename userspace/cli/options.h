@@ -37,6 +37,7 @@ struct event_option {
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, ordered by topic */
 struct options {
 	enum command command;
+	char **argv;		/* the whole command line */
 	char **args;		/* what follows the options; NULL-terminated, never NULL */
 
 	char *remote;

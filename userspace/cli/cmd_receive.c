@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/commands.h"
+#include "link/door.h"
+#include "record/recorder.h"
+#include "util/message.h"
+
+#define WAIT_TIME	(200 * NS_PER_MS)
+#define LINGER_TIME	(3 * NS_PER_S)
+
+int receive_from(struct origin *origin, const struct channel *channel,
+		 const struct options *options, const u8 *id, bool *rejected, GError **error)
+{
+	struct target *target = target_new(origin, channel, error);
+	struct options *merged;
+	int status = -1;
+
+	*rejected = false;
+	if (!target)
+		return -1;
+	if (id)
+		memcpy(target->link->id, id, sizeof(target->link->id));
+
+	/* A copy of our own options, since the next target must not get this one's. */
+	merged = options_parse((int)g_strv_length(options->argv), options->argv, error);
+	if (merged && target_merge_options(target, merged, error))
+		status = record(target, merged, error);
+
+	if (status < 0) {
+		*rejected = !target->link->failure && (*error)->code != EPROTO &&
+			    (*error)->code != ESHUTDOWN;
+		link_end(target->link, *rejected ? (*error)->message : NULL);
+	}
+	options_free(merged);
+	target_free(target);
+	return status;
+}
+
+/*
+ * When a load fails, busybox's insmod tries once more by another system call.
+ * If we were gone by then, that one would succeed.
+ */
+static void reject_again(struct origin *door, const struct channel *first, const char *why)
+{
+	u64 deadline = now_ns() + LINGER_TIME;
+	struct channel channel;
+	struct link *link;
+
+	while (now_ns() < deadline && !signals_count()) {
+		if (!door->next(door, NULL, MIN(deadline, now_ns() + WAIT_TIME), &channel, NULL))
+			continue;
+
+		link = link_new(door, &channel);
+		if (!memcmp(channel.hello.boot_id, first->hello.boot_id, PERFNET_ID_SIZE)) {
+			link_end(link, why);
+			deadline = 0;
+		}
+		link_free(link);
+	}
+}
+
+static int receive_one(const struct options *options, struct origin *door)
+{
+	while (!signals_count()) {
+		g_autoptr(GError) error = NULL;
+		struct channel channel;
+		bool rejected;
+		int status;
+
+		if (!door->next(door, NULL, now_ns() + WAIT_TIME, &channel, NULL))
+			continue;
+
+		status = receive_from(door, &channel, options, NULL, &rejected, &error);
+		if (status >= 0)
+			return status;
+		if (rejected) {
+			status = error_report(error);
+			reject_again(door, &channel, error->message);
+			return status;
+		}
+		if (!signals_count())
+			message_warn("dropped %s: %s", channel.peer, error->message);
+	}
+	message_warn("interrupted before a recording began; nothing was written");
+	return EXIT_FAILURE;
+}
+
+int cmd_receive(const struct options *options)
+{
+	g_autoptr(GError) error = NULL;
+	struct origin *door = NULL;
+	struct key key;
+	int status;
+
+	if (key_load(&key, options->keyfile, &error))
+		door = door_open(options->listen, &key, &error);
+	if (!door)
+		return error_report(error);
+
+	status = options->serve ? cmd_serve(options, door) : receive_one(options, door);
+	door_close(door);
+	return status;
+}

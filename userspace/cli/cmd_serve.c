@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0
+/* receive --serve: a process for each recording, so that no target can hold up or end another. */
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "cli/commands.h"
+#include "data/output.h"
+#include "link/door.h"
+#include "util/message.h"
+
+#define MOST_WORKERS	1024
+#define WAIT_TIME	(200 * NS_PER_MS)
+
+struct worker {
+	pid_t pid;
+	int socket;		/* hands it a connection that resumes its recording */
+	u8 id[PERFNET_ID_SIZE];
+};
+
+union descriptor_room {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+static void hand_over(int socket, struct channel *channel)
+{
+	union descriptor_room room = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ channel, sizeof(*channel) },
+		.msg_iovlen = 1,
+		.msg_control = &room,
+		.msg_controllen = sizeof(room),
+	};
+
+	memcpy(CMSG_DATA(&room.header), &channel->fd, sizeof(int));
+	sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static bool take_over(struct origin *origin, const u8 *resume G_GNUC_UNUSED, u64 deadline,
+		      struct channel *channel, GError **error G_GNUC_UNUSED)
+{
+	struct pollfd poller = { .fd = origin->fd, .events = POLLIN };
+	union descriptor_room room = {};
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ channel, sizeof(*channel) },
+		.msg_iovlen = 1,
+		.msg_control = &room,
+		.msg_controllen = sizeof(room),
+	};
+
+	if (poll(&poller, 1, ms_until(deadline)) <= 0 ||
+	    recvmsg(origin->fd, &message, MSG_CMSG_CLOEXEC) != sizeof(*channel) ||
+	    !CMSG_FIRSTHDR(&message))
+		return false;
+
+	memcpy(&channel->fd, CMSG_DATA(&room.header), sizeof(int));
+	return true;
+}
+
+static int work(const struct options *options, const struct channel *channel, int socket,
+		const u8 *id)
+{
+	struct origin origin = { socket, take_over };
+	g_autoptr(GError) error = NULL;
+	bool rejected;
+	int status;
+
+	/* Signals come through the parent alone, so that one Ctrl-C counts as one. */
+	setsid();
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	message_set_subject(channel->peer);
+	status = receive_from(&origin, channel, options, id, &rejected, &error);
+	return status < 0 ? error_report(error) : status;
+}
+
+static void start_worker(const struct options *options, struct origin *door, GArray *workers,
+			 const struct channel *channel)
+{
+	struct worker worker;
+	int pair[2];
+	guint i;
+
+	if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, pair)) {
+		message_warn("cannot take %s: %s", channel->peer, g_strerror(errno));
+		return;
+	}
+
+	random_bytes(worker.id, sizeof(worker.id));
+	worker.socket = pair[0];
+	worker.pid = fork();
+	if (!worker.pid) {
+		door_close(door);
+		close(worker.socket);
+		for (i = 0; i < workers->len; i++)
+			close(g_array_index(workers, struct worker, i).socket);
+		_exit(work(options, channel, pair[1], worker.id));
+	}
+
+	if (worker.pid > 0) {
+		g_array_append_val(workers, worker);
+	} else {
+		message_warn("cannot take %s: %s", channel->peer, g_strerror(errno));
+		close(worker.socket);
+	}
+	close(pair[1]);
+}
+
+static void assign(const struct options *options, struct origin *door, GArray *workers,
+		   struct channel *channel)
+{
+	guint i;
+
+	for (i = 0; i < workers->len; i++) {
+		const struct worker *worker = &g_array_index(workers, struct worker, i);
+
+		if (!memcmp(worker->id, channel->hello.resume, sizeof(worker->id))) {
+			hand_over(worker->socket, channel);
+			return;
+		}
+	}
+	if (workers->len == MOST_WORKERS)
+		message_warn("turned %s away: the limit is %d targets at once", channel->peer,
+			     MOST_WORKERS);
+	else if (!signals_count())
+		start_worker(options, door, workers, channel);
+}
+
+static void reap(GArray *workers)
+{
+	int status;
+	pid_t pid;
+	guint i;
+
+	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+		if (WIFSIGNALED(status))
+			message_warn("a recording's process died of signal %d; perfnet repair finishes its file",
+				     WTERMSIG(status));
+		for (i = 0; i < workers->len; i++) {
+			if (g_array_index(workers, struct worker, i).pid == pid) {
+				close(g_array_index(workers, struct worker, i).socket);
+				g_array_remove_index_fast(workers, i);
+			}
+		}
+	}
+}
+
+static void signal_all(const GArray *workers, int number)
+{
+	guint i;
+
+	for (i = 0; i < workers->len; i++)
+		kill(g_array_index(workers, struct worker, i).pid, number);
+}
+
+static bool prepare(const char *folder, GError **error)
+{
+	g_autofree char *example = g_build_filename(folder, "perf.data", NULL);
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+	if (g_mkdir_with_parents(folder, 0755) || !output_check(example, NULL))
+		return fail_errno(error, "cannot write in %s; give --serve another folder", folder);
+	return true;
+}
+
+int cmd_serve(const struct options *options, struct origin *door)
+{
+	g_autoptr(GArray) workers = g_array_new(false, false, sizeof(struct worker));
+	g_autoptr(GError) error = NULL;
+	struct channel channel;
+	int passed = 0;
+
+	if (!prepare(options->serve, &error))
+		return error_report(error);
+
+	while (!signals_count() || workers->len) {
+		if (door->next(door, NULL, now_ns() + WAIT_TIME, &channel, NULL)) {
+			assign(options, door, workers, &channel);
+			close(channel.fd);
+		}
+		if (signals_take_usr2())
+			signal_all(workers, SIGUSR2);
+		for (; passed < signals_count(); passed++)
+			signal_all(workers, SIGTERM);
+		reap(workers);
+	}
+	return EXIT_SUCCESS;
+}

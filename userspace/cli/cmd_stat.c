@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/commands.h"
+#include "measure/counters.h"
+#include "measure/probe.h"
+#include "measure/workload.h"
+#include "stat/report.h"
+
+struct stat_job {
+	const struct options *options;
+	struct target *target;
+	FILE *out;
+	struct report *report;
+	struct plan *plan;	/* the first run's, which the report refers to */
+
+	/* Of the present run. */
+	struct workload workload;
+	struct counters *counters;
+};
+
+static char *join_ids(const char *kind, const GArray *ids)
+{
+	GString *text = g_string_new(kind);
+	guint i;
+
+	for (i = 0; i < ids->len; i++)
+		g_string_append_printf(text, "%s%u", i ? "," : "", g_array_index(ids, u32, i));
+	return g_string_free(text, false);
+}
+
+static char *subject_of(const struct stat_job *job)
+{
+	const struct options *options = job->options;
+
+	if (options->pids->len)
+		return join_ids("process id ", options->pids);
+	if (options->tids->len)
+		return join_ids("thread id ", options->tids);
+	if (options->cpus->len)
+		return join_ids("CPU(s) ", options->cpus);
+	return job->plan->scope == SCOPE_SYSTEM ? g_strdup("system wide") : g_strjoinv(" ", options->args);
+}
+
+static GPtrArray *read_counts(struct stat_job *job, GError **error)
+{
+	struct counters *counters = job->counters;
+	GPtrArray *readings;
+	u32 i, n;
+
+	if (!counters_read(counters, 0, counters->len, error))
+		return NULL;
+
+	readings = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	for (i = 0; i < counters->len; i++) {
+		const struct counter *counter = &counters->all[i];
+		GArray *each = g_array_new(false, false, sizeof(struct reading));
+
+		for (n = 0; counter->open && n < counter_places(counter); n++) {
+			const struct totals *totals = &counter->totals[n];
+			const struct reading reading = {
+				counter->cpus->len ? (int)g_array_index(counter->cpus, u32, n) : -1,
+				totals->value, totals->enabled, totals->running,
+			};
+
+			/* CPUs that are possible, and were never there. */
+			if (counter->cpu_open[n] || totals->enabled)
+				g_array_append_val(each, reading);
+		}
+		g_ptr_array_add(readings, each);
+	}
+	return readings;
+}
+
+/* By the target's clock, so that the round trip is not counted. */
+static bool target_time(struct stat_job *job, u64 *time, GError **error)
+{
+	struct perfnet_clock clock;
+
+	if (!link_ask(job->target->link, PERFNET_CLOCK, NULL, 0, &clock, sizeof(clock), error))
+		return false;
+	*time = le64toh(clock.time);
+	return true;
+}
+
+static bool show_interval(struct stat_job *job, u64 start, GError **error)
+{
+	g_autoptr(GPtrArray) readings = read_counts(job, error);
+	u64 now;
+
+	if (!readings || !target_time(job, &now, error))
+		return false;
+	report_interval(job->report, readings, now - start);
+	fflush(job->out);
+	return true;
+}
+
+static bool wait_for_workload(struct stat_job *job, u64 start, GError **error)
+{
+	u64 interval = job->options->interval_ms * NS_PER_MS;
+	u64 due = interval ? job->workload.started + interval : UINT64_MAX;
+
+	while (!workload_is_over(&job->workload)) {
+		if (!ms_until(due)) {
+			if (!show_interval(job, start, error))
+				return false;
+			due = MAX(due + interval, now_ns());
+		}
+		if (!link_pump(job->target->link,
+			       MIN(workload_patience_ms(&job->workload), ms_until(due)), error) ||
+		    !workload_tend(&job->workload, error))
+			return false;
+	}
+	return true;
+}
+
+static bool measure(struct stat_job *job, int *status, GError **error)
+{
+	g_autoptr(GPtrArray) readings = NULL;
+	u64 start, end;
+
+	if (!target_time(job, &start, error) ||
+	    !counters_enable(job->counters, 0, job->counters->len, error) ||
+	    !workload_start(&job->workload, error) || !wait_for_workload(job, start, error) ||
+	    !link_ask(job->target->link, PERFNET_STOP, NULL, 0, NULL, 0, error) ||
+	    !target_time(job, &end, error) || !workload_finish(&job->workload, status, error))
+		return false;
+
+	readings = read_counts(job, error);
+	if (readings && job->options->interval_ms)
+		report_interval(job->report, readings, end - start);
+	else if (readings)
+		report_add_run(job->report, readings, end - start);
+	return readings;
+}
+
+/* Each run is a recording of its own, with a new command and new probes. */
+static bool run_once(struct stat_job *job, int *status, GError **error)
+{
+	const struct options *options = job->options;
+	struct perfnet_begin begin = {
+		.flags = htole32(PERFNET_BEGIN_CLOCKID),
+		.clockid = htole32(CLOCK_MONOTONIC),
+		.resume_ms = htole32((u32)MIN(options->resume_timeout * 1000, UINT32_MAX)),
+	};
+	struct target *target = job->target;
+	struct plan_limits limits = {};
+	struct plan *plan = NULL;
+	bool ok;
+
+	workload_init(&job->workload, target, options, job->out == stdout);
+	limits.has_command = job->workload.argv;
+	target->source.probe = probe_create;
+	target->nr_probes = 0;
+	if (link_begin(target->link, &begin, error))
+		plan = plan_stat(options, &target->source, &limits, error);
+	job->plan = job->plan ?: plan;
+
+	job->counters = plan && workload_spawn(&job->workload, error) ?
+			counters_open(target, options, plan, job->workload.pid, error) : NULL;
+	if (job->counters && !job->report) {
+		g_autofree char *subject = subject_of(job);
+
+		job->report = report_new(options, plan, subject, job->out);
+	}
+	ok = job->counters && measure(job, status, error);
+
+	link_end(target->link, NULL);
+	counters_free(job->counters);
+	if (plan != job->plan)
+		plan_free(plan);
+	return ok;
+}
+
+static FILE *open_report(const char *path, GError **error)
+{
+	FILE *out = !path ? stderr : strcmp(path, "-") ? fopen(path, "we") : stdout;
+
+	if (!out)
+		fail(error, errno, "cannot write %s: %s; choose another place with -o", path,
+		     g_strerror(errno));
+	return out;
+}
+
+int cmd_stat(struct target *target, const struct options *options, GError **error)
+{
+	struct stat_job job = { options, target, open_report(options->output, error), NULL, NULL, {}, NULL };
+	int status = EXIT_SUCCESS;
+	bool ok = job.out;
+	u32 run;
+
+	for (run = 0; ok && run < options->repeat && !signals_count(); run++)
+		ok = run_once(&job, &status, error);
+	if (ok && job.report)
+		report_finish(job.report);
+	if (ok && (fflush(job.out) || ferror(job.out)))
+		ok = fail_errno(error, "cannot write the counts");
+
+	if (job.out && job.out != stderr && job.out != stdout)
+		fclose(job.out);
+	report_free(job.report);
+	plan_free(job.plan);
+	return ok ? status : -1;
+}

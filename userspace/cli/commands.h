@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The subcommands. Each returns the exit status. */
+#ifndef PERFNET_CLI_COMMANDS_H
+#define PERFNET_CLI_COMMANDS_H
+
+#include "link/target.h"
+
+int cmd_receive(const struct options *options);
+int cmd_serve(const struct options *options, struct origin *door);
+int cmd_keygen(const struct options *options);
+int cmd_repair(const struct options *options);
+
+/* These have a target already. After an error they return -1. */
+int cmd_record(struct target *target, const struct options *options, GError **error);
+int cmd_stat(struct target *target, const struct options *options, GError **error);
+int cmd_list(struct target *target, const struct options *options, GError **error);
+int cmd_status(struct target *target, const struct options *options, GError **error);
+
+/*
+ * Records a target that has called, under the recording id @id unless NULL.
+ * Returns -1 if no recording started; @rejected then says if we were the cause.
+ */
+int receive_from(struct origin *origin, const struct channel *channel,
+		 const struct options *options, const u8 *id, bool *rejected, GError **error);
+
+#endif

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <locale.h>
+
+#include "cli/commands.h"
+#include "link/dial.h"
+#include "record/recorder.h"
+#include "symbols/local.h"
+#include "util/message.h"
+
+#define CONNECT_TIME	(10 * NS_PER_S)
+
+static const struct {
+	int (*local)(const struct options *options);
+	int (*remote)(struct target *target, const struct options *options, GError **error);
+	bool records;
+} commands[] = {
+	[COMMAND_RECEIVE] = { .local = cmd_receive, .records = true },
+	[COMMAND_RECORD]  = { .remote = cmd_record, .records = true },
+	[COMMAND_TRACE]   = { .remote = cmd_record, .records = true },
+	[COMMAND_STAT]    = { .remote = cmd_stat },
+	[COMMAND_LIST]    = { .remote = cmd_list },
+	[COMMAND_STATUS]  = { .remote = cmd_status },
+	[COMMAND_KEYGEN]  = { .local = cmd_keygen },
+	[COMMAND_REPAIR]  = { .local = cmd_repair },
+};
+
+static int run_remote(const struct options *options, GError **error)
+{
+	struct channel channel;
+	struct target *target;
+	struct dial dial;
+	int status;
+
+	if (!dial_init(&dial, options->remote, options->keyfile, error) ||
+	    !dial.origin.next(&dial.origin, NULL, now_ns() + CONNECT_TIME, &channel, error))
+		return -1;
+
+	target = target_new(&dial.origin, &channel, error);
+	if (!target)
+		return -1;
+
+	status = commands[options->command].remote(target, options, error);
+	if (target->link->recording)
+		link_end(target->link, NULL);
+	target_free(target);
+	return status;
+}
+
+static int run(const struct options *options, GError **error)
+{
+	if (options->command == COMMAND_NONE)
+		return EXIT_SUCCESS;
+
+	message_set_level(options->verbosity);
+	if (options->command != COMMAND_REPAIR)
+		signals_init();
+	if (commands[options->command].records && !options->serve && !outputs_check(options, error))
+		return -1;
+	if (!local_index(options->symfs, error))
+		return -1;
+	return commands[options->command].local ? commands[options->command].local(options) :
+						  run_remote(options, error);
+}
+
+int main(int argc, char **argv)
+{
+	g_autoptr(GError) error = NULL;
+	struct options *options = options_parse(argc, argv, &error);
+	int status = -1;
+
+	/* For stat's thousands separators; options have been read in the C locale. */
+	if (options && options->command == COMMAND_STAT)
+		setlocale(LC_NUMERIC, "");
+	if (options)
+		status = run(options, &error);
+	options_free(options);
+	return status < 0 ? error_report(error) : status;
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The pieces of perf.data that both its forms share. */
+#ifndef PERFNET_DATA_FORMAT_H
+#define PERFNET_DATA_FORMAT_H
+
+#include "data/layout.h"
+
+#define PERF_MAGIC		0x32454c4946524550ULL	/* "PERFILE2" */
+#define PIPE_HEADER_SIZE	16
+
+/* perf up to 6.5 takes an attr in a pipe to be as long as its own, which was this. */
+#define PIPE_ATTR_SIZE		PERF_ATTR_SIZE_VER7
+
+#define EVENT_UPDATE_NAME	2
+
+enum feature {
+	FEATURE_TRACING_DATA	= 1,
+	FEATURE_BUILD_ID	= 2,
+	FEATURE_HOSTNAME	= 3,
+	FEATURE_OSRELEASE	= 4,
+	FEATURE_VERSION		= 5,
+	FEATURE_ARCH		= 6,
+	FEATURE_NRCPUS		= 7,
+	FEATURE_CPUDESC		= 8,
+	FEATURE_CPUID		= 9,
+	FEATURE_TOTAL_MEM	= 10,
+	FEATURE_CMDLINE		= 11,
+	FEATURE_EVENT_DESC	= 12,
+	FEATURE_GROUP_DESC	= 17,
+	FEATURE_CLOCKID		= 23,
+	FEATURE_CLOCK_DATA	= 29,
+	NR_FEATURES		= 32,
+};
+
+/* A length and a string, padded so that @out ends on a multiple of 8. */
+void append_string(GByteArray *out, const char *text);
+
+/* One entry of the BUILD_ID feature, which is a record of a pipe as well. */
+void append_build_id(GByteArray *out, const struct perfnet_build_id *id, const char *name,
+		     bool kernel);
+
+#endif

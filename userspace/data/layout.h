@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where things are in the records of a recording. */
+#ifndef PERFNET_DATA_LAYOUT_H
+#define PERFNET_DATA_LAYOUT_H
+
+#include "pure/records.h"
+#include "util/io.h"
+
+/* perf's own record types, which only files and pipes have. */
+enum {
+	RECORD_ATTR		= 64,
+	RECORD_TRACING_DATA	= 66,
+	RECORD_BUILD_ID		= 67,
+	RECORD_FINISHED_ROUND	= 68,
+	RECORD_EVENT_UPDATE	= 78,
+	RECORD_FEATURE		= 80,
+};
+
+/* The sample_id at the end of every record that is not a sample. */
+struct trailer {
+	u32 pid, tid;
+	u64 time;
+	u32 cpu;
+	u64 id;
+};
+
+struct sample {
+	u64 ip, time, address, period;
+	u32 pid, tid, cpu;
+	const u8 *chain;	/* unaligned, like all that points into the record */
+	u64 chain_len;
+	const u8 *raw;
+	u32 raw_size;
+};
+
+static inline u64 load_u64(const void *from)
+{
+	u64 value;
+
+	memcpy(&value, from, sizeof(value));
+	return value;
+}
+
+static inline u32 load_u32(const void *from)
+{
+	u32 value;
+
+	memcpy(&value, from, sizeof(value));
+	return value;
+}
+
+/* Every sample starts with its header, IDENTIFIER, IP, TID and TIME. */
+#define SAMPLE_START_SIZE	40
+
+static inline u64 sample_id(const u8 *record)
+{
+	return load_u64(record + sizeof(struct perf_event_header));
+}
+
+/* Reads just the start. */
+static inline void sample_peek(const u8 *record, struct sample *sample)
+{
+	sample->ip = load_u64(record + 16);
+	sample->pid = load_u32(record + 24);
+	sample->tid = load_u32(record + 28);
+	sample->time = load_u64(record + 32);
+}
+
+/* Reads up to the raw data. False if the record is too short. */
+bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t len,
+		  struct sample *sample);
+
+/* All events of a recording have the same trailer, so any one's @sample_type will do. */
+size_t trailer_size(u64 sample_type);
+void trailer_parse(u64 sample_type, const u8 *record, size_t len, struct trailer *trailer);
+
+/* Appends a record as perfnet_put_record() does, then the trailer. */
+void record_append(GByteArray *out, u64 sample_type, const void *fields, size_t len,
+		   const char *name, const struct trailer *trailer);
+
+#endif

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "data/convert.h"
+#include "data/output.h"
+
+/* Shorter runs are gathered, and longer ones are written from where they lie. */
+#define SHORT_RUN	(16 << 10)
+#define MOST_PENDING	(128 << 10)
+
+static bool is_stdout(const char *path)
+{
+	return !strcmp(path, "-");
+}
+
+bool output_path_is_pipe(const char *path)
+{
+	struct stat status;
+
+	return is_stdout(path) || (!stat(path, &status) && !S_ISREG(status.st_mode));
+}
+
+static bool cannot_write(const char *path, GError **error)
+{
+	return fail(error, errno, "cannot write %s: %s; choose another place with -o", path,
+		    g_strerror(errno));
+}
+
+bool output_check(const char *path, GError **error)
+{
+	g_autofree char *probe = g_strconcat(path, ".XXXXXX", NULL);
+	auto_fd fd = -1;
+
+	if (is_stdout(path))
+		return !isatty(STDOUT_FILENO) ||
+		       fail(error, ERROR_USAGE, "-o - writes binary data; pipe it to perf script -i -");
+
+	errno = *path ? EISDIR : ENOENT;
+	if (!*path || g_file_test(path, G_FILE_TEST_IS_DIR))
+		return cannot_write(path, error);
+	if (output_path_is_pipe(path))
+		return !access(path, W_OK) || cannot_write(path, error);
+
+	fd = g_mkstemp(probe);
+	if (fd < 0)
+		return cannot_write(path, error);
+	unlink(probe);
+	return true;
+}
+
+/* Profiles hold other people's stacks, so the file is private, as perf's is. */
+static int create_file(const char *path)
+{
+	g_autofree char *old = g_strconcat(path, ".old", NULL);
+	struct stat status;
+	int fd;
+
+	/* An empty file is not worth an earlier PATH.old; and --serve claims names that way. */
+	if (!lstat(path, &status) && (status.st_size || status.st_nlink > 1) && rename(path, old))
+		return -1;
+
+	/* The lock keeps "perfnet repair" off a file that is still growing. */
+	fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (fd >= 0)
+		flock(fd, LOCK_EX | LOCK_NB);
+	return fd;
+}
+
+struct output *output_create(const char *path, GError **error)
+{
+	bool is_pipe = output_path_is_pipe(path);
+	struct output *output;
+	int fd;
+
+	if (is_stdout(path))
+		fd = dup(STDOUT_FILENO);
+	else
+		fd = is_pipe ? open(path, O_WRONLY | O_CLOEXEC) : create_file(path);
+	if (fd < 0) {
+		cannot_write(path, error);
+		return NULL;
+	}
+
+	output = g_new0(struct output, 1);
+	output->path = g_strdup(path);
+	output->fd = fd;
+	output->is_pipe = is_pipe;
+	output->pending = g_byte_array_new();
+	output->build_ids = g_byte_array_new();
+	return output;
+}
+
+/* Of a write that a full disk cut short, the whole records stay. */
+static void keep_whole_records(struct output *output, const u8 *records)
+{
+	off_t end = lseek(output->fd, 0, SEEK_CUR);
+
+	while (output->size && end > 0) {
+		struct perf_event_header header;
+
+		memcpy(&header, records, sizeof(header));
+		if (output->size + header.size > (u64)end)
+			break;
+		output->size += header.size;
+		records += header.size;
+	}
+	if (ftruncate(output->fd, (off_t)output->size))
+		output->error = errno;
+}
+
+static void write_now(struct output *output, const void *records, size_t len)
+{
+	if (output->error || output->reader_quit)
+		return;
+
+	if (write_all(output->fd, records, len)) {
+		output->size += len;
+	} else if (errno == EPIPE) {
+		output->reader_quit = true;
+	} else {
+		output->error = errno;
+		if (!output->is_pipe)
+			keep_whole_records(output, records);
+	}
+}
+
+static void write_pending(struct output *output)
+{
+	write_now(output, output->pending->data, output->pending->len);
+	g_byte_array_set_size(output->pending, 0);
+}
+
+void output_write(struct output *output, const void *records, size_t len)
+{
+	if (len >= SHORT_RUN || output->pending->len >= MOST_PENDING)
+		write_pending(output);
+	if (len >= SHORT_RUN)
+		write_now(output, records, len);
+	else
+		append(output->pending, records, len);
+}
+
+bool output_sync(struct output *output, GError **error)
+{
+	write_pending(output);
+	return !output->error ||
+	       fail(error, output->error, "cannot write %s: %s", output->path,
+		    g_strerror(output->error));
+}
+
+bool reader_has_quit(int fd)
+{
+	struct pollfd poller = { .fd = fd };
+
+	return poll(&poller, 1, 0) > 0;
+}
+
+bool output_finish(struct output *output, GError **error)
+{
+	write_pending(output);
+	if (output->is_pipe || convert_to_seekable(output->fd, output->size, output->build_ids, error))
+		return true;
+
+	g_prefix_error(error, "cannot finish %s: ", output->path);
+	return false;
+}
+
+void output_free(struct output *output)
+{
+	if (!output)
+		return;
+
+	close(output->fd);
+	g_byte_array_unref(output->pending);
+	g_byte_array_unref(output->build_ids);
+	g_free(output->path);
+	g_free(output);
+}

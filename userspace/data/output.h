@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Where records go. A file is in pipe format while it grows, since perf reads
+ * that wherever it is cut, and becomes seekable at the end.
+ */
+#ifndef PERFNET_DATA_OUTPUT_H
+#define PERFNET_DATA_OUTPUT_H
+
+#include "util/io.h"
+
+struct output {
+	char *path;
+	int fd;
+	unsigned int number;	/* counts the files of a recording */
+	bool is_pipe;
+	bool reader_quit;
+	int error;		/* sticky; output_sync() reports it */
+	u64 size;		/* of the whole records that are written */
+	GByteArray *pending;
+	GByteArray *build_ids;	/* for the seekable file's header */
+};
+
+bool output_path_is_pipe(const char *path);
+
+/* Fails as output_create() would, without touching anything. */
+bool output_check(const char *path, GError **error);
+
+/* An existing file becomes PATH.old. */
+struct output *output_create(const char *path, GError **error);
+
+/* Takes whole records only. */
+void output_write(struct output *output, const void *records, size_t len);
+bool output_sync(struct output *output, GError **error);
+
+/* Notices a reader that has gone while there is nothing to write. */
+bool reader_has_quit(int fd);
+
+bool output_finish(struct output *output, GError **error);
+void output_free(struct output *output);
+
+#endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The start of a stream in perf's pipe format: the events, and the target. */
+#ifndef PERFNET_DATA_PREAMBLE_H
+#define PERFNET_DATA_PREAMBLE_H
+
+#include "measure/counters.h"
+
+GByteArray *preamble_build(const struct counters *counters, const struct options *options,
+			   GError **error);
+
+/* tracing.c: the tracepoints' formats, or an empty array if there are none. */
+GByteArray *tracing_data_build(const struct counters *counters);
+
+/* An event's tracepoint, with markers as one. False if it is not a tracepoint. */
+bool event_tracepoint(const struct event *event, const char **system, const char **format);
+
+#endif

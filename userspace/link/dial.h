@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Calls a listen= target. */
+#ifndef PERFNET_LINK_DIAL_H
+#define PERFNET_LINK_DIAL_H
+
+#include "link/greeting.h"
+
+struct dial {
+	struct origin origin;
+	const char *address;
+	struct key key;
+};
+
+bool dial_init(struct dial *dial, const char *address, const char *keyfile, GError **error);
+
+#endif

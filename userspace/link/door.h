@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Listens for dest= targets, and greets many at once so that none holds the others up. */
+#ifndef PERFNET_LINK_DOOR_H
+#define PERFNET_LINK_DOOR_H
+
+#include "link/greeting.h"
+
+struct origin *door_open(const char *address, const struct key *key, GError **error);
+void door_close(struct origin *origin);
+
+#endif

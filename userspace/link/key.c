@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <openssl/core_names.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <sys/random.h>
+
+#include "link/key.h"
+#include "pure/text.h"
+
+void random_bytes(void *to, size_t len)
+{
+	if (getentropy(to, len))
+		g_error("the system has no random numbers: %s", g_strerror(errno));
+}
+
+bool key_load(struct key *key, const char *path, GError **error)
+{
+	char text[PERFNET_KEYFILE_MAX];
+	auto_fd fd = -1;
+	ssize_t len;
+
+	key->present = false;
+	if (!path)
+		return true;
+	if (perfnet_parse_key(path, strlen(path), key->bytes))
+		return fail(error, ERROR_USAGE, "--keyfile takes the path of a key file, not the key");
+
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	len = fd < 0 ? -1 : read(fd, text, sizeof(text));
+	if (len < 0)
+		return fail_errno(error, "cannot read the key in %s", path);
+
+	key->present = len < (ssize_t)sizeof(text) && perfnet_parse_key(text, len, key->bytes);
+	explicit_bzero(text, sizeof(text));
+	return key->present ||
+	       fail(error, EINVAL, "%s does not hold 64 hex digits; make a key with perfnet keygen",
+		    path);
+}
+
+bool key_generate(const char *path, GError **error)
+{
+	auto_fd fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	char text[2 * PERFNET_KEY_SIZE + 1];
+	u8 key[PERFNET_KEY_SIZE];
+	bool written;
+	size_t i;
+
+	if (fd < 0 && errno == EEXIST)
+		return fail(error, EEXIST, "%s exists, and may be a key in use; choose another name",
+			    path);
+	if (fd < 0)
+		return fail_errno(error, "cannot create %s", path);
+
+	random_bytes(key, sizeof(key));
+	for (i = 0; i < sizeof(key); i++)
+		snprintf(text + 2 * i, 3, "%02x", key[i]);
+	text[sizeof(text) - 1] = '\n';
+
+	written = write_all(fd, text, sizeof(text)) || fail_errno(error, "cannot write %s", path);
+	explicit_bzero(key, sizeof(key));
+	explicit_bzero(text, sizeof(text));
+	if (!written)
+		unlink(path);
+	return written;
+}
+
+void key_mac(const struct key *key, const struct iovec *parts, int count,
+	     u8 digest[PERFNET_MAC_SIZE])
+{
+	const OSSL_PARAM params[] = {
+		OSSL_PARAM_utf8_string(OSSL_MAC_PARAM_DIGEST, "SHA256", 0),
+		OSSL_PARAM_END,
+	};
+	EVP_MAC *mac = EVP_MAC_fetch(NULL, "HMAC", NULL);
+	EVP_MAC_CTX *context = mac ? EVP_MAC_CTX_new(mac) : NULL;
+	bool ok = context && EVP_MAC_init(context, key->bytes, sizeof(key->bytes), params);
+	int i;
+
+	for (i = 0; ok && i < count; i++)
+		ok = EVP_MAC_update(context, parts[i].iov_base, parts[i].iov_len);
+	if (!ok || !EVP_MAC_final(context, digest, NULL, PERFNET_MAC_SIZE))
+		g_error("OpenSSL cannot compute HMAC-SHA-256");
+	EVP_MAC_CTX_free(context);
+	EVP_MAC_free(mac);
+}
+
+bool mac_equal(const u8 *a, const u8 *b)
+{
+	return !CRYPTO_memcmp(a, b, PERFNET_MAC_SIZE);
+}

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+
+#include "link/net.h"
+
+#define SOCKET_TYPE	(SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+/* Cuts @text up in place. A bare IPv6 address has no port. */
+static bool split(char *text, const char **host, const char **port)
+{
+	char *rest = strchr(text, *text == '[' ? ']' : ':');
+
+	*host = text + (*text == '[');
+	*port = G_STRINGIFY(PERFNET_PORT);
+	if (*text == '[') {
+		if (!rest)
+			return false;
+		*rest++ = '\0';
+	} else if (!rest || strchr(rest + 1, ':')) {
+		return true;
+	}
+
+	if (!*rest)
+		return true;
+	if (*rest != ':')
+		return false;
+	*rest = '\0';
+	*port = rest + 1;
+	return g_ascii_string_to_unsigned(*port, 10, 1, 65535, NULL, NULL);
+}
+
+static struct addrinfo *resolve(const char *address, int flags, GError **error)
+{
+	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = flags };
+	g_autofree char *text = g_strdup(address);
+	const char *host, *port;
+	struct addrinfo *list;
+	int code;
+
+	if (!split(text, &host, &port) || (!*host && !(flags & AI_PASSIVE))) {
+		fail(error, ERROR_USAGE, "'%s' is not an address; use HOST[:PORT] or [IPV6][:PORT]",
+		     address);
+		return NULL;
+	}
+
+	code = getaddrinfo(*host ? host : NULL, port, &hints, &list);
+	if (code) {
+		fail(error, EHOSTUNREACH, "cannot resolve '%s': %s", host, gai_strerror(code));
+		return NULL;
+	}
+	return list;
+}
+
+static void set_option(int fd, int level, int name, int value)
+{
+	setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+static int close_keeping_errno(int fd)
+{
+	int code = errno;
+
+	close(fd);
+	errno = code;
+	return -1;
+}
+
+static int listen_on(const struct addrinfo *info)
+{
+	int fd = socket(info->ai_family, SOCKET_TYPE, 0);
+
+	if (fd < 0)
+		return -1;
+
+	set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+	if (info->ai_family == AF_INET6)
+		set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+	if (bind(fd, info->ai_addr, info->ai_addrlen) || listen(fd, SOMAXCONN))
+		return close_keeping_errno(fd);
+	return fd;
+}
+
+static bool is_ipv6_wildcard(const struct addrinfo *info)
+{
+	const struct sockaddr_in6 *address = (const struct sockaddr_in6 *)info->ai_addr;
+
+	return info->ai_family == AF_INET6 && IN6_IS_ADDR_UNSPECIFIED(&address->sin6_addr);
+}
+
+int net_listen(const char *address, GError **error)
+{
+	struct addrinfo *list = resolve(address ?: "", AI_PASSIVE, error);
+	const struct addrinfo *info = list;
+	int fd, code;
+
+	if (!list)
+		return -1;
+
+	/* That one takes IPv4 too. */
+	while (info && !is_ipv6_wildcard(info))
+		info = info->ai_next;
+	fd = listen_on(info ?: list);
+	if (fd < 0 && info && errno == EAFNOSUPPORT)
+		fd = listen_on(list);
+	code = errno;
+	freeaddrinfo(list);
+
+	if (fd < 0)
+		fail(error, code, "cannot listen on %s: %s; %s",
+		     address ?: "port " G_STRINGIFY(PERFNET_PORT), g_strerror(code),
+		     code == EADDRINUSE ? "end the other receiver, or choose a port with --listen" :
+					  "give --listen an address of this machine");
+	return fd;
+}
+
+int net_accept(int listener)
+{
+	return accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+}
+
+static int connect_to(const struct addrinfo *info, u64 deadline)
+{
+	struct pollfd poller = { .fd = socket(info->ai_family, SOCKET_TYPE, 0), .events = POLLOUT };
+	socklen_t len = sizeof(int);
+	int ready, code = ETIMEDOUT;
+
+	if (poller.fd < 0)
+		return -1;
+
+	set_option(poller.fd, IPPROTO_TCP, TCP_NODELAY, 1);
+	if (connect(poller.fd, info->ai_addr, info->ai_addrlen) && errno != EINPROGRESS)
+		return close_keeping_errno(poller.fd);
+
+	ready = poll(&poller, 1, ms_until(deadline));
+	if (ready > 0)
+		getsockopt(poller.fd, SOL_SOCKET, SO_ERROR, &code, &len);
+	if (ready >= 0)
+		errno = code;
+	return code ? close_keeping_errno(poller.fd) : poller.fd;
+}
+
+int net_connect(const char *address, u64 deadline, GError **error)
+{
+	struct addrinfo *list = resolve(address, 0, error);
+	const struct addrinfo *info;
+	int fd = -1, code = 0;
+
+	if (!list)
+		return -1;
+
+	for (info = list; fd < 0 && info; info = info->ai_next) {
+		fd = connect_to(info, deadline);
+		code = errno;
+	}
+	freeaddrinfo(list);
+
+	if (fd < 0)
+		fail(error, code, "cannot reach %s: %s; is perfnet.ko loaded there with listen=?",
+		     address, g_strerror(code));
+	return fd;
+}
+
+void net_name(int fd, bool local, char name[PEER_NAME_SIZE])
+{
+	struct sockaddr_storage storage = {};
+	struct sockaddr *address = (struct sockaddr *)&storage;
+	char text[INET6_ADDRSTRLEN] = "?", port[8] = "?";
+	socklen_t len = sizeof(storage);
+	const char *host = text;
+
+	if (!(local ? getsockname(fd, address, &len) : getpeername(fd, address, &len)))
+		getnameinfo(address, len, text, sizeof(text), port, sizeof(port),
+			    NI_NUMERICHOST | NI_NUMERICSERV);
+	if (g_str_has_prefix(text, "::ffff:") && strchr(text, '.'))
+		host += strlen("::ffff:");
+
+	if (!local)
+		g_strlcpy(name, host, PEER_NAME_SIZE);
+	else
+		snprintf(name, PEER_NAME_SIZE, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* TCP sockets, by "HOST[:PORT]" or "[IPV6][:PORT]". All are non-blocking. */
+#ifndef PERFNET_LINK_NET_H
+#define PERFNET_LINK_NET_H
+
+#include "util/io.h"
+
+#define PEER_NAME_SIZE	64
+
+/* With no @address, or no host in it, on every address. These return -1 on failure. */
+int net_listen(const char *address, GError **error);
+int net_connect(const char *address, u64 deadline, GError **error);
+int net_accept(int listener);
+
+/* The address alone, or with @local our own end and its port. */
+void net_name(int fd, bool local, char name[PEER_NAME_SIZE]);
+
+#endif

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+
+#include "link/sender.h"
+
+struct sender {
+	GMutex lock;		/* covers all below, and writing to the socket */
+	GCond closing;
+	GThread *thread;
+	bool closed;
+	int fd;
+	struct key key;
+	u64 seq;
+	gint64 spoke;
+	GByteArray *frame;
+};
+
+static bool transmit(int fd, const u8 *data, size_t len)
+{
+	struct pollfd poller = { .fd = fd, .events = POLLOUT };
+
+	while (len) {
+		ssize_t sent = send(fd, data, len, MSG_NOSIGNAL);
+
+		if (sent < 0 && (errno != EAGAIN || !poll(&poller, 1, PERFNET_SILENCE_MS)))
+			return false;
+		data += MAX(sent, 0);
+		len -= MAX(sent, 0);
+	}
+	return true;
+}
+
+static void send_locked(struct sender *sender, u16 type, const void *payload, size_t len)
+{
+	const struct perfnet_frame header = { .len = htole32(len), .type = htole16(type) };
+	GByteArray *frame = g_byte_array_set_size(sender->frame, 0);
+	u8 mac[PERFNET_MAC_SIZE];
+
+	append(frame, &header, sizeof(header));
+	append(frame, payload, len);
+	if (sender->key.present) {
+		append_u64(frame, htole64(sender->seq++));
+		key_mac(&sender->key, &(struct iovec){ frame->data, frame->len }, 1, mac);
+		append(frame, mac, sizeof(mac));
+	}
+
+	if (!transmit(sender->fd, frame->data, frame->len))
+		shutdown(sender->fd, SHUT_RDWR);
+	sender->spoke = g_get_monotonic_time();
+}
+
+void sender_send(struct sender *sender, u16 type, const void *payload, size_t len)
+{
+	g_mutex_lock(&sender->lock);
+	send_locked(sender, type, payload, len);
+	g_mutex_unlock(&sender->lock);
+}
+
+static void *beat(void *data)
+{
+	struct sender *sender = data;
+
+	g_mutex_lock(&sender->lock);
+	while (!sender->closed) {
+		gint64 due = sender->spoke + PERFNET_HEARTBEAT_MS * G_TIME_SPAN_MILLISECOND;
+
+		if (g_get_monotonic_time() >= due)
+			send_locked(sender, PERFNET_ACK, NULL, 0);
+		else
+			g_cond_wait_until(&sender->closing, &sender->lock, due);
+	}
+	g_mutex_unlock(&sender->lock);
+	return NULL;
+}
+
+struct sender *sender_new(const struct channel *channel)
+{
+	struct sender *sender = g_new0(struct sender, 1);
+	sigset_t all, old;
+
+	g_mutex_init(&sender->lock);
+	g_cond_init(&sender->closing);
+	sender->fd = channel->fd;
+	sender->key = channel->send_key;
+	sender->spoke = g_get_monotonic_time();
+	sender->frame = g_byte_array_new();
+
+	/* Signals are for the main thread, whose waits they end. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &old);
+	sender->thread = g_thread_new("heartbeat", beat, sender);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return sender;
+}
+
+void sender_free(struct sender *sender)
+{
+	if (!sender)
+		return;
+
+	g_mutex_lock(&sender->lock);
+	sender->closed = true;
+	g_cond_signal(&sender->closing);
+	g_mutex_unlock(&sender->lock);
+	g_thread_join(sender->thread);
+
+	g_byte_array_unref(sender->frame);
+	g_cond_clear(&sender->closing);
+	g_mutex_clear(&sender->lock);
+	g_free(sender);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the host knows about the machine at the other end of a link. */
+#ifndef PERFNET_LINK_TARGET_H
+#define PERFNET_LINK_TARGET_H
+
+#include "events/events.h"
+#include "link/link.h"
+
+struct target {
+	struct event_source source;
+	struct link *link;
+
+	/* Escaped, so safe to print. */
+	char *hostname, *release, *machine;
+
+	u64 text;
+	u32 page_size;
+	u32 nr_cpus;
+	u32 caps;
+	u32 nr_probes;
+};
+
+/* Takes over the channel's descriptor, even on failure. */
+struct target *target_new(struct origin *origin, const struct channel *channel, GError **error);
+void target_free(struct target *target);
+
+/* A file of the target's metadata, or NULL. */
+GByteArray *target_read_bytes(struct target *target, const char *path, GError **error);
+char *target_read(struct target *target, const char *path, GError **error);
+
+/* The value of the first "@key: value" line in @text, or NULL. */
+char *field_of(const char *text, const char *key);
+
+/* "possible" or "online", as an array of uint32_t. */
+GArray *target_cpus(struct target *target, const char *which, GError **error);
+
+/* The bytes of memory, or 0 if unknown. */
+u64 target_memory(struct target *target);
+
+/* Adds the options that insmod was given. */
+bool target_merge_options(struct target *target, struct options *options, GError **error);
+
+#endif

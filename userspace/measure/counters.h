@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A plan's events, open on the target. Both record and stat build on this. */
+#ifndef PERFNET_MEASURE_COUNTERS_H
+#define PERFNET_MEASURE_COUNTERS_H
+
+#include "link/target.h"
+
+struct totals {
+	u64 value, enabled, running, lost;
+};
+
+struct counter {
+	struct event *event;
+	bool open;		/* false if stat goes on without it */
+	u32 index;		/* on the target */
+	GArray *cpus;		/* of uint32_t; empty for any */
+	GArray *ids;		/* of u64, each once */
+	u64 *cpu_ids;		/* one of those for each CPU */
+	bool *cpu_open;		/* at the start */
+	struct totals *totals;	/* for each CPU, from counters_read() */
+};
+
+struct counters {
+	struct target *target;
+	const struct plan *plan;
+	struct counter *all;	/* one for each event of the plan */
+	u32 len;
+	u32 nr_open;
+	bool following;
+};
+
+static inline u32 counter_places(const struct counter *counter)
+{
+	return MAX(counter->cpus->len, 1);
+}
+
+/* @command is the pid of a command that waits for its exec, or 0. */
+struct counters *counters_open(struct target *target, const struct options *options,
+			       const struct plan *plan, u32 command, GError **error);
+void counters_free(struct counters *counters);
+
+/* Those from @first up to @end, but for any that a command's exec enables. */
+bool counters_enable(struct counters *counters, u32 first, u32 end, GError **error);
+bool counters_read(struct counters *counters, u32 first, u32 end, GError **error);
+
+/* Has the target watch the tasks of -p or -t, or else @command. */
+bool follow_tasks(struct target *target, const struct options *options, u32 command,
+		  GError **error);
+
+#endif

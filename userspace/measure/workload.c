@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "measure/workload.h"
+#include "util/message.h"
+
+#define PATIENCE_MS	200
+
+/* More than the target's buffers hold; a daemon left behind can write for ever. */
+#define MOST_LATE_OUTPUT	(2 << 20)
+
+/* "sleep N", as sleep(1) would read it. */
+static u64 sleep_time(char **argv)
+{
+	static const char units[] = "smhd";
+	static const double seconds[] = { 1, 60, 3600, 86400 };
+	const char *unit;
+	double value;
+	char *end;
+
+	if (g_strv_length(argv) != 2 || strcmp(argv[0], "sleep") != 0)
+		return 0;
+
+	value = g_ascii_strtod(argv[1], &end);
+	unit = strchr(units, *end ?: 's');
+	if (end == argv[1] || !unit || (*end && end[1]) || !(value >= 0))
+		return 0;
+	return (u64)MIN(value * seconds[unit - units] * NS_PER_S, 1e18) ?: 1;
+}
+
+void workload_init(struct workload *workload, struct target *target,
+		   const struct options *options, bool stdout_taken)
+{
+	bool attached = options->pids->len || options->tids->len;
+	bool elsewhere = attached || options->all_cpus || options->cpus->len;
+	u64 sleep = elsewhere ? sleep_time(options->args) : 0;
+	u64 limit = (u64)MIN(options->duration * NS_PER_S, 1e18);
+
+	*workload = (struct workload) {
+		.target = target,
+		.argv = *options->args && !sleep ? options->args : NULL,
+		.out_fd = stdout_taken ? STDERR_FILENO : STDOUT_FILENO,
+		.attached = attached,
+		.duration = sleep && limit ? MIN(sleep, limit) : sleep ?: limit,
+	};
+}
+
+bool workload_spawn(struct workload *workload, GError **error)
+{
+	g_autoptr(GByteArray) request = g_byte_array_new();
+	struct perfnet_value pid;
+	char **arg;
+
+	if (!workload->argv)
+		return true;
+
+	for (arg = workload->argv; *arg; arg++)
+		append_text(request, *arg);
+	if (!link_ask(workload->target->link, PERFNET_SPAWN, request->data, request->len, &pid,
+		      sizeof(pid), error)) {
+		g_prefix_error(error, "cannot run %s: ", workload->argv[0]);
+		return false;
+	}
+	workload->pid = le64toh(pid.value);
+	return true;
+}
+
+/* The first signal ends the workload; a command gets a second, which kills it. */
+bool workload_start(struct workload *workload, GError **error)
+{
+	struct link *link = workload->target->link;
+
+	link->signal_limit = workload->argv ? 3 : 2;
+	workload->started = now_ns();
+	return link_ask(link, workload->argv ? PERFNET_EXEC : PERFNET_RUNNING, NULL, 0, NULL, 0,
+			error);
+}
+
+static bool pass_output(struct workload *workload, int stream, GError **error)
+{
+	const struct perfnet_position from = {
+		.ring = htole32(stream + 1),
+		.pos = htole64(workload->output[stream]),
+	};
+	g_autoptr(GByteArray) bytes = link_call(workload->target->link, PERFNET_OUTPUT, &from,
+						sizeof(from), error);
+
+	if (!bytes)
+		return false;
+
+	/* Output that nobody reads is no reason to lose a recording. */
+	message_clear_status();
+	write_all(stream ? STDERR_FILENO : workload->out_fd, bytes->data, bytes->len);
+	workload->output[stream] += bytes->len;
+	workload->unacked[stream] = bytes->len;
+	return true;
+}
+
+/* Asking is also how the target learns that the last bytes have come, and makes room. */
+static bool has_output(const struct workload *workload, int stream)
+{
+	return workload->unacked[stream] ||
+	       workload->target->link->inbox.state.output[stream] > workload->output[stream];
+}
+
+static bool send_signal(struct workload *workload, int number, GError **error)
+{
+	const struct perfnet_value value = { htole64(number) };
+
+	return link_ask(workload->target->link, PERFNET_SIGNAL, &value, sizeof(value), NULL, 0, error);
+}
+
+bool workload_tend(struct workload *workload, GError **error)
+{
+	int stream, number;
+
+	if (!workload->argv)
+		return true;
+
+	for (stream = 0; stream < 2; stream++) {
+		if (has_output(workload, stream) && !pass_output(workload, stream, error))
+			return false;
+	}
+	if (workload->signals_passed == signals_count())
+		return true;
+
+	number = signals_last() == SIGINT ? SIGINT : SIGTERM;
+	return send_signal(workload, workload->signals_passed++ ? SIGKILL : number, error);
+}
+
+bool workload_is_over(const struct workload *workload)
+{
+	u32 flags = workload->target->link->inbox.state.flags;
+
+	if (flags & (PERFNET_STATE_ENDING | PERFNET_STATE_EXITED))
+		return true;
+	if (workload->attached && flags & PERFNET_STATE_GONE)
+		return true;
+	if (workload->duration && now_ns() - workload->started >= workload->duration)
+		return true;
+	return !workload->argv && signals_count();
+}
+
+int workload_patience_ms(const struct workload *workload)
+{
+	if (has_output(workload, 0) || has_output(workload, 1))
+		return 0;
+	if (!workload->duration)
+		return PATIENCE_MS;
+	return MIN(ms_until(workload->started + workload->duration), PATIENCE_MS);
+}
+
+static bool drain_output(struct workload *workload, int stream, GError **error)
+{
+	u64 limit = workload->output[stream] + MOST_LATE_OUTPUT;
+
+	do {
+		if (!pass_output(workload, stream, error))
+			return false;
+	} while (workload->unacked[stream] && workload->output[stream] < limit);
+	return true;
+}
+
+bool workload_finish(struct workload *workload, int *status, GError **error)
+{
+	const struct target_state state = workload->target->link->inbox.state;
+
+	*status = EXIT_SUCCESS;
+	if (!workload->argv)
+		return true;
+	if (!drain_output(workload, 0, error) || !drain_output(workload, 1, error))
+		return false;
+
+	if (!(state.flags & PERFNET_STATE_EXITED)) {
+		if (state.flags & PERFNET_STATE_ENDING) {
+			message_warn("the module is being unloaded, which ends %s", workload->argv[0]);
+			*status = EXIT_FAILURE;
+		}
+		return send_signal(workload, SIGKILL, error);
+	}
+	if (state.status < 0)
+		return fail(error, ENOEXEC, "cannot run %s: %s", workload->argv[0],
+			    g_strerror(-MAX(state.status, -4095)));
+
+	*status = WIFEXITED(state.status) ? WEXITSTATUS(state.status) : 128 + WTERMSIG(state.status);
+	return true;
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Task records on their way to the output: it gives every executable map an
+ * id, leaves out other processes' records under -p, and follows the tasks to
+ * learn which files the samples touch.
+ */
+#ifndef PERFNET_RECORD_TRACKER_H
+#define PERFNET_RECORD_TRACKER_H
+
+#include "data/layout.h"
+#include "data/output.h"
+#include "record/order.h"
+#include "record/tasks.h"
+
+struct printer;
+
+struct tracker {
+	struct files *files;
+	struct tasks tasks;
+	struct order order;
+	u64 sample_type;
+	u64 event_id;		/* for the records that we make */
+	bool keeps_ids;		/* false with -B */
+	bool samples_come_late;	/* --overwrite */
+
+	/* Both NULL when a printer takes the records; @next is set during a switch. */
+	struct output *output, *next;
+	struct printer *printer;
+
+	GQueue waiting;		/* maps whose file has no id yet */
+	u64 walk_time;
+
+	/* NULL unless the target sends every process's records, and we want a few. */
+	GHashTable *members;
+	bool follows_children;
+	bool admits_walked;
+	GQueue strangers;	/* records whose process may yet prove a member */
+
+	GByteArray *scratch;
+};
+
+void tracker_init(struct tracker *tracker, struct files *files, u64 sample_type, u64 event_id);
+void tracker_clear(struct tracker *tracker);
+
+/* Leave out all but these processes and, with @children, what they fork. */
+void tracker_restrict(struct tracker *tracker, bool children);
+void tracker_admit(struct tracker *tracker, u32 pid);
+
+/* A record from a ring, trailer included. False if it is malformed. */
+bool tracker_take(struct tracker *tracker, const u8 *record, size_t len);
+
+/* A sample or a loss, for the printer. */
+void tracker_keep(struct tracker *tracker, u64 time, const u8 *record, size_t len,
+		  const void *source);
+
+/* A marker's word that there is code called @name at @address. */
+void tracker_name_code(struct tracker *tracker, const struct trailer *trailer, u64 address,
+		       u64 size, const char *name);
+
+/* @only as for walk_tasks(). During a switch, the records go to ->next alone. */
+bool tracker_walk(struct tracker *tracker, u32 flags, u32 only, GError **error);
+
+/* Has files held, and lets the maps that waited for that go on. */
+bool tracker_settle(struct tracker *tracker, GError **error);
+
+/* All records up to @limit have come. False if some must be settled first. */
+bool tracker_advance(struct tracker *tracker, u64 limit);
+
+/* Records that belong in every open output. */
+void tracker_write(struct tracker *tracker, const GByteArray *records);
+
+#endif

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <sys/sendfile.h>
+
+#include "symbols/cache.h"
+#include "util/message.h"
+
+#define LONGEST_FOLDER	1024
+
+/* "dir" in the [buildid] section of one of perf's configuration files. */
+static char *configured_in(const char *path)
+{
+	g_autofree char *text = NULL;
+	g_auto(GStrv) lines = NULL;
+	bool in_section = false;
+	char *dir = NULL;
+	char **line;
+
+	if (!g_file_get_contents(path, &text, NULL, NULL))
+		return NULL;
+
+	lines = g_strsplit(text, "\n", -1);
+	for (line = lines; *line; line++) {
+		char *value;
+
+		(*line)[strcspn(*line, "#;")] = '\0';
+		value = strchr(g_strstrip(*line), '=');
+		if (**line == '[')
+			in_section = !g_ascii_strcasecmp(*line, "[buildid]");
+		if (!in_section || !value)
+			continue;
+		*value++ = '\0';
+		if (!g_ascii_strcasecmp(g_strchomp(*line), "dir")) {
+			g_free(dir);
+			dir = g_shell_unquote(g_strchug(value), NULL);
+		}
+	}
+	return dir;
+}
+
+static const char *cache_root(void)
+{
+	g_autofree char *own = NULL;
+	static char *root;
+
+	if (root)
+		return root;
+
+	own = g_build_filename(g_get_home_dir(), ".perfconfig", NULL);
+	root = g_getenv("PERF_CONFIG") ? configured_in(g_getenv("PERF_CONFIG")) :
+					 configured_in(own) ?: configured_in("/etc/perfconfig");
+	if (!root)
+		root = g_build_filename(g_get_home_dir(), ".debug", NULL);
+	return root;
+}
+
+static char *link_path(const struct perfnet_build_id *id)
+{
+	char text[ID_TEXT_SIZE];
+
+	id_text(id, text);
+	return g_strdup_printf("%s/.build-id/%.2s/%s", cache_root(), text, id->size ? text + 2 : "");
+}
+
+char *cache_find(const struct perfnet_build_id *id, const char *part)
+{
+	g_autofree char *entry = link_path(id);
+	g_autofree char *path = g_build_filename(entry, part, NULL);
+
+	if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		return g_steal_pointer(&path);
+
+	/* In caches from old versions of perf, the link leads to the file itself. */
+	if (strcmp(part, "debug") != 0 && g_file_test(entry, G_FILE_TEST_IS_REGULAR))
+		return g_steal_pointer(&entry);
+	return NULL;
+}
+
+bool cache_has(const struct perfnet_build_id *id, const char *part)
+{
+	g_autofree char *path = cache_find(id, part);
+
+	return path;
+}
+
+static bool cannot_write(GError **error)
+{
+	return fail_errno(error, "cannot write to the symbol cache in %s", cache_root());
+}
+
+bool draft_open(struct draft *draft, GError **error)
+{
+	g_autofree char *path = g_build_filename(cache_root(), ".perfnet-XXXXXX", NULL);
+
+	if (g_mkdir_with_parents(cache_root(), 0755))
+		return cannot_write(error);
+
+	draft->fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0644);
+	if (draft->fd < 0)
+		return cannot_write(error);
+	draft->path = g_steal_pointer(&path);
+	return true;
+}
+
+bool draft_write(struct draft *draft, const void *data, size_t len, GError **error)
+{
+	return write_all(draft->fd, data, len) || cannot_write(error);
+}
+
+/* Not a hard link: a build tree's files get rewritten in place. */
+bool draft_copy(struct draft *draft, const char *path, GError **error)
+{
+	auto_fd from = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t done = from < 0 ? -1 : 1;
+
+	while (done > 0)
+		done = sendfile(draft->fd, from, NULL, 1 << 30);
+	return !done || fail_errno(error, "cannot copy %s to the symbol cache", path);
+}
+
+void draft_clear(struct draft *draft)
+{
+	close_fd(&draft->fd);
+	if (draft->path)
+		unlink(draft->path);
+	g_free(draft->path);
+	*draft = (struct draft)DRAFT_INIT;
+}
+
+/* No part may lead upwards, through .build-id's links, or into the kernel's folder. */
+static char *folder_for(const char *name)
+{
+	g_autofree char *safe = escape(name);
+	g_auto(GStrv) parts = g_strsplit(safe, "/", -1);
+	GString *folder = g_string_new(NULL);
+	char **part;
+
+	for (part = parts; *part && folder->len < LONGEST_FOLDER; part++) {
+		bool special = **part == '.' || (**part == '[' && *name == '/');
+
+		if (**part)
+			g_string_append_printf(folder, "%s%.200s/", special ? "_" : "", *part);
+	}
+	return g_string_free(folder, false);
+}
+
+static bool make_entry(const char *entry, const struct perfnet_build_id *id, const char *name)
+{
+	char text[ID_TEXT_SIZE];
+	g_autofree char *folder = folder_for(name);
+	g_autofree char *target = g_strconcat("../../", folder, id_text(id, text), NULL);
+	g_autofree char *path = g_build_filename(cache_root(), folder, text, NULL);
+	g_autofree char *links = g_path_get_dirname(entry);
+
+	if (g_mkdir_with_parents(path, 0755) || g_mkdir_with_parents(links, 0755))
+		return false;
+	if (!symlink(target, entry) || g_file_test(entry, G_FILE_TEST_IS_DIR))
+		return true;
+
+	/* A link whose folder someone has deleted. */
+	return !g_file_test(entry, G_FILE_TEST_EXISTS) && !unlink(entry) && !symlink(target, entry);
+}
+
+bool cache_commit(struct draft *draft, const struct perfnet_build_id *id, const char *name,
+		  const char *part, GError **error)
+{
+	g_autofree char *entry = link_path(id);
+	g_autofree char *path = g_build_filename(entry, part, NULL);
+
+	if (id->size < 2)
+		return fail(error, EINVAL, "its build-id is too short for the cache");
+	if (!g_file_test(entry, G_FILE_TEST_IS_DIR) && !make_entry(entry, id, name) &&
+	    !make_entry(entry, id, "/perfnet/other"))
+		return cannot_write(error);
+
+	if (!renameat2(AT_FDCWD, draft->path, AT_FDCWD, path, RENAME_NOREPLACE))
+		g_free(g_steal_pointer(&draft->path));
+	else if (link(draft->path, path) && errno != EEXIST)
+		return cannot_write(error);
+	return true;
+}

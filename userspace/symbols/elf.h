@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reading ELF files, and writing the small ones that only carry names. */
+#ifndef PERFNET_SYMBOLS_ELF_H
+#define PERFNET_SYMBOLS_ELF_H
+
+#include "symbols/id.h"
+
+struct elf_facts {
+	struct perfnet_build_id id;
+	bool is_64bit;
+	bool has_symbols;
+	bool has_exports;	/* functions in .dynsym, which stripping leaves */
+	bool has_code;		/* a separate debug file has none */
+};
+
+/* False unless @path is a regular ELF file. */
+bool elf_inspect(const char *path, struct elf_facts *facts);
+
+/* The file offset of a function of @program, by the names in @names. 0 if there is none. */
+u64 elf_function_offset(const char *program, const char *names, const char *function);
+
+struct symbol {
+	u64 start, size;
+	char *name;
+};
+
+/* Parses "START SIZE NAME" lines in hex, skipping any others. Names point into @text. */
+GArray *symbols_parse(char *text);
+
+/* With @module, offsets count from the start of its text; else they are file offsets. */
+bool elf_write_symbols(int fd, const struct perfnet_build_id *id, const char *machine, bool module,
+		       const GArray *symbols, GError **error);
+
+/* perf uses a cached file only if it has the id, so one without gets a note added. */
+bool elf_add_id(int fd, const struct perfnet_build_id *id, GError **error);
+
+#endif

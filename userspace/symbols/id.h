@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Build-ids, real and derived. */
+#ifndef PERFNET_SYMBOLS_ID_H
+#define PERFNET_SYMBOLS_ID_H
+
+#include "pure/note.h"
+#include "util/io.h"
+
+#define ID_TEXT_SIZE	(2 * PERFNET_BUILD_ID_SIZE + 1)
+
+/* With too large a @size, there is no id. */
+struct perfnet_build_id id_from(const void *bytes, size_t size);
+
+/* For what has no build-id, or depends on more than its build. */
+struct perfnet_build_id id_derive(const char *kind, const void *facts, size_t len, u64 more);
+
+char *id_text(const struct perfnet_build_id *id, char text[ID_TEXT_SIZE]);
+guint id_hash(const void *id);
+gboolean id_equal(const void *a, const void *b);
+
+#endif

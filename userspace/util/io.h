@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Descriptors, signals and time. */
+#ifndef PERFNET_UTIL_IO_H
+#define PERFNET_UTIL_IO_H
+
+#include <unistd.h>
+
+#include "pure/buffer.h"
+#include "util/error.h"
+
+#define NS_PER_MS	1000000ULL
+#define NS_PER_S	1000000000ULL
+
+static inline void close_fd(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
+
+#define auto_fd		__attribute((cleanup(close_fd))) int
+
+static inline u64 now_ns(void)
+{
+	return g_get_monotonic_time() * 1000;
+}
+
+/* For poll(): 0 once @deadline has passed. */
+int ms_until(u64 deadline);
+
+/* These leave the cause in errno. A signal does not cut them short, unless it is the third. */
+bool write_all(int fd, const void *data, size_t len);
+bool pwrite_all(int fd, const void *data, size_t len, u64 offset);
+
+static inline struct perfnet_reader reader_of(const GByteArray *bytes)
+{
+	return (struct perfnet_reader) { .next = bytes->data, .left = bytes->len };
+}
+
+static inline void append(GByteArray *bytes, const void *data, size_t len)
+{
+	g_byte_array_append(bytes, data, len);
+}
+
+static inline void append_text(GByteArray *bytes, const char *text)
+{
+	append(bytes, text, strlen(text) + 1);
+}
+
+static inline void append_u32(GByteArray *bytes, u32 value)
+{
+	append(bytes, &value, sizeof(value));
+}
+
+static inline void append_u64(GByteArray *bytes, u64 value)
+{
+	append(bytes, &value, sizeof(value));
+}
+
+/* Zeros up to a multiple of @alignment. */
+void append_padding(GByteArray *bytes, size_t alignment);
+
+/* SIGINT, SIGTERM and SIGHUP are counted, and SIGUSR2 apart from them. */
+void signals_init(void);
+int signals_count(void);
+int signals_last(void);
+bool signals_take_usr2(void);
+
+#endif
