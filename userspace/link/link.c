@@ -134,7 +134,8 @@ static bool reconnect(struct link *link, const char *why, GError **error)
 
 static GError *refusal_of(struct perfnet_reader *payload)
 {
-	int code = (int)MIN(perfnet_get_le64(payload), 4095) ?: EIO;
+	u64 number = perfnet_get_le64(payload);
+	int code = number && number < 4096 ? (int)number : EIO;
 	g_autofree char *why = escape(perfnet_get_text(payload));
 	GError *error = NULL;
 
