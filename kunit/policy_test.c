@@ -43,6 +43,10 @@ static void unknown_attr_bits_are_refused(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, check_attr(&wire, sizeof(wire.attr)), -EPERM);
 	wire.attr = (struct perf_event_attr) { .remove_on_exec = 1 };
 	KUNIT_EXPECT_EQ(test, check_attr(&wire, sizeof(wire.attr)), -EPERM);
+	wire.attr = (struct perf_event_attr) { .read_format = PERF_FORMAT_LOST << 1 };
+	KUNIT_EXPECT_EQ(test, check_attr(&wire, sizeof(wire.attr)), -EPERM);
+	wire.attr = (struct perf_event_attr) { .sig_data = 1 };
+	KUNIT_EXPECT_EQ(test, check_attr(&wire, sizeof(wire.attr)), -EPERM);
 }
 
 static int admit(u16 type, enum perfnet_phase phase, u32 grant)

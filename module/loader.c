@@ -34,8 +34,8 @@ struct mm_struct *perfnet_loader_mm(void)
 /* Our rings are file mappings too, and are told apart by perf's flags. */
 static bool find_loader_file(unsigned long *start, unsigned long *end)
 {
-	const unsigned long ring = VM_DONTCOPY | VM_DONTEXPAND;
 	VMA_ITERATOR(vmi, mm, *end);
+	const unsigned long ring = VM_DONTCOPY | VM_DONTEXPAND;
 	struct vm_area_struct *vma;
 
 	mmap_read_lock(mm);

@@ -6,7 +6,7 @@
 
 extern bool perfnet_allow_exec;
 
-/* Acts on what insmod was given, and from then on on writes in sysfs. */
+/* Acts on what insmod was given, and afterwards on writes in sysfs. */
 int perfnet_params_start(void);
 
 /* Ends every link. Later writes are refused. */

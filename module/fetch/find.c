@@ -21,6 +21,12 @@ static bool is_plain_file(const struct file *file)
 	       !(inode->i_sb->s_iflags & SB_I_NOEXEC);
 }
 
+/* Any user can serve FUSE, and no signal ends a read that the server has taken. */
+static bool may_hang(const struct file *file)
+{
+	return !strcmp(file_inode(file)->i_sb->s_type->name, "fuse");
+}
+
 static long read_file(void *from, void *to, size_t len, u64 offset)
 {
 	loff_t pos = offset;
@@ -31,6 +37,9 @@ static long read_file(void *from, void *to, size_t len, u64 offset)
 int perfnet_file_build_id(struct file *file, struct perfnet_build_id *id)
 {
 	memset(id, 0, sizeof(*id));
+
+	if (may_hang(file))
+		return -EREMOTE;
 
 	/* kernel_read() complains about any other. */
 	if (!is_plain_file(file) || !(file->f_mode & FMODE_READ) || !file->f_op->read_iter ||
@@ -70,7 +79,7 @@ struct file *perfnet_open_regular(u32 pid, const char *path, int flags)
 	if (IS_ERR(place))
 		return place;
 
-	file = is_plain_file(place) ?
+	file = is_plain_file(place) && !may_hang(place) ?
 	       dentry_open(&place->f_path, O_RDONLY | O_LARGEFILE | O_NOATIME, current_cred()) :
 	       ERR_PTR(-ENOEXEC);
 	fput(place);
@@ -106,7 +115,8 @@ static bool has_inode(struct file *file, u64 number)
 	       d_inode(file_user_path(file)->dentry)->i_ino == number;
 }
 
-static int find_mapped(const struct perfnet_hold *hold, struct perfnet_found *found)
+static int find_mapped(const struct perfnet_hold *hold, struct perfnet_found *found,
+		       struct perfnet_request *req)
 {
 	struct mm_struct *mm = lock_mm_of(le32_to_cpu(hold->pid));
 	struct vm_area_struct *vma;
@@ -124,6 +134,8 @@ static int find_mapped(const struct perfnet_hold *hold, struct perfnet_found *fo
 		return -ESTALE;
 
 	err = perfnet_file_build_id(found->file, &found->id);
+	if (err == -EREMOTE)
+		return perfnet_refuse(req, err, "it is on FUSE, which the module does not read");
 	if (err)
 		return err;
 	return hold->build_id_size && !perfnet_hold_names(hold, &found->id) ? -ESTALE : 0;
@@ -199,12 +211,21 @@ static int find_vdso(u32 pid, struct perfnet_found *found)
 	       perfnet_elf_build_id(read_image, &found->image, &found->id);
 }
 
-/* /tmp is everyone's, so the file must be the process's own, and no link of any kind. */
+/* /tmp is everyone's, and so is a bind mount: the file must be one that the process could read. */
+static bool is_own_file(const struct file *file, kuid_t owner)
+{
+	const struct inode *inode = file_inode(file);
+
+	if (inode->i_nlink > 1 || file->f_path.dentry == file->f_path.mnt->mnt_root)
+		return false;
+	return !uid_valid(owner) || uid_eq(inode->i_uid, owner) ||
+	       (uid_eq(inode->i_uid, GLOBAL_ROOT_UID) && inode->i_mode & 0004);
+}
+
 static int find_jit_map(u32 pid, struct perfnet_found *found, struct perfnet_request *req)
 {
 	struct task_struct *task = perfnet_find_task(pid);
 	kuid_t owner = INVALID_UID;
-	const struct inode *inode;
 	struct file *file;
 	pid_t inner = pid;
 	char path[32];
@@ -226,11 +247,8 @@ static int find_jit_map(u32 pid, struct perfnet_found *found, struct perfnet_req
 		return PTR_ERR(file);
 
 	found->file = file;
-	inode = file_inode(file);
-	if (inode->i_nlink > 1 ||
-	    (uid_valid(owner) && !uid_eq(inode->i_uid, owner) &&
-	     !uid_eq(inode->i_uid, GLOBAL_ROOT_UID)))
-		return perfnet_refuse(req, -EACCES, "%s is a link, or another user's", path);
+	if (!is_own_file(file, owner))
+		return perfnet_refuse(req, -EACCES, "%s is a link, a mount, or another user's", path);
 	return 0;
 }
 
@@ -239,7 +257,7 @@ int perfnet_find(const struct perfnet_hold *hold, const char *path, struct perfn
 {
 	switch (le32_to_cpu(hold->kind)) {
 	case PERFNET_HOLD_MAPPED:
-		return find_mapped(hold, found);
+		return find_mapped(hold, found, req);
 	case PERFNET_HOLD_PATH:
 		return find_by_path(hold, path, found, req);
 	case PERFNET_HOLD_VDSO:

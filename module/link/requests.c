@@ -174,11 +174,22 @@ void perfnet_session_interrupt(struct work_struct *work)
 	send_sig(SIGKILL, session->task, 1);
 }
 
-/* These touch what other processes own, so they can block for any length of time. */
-static bool may_block(u16 type)
+/* These touch what other processes own, so they could block for ever. 0 for the rest. */
+static unsigned long time_allowed(u16 type)
 {
-	return type == PERFNET_WALK || type == PERFNET_HOLD || type == PERFNET_READ ||
-	       type == PERFNET_IDENTIFY || type == PERFNET_PROBE;
+	switch (type) {
+	case PERFNET_WALK:
+	case PERFNET_HOLD:
+		return 2 * HZ;		/* the rings wait meanwhile */
+	case PERFNET_READ:
+	case PERFNET_IDENTIFY:
+	case PERFNET_PROBE:
+		return 4 * HZ;		/* within rmmod's patience */
+	case PERFNET_OPEN:
+		return 20 * HZ;		/* within the host's */
+	default:
+		return 0;
+	}
 }
 
 static bool needs_pass(u16 type)
@@ -189,22 +200,23 @@ static bool needs_pass(u16 type)
 static int work_on(struct perfnet_session *session, struct perfnet_request *req,
 		   struct perfnet_chunk **chunk)
 {
-	bool guarded = may_block(req->type);
+	unsigned long allowed = time_allowed(req->type);
 	int err;
 
-	perfnet_session_set_urgent(false);
-	if (guarded)
-		queue_delayed_work(system_long_wq, &session->watchdog, PERFNET_PATIENCE);
+	perfnet_session_progress(session);
+	if (allowed)
+		queue_delayed_work(system_long_wq, &session->watchdog, allowed);
 	if (req->type == PERFNET_READ)
 		err = perfnet_hold_read(session->recording, req, chunk);
 	else
 		err = dispatch(session, req);
-	if (guarded) {
+	if (allowed) {
 		cancel_delayed_work_sync(&session->watchdog);
 		flush_signals(current);
 	}
 
-	perfnet_session_set_urgent(session->recording && session->recording->sampling);
+	/* The host's heartbeats have been waiting for us. */
+	session->conn->heard = jiffies;
 	return err ?: req->out.error;
 }
 
@@ -235,12 +247,14 @@ static int answer(struct perfnet_session *session, struct perfnet_request *req)
 	struct perfnet_chunk *chunk = NULL;
 	int err;
 
+	perfnet_session_set_urgent(false);
 	err = perfnet_request_admit(req, phase_of(session), grant_of(session));
 	if (!err && req->type == PERFNET_END)
 		return end(session, req);
 	if (!err)
 		err = work_on(session, req, &chunk);
 
+	perfnet_session_set_urgent(session->recording && session->recording->sampling);
 	perfnet_session_progress(session);
 	if (session->dials)
 		perfnet_dial_progress();

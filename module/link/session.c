@@ -2,6 +2,7 @@
 /* A session's thread. */
 #include <linux/sched/isolation.h>
 #include <linux/sched/signal.h>
+#include <net/sock.h>
 
 #include "compat/compat.h"
 #include "link/dialler.h"
@@ -116,7 +117,11 @@ static int receive(struct perfnet_session *session, bool acks_only)
 		if (ret <= 0)
 			return ret;
 		ret = perfnet_session_handle(session, &frame);
-	} while (!ret && frame.type == PERFNET_ACK && --budget);
+	} while (!ret && !perfnet_request_known(frame.type) && --budget);
+
+	/* A flood of acks must not keep a real-time thread on its CPU. */
+	if (!budget)
+		schedule_timeout_idle(1);
 	return ret ?: 1;
 }
 
@@ -126,12 +131,14 @@ static int stalled(struct perfnet_conn *conn)
 	struct perfnet_session *session = conn->owner;
 	int ret;
 
+	/* With room in the socket, TCP is short of memory, and wakes us at once to try again. */
 	if (session->stalled_at != conn->bytes_sent)
 		perfnet_session_progress(session);
+	else if (sk_stream_is_writeable(conn->sock->sk))
+		schedule_timeout_idle(1);
 	session->stalled_at = conn->bytes_sent;
 	session->was_stalled = true;
 
-	/* The time-out covers a send that failed for want of memory. */
 	perfnet_sleep(&session->waker, LOCAL_NEWS, jiffies + HZ);
 	perfnet_take_news(&session->waker, PERFNET_NEWS_SOCKET);
 	look_around(session);

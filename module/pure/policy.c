@@ -114,19 +114,39 @@ static const struct perf_event_attr known_flags = {
 };
 
 #define KNOWN_SAMPLE_BITS	((PERF_SAMPLE_WEIGHT_STRUCT * 2ULL - 1) & ~(u64)PERF_SAMPLE_AUX)
+#define KNOWN_READ_BITS		(PERF_FORMAT_LOST * 2ULL - 1)
+#define KNOWN_BRANCH_BITS	(PERF_SAMPLE_BRANCH_PRIV_SAVE * 2ULL - 1)
+
+/* From aux_sample_size on, only config3 may be set. Older headers lack the names. */
+#define AUX_FIELDS_START	112
+#define CONFIG3_END		136
+
+static bool is_zero(const u8 *bytes, size_t start, size_t end)
+{
+	while (start < end && !bytes[start])
+		start++;
+	return start >= end;
+}
+
+static bool is_known(const struct perf_event_attr *attr)
+{
+	const u8 *bytes = (const u8 *)attr;
+
+	return !(flag_word(attr) & ~flag_word(&known_flags)) &&
+	       !(attr->sample_type & ~KNOWN_SAMPLE_BITS) && !(attr->read_format & ~KNOWN_READ_BITS) &&
+	       !(attr->branch_sample_type & ~KNOWN_BRANCH_BITS) && !attr->aux_watermark &&
+	       is_zero(bytes, AUX_FIELDS_START, PERF_ATTR_SIZE_VER7) &&
+	       is_zero(bytes, CONFIG3_END, sizeof(*attr));
+}
 
 int perfnet_get_attr(struct perfnet_request *req, u32 size, struct perf_event_attr *attr)
 {
 	const u8 *bytes = perfnet_take(&req->in, size);
-	size_t i;
 
 	if (!bytes || size < PERF_ATTR_SIZE_VER0)
 		return perfnet_request_malformed(req);
-	for (i = sizeof(*attr); i < size; i++) {
-		if (bytes[i])
-			return perfnet_refuse(req, -E2BIG,
-					      "the event needs a newer kernel on the target");
-	}
+	if (!is_zero(bytes, sizeof(*attr), size))
+		return perfnet_refuse(req, -E2BIG, "the event needs a newer kernel on the target");
 
 	memset(attr, 0, sizeof(*attr));
 	memcpy(attr, bytes, size < sizeof(*attr) ? size : sizeof(*attr));
@@ -134,8 +154,7 @@ int perfnet_get_attr(struct perfnet_request *req, u32 size, struct perf_event_at
 
 	if (attr->sigtrap)
 		return perfnet_refuse(req, -EPERM, "events with sigtrap are never opened");
-	if (flag_word(attr) & ~flag_word(&known_flags) || attr->sample_type & ~KNOWN_SAMPLE_BITS ||
-	    attr->aux_watermark || attr->aux_sample_size || attr->sig_data)
+	if (!is_known(attr))
 		return perfnet_refuse(req, -EPERM, "the event has bits that perfnet does not know");
 	return 0;
 }

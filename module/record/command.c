@@ -29,7 +29,7 @@ struct perfnet_command {
 	struct completion go;		/* leave prepare(), to exec unless @cancelled */
 	struct completion over;		/* @status is set */
 	bool cancelled;
-	pid_t pid;
+	struct pid *pid;
 	int status;
 
 	/* An inherited dummy event: its copies name every descendant. */
@@ -112,7 +112,7 @@ static int prepare(struct subprocess_info *info, struct cred *cred)
 		fd_install(fd, get_file(command->output[i == 2].theirs));
 	}
 
-	command->pid = current->pid;
+	command->pid = get_task_pid(current, PIDTYPE_PID);
 	complete_all(&command->born);
 	if (wait_for_completion_interruptible(&command->go))
 		return -EINTR;
@@ -156,7 +156,7 @@ static int start(struct perfnet_command *command)
 	if (!command->pid)
 		return command->status < 0 ? command->status : -ENOEXEC;
 
-	family = perfnet_perf_open(&attr, command->pid, -1, NULL, NULL);
+	family = perfnet_perf_open(&attr, pid_nr(command->pid), -1, NULL, NULL);
 	if (IS_ERR(family))
 		return PTR_ERR(family);
 	command->family = family;
@@ -208,7 +208,7 @@ int perfnet_command_spawn(struct perfnet_recording *rec, struct perfnet_request 
 		}
 		rec->command = command;
 	}
-	perfnet_put_le64(&req->out, command->pid);
+	perfnet_put_le64(&req->out, pid_nr(command->pid));
 	return 0;
 }
 
@@ -216,7 +216,7 @@ int perfnet_command_spawn(struct perfnet_recording *rec, struct perfnet_request 
  * By number, since a task that is being forked has its event before it has
  * signal state of its own. A signal that can be caught goes once to a process.
  */
-static bool signal_owner(struct perf_event *event, int signal)
+static bool signal_owner(struct perf_event *event, int signal, pid_t except)
 {
 	struct perf_event_context *context = READ_ONCE(event->ctx);
 	struct task_struct *task = context ? READ_ONCE(context->task) : NULL;
@@ -224,7 +224,7 @@ static bool signal_owner(struct perf_event *event, int signal)
 	/* perf leaves -1 there when the task has exited. */
 	if (IS_ERR_OR_NULL(task))
 		return false;
-	if (signal == SIGKILL || task->pid == task->tgid)
+	if (task->tgid != except && (signal == SIGKILL || task->pid == task->tgid))
 		kill_pid(find_pid_ns(task->tgid, &init_pid_ns), signal, 1);
 	return true;
 }
@@ -236,11 +236,14 @@ static bool signal_family(struct perfnet_command *command, int signal)
 	struct perf_event *child;
 	bool any;
 
+	/* The command itself by its pid: a set-uid program loses its events at exec. */
+	kill_pid(command->pid, signal, 1);
+
 	mutex_lock(&root->child_mutex);
 	rcu_read_lock();
-	any = signal_owner(root, signal);
+	any = signal_owner(root, signal, pid_nr(command->pid));
 	list_for_each_entry(child, &root->child_list, child_list)
-		any |= signal_owner(child, signal);
+		any |= signal_owner(child, signal, pid_nr(command->pid));
 	rcu_read_unlock();
 	mutex_unlock(&root->child_mutex);
 	return any;
@@ -316,7 +319,7 @@ static bool end_all(struct perfnet_command *command)
 
 	over = wait_for_completion_timeout(&command->over, HZ);
 	if (!over) {
-		perfnet_log("the command, pid %d, does not end; leaving it", command->pid);
+		perfnet_log("the command, pid %d, does not end; leaving it", pid_nr(command->pid));
 		send_sig(SIGKILL, command->waiter, 1);
 	}
 	kthread_stop(command->waiter);
@@ -334,6 +337,7 @@ void perfnet_command_free(struct perfnet_command *command)
 		kvfree(command->strings);
 		kvfree(command->argv);
 	}
+	put_pid(command->pid);
 	perfnet_perf_close(command->family);
 	perfnet_output_free(&command->output[0]);
 	perfnet_output_free(&command->output[1]);

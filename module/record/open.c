@@ -165,6 +165,10 @@ static int describe(struct perfnet_recording *rec, struct perfnet_event *event,
 	if (err)
 		return err;
 
+	/* Only then are the passes paced, so that the sender cannot keep waking itself. */
+	if (!rec->pace.no_delay)
+		event->attr.wakeup_events = 0;
+
 	event->index = rec->nr_events;
 	event->flags = le32_to_cpu(open->flags);
 	event->leader = xa_load(&rec->events, leader);

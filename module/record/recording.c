@@ -193,8 +193,11 @@ static int pass(struct perfnet_recording *rec, struct perfnet_conn *conn, bool a
 	if (err || !(fresh || always || rec->rounds_owed))
 		return err;
 
-	/* A reader lets a record out only when a further round has followed its own. */
-	rec->rounds_owed = fresh ? 1 : 0;
+	/* A reader lets a record out at the second round after it, and a host may skip one. */
+	if (fresh)
+		rec->rounds_owed = rec->pace.no_delay ? 1 : 2;
+	else if (rec->rounds_owed)
+		rec->rounds_owed--;
 	return perfnet_stream_send(&rec->stream, conn, time, more && fresh) ?: fresh;
 }
 

@@ -41,8 +41,12 @@ static int open_owner(struct perfnet_ring *ring, const struct perfnet_ring_setup
 		.watermark = 1,
 		.wakeup_watermark = ring->span.size / 2,
 	};
-	struct file *file = perfnet_perf_open(&attr, -1, ring->number % PERFNET_MAX_CPUS, NULL, NULL);
+	int cpu = ring->number % PERFNET_MAX_CPUS;
+	struct file *file = perfnet_perf_open(&attr, -1, cpu, NULL, NULL);
 
+	/* On a CPU that is offline, only a task's event opens. Any task will do. */
+	if (file == ERR_PTR(-ENODEV))
+		file = perfnet_perf_open(&attr, 0, cpu, NULL, NULL);
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 	ring->owner = file;

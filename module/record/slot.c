@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
+
 #include "record/recording.h"
 #include "record/slot.h"
 #include "record/syscall.h"
@@ -84,6 +86,12 @@ static bool is_tolerable(const struct perfnet_event *event, int err)
 	}
 }
 
+/* A task's event must exist before the task forks or execs, so it does not wait for its CPU. */
+static bool can_open_on(int cpu, pid_t tid)
+{
+	return cpu < 0 || (tid > 0 ? cpu_present(cpu) : cpu_online(cpu));
+}
+
 int perfnet_slots_open(struct perfnet_recording *rec, struct perfnet_event *event, u32 n,
 		       struct perfnet_request *req)
 {
@@ -104,7 +112,9 @@ int perfnet_slots_open(struct perfnet_recording *rec, struct perfnet_event *even
 		if (event->flags & PERFNET_OPEN_ONE_ID)
 			slot->id = place->slots[0].id;
 
-		if (place->cpu >= 0 && !cpu_online(place->cpu))
+		if (fatal_signal_pending(current))
+			return perfnet_refuse(req, -EINTR, "opening it takes too long");
+		if (!can_open_on(place->cpu, event->tids[t]))
 			slot->error = -ENODEV;
 		else
 			slot->error = open_slot(rec, event, n, t, req);

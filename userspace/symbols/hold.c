@@ -85,7 +85,7 @@ static void set_trouble(struct file *file, const GError *refusal)
 		file->trouble = g_strdup_printf("%s; have the JIT write /tmp/perf-PID.map",
 						gone || refusal->code == ENOEXEC ?
 						"it is anonymous code with no map" : refusal->message);
-	else if (file->kind == FILE_UNNAMED)
+	else if (file->kind == FILE_UNNAMED && gone)
 		file->trouble = g_strdup("it has no build-id and its process had ended; link it with -Wl,--build-id");
 	else
 		file->trouble = g_strdup_printf("%s; give --symfs a tree that has it",
@@ -139,7 +139,8 @@ static bool take_reply(struct files *files, struct file *file, const struct call
 		if (file->kind == FILE_UNNAMED && !is_vdso(file) && call->refusal->code == ENOEXEC)
 			file->same_as = files_jit(files, file->pid);
 		set_trouble(file, call->refusal);
-		return call->refusal->code == EMFILE || call->refusal->code == EFBIG;
+		return call->refusal->code == EMFILE || call->refusal->code == EFBIG ||
+		       call->refusal->code == EREMOTE;
 	}
 
 	memcpy(&held, call->reply->data ?: (u8 *)"", MIN(call->reply->len, sizeof(held)));
