@@ -3,6 +3,7 @@
 
 import contextlib
 import os
+import re
 import socket
 
 import pytest
@@ -15,9 +16,10 @@ NOT_PERFNET = b"GET / HTTP/1.1\r\nHost: example\r\n" + b"Padding: yes\r\n" * 20 
 
 
 def assert_one_sentence(process, word):
-    lines = process.stderr.splitlines()
-    assert [line for line in lines if word in line] == lines[-1:], process.stderr
-    assert lines[-1].startswith("perfnet: ")
+    """Indented lines after it may mark a position."""
+    messages = re.split(r"\n(?!  )", process.stderr.rstrip("\n"))
+    assert [text for text in messages if word in text] == messages[-1:], process.stderr
+    assert messages[-1].startswith("perfnet: ")
 
 
 def assert_hangs_up(connection):

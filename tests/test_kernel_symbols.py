@@ -26,7 +26,9 @@ class Kallsyms:
         self.text = next(address for address in self._addresses if "_stext" in self._names[address])
 
     def check(self, data):
-        samples = [sample for sample in data.samples() if sample.ip >> 63]
+        # perfnet itself was loaded after the list was taken.
+        own = [sample for sample in data.samples() if sample.dso.endswith("/perfnet.ko")]
+        samples = [sample for sample in data.samples() if sample.ip >> 63 and sample not in own]
         named = [sample for sample in samples if sample.symbol != "[unknown]"]
         for sample in named:
             address = self._addresses[bisect.bisect_right(self._addresses, sample.ip) - 1]

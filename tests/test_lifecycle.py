@@ -130,7 +130,7 @@ def test_a_host_that_stopped_reading_cannot_hang_rmmod(guest, host):
     receiver.wait(1)
     data = host.data()
     data.loss_expected = True
-    assert "count" in data.script("-G", "-F", "comm")
+    assert 0 < len(data.script("-G", "-F", "tid").splitlines()) == receiver.summary.samples
 
 
 @pytest.mark.all_kernels

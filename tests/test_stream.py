@@ -71,7 +71,9 @@ def test_a_stalling_receiver_over_loopback(guest, host):
     _, samples, lost = SUMMARY.search(receiver.wait().stderr).groups()
 
     (host.folder / "perf.data").write_bytes(guest.get("/tmp/perf.data"))
-    check_accounts(host.data(), int(samples), int(lost), made)
+    data = host.data()
+    data.kernel_symbols_expected = False
+    check_accounts(data, int(samples), int(lost), made)
 
 
 def test_a_million_events_with_pauses_in_the_middle_and_at_the_end(guest, host):

@@ -74,8 +74,9 @@ def test_the_cache_has_perfs_layout(guest, host, record):
     entry = cache_entry(host.home, identity)
     assert entry.read_bytes() == workload("spin").read_bytes()
     assert entry.resolve() == host.home / ".debug/guest/bin/spin" / identity / "elf"
-    listing = host.spawn("perf", "buildid-cache", "--list").wait().stdout
-    assert f"{identity} /guest/bin/spin\n" in listing
+    # perf's own tool finds the entry by the link, and takes it away whole.
+    host.spawn("perf", "buildid-cache", "--remove", workload("spin")).wait()
+    assert not list(host.home.rglob(f"*{identity[2:]}"))
 
 
 def test_held_files_are_released_at_the_end(guest, host):

@@ -55,7 +55,9 @@ def test_the_walk_agrees_with_proc(guest, host, record):
     maps = data.maps()
     for job in jobs:
         assert names[job.pid] == before[job.pid]
-        walked = [(each.start, each.size, each.offset, each.protection, each.path)
+        # perf's name for a 32-bit process's.
+        walked = [(each.start, each.size, each.offset, each.protection,
+                   each.path.replace("[vdso32]", "[vdso]"))
                   for each in maps if each.pid == job.pid and each.path != "[vsyscall]"]
         expected = executable_maps(guest, job.pid)
         # The host may rename generated code, to give it symbols.

@@ -94,6 +94,7 @@ static int resume(struct perfnet_session *session, struct perfnet_request *req)
 
 static int running(struct perfnet_session *session, struct perfnet_request *req)
 {
+	WRITE_ONCE(session->recording->running, true);
 	if (session->dials)
 		perfnet_dial_running(session);
 	return perfnet_request_parsed(req);

@@ -197,8 +197,10 @@ static const char *state_name(struct perfnet_session *session)
 {
 	if (test_bit(PERFNET_SESSION_ENDING, &session->flags))
 		return "ending";
+	if (READ_ONCE(session->cut))
+		return "waiting to resume";
 	if (session->recording)
-		return READ_ONCE(session->cut) ? "waiting to resume" : "recording";
+		return READ_ONCE(session->recording->running) ? "recording" : "starting";
 	return session->conn ? "connected" : "calling";
 }
 

@@ -26,6 +26,7 @@ struct perfnet_recording {
 	struct perfnet_pace pace;
 	unsigned int rounds_owed;
 	bool sampling;			/* events are enabled, and write to rings */
+	bool running;			/* the host has finished its set-up */
 	bool stopped;			/* for good */
 	bool ending;			/* at the target's wish */
 	struct perfnet_state reported;

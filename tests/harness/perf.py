@@ -80,9 +80,9 @@ class PerfData:
         return self.report("--header-only", "-I")
 
     def events(self) -> list[str]:
-        """The names of the events, less the one for tracking."""
+        """The names of the events, less those for markers and tracking."""
         names = re.findall(r"^[^#\s]\S*", self.perf("evlist"), re.M)
-        return [name for name in names if not name.startswith("dummy")]
+        return [name for name in names if not name.startswith(("dummy", "perfnet:marker"))]
 
     def attr(self, index: int = 0) -> dict[str, str]:
         """The fields of an event that are not zero, as `perf evlist -v` names them."""

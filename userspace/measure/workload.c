@@ -73,8 +73,8 @@ bool workload_start(struct workload *workload, GError **error)
 
 	link->signal_limit = workload->argv ? 3 : 2;
 	workload->started = now_ns();
-	return link_ask(link, workload->argv ? PERFNET_EXEC : PERFNET_RUNNING, NULL, 0, NULL, 0,
-			error);
+	return (!workload->argv || link_ask(link, PERFNET_EXEC, NULL, 0, NULL, 0, error)) &&
+	       link_ask(link, PERFNET_RUNNING, NULL, 0, NULL, 0, error);
 }
 
 static bool pass_output(struct workload *workload, int stream, GError **error)

@@ -34,4 +34,10 @@ bool elf_write_symbols(int fd, const struct perfnet_build_id *id, const char *ma
 /* perf uses a cached file only if it has the id, so one without gets a note added. */
 bool elf_add_id(int fd, const struct perfnet_build_id *id, GError **error);
 
+/*
+ * For a static program, perf takes file offsets from the separate debug file,
+ * where objcopy has changed them, and prints wrong names. This puts them back.
+ */
+bool elf_copy_segments(int fd, const char *program, GError **error);
+
 #endif

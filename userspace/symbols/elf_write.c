@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <gelf.h>
 
 #include "symbols/elf.h"
@@ -168,7 +169,28 @@ bool elf_add_id(int fd, const struct perfnet_build_id *id, GError **error)
 	header.e_shstrndx = index;
 	header.e_shoff = (added.sh_offset + added.sh_size + 7) & ~7ULL;
 
-	elf_flagelf(elf, ELF_C_SET, ELF_F_LAYOUT | ELF_F_PERMISSIVE);
+	/* Without DIRTY, libelf writes the new section headers from beyond its old table. */
+	elf_flagelf(elf, ELF_C_SET, ELF_F_LAYOUT | ELF_F_PERMISSIVE | ELF_F_DIRTY);
 	return finish(elf, ok && index && index < SHN_LORESERVE && gelf_update_ehdr(elf, &header),
 		      error);
+}
+
+bool elf_copy_segments(int fd, const char *program, GError **error)
+{
+	auto_fd from_fd = open(program, O_RDONLY | O_CLOEXEC);
+	Elf *from = elf_begin(from_fd, ELF_C_READ, NULL);
+	Elf *to = elf_begin(fd, ELF_C_RDWR, NULL);
+	GElf_Phdr real, own;
+	bool ok = to;
+	int i;
+
+	for (i = 0; ok && gelf_getphdr(from, i, &real) && gelf_getphdr(to, i, &own); i++) {
+		if (real.p_type != PT_LOAD || own.p_type != PT_LOAD || real.p_vaddr != own.p_vaddr)
+			continue;
+		own.p_offset = real.p_offset;
+		ok = gelf_update_phdr(to, i, &own);
+	}
+	elf_end(from);
+	elf_flagelf(to, ELF_C_SET, ELF_F_LAYOUT | ELF_F_PERMISSIVE);
+	return finish(to, ok, error);
 }

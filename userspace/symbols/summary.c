@@ -18,6 +18,7 @@ static void improve(const struct file *file)
 {
 	g_autoptr(GError) error = NULL;
 	auto_draft draft = DRAFT_INIT;
+	g_autofree char *program = cache_find(&file->id, "elf");
 	g_autofree char *better = NULL;
 	struct elf_facts facts;
 
@@ -27,7 +28,10 @@ static void improve(const struct file *file)
 	better = local_symbols(&file->id, true);
 	if (!better || !elf_inspect(better, &facts) || !id_equal(&facts.id, &file->id))
 		return;
+	if (!facts.has_code && !program)
+		return;
 	if (!draft_open(&draft, &error) || !draft_copy(&draft, better, &error) ||
+	    (!facts.has_code && !elf_copy_segments(draft.fd, program, &error)) ||
 	    !cache_commit(&draft, &file->id, file->name, "debug", &error))
 		message_warn("%s", error->message);
 }
