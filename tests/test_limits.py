@@ -12,6 +12,7 @@ from harness.elf import build_id, workload
 from peers import wire
 from peers.host import Module, hold_request, open_request, refusal
 from peers.records import Attr
+from peers.target import Target
 from peers.wire import Hold, Type
 from vm.wait import wait_until
 
@@ -149,3 +150,31 @@ def test_the_number_of_hosts(guest, module):
     hosts.pop().close()
     wait_until(lambda: guest.read("/proc/perfnet").count("link:") < MAX_SESSIONS, "a free place")
     assert module.dial().ask(Type.INFO)
+
+
+def test_the_size_of_a_reply(host):
+    receiver = host.receive("-e", "cpu-clock")
+    target = Target().call().wait_until_running()
+    target.link.send(wire.FUTURE_NOTICE, bytes(wire.MAX_REPLY), wire.FRAME_OPTIONAL)
+    target.send_samples(10)
+    target.link.write(wire.FRAME.pack(wire.MAX_REPLY + 1, Type.REPLY, 0))
+    assert "limit of 8 MiB" in receiver.wait(1).stderr
+    assert len(host.data().samples()) == 10
+
+
+def test_the_cpus_that_a_target_claims(host):
+    receiver = host.receive("-e", "cpu-clock")
+    Target(nr_cpus=wire.MAX_CPUS + 1).call()
+    wait_until(lambda: f"limit is {wire.MAX_CPUS}" in receiver.stderr, "the refusal")
+    assert not (host.folder / "perf.data").exists()
+
+
+def test_the_size_that_a_target_claims_for_a_file(host):
+    def hold(request):
+        handle, _, *rest = wire.HELD.unpack(target.reply(Type.HOLD, request))
+        return wire.HELD.pack(handle, wire.MAX_FILE + 1, *rest)
+
+    receiver = host.receive("-e", "cpu-clock")
+    target = Target(hooks={Type.HOLD: hold})
+    assert Type.READ not in target.record().asked
+    assert "4 GiB" in receiver.wait().stderr

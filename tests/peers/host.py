@@ -30,7 +30,7 @@ class HostPeer:
         self.id = resume
         self.rings: dict[int, bytearray] = defaultdict(bytearray)
         self.acking = True
-        self.state = (0, 0, 0, 0, 0)
+        self.state = wire.STATE.unpack(bytes(wire.STATE.size))
         self._events = 0
         self._quiet = threading.Event()
         threading.Thread(target=self._beat, daemon=True).start()
