@@ -9,7 +9,7 @@ PYTHON ?= /usr/bin/python3
 # One folder for each kernel: Kbuild cannot tell that KDIR has changed.
 MODULE_BUILD ?= $(BUILD)/module/$(subst /,_,$(realpath $(KDIR)))
 
-.PHONY: userspace module module-objects setup kernels demo test test-quick clean
+.PHONY: userspace module module-objects setup kernels demo bench test test-quick clean
 
 userspace: $(BUILD)/perfnet
 
@@ -30,6 +30,9 @@ kernels: setup
 demo: setup
 	@BUILD=$(BUILD) $(PYTHON) scripts/demo.py
 
+bench: setup
+	@BUILD=$(BUILD) PYTHONPATH=scripts $(PYTHON) -m bench $(BENCH_ARGS)
+
 test: kernels
 	@BUILD=$(BUILD) $(PYTHON) scripts/run_tests.py $(PYTEST_ARGS)
 
@@ -42,4 +45,5 @@ clean:
 
 include userspace/Makefile
 include tests/workloads/Makefile
+include scripts/bench/workloads/Makefile
 include scripts/lint.mk

@@ -15,6 +15,8 @@ packages=(
 	qemu-system-x86 busybox-static iproute2 util-linux gcc-multilib zlib1g-dev
 	# Tests, and the readers that judge a recording
 	python3-pytest linux-perf hotspot
+	# The benchmark's peers
+	netcat-openbsd
 	# Linters
 	clang-tidy flake8 mypy shellcheck sparse
 )
