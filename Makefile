@@ -27,7 +27,8 @@ setup:
 kernels: setup
 	@scripts/kernels.sh 6.1 6.12 debug
 
-demo: setup
+demo:
+	@scripts/setup.sh host guests
 	@BUILD=$(BUILD) $(PYTHON) scripts/demo.py
 
 bench: setup
@@ -46,4 +47,6 @@ clean:
 include userspace/Makefile
 include tests/workloads/Makefile
 include scripts/bench/workloads/Makefile
+-include userspace/mini/Makefile
+-include tests/fuzz/Makefile
 include scripts/lint.mk

@@ -1,25 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Installs whichever Debian packages the build, the tests and the linters still lack.
+# Usage: setup.sh [LIST...]
+# Installs the Debian packages that are still missing from the lists in packages/, or from all.
 set -euo pipefail
+here=$(dirname "$(realpath "$0")")
 # shellcheck source=scripts/common.sh
-. "$(dirname "$(realpath "$0")")/common.sh"
+. "$here/common.sh"
 
-packages=(
-	# The host program
-	build-essential pkgconf libglib2.0-dev libelf-dev libtraceevent-dev libssl-dev
-	libdebuginfod-dev
-	# Guest kernels
-	bc bison flex kmod perl xz-utils debian-archive-keyring
-	# Guests and their workloads
-	qemu-system-x86 busybox-static iproute2 util-linux gcc-multilib zlib1g-dev
-	# Tests, and the readers that judge a recording
-	python3-pytest linux-perf hotspot
-	# The benchmark's peers
-	netcat-openbsd
-	# Linters
-	clang-tidy flake8 mypy shellcheck sparse
-)
+cd "$here/packages"
+lists=("${@/%/.txt}")
+[ $# -gt 0 ] || lists=(*.txt)
+mapfile -t packages < <(grep -hv '^#' "${lists[@]}")
 
 command -v dpkg-query > /dev/null || die "this is not Debian; install the like of: ${packages[*]}"
 

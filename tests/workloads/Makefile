@@ -18,7 +18,8 @@ $(SPIN_VARIANTS): tests/workloads/spin.c $(WORKLOAD_DEPS)
 	$(build_workload)
 
 $(BUILD)/workloads/spin_other: workload_link += -DSPIN_LOOP=other_loop
-$(BUILD)/workloads/spin_32: workload_link += -m32 -DSPIN_LOOP=loop_32
+$(BUILD)/workloads/spin_32: workload_link += -m32 -DSPIN_LOOP=loop_32 \
+	-idirafter /usr/include/x86_64-linux-gnu
 $(BUILD)/workloads/spin_no_id: workload_link += -Wl,--build-id=none -DSPIN_LOOP=no_id_loop
 $(BUILD)/workloads/spin_stripped: workload_link += -s -DSPIN_LOOP=stripped_loop
 $(BUILD)/workloads/clocks: workload_link =
