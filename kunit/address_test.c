@@ -28,8 +28,10 @@ static void port_can_be_given(struct kunit *test)
 static void anything_else_is_refused(struct kunit *test)
 {
 	static const char *const bad[] = {
-		"", "host", "1.2.3", "1.2.3.4.5", "1.2.3.256", "1.2.3.4:", "1.2.3.4:0", "1.2.3.4:+1",
-		"1.2.3.4:65536", "1.2.3.4:1x", "1.2.3.4 ", "::1", "[::1", "[::1]x", "[]", "[::g]",
+		"",	    "host",	 "1.2.3",      "1.2.3.4.5",	"1.2.3.256",
+		"1.2.3.4:", "1.2.3.4:0", "1.2.3.4:+1", "1.2.3.4:65536", "1.2.3.4:1x",
+		"1.2.3.4 ", "::1",	 "[::1",       "[::1]x",	"[]",
+		"[::g]",
 	};
 	union perfnet_address address;
 	int i;

@@ -43,7 +43,8 @@ static void frames_survive_any_split(struct kunit *test)
 		for (; perfnet_framer_peek(&framer, &frame) == 1; n++) {
 			KUNIT_EXPECT_EQ(test, frame.type, n);
 			KUNIT_EXPECT_EQ(test, frame.payload.left, n * 41);
-			KUNIT_EXPECT_NULL(test, memchr_inv(frame.payload.next, n, frame.payload.left));
+			KUNIT_EXPECT_NULL(test,
+					  memchr_inv(frame.payload.next, n, frame.payload.left));
 			perfnet_framer_skip(&framer, &frame);
 		}
 	}

@@ -59,7 +59,8 @@ static int admit(u16 type, enum perfnet_phase phase, u32 grant)
 static void requests_need_their_grant(struct kunit *test)
 {
 	KUNIT_EXPECT_EQ(test, admit(PERFNET_PROBE, PERFNET_RECORDING, 0), -EPERM);
-	KUNIT_EXPECT_EQ(test, admit(PERFNET_SPAWN, PERFNET_RECORDING, PERFNET_GRANT_PROBES), -EPERM);
+	KUNIT_EXPECT_EQ(test, admit(PERFNET_SPAWN, PERFNET_RECORDING, PERFNET_GRANT_PROBES),
+			-EPERM);
 	KUNIT_EXPECT_EQ(test, admit(PERFNET_SPAWN, PERFNET_RECORDING, PERFNET_GRANT_EXEC), 0);
 }
 

@@ -16,8 +16,9 @@ static void key_is_read_as_editors_save_it(struct kunit *test)
 
 	KUNIT_ASSERT_TRUE(test, parse(HALF HALF, clean));
 	KUNIT_EXPECT_EQ(test, clean[10], 0xaa);
-	KUNIT_ASSERT_TRUE(test, parse("\xef\xbb\xbf" HALF "00112233445566778899AABBCCDDEEFF\r\n\r\n",
-				      key));
+	KUNIT_ASSERT_TRUE(test,
+			  parse("\xef\xbb\xbf" HALF "00112233445566778899AABBCCDDEEFF\r\n\r\n",
+				key));
 	KUNIT_EXPECT_EQ(test, memcmp(clean, key, sizeof(key)), 0);
 }
 

@@ -248,7 +248,8 @@ static int find_jit_map(u32 pid, struct perfnet_found *found, struct perfnet_req
 
 	found->file = file;
 	if (!is_own_file(file, owner))
-		return perfnet_refuse(req, -EACCES, "%s is a link, a mount, or another user's", path);
+		return perfnet_refuse(req, -EACCES, "%s is a link, a mount, or another user's",
+				      path);
 	return 0;
 }
 

@@ -39,7 +39,8 @@ int perfnet_meta_init(void)
 		struct vfsmount *tree = trees[i].wanted ? mount(trees[i].type) : NULL;
 
 		/* A kernel can have tracing, and be told not to offer it. */
-		if (IS_ERR(tree) && (tree == ERR_PTR(-ENOMEM) || strcmp(trees[i].type, "tracefs"))) {
+		if (IS_ERR(tree) &&
+		    (tree == ERR_PTR(-ENOMEM) || strcmp(trees[i].type, "tracefs"))) {
 			perfnet_meta_exit();
 			return PTR_ERR(tree);
 		}

@@ -82,7 +82,8 @@ static int send_all(struct perfnet_conn *conn, struct msghdr *msg, bool splice, 
 		int ret;
 
 		msg->msg_flags = SEND_FLAGS | (more ? MSG_MORE : 0);
-		ret = splice ? perfnet_splice_pages(conn->sock, msg) : sock_sendmsg(conn->sock, msg);
+		ret = splice ? perfnet_splice_pages(conn->sock, msg) :
+			       sock_sendmsg(conn->sock, msg);
 		if (ret > 0) {
 			conn->bytes_sent += ret;
 			continue;

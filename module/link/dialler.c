@@ -136,7 +136,8 @@ int perfnet_dial_and_wait(const union perfnet_address *dest)
 		return err;
 
 	do {
-		left = perfnet_sooner(READ_ONCE(last_progress) + PERFNET_PATIENCE, deadline) - jiffies;
+		left = perfnet_sooner(READ_ONCE(last_progress) + PERFNET_PATIENCE, deadline) -
+		       jiffies;
 	} while (left > 0 &&
 		 !wait_event_interruptible_timeout(verdict_queue, atomic_read(&verdict) != PENDING,
 						   left));

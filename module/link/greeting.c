@@ -33,8 +33,9 @@ int perfnet_greeting_start(struct perfnet_greeting *greeting, struct perfnet_con
 
 	memcpy(hello->magic, PERFNET_MAGIC, sizeof(hello->magic));
 	hello->version = cpu_to_le16(PERFNET_WIRE_VERSION);
-	hello->flags = cpu_to_le16((perfnet_key_get(NULL) ? PERFNET_HELLO_KEYED : 0) |
-				   (IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? PERFNET_HELLO_BIG_ENDIAN : 0));
+	hello->flags = cpu_to_le16(perfnet_key_get(NULL) ? PERFNET_HELLO_KEYED : 0);
+	if (IS_ENABLED(CONFIG_CPU_BIG_ENDIAN))
+		hello->flags |= cpu_to_le16(PERFNET_HELLO_BIG_ENDIAN);
 	hello->caps = cpu_to_le32(PERFNET_CAP_SPLICE | PERFNET_CAP_MARKERS |
 				  (IS_ENABLED(CONFIG_TRACEPOINTS) ? PERFNET_CAP_FOLLOW : 0));
 	export_uuid(hello->boot_id, &boot_id);

@@ -211,8 +211,8 @@ void perfnet_sessions_show(struct perfnet_buffer *out)
 	mutex_lock(&sessions_lock);
 	list_for_each_entry(session, &sessions, node) {
 		mutex_lock(&session->lock);
-		perfnet_printf(out, "\nlink: %s %pISpc\nstate: %s\n", session->dials ? "to" : "from",
-			       &session->peer, state_name(session));
+		perfnet_printf(out, "\nlink: %s %pISpc\nstate: %s\n",
+			       session->dials ? "to" : "from", &session->peer, state_name(session));
 		if (session->recording)
 			perfnet_recording_show(session->recording, out);
 		mutex_unlock(&session->lock);

@@ -133,7 +133,8 @@ static bool is_known(const struct perf_event_attr *attr)
 	const u8 *bytes = (const u8 *)attr;
 
 	return !(flag_word(attr) & ~flag_word(&known_flags)) &&
-	       !(attr->sample_type & ~KNOWN_SAMPLE_BITS) && !(attr->read_format & ~KNOWN_READ_BITS) &&
+	       !(attr->sample_type & ~KNOWN_SAMPLE_BITS) &&
+	       !(attr->read_format & ~KNOWN_READ_BITS) &&
 	       !(attr->branch_sample_type & ~KNOWN_BRANCH_BITS) && !attr->aux_watermark &&
 	       is_zero(bytes, AUX_FIELDS_START, PERF_ATTR_SIZE_VER7) &&
 	       is_zero(bytes, CONFIG3_END, sizeof(*attr));

@@ -223,7 +223,8 @@ u64 perfnet_events_lost(struct perfnet_recording *rec)
 			lost += event->cpus[n].past.lost;
 		for (n = 0; n < event->nr_cpus * event->nr_tids; n++) {
 			if (event->slots[n].file)
-				lost += atomic64_read(&perfnet_perf_event(event->slots[n].file)->lost_samples);
+				lost += atomic64_read(
+					&perfnet_perf_event(event->slots[n].file)->lost_samples);
 		}
 	}
 	return lost;

@@ -75,7 +75,8 @@ static int open_cgroup(struct perfnet_event *event, const char *name, struct per
 
 	name += strspn(name, "/");
 	if (*name && !perfnet_path_is_plain(name))
-		return perfnet_refuse(req, -EPERM, "a cgroup's name may have no empty or '..' part");
+		return perfnet_refuse(req, -EPERM,
+				      "a cgroup's name may have no empty or '..' part");
 
 	for (i = 0; IS_ERR(file) && i < ARRAY_SIZE(roots); i++) {
 		char *path = kasprintf(GFP_KERNEL, "/sys/fs/cgroup%s/%s", roots[i], name);
@@ -86,7 +87,8 @@ static int open_cgroup(struct perfnet_event *event, const char *name, struct per
 		kfree(path);
 	}
 	if (IS_ERR(file))
-		return perfnet_refuse(req, -EDOM, "the target has no such cgroup in /sys/fs/cgroup");
+		return perfnet_refuse(req, -EDOM,
+				      "the target has no such cgroup in /sys/fs/cgroup");
 	event->cgroup = file;
 	return 0;
 }

@@ -223,7 +223,8 @@ void perfnet_ring_pause(struct perfnet_ring *ring)
 static u16 record_size(const struct perfnet_ring *ring, u64 offset)
 {
 	const struct bio_vec *page = &ring->pages[(offset & (ring->span.size - 1)) / PAGE_SIZE];
-	const struct perf_event_header *header = page_address(page->bv_page) + offset_in_page(offset);
+	const struct perf_event_header *header = page_address(page->bv_page) +
+						 offset_in_page(offset);
 
 	return READ_ONCE(header->size);
 }

@@ -149,7 +149,8 @@ void perfnet_slots_read(struct perfnet_event *event, u32 n, struct perfnet_total
 
 		if (!file)
 			continue;
-		totals->value += perf_event_read_value(perfnet_perf_event(file), &enabled, &running);
+		totals->value += perf_event_read_value(perfnet_perf_event(file), &enabled,
+						       &running);
 		totals->enabled += enabled;
 		totals->running += running;
 		totals->lost += atomic64_read(&perfnet_perf_event(file)->lost_samples);

@@ -97,7 +97,8 @@ int perfnet_stream_send(struct perfnet_stream *stream, struct perfnet_conn *conn
 			return err;
 		perfnet_put(round, &head, sizeof(head));
 	}
-	return round->error ?: perfnet_conn_send(conn, PERFNET_ROUND, round->data, round->len, more);
+	return round->error ?:
+			      perfnet_conn_send(conn, PERFNET_ROUND, round->data, round->len, more);
 }
 
 bool perfnet_stream_filling(struct perfnet_stream *stream)

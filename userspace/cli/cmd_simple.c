@@ -71,7 +71,8 @@ int cmd_repair(const struct options *options)
 	}
 
 	if (repair.needed)
-		message_info("repaired %s: %" PRIu64 " records, and %" PRIu64 " bytes after them dropped",
+		message_info("repaired %s: %" PRIu64 " records, and %" PRIu64
+			     " bytes after them dropped",
 			     path, repair.records, repair.dropped);
 	else
 		message_info("%s is whole already", path);

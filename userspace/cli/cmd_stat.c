@@ -37,7 +37,8 @@ static char *subject_of(const struct stat_job *job)
 		return join_ids("thread id ", options->tids);
 	if (options->cpus->len)
 		return join_ids("CPU(s) ", options->cpus);
-	return job->plan->scope == SCOPE_SYSTEM ? g_strdup("system wide") : g_strjoinv(" ", options->args);
+	return job->plan->scope == SCOPE_SYSTEM ? g_strdup("system wide") :
+						  g_strjoinv(" ", options->args);
 }
 
 static GPtrArray *read_counts(struct stat_job *job, GError **error)
@@ -182,7 +183,8 @@ static FILE *open_report(const char *path, GError **error)
 
 int cmd_stat(struct target *target, const struct options *options, GError **error)
 {
-	struct stat_job job = { options, target, open_report(options->output, error), NULL, NULL, {}, NULL };
+	struct stat_job job = { options, target, open_report(options->output, error), NULL, NULL,
+				{},	 NULL };
 	int status = EXIT_SUCCESS;
 	bool ok = job.out;
 	u32 run;

@@ -50,7 +50,8 @@ static const struct perf_event_header *peek(struct scanner *scanner)
 	if (at + UINT16_MAX > scanner->window_len &&
 	    scanner->window_start + scanner->window_len < scanner->end) {
 		ssize_t got = pread(scanner->fd, scanner->window,
-				    MIN(WINDOW, scanner->end - scanner->offset), (off_t)scanner->offset);
+				    MIN(WINDOW, scanner->end - scanner->offset),
+				    (off_t)scanner->offset);
 
 		scanner->error = got < 0 ? errno : 0;
 		scanner->window_start = scanner->offset;
@@ -89,7 +90,8 @@ static bool take_attr(struct description *description, struct perfnet_reader *in
 	perfnet_get(in, event->attr, sizeof(event->attr));
 	event->ids = g_byte_array_append(g_byte_array_new(), in->next, in->left);
 	g_ptr_array_add(description->events, event);
-	return in->left && load_u32(event->attr + offsetof(struct perf_event_attr, size)) == PIPE_ATTR_SIZE;
+	return in->left &&
+	       load_u32(event->attr + offsetof(struct perf_event_attr, size)) == PIPE_ATTR_SIZE;
 }
 
 static bool take_name(struct description *description, struct perfnet_reader *in)
@@ -129,7 +131,8 @@ static bool take_tracing_data(struct description *description, struct perfnet_re
 
 	g_byte_array_set_size(data, size);
 	scanner->offset += size;
-	return pread(scanner->fd, data->data, size, (off_t)(scanner->offset - size)) == (ssize_t)size;
+	return pread(scanner->fd, data->data, size, (off_t)(scanner->offset - size)) ==
+	       (ssize_t)size;
 }
 
 static bool read_preamble(struct scanner *scanner, struct description *description)
@@ -139,7 +142,8 @@ static bool read_preamble(struct scanner *scanner, struct description *descripti
 
 	while (ok && (record = peek(scanner)) && record->type >= RECORD_ATTR &&
 	       record->type != RECORD_FINISHED_ROUND) {
-		struct perfnet_reader in = { (const u8 *)(record + 1), record->size - sizeof(*record), 0 };
+		struct perfnet_reader in = { (const u8 *)(record + 1),
+					     record->size - sizeof(*record), 0 };
 
 		scanner->offset += record->size;
 		if (record->type == RECORD_ATTR)
@@ -214,7 +218,8 @@ static void append_attrs(GByteArray *out, const struct description *description,
 	}
 
 	header->attr_size = attr_size + sizeof(struct section);
-	header->attrs = (struct section) { base + out->len, description->events->len * header->attr_size };
+	header->attrs = (struct section){ base + out->len,
+					  description->events->len * header->attr_size };
 	for (i = 0; i < description->events->len; i++) {
 		const struct described *event = description->events->pdata[i];
 
@@ -303,7 +308,9 @@ static bool convert(int fd, u64 end, const GByteArray *build_ids, struct repair 
 {
 	g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(free_described);
 	g_autofree u8 *window = g_malloc(WINDOW);
-	struct scanner scanner = { .fd = fd, .offset = PIPE_HEADER_SIZE, .end = end, .window = window };
+	struct scanner scanner = {
+		.fd = fd, .offset = PIPE_HEADER_SIZE, .end = end, .window = window
+	};
 	struct description description = { .events = events };
 	bool ok = read_preamble(&scanner, &description);
 	guint i;
@@ -318,7 +325,8 @@ static bool convert(int fd, u64 end, const GByteArray *build_ids, struct repair 
 	if (scanner.error)
 		ok = fail(error, scanner.error, "cannot read it: %s", g_strerror(scanner.error));
 	else if (!ok || end == description.data_start)
-		ok = fail(error, ENODATA, "it ends before its first record, or is not from perfnet");
+		ok = fail(error, ENODATA,
+			  "it ends before its first record, or is not from perfnet");
 	else
 		ok = finish(fd, &description, end, error);
 

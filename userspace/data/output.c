@@ -37,7 +37,8 @@ bool output_check(const char *path, GError **error)
 
 	if (is_stdout(path))
 		return !isatty(STDOUT_FILENO) ||
-		       fail(error, ERROR_USAGE, "-o - writes binary data; pipe it to perf script -i -");
+		       fail(error, ERROR_USAGE,
+			    "-o - writes binary data; pipe it to perf script -i -");
 
 	errno = *path ? EISDIR : ENOENT;
 	if (!*path || g_file_test(path, G_FILE_TEST_IS_DIR))
@@ -162,7 +163,8 @@ bool reader_has_quit(int fd)
 bool output_finish(struct output *output, GError **error)
 {
 	write_pending(output);
-	if (output->is_pipe || convert_to_seekable(output->fd, output->size, output->build_ids, error))
+	if (output->is_pipe ||
+	    convert_to_seekable(output->fd, output->size, output->build_ids, error))
 		return true;
 
 	g_prefix_error(error, "cannot finish %s: ", output->path);

@@ -116,7 +116,8 @@ static void put_groups(GByteArray *out, const struct counters *counters)
 		const struct counter *leader = &counters->all[i];
 		u32 members = 1;
 
-		for (j = i + 1; j < counters->len && counters->all[j].event->leader == leader->event; j++)
+		for (j = i + 1;
+		     j < counters->len && counters->all[j].event->leader == leader->event; j++)
 			members += counters->all[j].open;
 		if (members == 1)
 			continue;

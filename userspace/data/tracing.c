@@ -18,8 +18,7 @@ static const char marker_format[] =
 	"\tfield:__data_loc char[] text;\toffset:12;\tsize:4;\tsigned:1;\n"
 	"\tfield:__data_loc u8[] data;\toffset:16;\tsize:4;\tsigned:0;\n"
 	"\n"
-	"print fmt: \"type=%u %s%s\", REC->type, __get_str(text), "
-	"__print_hex(__get_dynamic_array(data), __get_dynamic_array_len(data))\n";
+	"print fmt: \"type=%u %s%s\", REC->type, __get_str(text), __print_hex(__get_dynamic_array(data), __get_dynamic_array_len(data))\n";
 
 /* Readers insist on the headers of ftrace's pages, even where markers are all there is. */
 static const char stand_in_header[] =
@@ -74,7 +73,8 @@ static GTree *collect(const struct counters *counters)
 	for (i = 0; i < counters->len; i++) {
 		GPtrArray *formats;
 
-		if (!counters->all[i].open || !event_tracepoint(counters->all[i].event, &system, &format))
+		if (!counters->all[i].open ||
+		    !event_tracepoint(counters->all[i].event, &system, &format))
 			continue;
 
 		formats = g_tree_lookup(systems, system);

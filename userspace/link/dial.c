@@ -7,7 +7,8 @@ static bool next(struct origin *origin, const u8 *resume, u64 deadline, struct c
 		 GError **error)
 {
 	struct dial *dial = (struct dial *)origin;
-	struct pollfd poller = { .fd = net_connect(dial->address, deadline, error), .events = POLLIN };
+	struct pollfd poller = { .fd = net_connect(dial->address, deadline, error),
+				 .events = POLLIN };
 	int signals = signals_count();
 	struct greeting greeting;
 	int ret;

@@ -55,8 +55,8 @@ static void let_in(struct door *door)
 
 static void complain(struct door *door, const GError *error)
 {
-	if (error->code == ECONNRESET ||
-	    (!g_strcmp0(door->complaint, error->message) && now_ns() < door->complained + QUIET_TIME))
+	if (error->code == ECONNRESET || (!g_strcmp0(door->complaint, error->message) &&
+					  now_ns() < door->complained + QUIET_TIME))
 		return;
 
 	message_warn("dropped a caller: %s", error->message);
@@ -77,7 +77,8 @@ static bool hear(struct door *door, struct greeting *caller, const u8 *resume,
 	if (ret < 0)
 		complain(door, error);
 
-	wanted = ret > 0 && (!resume || !memcmp(caller->channel.hello.resume, resume, PERFNET_ID_SIZE));
+	wanted = ret > 0 &&
+		 (!resume || !memcmp(caller->channel.hello.resume, resume, PERFNET_ID_SIZE));
 	if (wanted)
 		*channel = caller->channel;
 	dismiss(door, caller, !wanted);

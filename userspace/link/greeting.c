@@ -4,7 +4,7 @@
 #include "link/greeting.h"
 #include "pure/framer.h"
 
-#define OUR_BYTE_ORDER	(G_BYTE_ORDER == G_BIG_ENDIAN ? PERFNET_HELLO_BIG_ENDIAN : 0)
+#define OUR_BYTE_ORDER	(HOST_BIG_ENDIAN ? PERFNET_HELLO_BIG_ENDIAN : 0)
 
 /* It fits an empty socket buffer; and a failure shows in the next read. */
 static void say(struct greeting *greeting, const void *data, size_t len)
@@ -14,12 +14,13 @@ static void say(struct greeting *greeting, const void *data, size_t len)
 
 void greeting_start(struct greeting *greeting, int fd, const struct key *key, const u8 *resume)
 {
-	*greeting = (struct greeting) {
+	*greeting = (struct greeting){
 		.channel.fd = fd,
 		.key = key,
 		.ours.magic = PERFNET_MAGIC,
 		.ours.version = htole16(PERFNET_WIRE_VERSION),
-		.ours.flags = htole16(PERFNET_HELLO_HOST | (key->present ? PERFNET_HELLO_KEYED : 0)),
+		.ours.flags = htole16(PERFNET_HELLO_HOST |
+				      (key->present ? PERFNET_HELLO_KEYED : 0)),
 		.deadline = now_ns() + GREETING_TIME,
 	};
 	net_name(fd, false, greeting->channel.peer);
@@ -53,7 +54,8 @@ static bool check_hello(struct greeting *greeting, GError **error)
 		return fail(error, ENOKEY, "%s has no key; load the module with keyfile=",
 			    channel->peer);
 	if ((flags & PERFNET_HELLO_BIG_ENDIAN) != OUR_BYTE_ORDER)
-		return fail(error, EPROTO, "%s has the other byte order, which perfnet cannot record",
+		return fail(error, EPROTO,
+			    "%s has the other byte order, which perfnet cannot record",
 			    channel->peer);
 	return true;
 }

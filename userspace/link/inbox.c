@@ -121,7 +121,8 @@ static enum inbox_result take_round(struct inbox *inbox, struct perfnet_reader *
 		return INBOX_WORKED;
 
 	while (in->left) {
-		struct flow *flow = perfnet_get(in, &head, sizeof(head)) ? flow_at(inbox, &head) : NULL;
+		struct flow *flow = perfnet_get(in, &head, sizeof(head)) ? flow_at(inbox, &head) :
+									   NULL;
 
 		if (!flow)
 			return broken(error, "a round lists bytes that never came");
@@ -181,7 +182,8 @@ static enum inbox_result take_frame(struct inbox *inbox, const struct perfnet_fr
 
 enum inbox_result inbox_next(struct inbox *inbox, struct answer *answer, GError **error)
 {
-	struct perfnet_reader in = { inbox->buffer + inbox->start, inbox->end - inbox->start, false };
+	struct perfnet_reader in = { inbox->buffer + inbox->start, inbox->end - inbox->start,
+				     false };
 	struct perfnet_frame header;
 	struct perfnet_seal seal;
 	bool sealed;

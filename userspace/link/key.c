@@ -24,7 +24,8 @@ bool key_load(struct key *key, const char *path, GError **error)
 	if (!path)
 		return true;
 	if (perfnet_parse_key(path, strlen(path), key->bytes))
-		return fail(error, ERROR_USAGE, "--keyfile takes the path of a key file, not the key");
+		return fail(error, ERROR_USAGE,
+			    "--keyfile takes the path of a key file, not the key");
 
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	len = fd < 0 ? -1 : read(fd, text, sizeof(text));
@@ -47,8 +48,8 @@ bool key_generate(const char *path, GError **error)
 	size_t i;
 
 	if (fd < 0 && errno == EEXIST)
-		return fail(error, EEXIST, "%s exists, and may be a key in use; choose another name",
-			    path);
+		return fail(error, EEXIST,
+			    "%s exists, and may be a key in use; choose another name", path);
 	if (fd < 0)
 		return fail_errno(error, "cannot create %s", path);
 

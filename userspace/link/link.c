@@ -113,8 +113,8 @@ static bool reconnect(struct link *link, const char *why, GError **error)
 		return fail(error, ECONNRESET, "lost the link to %s: %s", peer, why);
 
 	if (!link->cut_at)
-		message_info("lost the link to %s: %s; waiting up to %g s for it to resume", peer, why,
-			     (double)link->resume_time / NS_PER_S);
+		message_info("lost the link to %s: %s; waiting up to %g s for it to resume", peer,
+			     why, (double)link->resume_time / NS_PER_S);
 	link->cut_at = link->cut_at ?: now_ns();
 	deadline = link->cut_at + link->resume_time;
 

@@ -48,7 +48,7 @@ static struct addrinfo *resolve(const char *address, int flags, GError **error)
 
 	code = getaddrinfo(*host ? host : NULL, port, &hints, &list);
 	if (code) {
-		fail(error, EHOSTUNREACH, "cannot resolve '%s': %s", host, gai_strerror(code));
+		fail(error, EHOSTUNREACH, "cannot find an address for '%s': %s", host, gai_strerror(code));
 		return NULL;
 	}
 	return list;

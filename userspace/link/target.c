@@ -88,7 +88,8 @@ struct target *target_new(struct origin *origin, const struct channel *channel, 
 
 	if (target->page_size < 4096 || target->page_size & (target->page_size - 1) ||
 	    !target->nr_cpus || target->nr_cpus > PERFNET_MAX_CPUS) {
-		fail(error, EPROTO, "the target claims pages of %u bytes and %u CPUs; the limit is %d",
+		fail(error, EPROTO,
+		     "the target claims pages of %u bytes and %u CPUs; the limit is %d",
 		     target->page_size, target->nr_cpus, PERFNET_MAX_CPUS);
 		target_free(target);
 		return NULL;
@@ -120,7 +121,8 @@ char *field_of(const char *text, const char *key)
 		rest += strlen(key);
 		rest += strspn(rest, " \t");
 		if (*rest == ':') {
-			g_autofree char *value = g_strndup(rest + 1, MIN(strcspn(rest + 1, "\n"), 200));
+			g_autofree char *value = g_strndup(rest + 1,
+							   MIN(strcspn(rest + 1, "\n"), 200));
 
 			return escape(g_strstrip(value));
 		}

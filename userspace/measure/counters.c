@@ -67,7 +67,8 @@ static GArray *cpus_for(const struct opening *opening, const struct event *event
 	if (event->role == EVENT_TRACKING || !opening->options->cpus->len)
 		g_array_append_vals(cpus, opening->cpus->data, opening->cpus->len);
 	else
-		g_array_append_vals(cpus, opening->options->cpus->data, opening->options->cpus->len);
+		g_array_append_vals(cpus, opening->options->cpus->data,
+				    opening->options->cpus->len);
 	for (i = cpus->len; limit && i--;) {
 		if (!contains(limit, g_array_index(cpus, u32, i)))
 			g_array_remove_index(cpus, i);
@@ -93,7 +94,8 @@ static struct counter *counter_of(struct counters *counters, const struct event 
 {
 	guint i;
 
-	return event && g_ptr_array_find(counters->plan->events, event, &i) ? &counters->all[i] : NULL;
+	return event && g_ptr_array_find(counters->plan->events, event, &i) ? &counters->all[i] :
+									      NULL;
 }
 
 static GByteArray *ask_to_open(const struct opening *opening, struct counter *counter,
@@ -157,7 +159,8 @@ static bool take_slots(struct counter *counter, const GByteArray *reply, GError 
 			code = le32toh(slot.error);
 		}
 		if (counter->cpus->len && (code == ENOENT || code == EOPNOTSUPP))
-			g_string_append_printf(lacking, ",%u", g_array_index(counter->cpus, u32, n));
+			g_string_append_printf(lacking, ",%u",
+					       g_array_index(counter->cpus, u32, n));
 	}
 	if (lacking->len)
 		message_warn("%s does not exist on CPU %s; it is measured on the others",
@@ -229,7 +232,8 @@ static bool add_thread(void *data, const struct perf_event_header *record,
 		       GError **error G_GNUC_UNUSED)
 {
 	if (record->type == PERF_RECORD_FORK)
-		g_array_append_val((GArray *)data, ((const struct perfnet_fork_record *)record)->tid);
+		g_array_append_val((GArray *)data,
+				   ((const struct perfnet_fork_record *)record)->tid);
 	return true;
 }
 
@@ -240,7 +244,8 @@ static bool find_tasks(struct opening *opening, u32 command, GError **error)
 	enum event_scope scope = counters->plan->scope;
 	guint i;
 
-	counters->following = scope != SCOPE_SYSTEM && (scope != SCOPE_COMMAND || !opening->counting);
+	counters->following = scope != SCOPE_SYSTEM &&
+			      (scope != SCOPE_COMMAND || !opening->counting);
 	if (counters->following && !follow_tasks(counters->target, options, command, error))
 		return false;
 
@@ -252,7 +257,8 @@ static bool find_tasks(struct opening *opening, u32 command, GError **error)
 	g_array_append_vals(opening->tids, options->tids->data, options->tids->len);
 	for (i = 0; i < options->pids->len; i++) {
 		if (!walk_tasks(counters->target, PERFNET_WALK_NO_MAPS,
-				g_array_index(options->pids, u32, i), add_thread, opening->tids, error))
+				g_array_index(options->pids, u32, i), add_thread, opening->tids,
+				error))
 			return false;
 	}
 	return opening->tids->len || fail(error, ESRCH, "the process has already ended");
@@ -268,8 +274,8 @@ static bool open_all(struct opening *opening, GError **error)
 		u32 cpu = g_array_index(opening->options->cpus, u32, i);
 
 		if (!contains(opening->cpus, cpu))
-			return fail(error, ERROR_USAGE, "-C: the target has no CPU %u; it has %u", cpu,
-				    opening->cpus->len);
+			return fail(error, ERROR_USAGE, "-C: the target has no CPU %u; it has %u",
+				    cpu, opening->cpus->len);
 	}
 
 	/* A sample's counts are told apart by id, so then each thread needs its own. */
@@ -342,8 +348,8 @@ bool counters_enable(struct counters *counters, u32 first, u32 end, GError **err
 			start = count++ ? start : counter->index;
 			continue;
 		}
-		if (count && !link_ask(counters->target->link, PERFNET_ENABLE, &range, sizeof(range),
-				       NULL, 0, error))
+		if (count && !link_ask(counters->target->link, PERFNET_ENABLE, &range,
+				       sizeof(range), NULL, 0, error))
 			return false;
 		count = 0;
 	}
@@ -377,5 +383,6 @@ bool counters_read(struct counters *counters, u32 first, u32 end, GError **error
 			counter->totals[n].lost = perfnet_get_le64(&in);
 		}
 	}
-	return !in.failed || fail(error, EPROTO, "the target broke the protocol: counts are missing");
+	return !in.failed ||
+	       fail(error, EPROTO, "the target broke the protocol: counts are missing");
 }

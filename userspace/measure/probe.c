@@ -36,7 +36,8 @@ static char *resolve(struct target *target, const struct probe *probe, GError **
 	if (g_ascii_isdigit(*probe->place))
 		return g_strdup_printf("%s:%s", probe->path, probe->place);
 
-	reply = link_call(target->link, PERFNET_IDENTIFY, probe->path, strlen(probe->path) + 1, error);
+	reply = link_call(target->link, PERFNET_IDENTIFY, probe->path, strlen(probe->path) + 1,
+			  error);
 	if (!reply)
 		return NULL;
 
@@ -87,7 +88,8 @@ char *probe_create(struct event_source *source, const struct probe *probe, GErro
 	g_autoptr(GByteArray) request = g_byte_array_new();
 	g_autoptr(GByteArray) reply = NULL;
 	g_autoptr(GError) trouble = NULL;
-	g_autofree char *place = probe->user ? resolve(target, probe, &trouble) : g_strdup(probe->place);
+	g_autofree char *place = probe->user ? resolve(target, probe, &trouble) :
+					       g_strdup(probe->place);
 	g_autofree char *what = escape(probe->user ? probe->path : probe->place);
 	struct perfnet_reader in;
 
@@ -97,7 +99,8 @@ char *probe_create(struct event_source *source, const struct probe *probe, GErro
 		append(request, place, strlen(place));
 		append(request, " ", 1);
 		append_text(request, probe->arguments);
-		reply = link_call(target->link, PERFNET_PROBE, request->data, request->len, &trouble);
+		reply = link_call(target->link, PERFNET_PROBE, request->data, request->len,
+				  &trouble);
 	}
 	if (!reply) {
 		explain(probe, &trouble);

@@ -108,7 +108,8 @@ static bool send_signal(struct workload *workload, int number, GError **error)
 {
 	const struct perfnet_value value = { htole64(number) };
 
-	return link_ask(workload->target->link, PERFNET_SIGNAL, &value, sizeof(value), NULL, 0, error);
+	return link_ask(workload->target->link, PERFNET_SIGNAL, &value, sizeof(value), NULL, 0,
+			error);
 }
 
 bool workload_tend(struct workload *workload, GError **error)
@@ -174,7 +175,8 @@ bool workload_finish(struct workload *workload, int *status, GError **error)
 
 	if (!(state.flags & PERFNET_STATE_EXITED)) {
 		if (state.flags & PERFNET_STATE_ENDING) {
-			message_warn("the module is being unloaded, which ends %s", workload->argv[0]);
+			message_warn("the module is being unloaded, which ends %s",
+				     workload->argv[0]);
 			*status = EXIT_FAILURE;
 		}
 		return send_signal(workload, SIGKILL, error);
@@ -183,6 +185,7 @@ bool workload_finish(struct workload *workload, int *status, GError **error)
 		return fail(error, ENOEXEC, "cannot run %s: %s", workload->argv[0],
 			    g_strerror(-MAX(state.status, -4095)));
 
-	*status = WIFEXITED(state.status) ? WEXITSTATUS(state.status) : 128 + WTERMSIG(state.status);
+	*status = WIFEXITED(state.status) ? WEXITSTATUS(state.status) :
+					    128 + WTERMSIG(state.status);
 	return true;
 }

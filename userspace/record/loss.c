@@ -16,7 +16,8 @@ static void write_loss(struct stream *stream, u32 type, u32 cpu, u64 id, u64 los
 	struct tracker *tracker = &stream->tracker;
 
 	record_append(out, tracker->sample_type, &record,
-		      sizeof(record) - (type == PERF_RECORD_LOST ? 0 : sizeof(u64)), NULL, &trailer);
+		      sizeof(record) - (type == PERF_RECORD_LOST ? 0 : sizeof(u64)), NULL,
+		      &trailer);
 	if (tracker->output)
 		output_write(tracker->output, out->data, out->len);
 	else if (type == PERF_RECORD_LOST)
@@ -53,7 +54,8 @@ bool stream_account(struct stream *stream, bool last, GError **error)
 				stream->tally.lost_tracking += lost;
 			} else if (lost) {
 				stream->tally.lost += lost;
-				write_loss(stream, PERF_RECORD_LOST_SAMPLES, cpu, counter->cpu_ids[n], lost);
+				write_loss(stream, PERF_RECORD_LOST_SAMPLES, cpu,
+					   counter->cpu_ids[n], lost);
 			}
 		}
 	}
@@ -61,7 +63,8 @@ bool stream_account(struct stream *stream, bool last, GError **error)
 	/* Before the end, the ring will still tell the rest by itself. */
 	for (n = 0; last && n < nr_cpus; n++) {
 		if (by_cpu[n] > stream->lost_written[n])
-			write_loss(stream, PERF_RECORD_LOST, n, ids[n], by_cpu[n] - stream->lost_written[n]);
+			write_loss(stream, PERF_RECORD_LOST, n, ids[n],
+				   by_cpu[n] - stream->lost_written[n]);
 	}
 	stream->lost_unsettled = 0;
 	return true;

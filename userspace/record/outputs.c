@@ -22,7 +22,8 @@ bool outputs_check(const struct options *options, GError **error)
 	if (options->trace)
 		return true;
 	if (output_path_is_pipe(outputs_path(options)) && (switches(options) || options->overwrite))
-		return fail(error, ERROR_USAGE, "--switch-output and --overwrite need a file for -o");
+		return fail(error, ERROR_USAGE,
+			    "--switch-output and --overwrite need a file for -o");
 	return output_check(outputs_path(options), error);
 }
 
@@ -36,7 +37,8 @@ static char *time_now(const char *format)
 /* Many targets share the folder, and may share a name and a second. */
 static char *claim_served_name(const struct recorder *recorder, GError **error)
 {
-	g_autofree char *host = g_strdup(*recorder->target->hostname ? recorder->target->hostname : "_");
+	g_autofree char *host = g_strdup(*recorder->target->hostname ? recorder->target->hostname :
+								       "_");
 	g_autofree char *time = time_now("%Y%m%d-%H%M%S");
 	unsigned int n;
 
@@ -46,8 +48,9 @@ static char *claim_served_name(const struct recorder *recorder, GError **error)
 
 	for (n = 1; ; n++) {
 		g_autofree char *suffix = n > 1 ? g_strdup_printf("-%u", n) : g_strdup("");
-		g_autofree char *path = g_strdup_printf("%s/%.64s-%s%s.data", recorder->options->serve,
-							host, time, suffix);
+		g_autofree char *path = g_strdup_printf("%s/%.64s-%s%s.data",
+							recorder->options->serve, host, time,
+							suffix);
 		auto_fd fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 		if (fd >= 0)
@@ -69,8 +72,9 @@ struct output *outputs_open(struct recorder *recorder, GError **error)
 	struct output *output;
 
 	if (start && !recorder->path)
-		recorder->path = recorder->options->serve ? claim_served_name(recorder, error) :
-							    g_strdup(outputs_path(recorder->options));
+		recorder->path = recorder->options->serve ?
+					 claim_served_name(recorder, error) :
+					 g_strdup(outputs_path(recorder->options));
 	output = start && recorder->path ? output_create(recorder->path, error) : NULL;
 	if (!output)
 		return NULL;
@@ -172,8 +176,9 @@ bool outputs_switch_due(struct recorder *recorder)
 	if (options->switch_seconds)
 		return now_ns() - recorder->opened_at >= options->switch_seconds * NS_PER_S;
 
-	/* Counting what came from the rings, or a crowded target's walk alone would fill each file. */
-	return options->switch_bytes && stream->bytes - recorder->switched_bytes >= options->switch_bytes;
+	/* Only the rings' bytes count, or a crowded target's walk would fill each file. */
+	return options->switch_bytes &&
+	       stream->bytes - recorder->switched_bytes >= options->switch_bytes;
 }
 
 bool outputs_snapshot(struct recorder *recorder, GError **error)

@@ -138,7 +138,8 @@ static int finish(struct recorder *recorder, int status, GError *cut)
 	if (cut)
 		message_warn("the recording is cut short: %s", cut->message);
 	else if (unfetched)
-		message_warn("the recording is whole, but symbols are missing: %s", unfetched->message);
+		message_warn("the recording is whole, but symbols are missing: %s",
+			     unfetched->message);
 	if (unfinished)
 		message_warn("%s", unfinished->message);
 	return cut || unfetched || unfinished ? EXIT_FAILURE : status;

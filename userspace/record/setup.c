@@ -43,9 +43,10 @@ static bool begin(struct recorder *recorder, GError **error)
 	u32 pages = options->ring_pages ?:
 		    pages_for(target, options->ring_bytes ?: default_ring_size(target, options));
 	struct perfnet_begin begin = {
-		.flags = htole32((options->use_clockid ? PERFNET_BEGIN_CLOCKID : 0) |
-				 (options->no_delay || options->switch_event ? PERFNET_BEGIN_NO_DELAY : 0) |
-				 (recorder->files->fetching ? PERFNET_BEGIN_EXEC_FLUSH : 0)),
+		.flags = htole32(
+			(options->use_clockid ? PERFNET_BEGIN_CLOCKID : 0) |
+			(options->no_delay || options->switch_event ? PERFNET_BEGIN_NO_DELAY : 0) |
+			(recorder->files->fetching ? PERFNET_BEGIN_EXEC_FLUSH : 0)),
 		.clockid = htole32(options->clockid),
 		.ring_pages = htole32(options->overwrite ? pages_for(target, SIDE_RING) : pages),
 		.backward_pages = htole32(options->overwrite ? pages : 0),
@@ -55,8 +56,8 @@ static bool begin(struct recorder *recorder, GError **error)
 	recorder->ring_size = (u64)pages * target->page_size;
 	target->link->inbox.ring_size = (u64)le32toh(begin.ring_pages) * target->page_size;
 	message_debug("%s runs Linux %s; the round trip is %.2f ms, and a ring has %" PRIu64 " KiB",
-		      target->hostname, target->release, (double)target->link->round_trip / NS_PER_MS,
-		      recorder->ring_size >> 10);
+		      target->hostname, target->release,
+		      (double)target->link->round_trip / NS_PER_MS, recorder->ring_size >> 10);
 	return link_begin(target->link, &begin, error);
 }
 
@@ -155,7 +156,8 @@ static bool walk(struct recorder *recorder, GError **error)
 	if (!follow_tasks(recorder->target, options, 0, error))
 		return false;
 	for (i = 0; i < named->len; i++) {
-		if (!tracker_walk(tracker, recorder->walk_flags, g_array_index(named, u32, i), error))
+		if (!tracker_walk(tracker, recorder->walk_flags, g_array_index(named, u32, i),
+				  error))
 			return false;
 	}
 	return true;
@@ -169,7 +171,8 @@ bool recorder_start(struct recorder *recorder, GError **error)
 	bool ok;
 
 	recorder->stream->holds_rounds++;
-	ok = counters_enable(recorder->counters, tracking, tracking + 1, error) && walk(recorder, error);
+	ok = counters_enable(recorder->counters, tracking, tracking + 1, error) &&
+	     walk(recorder, error);
 	recorder->stream->holds_rounds--;
 	message_debug("the tasks were walked in %.1f ms", (double)(now_ns() - start) / NS_PER_MS);
 

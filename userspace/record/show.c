@@ -18,10 +18,12 @@ void show_progress(struct recorder *recorder)
 	    stream->tracker.output->is_pipe)
 		return;
 
-	rate = (double)(stream->bytes - recorder->status_bytes) * 1e3 / (double)(now - recorder->status_at);
+	rate = (double)(stream->bytes - recorder->status_bytes) * 1e3 /
+	       (double)(now - recorder->status_at);
 	recorder->status_at = now;
 	recorder->status_bytes = stream->bytes;
-	message_status("%" PRIu64 ":%02" PRIu64 "  %" PRIu64 " samples  %.1f MB/s  %" PRIu64 " lost",
+	message_status("%" PRIu64 ":%02" PRIu64 "  %" PRIu64 " samples  %.1f MB/s  %" PRIu64
+		       " lost",
 		       seconds / 60, seconds % 60, stream->tally.samples, rate,
 		       stream->tally.lost + stream->lost_unsettled);
 }
@@ -40,6 +42,6 @@ void show_tally(const struct recorder *recorder, const char *what, const struct 
 			     100.0 * (double)tally->lost / (double)(tally->lost + tally->samples),
 			     CLAMP(recorder->ring_size >> 18, 1, PERFNET_MAX_RING >> 20));
 	if (tally->lost_tracking)
-		message_warn("%" PRIu64 " task records were lost, so some samples may lack names; try a larger -m",
-			     tally->lost_tracking);
+		message_warn("%llu task records were lost, so some samples may lack names; try a larger -m",
+			     (unsigned long long)tally->lost_tracking);
 }

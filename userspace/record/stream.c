@@ -29,7 +29,8 @@ static void touch_chain(struct stream *stream, const struct sample *sample)
 		if (address >= PERF_CONTEXT_MAX)
 			in_user = address == PERF_CONTEXT_USER;
 		else if (in_user && address >= 4096)
-			order_add_touch(&stream->tracker.order, sample->time, sample->pid, address, 0);
+			order_add_touch(&stream->tracker.order, sample->time, sample->pid, address,
+					0);
 	}
 }
 
@@ -214,14 +215,16 @@ struct stream *stream_new(struct counters *counters, struct files *files, struct
 		struct counter *counter = &counters->all[i];
 
 		for (n = 0; n < counter->ids->len; n++)
-			g_hash_table_insert(stream->by_id, &g_array_index(counter->ids, u64, n), counter);
+			g_hash_table_insert(stream->by_id, &g_array_index(counter->ids, u64, n),
+					    counter);
 		places += counter_places(counter);
 	}
 	stream->lost_written = g_new0(u64, counters->target->nr_cpus);
 	stream->lost_tallied = g_new0(u64, places);
 
 	tracking = stream_tracking(stream);
-	tracker_init(&stream->tracker, files, tracking->event->attr.sample_type, tracking->cpu_ids[0]);
+	tracker_init(&stream->tracker, files, tracking->event->attr.sample_type,
+		     tracking->cpu_ids[0]);
 	return stream;
 }
 

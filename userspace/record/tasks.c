@@ -62,7 +62,8 @@ static struct space *own_space(struct tasks *tasks, struct process *process)
 		return shared;
 
 	space = g_new0(struct space, 1);
-	space->maps = shared ? g_array_copy(shared->maps) : g_array_new(false, false, sizeof(struct map));
+	space->maps = shared ? g_array_copy(shared->maps) :
+			       g_array_new(false, false, sizeof(struct map));
 	for (i = 0; i < space->maps->len; i++)
 		file_get(map_at(space, i)->file);
 	set_space(tasks, process, space);
@@ -190,7 +191,8 @@ void tasks_touch(struct tasks *tasks, u32 pid, u64 page, u32 samples)
 	for (i = search(space, page); i < space->maps->len; i++) {
 		if (page != EVERY_ADDRESS && map_at(space, i)->start > page)
 			break;
-		files_touch(tasks->files, map_at(space, i)->file, page == EVERY_ADDRESS ? 0 : samples);
+		files_touch(tasks->files, map_at(space, i)->file,
+			    page == EVERY_ADDRESS ? 0 : samples);
 	}
 }
 

@@ -53,7 +53,8 @@ static void deliver(void *data, const struct item *item)
 	struct tracker *tracker = data;
 	struct note *note = item->note;
 
-	tracker->tasks.touch_when_dropped = tracker->samples_come_late && tracker->order.overflowing;
+	tracker->tasks.touch_when_dropped = tracker->samples_come_late &&
+					    tracker->order.overflowing;
 	if (!note) {
 		tasks_touch(&tracker->tasks, item->pid, item->address, item->samples);
 		return;
@@ -113,7 +114,8 @@ void tracker_write(struct tracker *tracker, const GByteArray *records)
 		output_write(tracker->next, records->data, records->len);
 }
 
-static void append_map(struct tracker *tracker, const struct note *note, const struct output *output)
+static void append_map(struct tracker *tracker, const struct note *note,
+		       const struct output *output)
 {
 	struct perfnet_mmap2_record map = note->map;
 	const struct file *file = note->file;
@@ -142,7 +144,8 @@ static void write_note(struct tracker *tracker, const struct note *note, struct 
 		record_append(out, tracker->sample_type, &own_switch, sizeof(own_switch), NULL,
 			      &note->trailer);
 	else
-		record_append(out, tracker->sample_type, &note->header, note->len, NULL, &note->trailer);
+		record_append(out, tracker->sample_type, &note->header, note->len, NULL,
+			      &note->trailer);
 	output_write(output, out->data, out->len);
 }
 
@@ -157,7 +160,8 @@ static void pass_on(struct tracker *tracker, struct note *note)
 	if (is_switch(note) || (note->header.type == PERF_RECORD_MMAP2 && !note->file))
 		note_free(tracker, note);
 	else if (note->trailer.time)
-		order_add_note(&tracker->order, note->trailer.time, note, sizeof(*note) + note->len);
+		order_add_note(&tracker->order, note->trailer.time, note,
+			       sizeof(*note) + note->len);
 	else
 		deliver(tracker, &(struct item){ .note = note });
 }
@@ -311,8 +315,9 @@ bool tracker_settle(struct tracker *tracker, GError **error)
 			g_queue_push_tail(&tracker->waiting, note);
 			continue;
 		}
-		note->file = unnamed->same_as->kind == FILE_JIT ? files_jit(tracker->files, note->map.pid) :
-								  file_get(unnamed->same_as);
+		note->file = unnamed->same_as->kind == FILE_JIT ?
+				     files_jit(tracker->files, note->map.pid) :
+				     file_get(unnamed->same_as);
 		file_put(tracker->files, unnamed);
 		pass_on(tracker, note);
 	}

@@ -59,7 +59,8 @@ static char *link_path(const struct perfnet_build_id *id)
 	char text[ID_TEXT_SIZE];
 
 	id_text(id, text);
-	return g_strdup_printf("%s/.build-id/%.2s/%s", cache_root(), text, id->size ? text + 2 : "");
+	return g_strdup_printf("%s/.build-id/%.2s/%s", cache_root(), text,
+			       id->size ? text + 2 : "");
 }
 
 char *cache_find(const struct perfnet_build_id *id, const char *part)

@@ -71,7 +71,8 @@ bool elf_inspect(const char *path, struct elf_facts *facts)
 		else if (header.sh_type == SHT_SYMTAB)
 			facts->has_symbols = true;
 		else if (header.sh_type == SHT_DYNSYM)
-			facts->has_exports = find_function(file.elf, section, &header, NULL, &symbol);
+			facts->has_exports = find_function(file.elf, section, &header, NULL,
+							   &symbol);
 		else if (header.sh_type == SHT_PROGBITS && header.sh_flags & SHF_EXECINSTR)
 			facts->has_code = true;
 	}
@@ -81,7 +82,8 @@ bool elf_inspect(const char *path, struct elf_facts *facts)
 		if (segment.p_type == PT_NOTE)
 			find_id(elf_getdata_rawchunk(file.elf, (int64_t)segment.p_offset,
 						     segment.p_filesz,
-						     segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR),
+						     segment.p_align == 8 ? ELF_T_NHDR8 :
+									    ELF_T_NHDR),
 				&facts->id);
 	}
 	return true;
@@ -98,12 +100,14 @@ u64 elf_function_offset(const char *program, const char *names, const char *func
 	GElf_Sym symbol;
 	int i;
 
-	while (!found && (section = elf_nextscn(table.elf, section)) && gelf_getshdr(section, &header))
+	while (!found && (section = elf_nextscn(table.elf, section)) &&
+	       gelf_getshdr(section, &header))
 		found = (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM) &&
 			find_function(table.elf, section, &header, function, &symbol);
 
 	for (i = 0; found && gelf_getphdr(code.elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD && symbol.st_value - segment.p_vaddr < segment.p_filesz)
+		if (segment.p_type == PT_LOAD &&
+		    symbol.st_value - segment.p_vaddr < segment.p_filesz)
 			return symbol.st_value - segment.p_vaddr + segment.p_offset;
 	}
 	return 0;

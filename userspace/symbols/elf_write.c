@@ -85,13 +85,15 @@ static bool add_headers(Elf *elf, const char *machine, bool module, u64 size)
 	if (!header)
 		return false;
 
-	header->e_ident[EI_DATA] = G_BYTE_ORDER == G_BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB;
+	header->e_ident[EI_DATA] = HOST_BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB;
 	header->e_type = module ? ET_REL : ET_DYN;
 	header->e_machine = strcmp(machine, "aarch64") ? EM_X86_64 : EM_AARCH64;
 	header->e_version = EV_CURRENT;
 	header->e_shstrndx = STRTAB;
 	if (segment)
-		*segment = (Elf64_Phdr) { .p_type = PT_LOAD, .p_flags = PF_R | PF_X, .p_memsz = size };
+		*segment = (Elf64_Phdr){ .p_type = PT_LOAD,
+					 .p_flags = PF_R | PF_X,
+					 .p_memsz = size };
 	return module || segment;
 }
 

@@ -47,7 +47,8 @@ static bool read_some(struct files *files, struct file *file, struct draft *draf
 		const struct call *call = calls->pdata[i];
 
 		if (call->refusal)
-			return fail(error, EIO, "the target cannot read it: %s", call->refusal->message);
+			return fail(error, EIO, "the target cannot read it: %s",
+				    call->refusal->message);
 		if (!call->reply->len)
 			return fail(error, EIO, "it shrank while it was fetched");
 		if (!draft_write(draft, call->reply->data, call->reply->len, error))
@@ -65,7 +66,8 @@ static bool look_again(struct files *files, struct file *file, GError **error)
 	struct {
 		struct perfnet_hold hold;
 		char path[8];
-	} request = { { .kind = htole32(PERFNET_HOLD_AGAIN), .address = htole64(file->handle) }, "" };
+	} request = { { .kind = htole32(PERFNET_HOLD_AGAIN), .address = htole64(file->handle) },
+		      "" };
 	struct perfnet_held held;
 
 	if (!link_ask(files->target->link, PERFNET_HOLD, &request, sizeof(request.hold) + 1, &held,
@@ -184,7 +186,8 @@ static bool fetch(struct files *files, struct file *file, unsigned int output, G
 
 	if (!ok) {
 		g_free(file->trouble);
-		file->trouble = g_strdup_printf("%s; give --symfs a tree that has it", trouble->message);
+		file->trouble = g_strdup_printf("%s; give --symfs a tree that has it",
+						trouble->message);
 	}
 	if (file->kind != FILE_JIT && file->handle) {
 		file->wanted = false;

@@ -98,8 +98,8 @@ struct file *files_named(struct files *files, enum file_kind kind,
 
 struct file *files_jit(struct files *files, u32 pid)
 {
-	const struct perfnet_build_id id = id_derive("jit", files->target->link->id, PERFNET_ID_SIZE,
-						     pid);
+	const struct perfnet_build_id id = id_derive("jit", files->target->link->id,
+						     PERFNET_ID_SIZE, pid);
 	g_autofree char *name = g_strdup_printf("/perfnet/perf-%u.map", pid);
 	struct file *file = files_named(files, FILE_JIT, &id, name);
 

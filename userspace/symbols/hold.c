@@ -49,7 +49,8 @@ static bool is_vdso(const struct file *file)
 
 static struct call *call_for(struct files *files, const struct file *file, enum attempt attempt)
 {
-	struct perfnet_hold hold = { .address = htole64(file->address), .inode = htole64(file->inode) };
+	struct perfnet_hold hold = { .address = htole64(file->address),
+				     .inode = htole64(file->inode) };
 	u32 kind = attempt == AS_MAPPED ? PERFNET_HOLD_MAPPED : PERFNET_HOLD_PATH;
 	u32 pid = attempt == IN_INITS ? 0 : file->pid;
 	struct call *call;
@@ -84,13 +85,16 @@ static void set_trouble(struct file *file, const GError *refusal)
 	if (file->kind == FILE_JIT)
 		file->trouble = g_strdup_printf("%s; have the JIT write /tmp/perf-PID.map",
 						gone || refusal->code == ENOEXEC ?
-						"it is anonymous code with no map" : refusal->message);
+							"it is anonymous code with no map" :
+							refusal->message);
 	else if (file->kind == FILE_UNNAMED && gone)
-		file->trouble = g_strdup("it has no build-id and its process had ended; link it with -Wl,--build-id");
+		file->trouble = g_strdup(
+			"it has no build-id and its process had ended; link it with -Wl,--build-id");
 	else
 		file->trouble = g_strdup_printf("%s; give --symfs a tree that has it",
 						gone || refusal->code == EACCES ?
-						"it was gone before it could be held" : refusal->message);
+							"it was gone before it could be held" :
+							refusal->message);
 }
 
 /* The same inode may be rewritten, so its size and time are part of what it is. */

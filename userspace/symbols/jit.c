@@ -76,5 +76,6 @@ bool jit_cache_function(const char *function, u64 size, const char *machine, GEr
 	const struct symbol symbol = { 0, size, (char *)function };
 
 	g_array_append_val(symbols, symbol);
-	return cache_has(&id, "elf") || cache_symbols(symbols, &id, JIT_MARKER_NAME, machine, error);
+	return cache_has(&id, "elf") ||
+	       cache_symbols(symbols, &id, JIT_MARKER_NAME, machine, error);
 }

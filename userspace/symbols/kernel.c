@@ -47,7 +47,8 @@ static bool fetch_piece(struct kernel *kernel, u64 *next, GString *lines, GError
 	in = reader_of(reply);
 	*next = perfnet_get_le64(&in);
 	if (!in.left || (*next && *next <= le64toh(from.value)))
-		return fail(error, EPROTO, "the target broke the protocol: its symbols do not advance");
+		return fail(error, EPROTO,
+			    "the target broke the protocol: its symbols do not advance");
 
 	symbols = symbols_parse((char *)in.next);
 	for (i = 0; i < symbols->len; i++) {
@@ -79,7 +80,8 @@ static bool fetch_kallsyms(struct kernel *kernel, GError **error)
 			return false;
 		total += lines->len;
 		if (total > LONGEST_KALLSYMS)
-			return fail(error, EFBIG, "the kernel's symbols are above the limit of 256 MiB");
+			return fail(error, EFBIG,
+				    "the kernel's symbols are above the limit of 256 MiB");
 		g_string_truncate(lines, 0);
 	}
 	message_debug("fetched " KERNEL_NAME " (%" PRIu64 " bytes)", total);
@@ -114,7 +116,8 @@ struct kernel *kernel_new(struct target *target, bool fetching, GError **error)
 					      (GDestroyNotify)g_array_unref);
 
 	if (!notes || !perfnet_notes_build_id(notes->data, notes->len, 4, &kernel->id))
-		kernel->id = id_derive("boot", target->link->channel.hello.boot_id, PERFNET_ID_SIZE, 0);
+		kernel->id = id_derive("boot", target->link->channel.hello.boot_id, PERFNET_ID_SIZE,
+				       0);
 	if (!fetching)
 		return kernel;
 
@@ -146,8 +149,8 @@ static bool fetch_module(struct kernel *kernel, const struct module *module, con
 			 GError **error)
 {
 	const struct perfnet_value serial = { htole64(module->serial) };
-	g_autoptr(GByteArray) reply = link_call(kernel->target->link, PERFNET_MODULE_SYMBOLS, &serial,
-						sizeof(serial), error);
+	g_autoptr(GByteArray) reply = link_call(kernel->target->link, PERFNET_MODULE_SYMBOLS,
+						&serial, sizeof(serial), error);
 	g_autoptr(GArray) symbols = NULL;
 	auto_draft draft = DRAFT_INIT;
 
@@ -158,7 +161,8 @@ static bool fetch_module(struct kernel *kernel, const struct module *module, con
 	append(reply, "", 1);
 	symbols = symbols_parse((char *)reply->data);
 	return draft_open(&draft, error) &&
-	       elf_write_symbols(draft.fd, &module->id, kernel->target->machine, true, symbols, error) &&
+	       elf_write_symbols(draft.fd, &module->id, kernel->target->machine, true, symbols,
+				 error) &&
 	       cache_commit(&draft, &module->id, module->path, "elf", error);
 }
 
@@ -253,7 +257,8 @@ bool kernel_update(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 
 		return false;
 
 	for (in = reader_of(reply); perfnet_get(&in, &wire, sizeof(wire));) {
-		struct module *module = g_hash_table_lookup(kernel->modules, &(u64){ le64toh(wire.serial) });
+		struct module *module = g_hash_table_lookup(kernel->modules,
+							    &(u64){ le64toh(wire.serial) });
 
 		if (!module) {
 			module = add_module(kernel, &wire, error);

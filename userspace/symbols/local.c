@@ -51,8 +51,8 @@ bool local_index(const char *symfs, GError **error)
 
 	symfs_files = g_hash_table_new(id_hash, id_equal);
 	if (nftw(root, index_file, 32, FTW_PHYS) < 0)
-		return fail(error, ERROR_USAGE, "--symfs %s: %s; give a sysroot or a build tree", symfs,
-			    g_strerror(errno));
+		return fail(error, ERROR_USAGE, "--symfs %s: %s; give a sysroot or a build tree",
+			    symfs, g_strerror(errno));
 	message_debug("%s has %u build-ids", symfs, g_hash_table_size(symfs_files));
 	return true;
 }
@@ -80,10 +80,10 @@ char *local_program(const struct perfnet_build_id *id, const char *name)
 /* Loaded only when needed: it brings an HTTP and a TLS library along. */
 static char *ask_debuginfod(const struct perfnet_build_id *id)
 {
+	static debuginfod_client *client;
 	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
 	typeof(debuginfod_find_debuginfo) *find;
 	typeof(debuginfod_begin) *begin;
-	static debuginfod_client *client;
 	char *path = NULL;
 	auto_fd fd = -1;
 
@@ -124,10 +124,11 @@ static long read_memory(void *image, void *to, size_t len, u64 offset)
 	return (long)len;
 }
 
+#define Elf_Native_Ehdr ElfW(Ehdr)
+
 const void *local_vdso(const struct perfnet_build_id *id, size_t *len)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	ElfW(Ehdr) *header = (void *)getauxval(AT_SYSINFO_EHDR);
+	Elf_Native_Ehdr *header = (void *)getauxval(AT_SYSINFO_EHDR);
 	struct perfnet_build_id own;
 
 	if (!header || perfnet_elf_build_id(read_memory, header, &own) || !id_equal(&own, id))

@@ -54,14 +54,15 @@ static const char *trouble_of(const struct file *file, unsigned int output)
 	if (file->kind == FILE_ELF && has_symbols(file, &facts))
 		return NULL;
 	if (!cache_has(&id, file->kind == FILE_VDSO ? "vdso" : "elf"))
-		return file->trouble ?: "it was not fetched; record again, or give --symfs a tree that has it";
+		return file->trouble ?:
+			       "it was not fetched; record again, or give --symfs a tree that has it";
 	if (file->kind != FILE_ELF)
 		return NULL;
 	if (file->derived)
 		return "it is stripped and has no build-id; link it with -Wl,--build-id, and give --symfs";
 	return facts.has_exports ?
-	       "it is stripped of all but its exports; give --symfs a tree with the unstripped file" :
-	       "it is stripped; give --symfs a tree with the unstripped file";
+		       "it is stripped of all but its exports; give --symfs a tree with the unstripped file" :
+		       "it is stripped; give --symfs a tree with the unstripped file";
 }
 
 static int most_samples_first(const void *a, const void *b)
@@ -78,12 +79,14 @@ void files_summarize(struct files *files, unsigned int output, u64 samples)
 	g_ptr_array_sort(files->fetched, most_samples_first);
 	for (i = 0; i < files->fetched->len; i++) {
 		struct file *file = files->fetched->pdata[i];
-		const char *trouble = files->fetching && file->samples ? trouble_of(file, output) : NULL;
+		const char *trouble = files->fetching && file->samples ? trouble_of(file, output) :
+									 NULL;
 		g_autofree char *name = escape(file->name);
 
 		if (trouble)
 			message_info("no symbols for %s (%.1f%% of samples): %s", name,
-				     100.0 * (double)file->samples / (double)MAX(samples, 1), trouble);
+				     100.0 * (double)file->samples / (double)MAX(samples, 1),
+				     trouble);
 		file->touched = false;
 		file->samples = 0;
 		file_put(files, file);

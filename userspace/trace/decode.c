@@ -53,7 +53,8 @@ struct decoder *decoder_new(const struct counters *counters, const char *kallsym
 	decoder->formats = g_hash_table_new(NULL, NULL);
 	trace_seq_init(&decoder->text);
 	tep_set_long_size(decoder->tep, sizeof(u64));
-	tep_set_file_bigendian(decoder->tep, tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	tep_set_file_bigendian(decoder->tep,
+			       tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	if (strings)
 		tep_parse_printk_formats(decoder->tep, strings);
 	if (kallsyms && g_file_get_contents(kallsyms, &symbols, NULL, NULL))
@@ -87,7 +88,8 @@ static void describe_field(struct decoder *decoder, struct tep_format_field *fie
 
 	if (field->flags & TEP_FIELD_IS_DYNAMIC) {
 		u32 location = load_u32(start);
-		size_t base = field->flags & TEP_FIELD_IS_RELATIVE ? field->offset + field->size : 0;
+		size_t base = field->flags & TEP_FIELD_IS_RELATIVE ? field->offset + field->size :
+								     0;
 
 		start = decoder->raw + MIN(base + (location & 0xffff), UINT16_MAX);
 		len = location >> 16;

@@ -7,7 +7,7 @@ static bool locate(const struct sample *sample, u32 location, struct perfnet_rea
 	struct perfnet_reader in = { sample->raw, sample->raw_size, false };
 
 	perfnet_take(&in, location & 0xffff);
-	*part = (struct perfnet_reader) { perfnet_take(&in, location >> 16), location >> 16, false };
+	*part = (struct perfnet_reader){ perfnet_take(&in, location >> 16), location >> 16, false };
 	return !in.failed;
 }
 

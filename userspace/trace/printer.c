@@ -24,7 +24,8 @@ bool printer_needs_kallsyms(const struct plan *plan)
 	for (i = 0; i < plan->events->len; i++) {
 		const struct event *event = plan->events->pdata[i];
 
-		if (event->format && g_regex_match_simple("%p[sSfF]", event->format, G_REGEX_RAW, 0))
+		if (event->format &&
+		    g_regex_match_simple("%p[sSfF]", event->format, G_REGEX_RAW, 0))
 			return true;
 	}
 	return false;

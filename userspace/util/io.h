@@ -3,10 +3,13 @@
 #ifndef PERFNET_UTIL_IO_H
 #define PERFNET_UTIL_IO_H
 
+#include <endian.h>
 #include <unistd.h>
 
 #include "pure/buffer.h"
 #include "util/error.h"
+
+#define HOST_BIG_ENDIAN	(htobe16(1) == 1)
 
 #define NS_PER_MS	1000000ULL
 #define NS_PER_S	1000000000ULL

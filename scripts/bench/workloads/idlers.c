@@ -36,7 +36,8 @@ int main(int argc, char **argv)
 
 	/* Maps of the same page never merge. */
 	for (long i = atol(argv[3]); i > 0; i--)
-		must(mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) != MAP_FAILED, "mmap");
+		must(mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) != MAP_FAILED,
+		     "mmap");
 
 	for (long i = atol(argv[1]); i > 1; i--) {
 		pid_t child = fork();
