@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The mini-server in a guest, and `perfnet --remote` against it."""
+
+import secrets
+from pathlib import Path
+from typing import Any
+
+from vm.initramfs import BIN
+from vm.network import GUEST
+from vm.wait import wait_until
+
+from .guest import Guest
+from .host import Host, Process
+
+KEYFILE = "/tmp/perfnet.key"
+
+
+class Remote:
+    """Loads the module with listen= and a new key. The guest unloads it after the test.
+
+    A command finds the workloads by name, although the module's PATH is fixed.
+    """
+
+    def __init__(self, guest: Guest, host: Host, parameters: str = "allow_exec=1") -> None:
+        self.host = host
+        self.address = GUEST
+        self.keyfile = host.folder / "lab.key"
+        self.keyfile.touch(0o600)
+        self.keyfile.write_text(secrets.token_hex(32) + "\n")
+        guest.put(KEYFILE, self.keyfile.read_text())
+        guest.run(f"""set -e; chmod 600 {KEYFILE}
+            [ -e /usr/local/bin ] || {{ mkdir -p /usr/local; ln -s {BIN} /usr/local/bin; }}
+            insmod {guest.install_module()} listen={GUEST} keyfile={KEYFILE} {parameters}""")
+
+    def start(self, *args: str | Path, **popen: Any) -> Process:
+        return self.host.start("--remote", self.address, "--keyfile", self.keyfile, *args, **popen)
+
+    def run(self, *args: str | Path, status: int | None = 0) -> Process:
+        """Run perfnet to its end."""
+        return self.start(*args).wait(status)
+
+    def begin(self, *args: str | Path, **popen: Any) -> Process:
+        """Start `record` or `trace`, and return once its events run."""
+        process = self.start(*args, **popen)
+        wait_until(lambda: "perfnet: recording " in process.stderr or not process.running(),
+                   "the recording to begin")
+        assert "perfnet: recording " in process.stderr, process.stderr
+        return process
