@@ -32,9 +32,9 @@ static char *subject_of(const struct stat_job *job)
 	const struct options *options = job->options;
 
 	if (options->pids->len)
-		return join_ids("process id ", options->pids);
+		return join_ids("", options->pids);
 	if (options->tids->len)
-		return join_ids("thread id ", options->tids);
+		return join_ids("", options->tids);
 	if (options->cpus->len)
 		return join_ids("CPU(s) ", options->cpus);
 	return job->plan->scope == SCOPE_SYSTEM ? g_strdup("system wide") :

@@ -33,6 +33,7 @@ struct cell {
 struct report {
 	const struct plan *plan;
 	struct stat_layout layout;
+	const char *kind;	/* of the ids in @subject */
 	char *subject;
 	bool per_cpu;
 
@@ -74,6 +75,7 @@ struct report *report_new(const struct options *options, const struct plan *plan
 	struct stat_layout *layout = &report->layout;
 
 	report->plan = plan;
+	report->kind = options->pids->len ? "process id " : options->tids->len ? "thread id " : "";
 	report->subject = escape(subject);
 	report->per_cpu = options->per_cpu;
 	report->columns = g_ptr_array_new_with_free_func(g_free);
@@ -279,7 +281,7 @@ static void print_heading(const struct report *report)
 {
 	FILE *out = report->layout.out;
 
-	fprintf(out, "\n Performance counter stats for '%s'", report->subject);
+	fprintf(out, "\n Performance counter stats for %s'%s'", report->kind, report->subject);
 	if (report->elapsed.length > 1)
 		fprintf(out, " (%u runs)", report->elapsed.length);
 	fputs(":\n\n", out);
