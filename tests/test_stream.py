@@ -147,8 +147,7 @@ def test_the_receivers_memory_does_not_grow_with_the_file(guest, host):
 def test_a_lone_event_arrives_without_a_watermark(guest, host, record):
     with record("-e", numbered.EVENT):
         guest.run("count -f 123456789 1")
-        check = (123456789 * numbered.CHECK_FACTOR % 2**64).to_bytes(8, "little")
-        wait_until(lambda: check in host.data().path.read_bytes(), "the flush", timeout=15,
+        wait_until(lambda: numbered.has_arrived(host.data(), 123456789), "the flush", timeout=15,
                    interval=0.1)
 
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A guest that tests share, and the checks between one test and the next."""
 
+import contextlib
 import re
 import shutil
 import tempfile
@@ -106,6 +107,15 @@ class Guest(Machine):
     def wait_for_state(self, state: str, timeout: float = TIMEOUT) -> None:
         wait_until(lambda: self.status().get("state") == state, f"the state '{state}'", timeout,
                    interval=0.1)
+
+    def panic_and_reboot(self) -> None:
+        assert not KERNEL_TROUBLE.search(self.log())
+        with contextlib.suppress(GuestError, OSError):
+            self.run("echo c > /proc/sysrq-trigger")
+        wait_until(lambda: not self.alive(), "the panic")
+        assert "Kernel panic" in self.log()
+        self._log_start = len(self.console())
+        self.reboot()
 
     def uptime(self) -> float:
         return float(self.read("/proc/uptime").split()[0])

@@ -40,3 +40,8 @@ def streams(data: PerfData) -> dict[int, list[int]]:
         assert not numbers or numbers[-1] < event.number, f"{event} follows {numbers[-1]}"
         numbers.append(event.number)
     return found
+
+
+def has_arrived(data: PerfData, number: int) -> bool:
+    """Whether a file that is still growing holds that event, whose number must not be 0."""
+    return (number * CHECK_FACTOR % 2**64).to_bytes(8, "little") in data.path.read_bytes()
