@@ -43,6 +43,9 @@ void options_free(struct options *options)
 
 	g_strfreev(options->args);
 	g_free(options->remote);
+	g_strfreev(options->ssh);
+	g_free(options->module);
+	g_free(options->mini);
 	g_free(options->listen);
 	g_free(options->keyfile);
 	g_free(options->output);
@@ -250,6 +253,15 @@ static bool check_arguments(const struct options *options, GError **error)
 	}
 }
 
+static bool check_ssh(const struct options *options, GError **error)
+{
+	if (options_use_ssh(options))
+		return true;
+	return forbid(options->ssh || options->tunnel || options->module || options->mini,
+		      "--ssh, --tunnel, --module and --mini need ssh; give --remote USER@HOST",
+		      error);
+}
+
 static bool has_tasks(const struct options *options)
 {
 	return options->pids->len || options->tids->len;
@@ -333,8 +345,8 @@ static bool scan_command_line(struct scanner *scanner, GError **error)
 	if (!options->keyfile && keyfile && *keyfile)
 		options->keyfile = g_strdup(keyfile);
 	imply(options);
-	return check_arguments(options, error) && check_sampling(options, error) &&
-	       check_output(options, error);
+	return check_arguments(options, error) && check_ssh(options, error) &&
+	       check_sampling(options, error) && check_output(options, error);
 }
 
 struct options *options_parse(int argc, char **argv, GError **error)

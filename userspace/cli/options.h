@@ -40,7 +40,11 @@ struct options {
 	char **argv;		/* the whole command line */
 	char **args;		/* what follows the options; NULL-terminated, never NULL */
 
-	char *remote;
+	char *remote;		/* USER@HOST goes through ssh */
+	char **ssh;		/* the words of --ssh, or NULL */
+	char *module;
+	char *mini;
+	bool tunnel;
 	char *listen;
 	char *keyfile;		/* or from PERFNET_KEYFILE */
 	char *output;		/* NULL for the command's default */
@@ -104,6 +108,11 @@ struct target_options {
 	const char *callgraph;
 	const char *record;
 };
+
+static inline bool options_use_ssh(const struct options *options)
+{
+	return options->remote && strchr(options->remote, '@');
+}
 
 struct options *options_parse(int argc, char **argv, GError **error);
 

@@ -242,6 +242,13 @@ SETTER(set_separator)
 	return set_text(options, spec, g_str_equal(value, "\\t") ? "\t" : value, error);
 }
 
+SETTER(set_ssh)
+{
+	g_strfreev(g_steal_pointer(&options->ssh));
+	return g_shell_parse_argv(value, NULL, &options->ssh, NULL) ||
+	       fail(error, ERROR_USAGE, "give a command such as 'ssh -4', and close its quotes");
+}
+
 #define AT(member)	offsetof(struct options, member)
 
 #define RECEIVE		FOR(COMMAND_RECEIVE)
@@ -249,7 +256,8 @@ SETTER(set_separator)
 #define FILES		(RECEIVE | FOR(COMMAND_RECORD))
 #define SAMPLING	(FOR_RECORDING | FOR_TARGET)
 #define MEASURING	(SAMPLING | STAT)
-#define CONNECTING	(FOR(COMMAND_NONE) | FOR_REMOTE | RECEIVE)
+#define CALLING		(FOR(COMMAND_NONE) | FOR_REMOTE)
+#define CONNECTING	(CALLING | RECEIVE)
 #define ANYWHERE	(CONNECTING | FOR(COMMAND_KEYGEN) | FOR(COMMAND_REPAIR))
 
 const struct option_spec option_specs[] = {
@@ -325,8 +333,14 @@ const struct option_spec option_specs[] = {
 	  "keep only the last N files", set_count, AT(switch_max_files) },
 	{ 0, "max-size", "SIZE", FILES, "stop after this much data", set_max_size, 0 },
 
-	{ 0, "remote", "TARGET", FOR(COMMAND_NONE) | FOR_REMOTE,
-	  "the target that listens, as HOST[:PORT]", set_text, AT(remote) },
+	{ 0, "remote", "TARGET", CALLING,
+	  "HOST[:PORT] that listens, or USER@HOST for ssh", set_text, AT(remote) },
+	{ 0, "ssh", "COMMAND", CALLING, "log in with this in place of ssh", set_ssh, 0 },
+	{ 0, "tunnel", NULL, CALLING, "keep all data inside ssh", set_flag, AT(tunnel) },
+	{ 0, "module", "PATH", CALLING,
+	  "a perfnet.ko to upload, or a folder of them", set_text, AT(module) },
+	{ 0, "mini", "FILE", CALLING,
+	  "the mini recorder to upload if no module loads", set_text, AT(mini) },
 	{ 0, "keyfile", "FILE", CONNECTING,
 	  "the shared key (default: $PERFNET_KEYFILE)", set_text, AT(keyfile) },
 	{ 0, "duration", "SECONDS", CONNECTING, "stop after this time", set_duration, 0 },
@@ -350,8 +364,8 @@ const struct command_spec command_specs[] = {
 	},
 	[COMMAND_RECORD] = {
 		"record", "--remote TARGET record [OPTIONS] [--] [COMMAND...]",
-		"Record on a target loaded with listen=, and write perf.data",
-		"perfnet --remote 192.0.2.2 --keyfile lab.key record -a -g sleep 60",
+		"Record on a target, and write perf.data",
+		"perfnet --remote root@board record -a -g sleep 60",
 	},
 	[COMMAND_STAT] = {
 		"stat", "--remote TARGET stat [OPTIONS] [--] [COMMAND...]",
