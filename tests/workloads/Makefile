@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # Programs for the guests. Included by the top Makefile, so paths start there.
 
-WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -Iinclude/uapi -Iuserspace
+WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -Iinclude/uapi -Iuserspace \
+	-Iuserspace/include
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
-WORKLOAD_DEPS := $(wildcard tests/workloads/*.h) tests/workloads/Makefile
+WORKLOAD_DEPS := $(wildcard tests/workloads/*.h userspace/include/perfnet/*.h) tests/workloads/Makefile
 WORKLOADS := $(WORKLOAD_SOURCES:tests/workloads/%.c=$(BUILD)/workloads/%)
 SPIN_VARIANTS := $(addprefix $(BUILD)/workloads/spin_,other 32 no_id stripped)
 
