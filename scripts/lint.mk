@@ -5,7 +5,7 @@ KERNEL_CACHE = $(shell bash -c '. scripts/common.sh && echo "$$CACHE"')/kernels
 
 LINT_C = $(shell find $(wildcard include kunit module scripts tests userspace) \
 	-name '*.[ch]' ! -name '*.mod.c' | sort)
-LINT_SHELL = .ci/run $(shell find scripts tests -name '*.sh')
+LINT_SHELL = .ci/run $(shell find scripts tests userspace -name '*.sh')
 LINT_MODULE := lint-module-6.1 lint-module-6.12 lint-module-debug
 LINT_HOST := $(HOST_SOURCES:%=lint-tidy/%)
 LINT_WORKLOADS := $(WORKLOAD_SOURCES:%=lint-tidy/%)

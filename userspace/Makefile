@@ -19,6 +19,9 @@ $(BUILD)/obj/%.o: %.c VERSION
 	@mkdir -p $(@D)
 	$(CC) $(HOST_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# The compiler does not list what .incbin reads.
+$(BUILD)/obj/userspace/ssh/scripts.o: $(wildcard userspace/ssh/*.sh)
+
 $(BUILD)/perfnet: $(HOST_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
