@@ -76,7 +76,7 @@ static void step(struct perfnet_greeting *slot)
 		vacate(slot);
 	} else if (ret) {
 		perfnet_conn_watch(slot->conn, NULL);
-		perfnet_session_accept(slot->conn, slot->theirs.hello.resume);
+		perfnet_session_accept(slot->conn, slot->theirs.hello.resume, NULL);
 		slot->conn = NULL;
 	}
 }

@@ -13,6 +13,8 @@
 #include "link/conn.h"
 #include "pure/request.h"
 
+struct perfnet_once;
+
 #define PERFNET_MAX_SESSIONS	16
 
 /* How long rmmod, or insmod, waits for a host. */
@@ -34,6 +36,7 @@ struct perfnet_session {
 	struct delayed_work watchdog;
 
 	bool dials;
+	struct perfnet_once *once;	/* the grant that let the host in, or NULL */
 	union perfnet_address peer;
 	unsigned int backoff_ms;
 
@@ -53,7 +56,11 @@ struct perfnet_session {
 int perfnet_session_dial(const union perfnet_address *dest);
 
 /* Gives @conn to the session that has recording @resume, or to a new one. */
-void perfnet_session_accept(struct perfnet_conn *conn, const u8 resume[PERFNET_ID_SIZE]);
+void perfnet_session_accept(struct perfnet_conn *conn, const u8 resume[PERFNET_ID_SIZE],
+			    struct perfnet_once *once);
+
+/* Ends the session that @once let in. Afterwards none refers to it. */
+void perfnet_sessions_revoke(struct perfnet_once *once);
 
 /* Asks the sessions that dial, or the others, to end. */
 void perfnet_sessions_end(bool dialling);

@@ -112,7 +112,8 @@ static void turn_away(struct perfnet_conn *conn, int err)
 	perfnet_conn_free(conn);
 }
 
-void perfnet_session_accept(struct perfnet_conn *conn, const u8 resume[PERFNET_ID_SIZE])
+void perfnet_session_accept(struct perfnet_conn *conn, const u8 resume[PERFNET_ID_SIZE],
+			    struct perfnet_once *once)
 {
 	struct perfnet_session *session;
 	int err = 0, count = 0;
