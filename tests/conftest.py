@@ -11,6 +11,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness.guest import Guest, GuestPool  # noqa: E402
 from harness.host import Host, Process  # noqa: E402
+from harness.remote import Remote  # noqa: E402
 from vm.kernel import DEFAULT_KERNEL, KERNELS  # noqa: E402
 from vm.machine import Config  # noqa: E402
 from vm.network import DEST, enter_private_network  # noqa: E402
@@ -109,3 +110,8 @@ def record(guest: Guest, host: Host) -> Callable[..., ContextManager[Process]]:
         receiver.wait()
 
     return recording
+
+
+@pytest.fixture
+def remote(guest: Guest, host: Host) -> Remote:
+    return Remote(guest, host)
