@@ -32,6 +32,8 @@ class Config:
     qemu_args: tuple[str, ...] = ()
     # The guest's clock counts instructions, one a nanosecond.
     icount: bool = False
+    # A second guest needs a tap of its own.
+    tap: str = network.TAP
 
 
 def take_slot() -> IO[str]:
@@ -80,7 +82,7 @@ class Machine:
         # setpriv ends QEMU even if this process is killed.
         command = f"""setpriv --pdeathsig KILL qemu-system-x86_64 -M q35 -accel tcg
             -smp {config.cpus} -m {config.memory_mb} -nodefaults -display none -no-reboot
-            -netdev tap,id=net,ifname={network.TAP},script=no,downscript=no,vnet_hdr=on
+            -netdev tap,id=net,ifname={config.tap},script=no,downscript=no,vnet_hdr=on
             -device virtio-net-pci,netdev=net,romfile= -device virtio-serial-pci""".split()
         for name, fd in ports.items():
             command += ["-chardev", f"socket,id={name},fd={fd}",
