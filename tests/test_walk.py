@@ -118,6 +118,7 @@ def test_a_stalled_walk_of_a_crowd_holds_no_lock(guest, host):
 
     data = host.data()
     data.loss_expected = True
+    data.kernel_symbols_expected = False
     assert len({each.start for each in data.maps() if each.pid == crowd.pid}) > map_count
     tids = set(map(int, guest.run(f"ls /proc/{crowd.pid}/task").stdout.split()))
     assert len(tids) == thread_count + 1

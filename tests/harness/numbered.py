@@ -2,6 +2,7 @@
 """Reading back the events of workloads/numbered.h."""
 
 import re
+import struct
 from collections import defaultdict
 from typing import Iterator, NamedTuple
 
@@ -44,4 +45,4 @@ def streams(data: PerfData) -> dict[int, list[int]]:
 
 def has_arrived(data: PerfData, number: int) -> bool:
     """Whether a file that is still growing holds that event, whose number must not be 0."""
-    return (number * CHECK_FACTOR % 2**64).to_bytes(8, "little") in data.path.read_bytes()
+    return struct.pack("<QQ", number, number * CHECK_FACTOR % 2**64) in data.path.read_bytes()

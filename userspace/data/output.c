@@ -7,6 +7,7 @@
 
 #include "data/convert.h"
 #include "data/output.h"
+#include "util/message.h"
 
 /* Shorter runs are gathered, and longer ones are written from where they lie. */
 #define SHORT_RUN	(16 << 10)
@@ -95,38 +96,43 @@ struct output *output_create(const char *path, GError **error)
 	return output;
 }
 
-/* Of a write that a full disk cut short, the whole records stay. */
-static void keep_whole_records(struct output *output, const u8 *records)
+/* Of a write that a full disk cut short, the whole records stay, and the rest are counted. */
+static void keep_whole_records(struct output *output, const u8 *records, size_t len)
 {
-	off_t end = lseek(output->fd, 0, SEEK_CUR);
+	u64 room = MAX(lseek(output->fd, 0, SEEK_CUR), 0) - output->size;
+	struct perf_event_header header;
+	size_t at;
 
-	while (output->size && end > 0) {
-		struct perf_event_header header;
-
-		memcpy(&header, records, sizeof(header));
-		if (output->size + header.size > (u64)end)
-			break;
-		output->size += header.size;
-		records += header.size;
+	/* The file's first bytes are no records. */
+	for (at = 0; output->size && at < len; at += header.size) {
+		memcpy(&header, records + at, sizeof(header));
+		if (!output->error && at + header.size <= room)
+			output->size += header.size;
+		else
+			output->unwritten += header.type == PERF_RECORD_SAMPLE;
 	}
 	if (ftruncate(output->fd, (off_t)output->size))
-		output->error = errno;
+		message_warn("the last record of %s is torn", output->path);
 }
 
 static void write_now(struct output *output, const void *records, size_t len)
 {
-	if (output->error || output->reader_quit)
-		return;
+	int error = output->error;
 
-	if (write_all(output->fd, records, len)) {
+	if (output->reader_quit)
+		return;
+	if (!error && write_all(output->fd, records, len)) {
 		output->size += len;
-	} else if (errno == EPIPE) {
-		output->reader_quit = true;
-	} else {
-		output->error = errno;
-		if (!output->is_pipe)
-			keep_whole_records(output, records);
+		return;
 	}
+
+	error = error ?: errno;
+	if (!output->is_pipe)
+		keep_whole_records(output, records, len);
+	if (error == EPIPE)
+		output->reader_quit = true;
+	else
+		output->error = error;
 }
 
 static void write_pending(struct output *output)

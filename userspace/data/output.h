@@ -15,6 +15,7 @@ struct output {
 	bool is_pipe;
 	bool reader_quit;
 	int error;		/* sticky; output_sync() reports it */
+	u64 unwritten;		/* samples that came after a failed write */
 	u64 size;		/* of the whole records that are written */
 	GByteArray *pending;
 	GByteArray *build_ids;	/* for the seekable file's header */

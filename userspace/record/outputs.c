@@ -147,6 +147,7 @@ bool outputs_finish(struct recorder *recorder, struct output *output, const stru
 		    const char *name, GError **error)
 {
 	g_autofree char *what = NULL;
+	struct tally written = *tally;
 	bool ok;
 
 	list_build_ids(recorder, output);
@@ -154,7 +155,9 @@ bool outputs_finish(struct recorder *recorder, struct output *output, const stru
 	files_improve(recorder->files);
 
 	what = g_strconcat("wrote ", ok ? name : output->path, NULL);
-	show_tally(recorder, what, tally, output->size);
+	written.samples -= output->unwritten;
+	written.lost += output->unwritten;
+	show_tally(recorder, what, &written, output->size);
 	files_summarize(recorder->files, output->number, tally->samples);
 	recorder->earlier_bytes += output->size;
 	recorder->opened_at = tally->ended;

@@ -86,7 +86,9 @@ static bool open_stream(struct recorder *recorder, GError **error)
 	struct tracker *tracker;
 
 	recorder->stream = stream_new(recorder->counters, recorder->files, recorder->kernel);
-	recorder->stream->no_delay = options->no_delay;
+	/* Only a live reader is worth the risk that hasty rounds put a record out of order. */
+	recorder->stream->no_delay = options->no_delay &&
+				     (options->trace || output_path_is_pipe(outputs_path(options)));
 	tracker = &recorder->stream->tracker;
 	tracker->keeps_ids = !options->no_buildid;
 	tracker->samples_come_late = options->overwrite;
