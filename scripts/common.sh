@@ -24,23 +24,31 @@ mirror_of()
 		awk -v suite="$1" '$1 == suite { print $2; exit }'
 }
 
-# use_suite SUITE: point APT_OPTS at a private package list of one Debian
+# source_line SUITE: a sources.list line for any Debian suite, on that mirror.
+source_line()
+{
+	local own mirror
+
+	own=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+	[[ $1 != *-security ]] || own+=-security
+	mirror=$(mirror_of "$own")
+	[ -n "$mirror" ] || die "apt has no source for $own; add Debian's to sources.list"
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main"
+}
+
+# use_suite SUITE [ARCH]: point APT_OPTS at a private package list of one Debian
 # suite, so that the machine's own apt state stays as it is.
 use_suite()
 {
-	local suite=$1 dir=$CACHE/apt/$1 own mirror
-
-	own=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-	[[ $suite != *-security ]] || own+=-security
-	mirror=$(mirror_of "$own")
-	[ -n "$mirror" ] || die "apt has no source for $own; add Debian's to sources.list"
+	local arch=${2:-amd64}
+	local dir=$CACHE/apt/$1-$arch
 
 	mkdir -p "$dir/lists/partial" "$dir/cache/archives/partial"
-	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" \
-		> "$dir/sources.list"
+	source_line "$1" > "$dir/sources.list"
 	APT_OPTS=(-o "Dir::State::Lists=$dir/lists" -o "Dir::Cache=$dir/cache"
 		  -o "Dir::Etc::SourceList=$dir/sources.list" -o Dir::Etc::SourceParts=/dev/null
-		  -o Dir::State::status=/dev/null -o "APT::Sandbox::User=$(id -un)")
+		  -o Dir::State::status=/dev/null -o "APT::Sandbox::User=$(id -un)"
+		  -o "APT::Architecture=$arch" -o "APT::Architectures=$arch")
 	apt-get "${APT_OPTS[@]}" update >&2
 }
 

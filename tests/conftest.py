@@ -12,21 +12,22 @@ pytest.register_assert_rewrite("harness")
 from harness.guest import Guest, GuestPool  # noqa: E402
 from harness.host import Host, Process  # noqa: E402
 from harness.remote import Remote  # noqa: E402
-from vm.kernel import DEFAULT_KERNEL, KERNELS  # noqa: E402
+from vm.kernel import BOARDS, DEFAULT_KERNEL, KERNELS  # noqa: E402
 from vm.machine import Config  # noqa: E402
 from vm.network import DEST, enter_private_network  # noqa: E402
 
 NO_GUEST = "none"
+CHOICES = (NO_GUEST, *KERNELS, *BOARDS)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--kernels", default=",".join((NO_GUEST, *KERNELS)),
+    parser.addoption("--kernels", default=",".join(CHOICES),
                      help=f"run only the tests on these kernels; '{NO_GUEST}' stands for tests "
                           "without a guest (default: %(default)s)")
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if unknown := set(config.getoption("kernels").split(",")) - {NO_GUEST, *KERNELS}:
+    if unknown := set(config.getoption("kernels").split(",")) - set(CHOICES):
         raise pytest.UsageError(f"no such kernel: {', '.join(unknown)}")
     enter_private_network()
 

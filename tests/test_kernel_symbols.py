@@ -1,40 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """Kernel and module samples get the target's names, and never a wrong one."""
 
-import bisect
-from collections import defaultdict
-
 import pytest
 
+from harness.kallsyms import KERNEL_WORK, Kallsyms
 from harness.perf import hottest
 from vm.paths import SOURCE
 
 RATE = ("-e", "cpu-clock", "-F", "499")
 KPTR_RESTRICT = "/proc/sys/kernel/kptr_restrict"
-KERNEL_WORK = "dd if=/dev/urandom of=/dev/null bs=64k count=50; ls -l /proc/1/ /sys/kernel; ps"
-
-
-class Kallsyms:
-    """The judge: what the guest itself calls an address."""
-
-    def __init__(self, guest):
-        self._names = defaultdict(set)
-        for line in guest.run("dd if=/proc/kallsyms bs=64k status=none").stdout.splitlines():
-            address, _, name = line.split()[:3]
-            self._names[int(address, 16)].add(name)
-        self._addresses = sorted(self._names)
-        self.text = next(address for address in self._addresses if "_stext" in self._names[address])
-
-    def check(self, data):
-        # perfnet itself was loaded after the list was taken.
-        own = [sample for sample in data.samples() if sample.dso.endswith("/perfnet.ko")]
-        samples = [sample for sample in data.samples() if sample.ip >> 63 and sample not in own]
-        named = [sample for sample in samples if sample.symbol != "[unknown]"]
-        for sample in named:
-            address = self._addresses[bisect.bisect_right(self._addresses, sample.ip) - 1]
-            assert sample.symbol in self._names[address], sample
-        assert len(named) > 0.98 * len(samples)
-        assert len({sample.symbol for sample in named}) > 10
 
 
 def load_burner(guest, variant):

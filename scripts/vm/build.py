@@ -41,6 +41,7 @@ def host_program() -> Path:
 
 
 @functools.cache
-def workloads() -> Path:
-    make_target("workloads")
-    return BUILD / "workloads"
+def workloads(machine: str = "x86_64") -> Path:
+    name = "workloads" if machine == "x86_64" else f"workloads-{machine}"
+    make_target(name)
+    return BUILD / name

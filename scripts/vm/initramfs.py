@@ -38,7 +38,8 @@ class Initramfs:
     def __init__(self, kernel: Kernel) -> None:
         self._entries: dict[str, tuple[int, bytes]] = {}
         self.add("/init", Path(__file__).with_name("init.sh").read_bytes())
-        self.add_program(find_program("busybox"))
+        foreign = kernel.folder / "busybox"
+        self.add_program(foreign if foreign.exists() else find_program("busybox"))
         self._add("/bin/sh", stat.S_IFLNK, f"{BIN}/busybox".encode())
         self._add("/lib64", stat.S_IFLNK, LIB.encode())
         self._add("/lib/x86_64-linux-gnu", stat.S_IFLNK, LIB.encode())

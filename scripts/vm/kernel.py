@@ -10,7 +10,10 @@ from pathlib import Path
 from .build import make
 from .paths import BUILD, CACHE, SOURCE
 
+# These run any test.
 KERNELS = ("6.1", "6.12", "debug")
+# These have no perf and few workloads, or lack most of the kernel's options.
+BOARDS = ("arm64", "arm64-16k", "small")
 DEFAULT_KERNEL = "6.12"
 
 
@@ -21,6 +24,10 @@ class Kernel:
         self.folder = CACHE / "kernels" / name
         self.image = self.folder / "vmlinuz"
         self.kdir = self.folder / "build"
+        self.machine = "aarch64" if name.startswith("arm64") else "x86_64"
+        self.make_variables = [f"KDIR={self.kdir}"]
+        if self.machine == "aarch64":
+            self.make_variables += ["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-"]
 
     @functools.cached_property
     def _stock(self) -> dict[str, Path]:
@@ -47,7 +54,7 @@ class Kernel:
         """The folder that holds perfnet.ko and, with KUnit, its suites."""
         folder = BUILD / "module" / self.name
         make(f"module-{self.name}", "-C", str(SOURCE), "module-objects",
-             f"KDIR={self.kdir}", f"MODULE_BUILD={folder}")
+             *self.make_variables, f"MODULE_BUILD={folder}")
         return folder
 
     def build_modules(self, source: Path, variant: str) -> Path:
@@ -55,7 +62,7 @@ class Kernel:
         folder = BUILD / source.name / variant / self.name
         subprocess.run([SOURCE / "scripts/mirror.sh", source, folder, "."], check=True)
         make(f"{source.name}-{self.name}", "-C", str(self.kdir), f"M={folder}",
-             f"VARIANT={variant}", "modules")
+             *self.make_variables, f"VARIANT={variant}", "modules")
         return folder
 
 

@@ -21,7 +21,12 @@ from .wait import TIMEOUT, wait_until
 
 SLOTS = 2
 BOOT_TIMEOUT = 600
-CMDLINE = "console=ttyS0 loglevel=5 panic=-1 printk.devkmsg=on no_timer_check cryptomgr.notests"
+CMDLINE = "loglevel=5 panic=-1 printk.devkmsg=on cryptomgr.notests"
+# For each machine, QEMU's arguments and the kernel's. This core has a PMU and 16 KiB pages.
+HARDWARE = {
+    "x86_64": ("-M q35", "console=ttyS0 no_timer_check"),
+    "aarch64": ("-M virt -cpu cortex-a76", "console=ttyAMA0"),
+}
 
 
 @dataclass(frozen=True)
@@ -78,9 +83,10 @@ class Machine:
         self.close()
 
     def _qemu_command(self, ports: dict[str, int]) -> list[str]:
-        config = self.config
+        config, machine = self.config, self.kernel.machine
+        hardware, cmdline = HARDWARE[machine]
         # setpriv ends QEMU even if this process is killed.
-        command = f"""setpriv --pdeathsig KILL qemu-system-x86_64 -M q35 -accel tcg
+        command = f"""setpriv --pdeathsig KILL qemu-system-{machine} {hardware} -accel tcg
             -smp {config.cpus} -m {config.memory_mb} -nodefaults -display none -no-reboot
             -netdev tap,id=net,ifname={config.tap},script=no,downscript=no,vnet_hdr=on
             -device virtio-net-pci,netdev=net,romfile= -device virtio-serial-pci""".split()
@@ -90,7 +96,7 @@ class Machine:
         if config.icount:
             command += ["-icount", "shift=0"]
         return command + ["-kernel", str(self.kernel.image), "-initrd", str(self._initramfs),
-                          "-append", f"{CMDLINE} {config.cmdline}", "-serial", "stdio",
+                          "-append", f"{cmdline} {CMDLINE} {config.cmdline}", "-serial", "stdio",
                           *config.qemu_args]
 
     def _boot(self) -> None:
@@ -109,11 +115,12 @@ class Machine:
         except (GuestError, OSError) as error:
             raise GuestError(f"the guest did not boot: {error}\n{self.console()}") from None
         self.run(f"""set -e
-            echo 0 > /proc/sys/net/ipv6/conf/eth0/accept_dad
+            ipv6=/proc/sys/net/ipv6
+            [ ! -d $ipv6 ] || echo 0 > $ipv6/conf/eth0/accept_dad
             ip link set lo up
             ip link set eth0 up
             ip address add {network.GUEST}/24 dev eth0
-            ip address add {network.GUEST6}/64 dev eth0""")
+            [ ! -d $ipv6 ] || ip address add {network.GUEST6}/64 dev eth0""")
 
     def power_off(self) -> None:
         """Pull the plug: the guest closes no connection."""

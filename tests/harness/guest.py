@@ -10,7 +10,7 @@ from pathlib import Path
 from vm import build
 from vm.channel import GuestError, Job, Result
 from vm.initramfs import BIN, Initramfs, find_program, with_libraries
-from vm.kernel import get_kernel
+from vm.kernel import BOARDS, get_kernel
 from vm.machine import Config, Machine
 from vm.wait import TIMEOUT, wait_until
 
@@ -28,9 +28,14 @@ class Guest(Machine):
 
     def __init__(self, kernel_name: str, config: Config) -> None:
         kernel = get_kernel(kernel_name)
+        # Built before the boot, so as not to hold one of the machine's slots meanwhile.
+        self._modules = kernel.perfnet_modules
+        build.host_program()
         root = Initramfs(kernel)
-        for program in (find_program("perf"), *build.workloads().iterdir()):
+        for program in build.workloads(kernel.machine).iterdir():
             root.add_program(program)
+        if kernel_name not in BOARDS:
+            root.add_program(find_program("perf"))
         # The host's HOME while this guest lives, so that its symbols are fetched once.
         self.home = Path(tempfile.mkdtemp(prefix="perfnet-home."))
         self._log_start = 0
@@ -87,7 +92,7 @@ class Guest(Machine):
 
     def install_module(self, name: str = "perfnet") -> str:
         """Build one of the project's modules, and return its path in the guest."""
-        source = next(self.kernel.perfnet_modules.rglob(f"{name}.ko"))
+        source = next(self._modules.rglob(f"{name}.ko"))
         return self._install(f"/guest/modules/{name}.ko", source)
 
     def insmod(self, parameters: str = "", check: bool = True) -> Result:

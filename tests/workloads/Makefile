@@ -27,5 +27,16 @@ $(BUILD)/workloads/clocks: workload_link =
 $(BUILD)/workloads/sorter: workload_link = -fomit-frame-pointer
 $(BUILD)/workloads/squeeze: workload_link += -lz
 
-.PHONY: workloads
+ARM_WORKLOADS := $(addprefix $(BUILD)/workloads-aarch64/, clocks count sorter spin)
+
+$(ARM_WORKLOADS): override CC = aarch64-linux-gnu-gcc
+$(ARM_WORKLOADS): $(BUILD)/workloads-aarch64/%: tests/workloads/%.c $(WORKLOAD_DEPS)
+	$(build_workload)
+
+$(BUILD)/workloads-aarch64/sorter: workload_link += -fomit-frame-pointer
+# Or a leaf's caller would be in the link register alone.
+$(BUILD)/workloads-aarch64/spin: workload_link += -mno-omit-leaf-frame-pointer
+
+.PHONY: workloads workloads-aarch64
 workloads: $(WORKLOADS) $(SPIN_VARIANTS)
+workloads-aarch64: $(ARM_WORKLOADS)

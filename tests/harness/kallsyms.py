@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Checking the names of kernel samples."""
+
+import bisect
+from collections import defaultdict
+
+from .guest import Guest
+from .perf import PerfData
+
+KERNEL_WORK = "dd if=/dev/urandom of=/dev/null bs=64k count=50; ls -l /proc/1/ /sys/kernel; ps"
+
+
+class Kallsyms:
+    """The judge: what the guest itself calls an address."""
+
+    def __init__(self, guest: Guest) -> None:
+        self._names: dict[int, set[str]] = defaultdict(set)
+        for line in guest.run("dd if=/proc/kallsyms bs=64k status=none").stdout.splitlines():
+            address, _, name = line.split()[:3]
+            self._names[int(address, 16)].add(name)
+        self._addresses = sorted(self._names)
+        self.text = next(address for address in self._addresses if "_stext" in self._names[address])
+
+    def check(self, data: PerfData) -> None:
+        # perfnet itself was loaded after the list was taken.
+        own = [sample for sample in data.samples() if sample.dso.endswith("/perfnet.ko")]
+        samples = [sample for sample in data.samples() if sample.ip >> 63 and sample not in own]
+        named = [sample for sample in samples if sample.symbol != "[unknown]"]
+        for sample in named:
+            address = self._addresses[bisect.bisect_right(self._addresses, sample.ip) - 1]
+            assert sample.symbol in self._names[address], sample
+        assert len(named) > 0.98 * len(samples)
+        assert len({sample.symbol for sample in named}) > 10
