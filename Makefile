@@ -9,7 +9,19 @@ PYTHON ?= /usr/bin/python3
 # One folder for each kernel: Kbuild cannot tell that KDIR has changed.
 MODULE_BUILD ?= $(BUILD)/module/$(subst /,_,$(realpath $(KDIR)))
 
-.PHONY: userspace module module-objects setup kernels demo bench test test-quick clean
+.PHONY: all userspace module module-objects setup kernels demo bench test test-quick clean
+.DELETE_ON_ERROR:
+
+# A host may lack a kernel's headers, and a target the host's libraries.
+all:
+	@have() { $(PKG_CONFIG) --exists $(HOST_PACKAGES) libdebuginfod 2> /dev/null; }; \
+	if have; then $(MAKE) --no-print-directory userspace man || exit; fi; \
+	if test -d $(KDIR); then $(MAKE) --no-print-directory module || exit; fi; \
+	have || echo "Not built: perfnet, which needs $(HOST_PACKAGES) libdebuginfod." \
+		"On Debian, run: scripts/setup.sh host" >&2; \
+	test -d $(KDIR) || echo "Not built: perfnet.ko, since $(KDIR) holds no kernel headers." \
+		"Install them, or run: make module KDIR=FOLDER" >&2; \
+	have || test -d $(KDIR)
 
 userspace: $(BUILD)/perfnet
 
@@ -25,7 +37,7 @@ setup:
 	@scripts/setup.sh
 
 kernels: setup
-	@scripts/kernels.sh 6.1 6.12 debug
+	@scripts/kernels.sh 6.1 6.12 debug arm64 arm64-16k small
 
 demo:
 	@scripts/setup.sh host guests
@@ -49,4 +61,5 @@ include tests/workloads/Makefile
 include scripts/bench/workloads/Makefile
 -include userspace/mini/Makefile
 -include tests/fuzz/Makefile
+include packaging/Makefile
 include scripts/lint.mk

@@ -3,13 +3,16 @@
 
 KERNEL_CACHE = $(shell bash -c '. scripts/common.sh && echo "$$CACHE"')/kernels
 
-LINT_C = $(shell find $(wildcard include kunit module scripts tests userspace) \
-	-name '*.[ch]' ! -name '*.mod.c' | sort)
-LINT_SHELL = .ci/run $(shell find scripts tests userspace -name '*.sh')
-LINT_MODULE := lint-module-6.1 lint-module-6.12 lint-module-debug
-LINT_HOST := $(HOST_SOURCES:%=lint-tidy/%)
+LINT_FOLDERS := $(wildcard .ci debian docs include kunit module packaging scripts tests userspace)
+LINT_C := $(sort $(shell find $(LINT_FOLDERS) -name '*.[ch]' ! -name '*.mod.c'))
+LINT_SHELL = $(sort $(shell find $(LINT_FOLDERS) -name '*.sh' -o -name '*.bash'; \
+	grep -rlE '^.!/bin/(ba)?sh$$' $(LINT_FOLDERS) --exclude='*.py'))
+LINT_MODULE := $(addprefix lint-module-, 6.1 6.12 debug arm64 small)
 LINT_WORKLOADS := $(WORKLOAD_SOURCES:%=lint-tidy/%)
-LINTERS := lint-python lint-shell lint-checkpatch lint-tidy $(LINT_MODULE)
+# All other C that runs in user space.
+LINT_HOST := $(addprefix lint-tidy/, $(sort $(HOST_SOURCES) $(filter-out $(WORKLOAD_SOURCES) \
+	kunit/% module/% tests/burner/%, $(filter %.c,$(LINT_C)))))
+LINTERS := lint-python lint-shell lint-man lint-checkpatch lint-tidy $(LINT_MODULE)
 
 .PHONY: lint $(LINTERS) $(LINT_HOST) $(LINT_WORKLOADS)
 
@@ -22,6 +25,9 @@ lint-python:
 
 lint-shell:
 	shellcheck --external-sources $(LINT_SHELL)
+
+lint-man: $(MAN_PAGES)
+	mandoc -T lint -W warning $^
 
 lint-checkpatch:
 	@echo checkpatch
@@ -37,10 +43,11 @@ $(LINT_HOST) $(LINT_WORKLOADS): lint-tidy/%:
 
 # Debian 12's sparse cannot parse the debug kernel's headers.
 lint-module-6.1 lint-module-6.12: SPARSE := C=2 CF=-Wsparse-error
+lint-module-arm64: CROSS := ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-
 
 # Kbuild goes on after some warnings, so any output at all is a failure.
 $(LINT_MODULE): lint-module-%:
 	@echo W=1 $(SPARSE) on $*
-	@output=$$($(MAKE) -s module-objects KDIR=$(KERNEL_CACHE)/$*/build \
+	@output=$$($(MAKE) -s module-objects KDIR=$(KERNEL_CACHE)/$*/build $(CROSS) \
 		MODULE_BUILD=$(BUILD)/lint/$* W=1 KCFLAGS=-Werror $(SPARSE) 2>&1) && \
 		test -z "$$output" || { echo "$$output"; rm -rf $(BUILD)/lint/$*; exit 1; }
