@@ -18,8 +18,9 @@ root := $(if $(filter /%,$(src)),$(src),$(abspath $(src)))
 ccflags-y := -I$(root)/module -I$(root)/include/uapi -I$(obj)/module/compat \
 	-DPERFNET_VERSION='"$(file < $(root)/VERSION)"' -D'pr_fmt(fmt)="perfnet: " fmt'
 
-# A distribution's kernel may have KUnit, so the suites are built only on request.
-ifneq ($(and $(CONFIG_KUNIT),$(CONFIG_KASAN)$(PERFNET_KUNIT)),)
+# A distribution's kernel may have KUnit, so the suites are built only on request. DKMS's tree
+# lacks them.
+ifneq ($(and $(CONFIG_KUNIT),$(CONFIG_KASAN)$(PERFNET_KUNIT),$(wildcard $(root)/kunit)),)
 obj-m += perfnet_kunit.o
 perfnet_kunit-y := $(addprefix kunit/, subjects.o address_test.o framer_test.o note_test.o \
 	policy_test.o records_test.o span_test.o text_test.o)
@@ -28,16 +29,18 @@ endif
 detected := module/compat/detected.h
 features := $(shell sed -n 's/.*defined(TRY_\(.*\))$$/\1/p' $(root)/module/compat/detect.c)
 
+try = $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) -Wno-error \
+	-Werror=implicit-function-declaration -DMODULE -DKBUILD_MODNAME='"perfnet"' -fsyntax-only
+
 quiet_cmd_detect = DETECT  $@
       cmd_detect = mkdir -p $(@D); \
 	for feature in $(features); do \
-		if $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
-			-Wno-error -Werror=implicit-function-declaration -DMODULE \
-			-DKBUILD_MODNAME='"perfnet"' -DTRY_$$feature -fsyntax-only $< 2> /dev/null; \
+		if $(try) -DTRY_$$feature $< 2> /dev/null; \
 		then printf '\043define HAVE_%s\n' $$feature; fi; \
-	done > $@; : $(KERNELRELEASE)
+	done > $@; \
+	$(try) -include $@ $(src)/module/compat/require.c; : $(KERNELRELEASE)
 
-$(obj)/$(detected): $(src)/module/compat/detect.c FORCE
+$(obj)/$(detected): $(src)/module/compat/detect.c $(src)/module/compat/require.c FORCE
 	$(call if_changed,detect)
 
 $(addprefix $(obj)/, $(perfnet-y)): $(obj)/$(detected)

@@ -14,22 +14,6 @@
 
 #include "detected.h"
 
-#if !defined(HAVE_LOST_SAMPLES) || !defined(HAVE_VMA_ITERATOR)
-#error "This kernel is too old: perfnet needs Linux 6.1 or later."
-#endif
-#ifndef CONFIG_PERF_EVENTS
-#error "perfnet needs a kernel with CONFIG_PERF_EVENTS."
-#endif
-#ifndef CONFIG_KALLSYMS
-#error "perfnet needs a kernel with CONFIG_KALLSYMS."
-#endif
-#ifndef CONFIG_INET
-#error "perfnet needs a kernel with CONFIG_INET."
-#endif
-#if !defined(CONFIG_PROC_FS) || !defined(CONFIG_SYSFS)
-#error "perfnet needs a kernel with CONFIG_PROC_FS and CONFIG_SYSFS."
-#endif
-
 /* System call handlers take their arguments in a struct pt_regs. */
 #if defined(CONFIG_X86_64)
 #define PERFNET_OPEN_HANDLER	"__x64_sys_perf_event_open"
@@ -42,15 +26,13 @@ static inline void perfnet_set_arguments(struct pt_regs *regs, const unsigned lo
 	regs->r10 = args[3];
 	regs->r8 = args[4];
 }
-#elif defined(CONFIG_ARM64)
+#else	/* require.c leaves only arm64 */
 #define PERFNET_OPEN_HANDLER	"__arm64_sys_perf_event_open"
 
 static inline void perfnet_set_arguments(struct pt_regs *regs, const unsigned long args[5])
 {
 	memcpy(regs->regs, args, 5 * sizeof(args[0]));
 }
-#else
-#error "perfnet supports x86-64 and arm64 only."
 #endif
 
 /* Named in 6.2. */
