@@ -6,8 +6,8 @@ pure := $(addprefix module/pure/, buffer.o framer.o note.o policy.o records.o re
 
 perfnet-y := $(pure) $(addprefix module/, \
 	loader.o log.o main.o params.o status.o task.o waker.o \
-	$(addprefix link/, address.o conn.o dialler.o greeting.o key.o listener.o requests.o \
-		session.o sessions.o) \
+	$(addprefix link/, address.o conn.o dialler.o greeting.o key.o listener.o once.o \
+		requests.o session.o sessions.o) \
 	$(addprefix record/, command.o events.o follow.o hook.o maps.o marker.o open.o output.o \
 		pace.o probe.o recording.o ring.o slot.o stream.o syscall.o walk.o) \
 	$(addprefix fetch/, chunk.o find.o hold.o kallsyms.o meta.o modules.o))

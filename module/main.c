@@ -5,6 +5,7 @@
 #include "fetch/meta.h"
 #include "fetch/modules.h"
 #include "link/greeting.h"
+#include "link/once.h"
 #include "loader.h"
 #include "params.h"
 #include "record/marker.h"
@@ -27,6 +28,7 @@ static const struct {
 	{ "watch CPUs", perfnet_recordings_init, perfnet_recordings_exit },
 	{ "create /proc/perfnet", perfnet_status_init, perfnet_status_exit },
 	{ NULL, perfnet_params_start, perfnet_params_stop },
+	{ "create /proc/" PERFNET_ONCE_NAME, perfnet_once_init, perfnet_once_exit },
 	/* Last: a load that fails must not leave the device open. */
 	{ "create /dev/perfnet", perfnet_marker_init, perfnet_marker_exit },
 };

@@ -28,6 +28,11 @@ bool perfnet_allow_exec;
 module_param_named(allow_exec, perfnet_allow_exec, bool, 0444);
 MODULE_PARM_DESC(allow_exec, "let a host that holds the key run a command");
 
+/* Only ssh starts read it. Whoever steers the module by hand has a use for it beyond theirs. */
+static bool transient;
+module_param(transient, bool, 0444);
+MODULE_PARM_DESC(transient, "the last ssh start to end unloads the module");
+
 static int parse_address(const char *name, const char *value, union perfnet_address *address)
 {
 	if (perfnet_address_parse(value, address)) {
@@ -70,7 +75,7 @@ static int apply_listen(const char *value)
 	}
 
 	if (*value)
-		new = perfnet_listener_new(&address);
+		new = perfnet_listener_new(&address, NULL);
 	if (IS_ERR(new)) {
 		perfnet_log("listen=%s failed (%pe); choose a free port on an address of this machine",
 			    value, new);
@@ -149,6 +154,8 @@ static int change(struct param *param, const char *value)
 
 	if (!err)
 		store(param, value);
+	if (!err && stage == LIVE)
+		transient = false;
 	return err;
 }
 

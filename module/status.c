@@ -2,6 +2,7 @@
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
 
+#include "link/once.h"
 #include "link/session.h"
 #include "log.h"
 #include "params.h"
@@ -13,6 +14,7 @@ void perfnet_status_show(struct perfnet_buffer *out)
 {
 	perfnet_printf(out, "version: %s\n", PERFNET_VERSION);
 	perfnet_params_show(out);
+	perfnet_once_show(out);
 	perfnet_log_show(out);
 	perfnet_sessions_show(out);
 }

@@ -45,7 +45,7 @@ static int greet(struct perfnet_session *session, struct perfnet_conn *conn)
 	int ret;
 
 	ret = perfnet_greeting_start(&greeting, conn,
-				     session->recording ? session->recording->id : NULL);
+				     session->recording ? session->recording->id : NULL, NULL);
 	while (!ret) {
 		ret = perfnet_session_over(session) ? -ECANCELED : perfnet_greeting_step(&greeting);
 		if (!ret)

@@ -23,17 +23,18 @@ static bool is_keyed(const struct perfnet_hello *hello)
 }
 
 int perfnet_greeting_start(struct perfnet_greeting *greeting, struct perfnet_conn *conn,
-			   const u8 *resume)
+			   const u8 *resume, const u8 *key)
 {
 	struct perfnet_hello *hello = &greeting->ours;
 
 	memset(greeting, 0, sizeof(*greeting));
 	greeting->conn = conn;
+	greeting->key = key;
 	greeting->deadline = jiffies + PERFNET_GREETING_TIME;
 
 	memcpy(hello->magic, PERFNET_MAGIC, sizeof(hello->magic));
 	hello->version = cpu_to_le16(PERFNET_WIRE_VERSION);
-	hello->flags = cpu_to_le16(perfnet_key_get(NULL) ? PERFNET_HELLO_KEYED : 0);
+	hello->flags = cpu_to_le16(key || perfnet_key_get(NULL) ? PERFNET_HELLO_KEYED : 0);
 	if (IS_ENABLED(CONFIG_CPU_BIG_ENDIAN))
 		hello->flags |= cpu_to_le16(PERFNET_HELLO_BIG_ENDIAN);
 	hello->caps = cpu_to_le32(PERFNET_CAP_SPLICE | PERFNET_CAP_MARKERS |
@@ -100,7 +101,9 @@ static int prove(struct perfnet_greeting *greeting)
 	u8 key[PERFNET_KEY_SIZE];
 	int err;
 
-	if (perfnet_key_get(key))
+	if (greeting->key)
+		mac = perfnet_mac_new(greeting->key);
+	else if (perfnet_key_get(key))
 		mac = perfnet_mac_new(key);
 	memzero_explicit(key, sizeof(key));
 	err = PTR_ERR_OR_ZERO(mac) ?: exchange_proofs(greeting, mac);

@@ -9,6 +9,7 @@
 
 struct perfnet_greeting {
 	struct perfnet_conn *conn;
+	const u8 *key;		/* NULL for the shared one */
 	struct perfnet_hello ours;
 	struct {
 		struct perfnet_hello hello;
@@ -20,9 +21,9 @@ struct perfnet_greeting {
 
 int perfnet_greeting_init(void);
 
-/* @resume is our recording's id, or NULL. */
+/* @resume is our recording's id, or NULL. @key, unless NULL, replaces the shared one. */
 int perfnet_greeting_start(struct perfnet_greeting *greeting, struct perfnet_conn *conn,
-			   const u8 *resume);
+			   const u8 *resume, const u8 *key);
 
 /* 1 when it is over, 0 to wait for the socket. A refusal is logged. */
 int perfnet_greeting_step(struct perfnet_greeting *greeting);

@@ -87,13 +87,12 @@ static int read_key(const char *path, u8 key[PERFNET_KEY_SIZE])
 	return len < 0 ? len : 0;
 }
 
-static int check_crypto(const u8 key[PERFNET_KEY_SIZE])
+int perfnet_key_check(const u8 key[PERFNET_KEY_SIZE])
 {
 	struct crypto_shash *mac = perfnet_mac_new(key);
 
 	if (IS_ERR(mac)) {
-		perfnet_log("keyfile= needs CONFIG_CRYPTO_HMAC and CONFIG_CRYPTO_SHA256 (%pe)",
-			    mac);
+		perfnet_log("a key needs CONFIG_CRYPTO_HMAC and CONFIG_CRYPTO_SHA256 (%pe)", mac);
 		return PTR_ERR(mac);
 	}
 	perfnet_mac_free(mac);
@@ -119,7 +118,7 @@ int perfnet_key_load(const char *path)
 	else if (err)
 		perfnet_log("keyfile=%s cannot be read (%pe)", path, ERR_PTR(err));
 	else
-		err = check_crypto(key);
+		err = perfnet_key_check(key);
 	if (err)
 		goto out;
 

@@ -13,6 +13,9 @@ struct crypto_shash;
 int perfnet_key_load(const char *path);
 void perfnet_key_forget(void);
 
+/* Whether the kernel can use a key at all. Logs why not. */
+int perfnet_key_check(const u8 key[PERFNET_KEY_SIZE]);
+
 /* False if there is none. The caller wipes its copy; @key may be NULL. */
 bool perfnet_key_get(u8 key[PERFNET_KEY_SIZE]);
 

@@ -5,12 +5,14 @@
 
 #include "link/greeting.h"
 #include "link/listener.h"
+#include "link/once.h"
 #include "link/session.h"
 
 #define SLOTS	32
 #define BACKLOG	256
 
 struct perfnet_listener {
+	struct perfnet_once *once;
 	struct socket *sock;
 	struct task_struct *task;
 	struct perfnet_waker waker;
@@ -45,6 +47,7 @@ static struct perfnet_greeting *claim_slot(struct perfnet_listener *listener)
 
 static int accept_one(struct perfnet_listener *listener)
 {
+	const u8 *key = listener->once ? perfnet_once_key(listener->once) : NULL;
 	union perfnet_address peer = {};
 	struct perfnet_greeting *slot;
 	struct perfnet_conn *conn;
@@ -62,13 +65,13 @@ static int accept_one(struct perfnet_listener *listener)
 
 	slot = claim_slot(listener);
 	perfnet_conn_watch(conn, &listener->waker);
-	if (perfnet_greeting_start(slot, conn, NULL) ||
+	if (perfnet_greeting_start(slot, conn, NULL, key) ||
 	    !(le16_to_cpu(slot->ours.flags) & PERFNET_HELLO_KEYED))
 		vacate(slot);
 	return 0;
 }
 
-static void step(struct perfnet_greeting *slot)
+static void step(struct perfnet_listener *listener, struct perfnet_greeting *slot)
 {
 	int ret = perfnet_greeting_step(slot);
 
@@ -76,7 +79,7 @@ static void step(struct perfnet_greeting *slot)
 		vacate(slot);
 	} else if (ret) {
 		perfnet_conn_watch(slot->conn, NULL);
-		perfnet_session_accept(slot->conn, slot->theirs.hello.resume, NULL);
+		perfnet_session_accept(slot->conn, slot->theirs.hello.resume, listener->once);
 		slot->conn = NULL;
 	}
 }
@@ -98,7 +101,7 @@ static int listener_main(void *data)
 
 		for (slot = listener->slots; slot < listener->slots + SLOTS; slot++) {
 			if (slot->conn)
-				step(slot);
+				step(listener, slot);
 			if (slot->conn)
 				until = perfnet_sooner(until, slot->deadline);
 		}
@@ -133,7 +136,8 @@ static int start_greeter(struct perfnet_listener *listener)
 	return 0;
 }
 
-struct perfnet_listener *perfnet_listener_new(const union perfnet_address *address)
+struct perfnet_listener *perfnet_listener_new(const union perfnet_address *address,
+					      struct perfnet_once *once)
 {
 	struct perfnet_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
 	int err;
@@ -141,6 +145,7 @@ struct perfnet_listener *perfnet_listener_new(const union perfnet_address *addre
 	if (!listener)
 		return ERR_PTR(-ENOMEM);
 
+	listener->once = once;
 	perfnet_waker_init(&listener->waker);
 	err = open_port(listener, address) ?: start_greeter(listener);
 	if (err) {
@@ -148,6 +153,11 @@ struct perfnet_listener *perfnet_listener_new(const union perfnet_address *addre
 		return ERR_PTR(err);
 	}
 	return listener;
+}
+
+void perfnet_listener_address(struct perfnet_listener *listener, union perfnet_address *address)
+{
+	kernel_getsockname(listener->sock, &address->any);
 }
 
 void perfnet_listener_free(struct perfnet_listener *listener)

@@ -20,7 +20,7 @@ static u32 grant_of(const struct perfnet_session *session)
 {
 	if (!session->conn->receive_mac)
 		return 0;
-	return PERFNET_GRANT_PROBES | (perfnet_allow_exec ? PERFNET_GRANT_EXEC : 0);
+	return PERFNET_GRANT_PROBES | (perfnet_allow_exec && !session->once ? PERFNET_GRANT_EXEC : 0);
 }
 
 static int info(struct perfnet_session *session, struct perfnet_request *req)
@@ -52,7 +52,9 @@ static int begin(struct perfnet_session *session, struct perfnet_request *req)
 	if (recording && !session->cut && !memcmp(recording->id, begin.id, sizeof(begin.id)))
 		return 0;
 	if (test_bit(PERFNET_SESSION_ENDING, &session->flags))
-		return perfnet_refuse(req, -ESHUTDOWN, "the module is being unloaded");
+		return perfnet_refuse(req, -ESHUTDOWN, session->once ?
+				      "the one-time key is withdrawn" :
+				      "the module is being unloaded");
 
 	if (recording)
 		perfnet_log("the recording for %pISpc is cut short: a new one begins",

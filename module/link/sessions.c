@@ -3,6 +3,7 @@
 #include <linux/kthread.h>
 #include <linux/sched/task.h>
 
+#include "link/once.h"
 #include "link/session.h"
 #include "log.h"
 #include "record/recording.h"
@@ -26,6 +27,8 @@ static void reap(struct work_struct *work)
 		kthread_stop(session->task);
 		put_task_struct(session->task);
 		perfnet_conn_free(session->offered);
+		if (session->once)
+			perfnet_once_spent(session->once);
 		kfree(session);
 		WRITE_ONCE(nr_reaped, nr_reaped + 1);
 	}
@@ -42,7 +45,8 @@ void perfnet_session_done(struct perfnet_session *session)
 }
 
 /* With no @conn, the session dials @peer. */
-static int start(const union perfnet_address *peer, struct perfnet_conn *conn)
+static int start(const union perfnet_address *peer, struct perfnet_conn *conn,
+		 struct perfnet_once *once)
 {
 	struct perfnet_session *session = kzalloc(sizeof(*session), GFP_KERNEL);
 	struct task_struct *task;
@@ -60,6 +64,7 @@ static int start(const union perfnet_address *peer, struct perfnet_conn *conn)
 	session->task = get_task_struct(task);
 	session->peer = *peer;
 	session->dials = !conn;
+	session->once = once;
 	session->offered = conn;
 	session->progress = jiffies;
 	mutex_init(&session->lock);
@@ -75,7 +80,7 @@ int perfnet_session_dial(const union perfnet_address *dest)
 	int err;
 
 	mutex_lock(&sessions_lock);
-	err = start(dest, NULL);
+	err = start(dest, NULL, NULL);
 	mutex_unlock(&sessions_lock);
 	return err;
 }
@@ -103,6 +108,8 @@ static void turn_away(struct perfnet_conn *conn, int err)
 	if (err == -EUSERS)
 		perfnet_refuse(&req, err, "the target serves %d hosts already, which is its limit",
 			       PERFNET_MAX_SESSIONS);
+	else if (err == -EKEYEXPIRED)
+		perfnet_refuse(&req, err, "the one-time key has been used");
 	else
 		perfnet_refuse(&req, err, "the target cannot start a thread (%pe)", ERR_PTR(err));
 	perfnet_log("refused %pISpc: %s", &conn->peer, req.why);
@@ -120,13 +127,21 @@ void perfnet_session_accept(struct perfnet_conn *conn, const u8 resume[PERFNET_I
 
 	mutex_lock(&sessions_lock);
 	list_for_each_entry(session, &sessions, node) {
-		if (session->dials || test_bit(PERFNET_SESSION_DONE, &session->flags))
+		/* A key opens only the sessions that it began. */
+		if (session->dials || session->once != once ||
+		    test_bit(PERFNET_SESSION_DONE, &session->flags))
 			continue;
 		if (offer(session, conn, resume))
 			goto out;
 		count++;
 	}
-	err = count < PERFNET_MAX_SESSIONS ? start(&conn->peer, conn) : -EUSERS;
+	if (once && !perfnet_once_claim(once)) {
+		err = -EKEYEXPIRED;
+		goto out;
+	}
+	err = count < PERFNET_MAX_SESSIONS ? start(&conn->peer, conn, once) : -EUSERS;
+	if (err && once)
+		perfnet_once_spent(once);
 out:
 	mutex_unlock(&sessions_lock);
 	if (err)
@@ -139,22 +154,26 @@ static void tell(struct perfnet_session *session, enum perfnet_session_flag flag
 	perfnet_wake(&session->waker, PERFNET_NEWS_STATE);
 }
 
+static void ask_to_end(struct perfnet_session *session)
+{
+	perfnet_session_progress(session);
+	tell(session, PERFNET_SESSION_ENDING);
+}
+
 void perfnet_sessions_end(bool dialling)
 {
 	struct perfnet_session *session;
 
 	mutex_lock(&sessions_lock);
 	list_for_each_entry(session, &sessions, node) {
-		if (session->dials == dialling) {
-			perfnet_session_progress(session);
-			tell(session, PERFNET_SESSION_ENDING);
-		}
+		if (session->dials == dialling)
+			ask_to_end(session);
 	}
 	mutex_unlock(&sessions_lock);
 }
 
-/* Aborts those that have had their time. Returns whether any is left. */
-static bool supervise(unsigned long deadline)
+/* Aborts those of @once that have had their time. Returns whether any is left. */
+static bool supervise(struct perfnet_once *once, unsigned long deadline)
 {
 	struct perfnet_session *session;
 	bool left = false;
@@ -163,7 +182,7 @@ static bool supervise(unsigned long deadline)
 	list_for_each_entry(session, &sessions, node) {
 		unsigned long limit = READ_ONCE(session->progress) + PERFNET_PATIENCE;
 
-		if (!test_bit(PERFNET_SESSION_ENDING, &session->flags))
+		if (session->once != once || !test_bit(PERFNET_SESSION_ENDING, &session->flags))
 			continue;
 		if (time_after(jiffies, perfnet_sooner(limit, deadline)))
 			tell(session, PERFNET_SESSION_ABORTED);
@@ -173,17 +192,35 @@ static bool supervise(unsigned long deadline)
 	return left;
 }
 
-void perfnet_sessions_wait(void)
+static void wait_for_end(struct perfnet_once *once)
 {
 	unsigned long deadline = jiffies + PERFNET_PATIENCE_IN_ALL;
 
 	for (;;) {
 		unsigned long seen = READ_ONCE(nr_reaped);
 
-		if (!supervise(deadline))
+		if (!supervise(once, deadline))
 			break;
 		wait_event_idle_timeout(reaped, READ_ONCE(nr_reaped) != seen, HZ / 10);
 	}
+}
+
+void perfnet_sessions_wait(void)
+{
+	wait_for_end(NULL);
+}
+
+void perfnet_sessions_revoke(struct perfnet_once *once)
+{
+	struct perfnet_session *session;
+
+	mutex_lock(&sessions_lock);
+	list_for_each_entry(session, &sessions, node) {
+		if (session->once == once)
+			ask_to_end(session);
+	}
+	mutex_unlock(&sessions_lock);
+	wait_for_end(once);
 }
 
 void perfnet_sessions_exit(void)

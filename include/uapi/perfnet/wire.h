@@ -75,6 +75,18 @@ enum perfnet_label {
 };
 
 /*
+ * One-time grants
+ * ---------------
+ * Root opens this file in /proc and writes, in one piece, "ADDR KEY": where to
+ * listen (port 0 for any free one) and 64 hex digits. It then reads "port N\n",
+ * and a further read waits until the grant is over. The key lets in one host,
+ * which may resume its recording and never has PERFNET_GRANT_EXEC. The grant is
+ * over when that host has left, when none came in 60 s, or when the file is
+ * closed, which ends the recording as rmmod would.
+ */
+#define PERFNET_ONCE_NAME		"perfnet-once"
+
+/*
  * Frames
  * ------
  * A header, @len bytes of payload and, on a keyed link, a seal. The bulk
