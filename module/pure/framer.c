@@ -66,3 +66,32 @@ int perfnet_hello_check(const struct perfnet_hello *hello, bool from_host)
 		return -EPROTO;
 	return hello->version && is_host == from_host ? 0 : -EPROTO;
 }
+
+const char *perfnet_greeting_fault(int err, bool keyed)
+{
+	switch (err) {
+	case -EPROTO:
+		return "it does not speak perfnet's protocol";
+	case -ENOKEY:
+		return keyed ? "it has no key; give the host --keyfile" :
+			       "it wants a key; set keyfile=";
+	case -EKEYREJECTED:
+		return "it did not prove the key";
+	default:
+		return NULL;
+	}
+}
+
+const char *perfnet_link_fault(int err)
+{
+	switch (err) {
+	case -EBADMSG:
+		return "a frame was altered or replayed";
+	case -EMSGSIZE:
+		return "a frame is above the limit of 128 KiB";
+	case -ERANGE:
+		return "it acked bytes that were never sent";
+	default:
+		return NULL;
+	}
+}

@@ -33,4 +33,8 @@ void perfnet_framer_skip(struct perfnet_framer *framer, const struct perfnet_inc
 /* 0, or -EPROTO if @hello is not from a perfnet peer in the wanted role. */
 int perfnet_hello_check(const struct perfnet_hello *hello, bool from_host);
 
+/* For the log: what the host did that led to @err, or NULL if the link just failed. */
+const char *perfnet_greeting_fault(int err, bool keyed);
+const char *perfnet_link_fault(int err);
+
 #endif

@@ -53,7 +53,7 @@ int perfnet_refuse(struct perfnet_request *req, int err, const char *fmt, ...)
 
 int perfnet_request_malformed(struct perfnet_request *req)
 {
-	return perfnet_refuse(req, -EBADMSG, "request %u is malformed, or too new for this module",
+	return perfnet_refuse(req, -EBADMSG, "request %u is malformed, or too new for this target",
 			      req->type);
 }
 
@@ -67,22 +67,27 @@ bool perfnet_request_known(u16 type)
 	return type < PERFNET_REPLY && rules[type].phases;
 }
 
+u32 perfnet_request_needs(u16 type)
+{
+	return perfnet_request_known(type) ? rules[type].grant : 0;
+}
+
 int perfnet_request_admit(struct perfnet_request *req, enum perfnet_phase phase, u32 grant)
 {
 	u32 missing;
 
 	if (!perfnet_request_known(req->type))
 		return perfnet_refuse(req, -EOPNOTSUPP,
-				      "this module does not know request %u; load a newer one",
+				      "the target does not know request %u; update its perfnet",
 				      req->type);
 
-	missing = rules[req->type].grant & ~grant;
+	missing = perfnet_request_needs(req->type) & ~grant;
 	if (missing & PERFNET_GRANT_EXEC)
 		return perfnet_refuse(req, -EPERM,
 				      "running a command needs the key and allow_exec=1 at insmod");
 	if (missing)
 		return perfnet_refuse(req, -EPERM,
-				      "probes need a key: use keyfile= at insmod, and --keyfile");
+				      "probes need a key: use keyfile= on the target, and --keyfile");
 
 	if (!(rules[req->type].phases & (1 << phase)))
 		return perfnet_refuse(req, -ESTALE, "the target has no such recording");

@@ -28,6 +28,7 @@ int perfnet_request_parsed(struct perfnet_request *req);
 int perfnet_request_malformed(struct perfnet_request *req);
 
 bool perfnet_request_known(u16 type);
+u32 perfnet_request_needs(u16 type);	/* PERFNET_GRANT_* */
 int perfnet_request_admit(struct perfnet_request *req, enum perfnet_phase phase, u32 grant);
 
 /* Turns ->out into the payload of an ERROR frame. */

@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+# The mini recorder. Included by the top Makefile, so paths start there.
+
+MINI_CC = $(if $(CROSS_COMPILE),$(CROSS_COMPILE)gcc,$(CC))
+MINI_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+	-DPERFNET_VERSION='"$(VERSION)"' -Wall -Wextra -Werror \
+	-Iuserspace -Iinclude/uapi -Imodule
+
+# Where the target's nettle is, if the compiler does not find it: the folder above include/.
+NETTLE ?=
+MINI_NETTLE = $(if $(NETTLE),-idirafter $(NETTLE)/include -L$(NETTLE)/lib \
+	-L$(NETTLE)/lib/$(shell $(MINI_CC) -dumpmachine))
+
+# Symbols would tip it over 1 MiB. Empty this to debug it.
+MINI_STRIP ?= -s
+
+MINI_SOURCES := $(wildcard userspace/mini/*.c userspace/mini/*/*.c module/pure/*.c)
+
+# One folder for each compiler, and the choice among them is made on every run.
+MINI_BUILD := $(BUILD)/mini/$(or $(notdir $(CROSS_COMPILE:%-=%)),native)
+MINI_OBJECTS := $(MINI_SOURCES:%.c=$(MINI_BUILD)/%.o)
+
+# scripts/lint.mk finds the rest by itself.
+LINT_MINI := $(addprefix lint-tidy/,$(filter-out $(HOST_SOURCES) userspace/%,$(MINI_SOURCES)))
+
+.PHONY: mini $(LINT_MINI)
+
+mini: $(MINI_BUILD)/perfnet-mini
+	@cmp -s $< $(BUILD)/perfnet-mini || install $< $(BUILD)/perfnet-mini
+
+$(BUILD)/perfnet-mini: mini ;
+
+$(MINI_BUILD)/%.o: %.c VERSION
+	@mkdir -p $(@D)
+	$(MINI_CC) $(MINI_FLAGS) $(MINI_NETTLE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(MINI_BUILD)/perfnet-mini: $(MINI_OBJECTS)
+	$(MINI_CC) $(CFLAGS) $(LDFLAGS) $(MINI_NETTLE) $(MINI_STRIP) -static -Wl,--gc-sections \
+		-o $@ $^ -lnettle -pthread
+
+lint-tidy: $(LINT_MINI)
+
+$(LINT_MINI): lint-tidy/%:
+	@echo clang-tidy $*
+	@clang-tidy --quiet $* -- $(MINI_FLAGS) -fno-caret-diagnostics
+
+-include $(MINI_OBJECTS:.o=.d)

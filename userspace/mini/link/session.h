@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One thread for each host, which keeps its recording from one connection to the next. */
+#ifndef PERFNET_MINI_LINK_SESSION_H
+#define PERFNET_MINI_LINK_SESSION_H
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "mini/fetch/kallsyms.h"
+#include "mini/link/conn.h"
+#include "mini/record/recording.h"
+
+#define MOST_SESSIONS		16
+
+/* At the end, how long a host may make no progress, and how long it has in all. */
+#define PATIENCE_MS		5000
+#define PATIENCE_IN_ALL_MS	120000
+
+struct session {
+	struct session *next;
+	pthread_t thread;
+	bool dials;
+
+	/* The main thread's way in: it sets one of these, then rings the bell. */
+	int bell;
+	atomic_bool ending;		/* stop the events, and let the host finish */
+	atomic_bool aborted;		/* give the host up */
+	struct conn *_Atomic offered;
+
+	atomic_bool done;
+	atomic_uint progress;		/* the low bits of when the host last did real work */
+	u8 resume_id[PERFNET_ID_SIZE];	/* under the list's lock */
+
+	/* Covers the rest. The thread lets go of it only to sleep, and the status looks then. */
+	pthread_mutex_t lock;
+	struct address peer;
+	struct conn *conn;
+	struct recording *recording;
+	struct kallsyms kallsyms;
+	bool cut;			/* the recording waits for RESUME ... */
+	u64 expires;			/* ... until then */
+	bool has_input;			/* the connection may have a frame for us */
+	bool urgent;
+	u64 stalled_at;			/* conn->bytes_sent when last stalled */
+	unsigned int backoff_ms;
+};
+
+/* sessions.c: the list, which only the main thread changes. */
+int sessions_init(void);
+int sessions_bell(void);	/* readable when a session has ended */
+int sessions_dial(const struct address *dest);
+void sessions_accept(struct conn *conn, const u8 resume[PERFNET_ID_SIZE]);
+void sessions_end(void);
+
+/* Reaps threads, and gives up on hosts that have had their time. Returns whether any is left. */
+bool sessions_supervise(u64 deadline);
+
+/* True once a recording has come and gone. */
+bool sessions_have_recorded(void);
+
+/* For any thread. @self is its session, or NULL. */
+void sessions_status(struct session *self, struct perfnet_buffer *out);
+void sessions_note_recording(struct session *session);
+
+/* session.c: the thread. */
+void session_run(struct session *session);
+void session_set_recording(struct session *session, struct recording *recording);
+void session_set_urgent(struct session *session, bool urgent);
+bool session_over(const struct session *session);
+
+/* Looks after a recording with no link until news or @until. True if @fd has @events. */
+bool session_idle(struct session *session, int fd, short events, u64 until);
+
+/* Serves the rings in the midst of a long request, whose payload is lost by it. */
+int session_keep_up(void *data);
+
+static inline void session_progress(struct session *session)
+{
+	session->progress = now_ms();
+}
+
+/* requests.c. An error means that the connection is broken. */
+int session_handle(struct session *session, struct perfnet_incoming *frame);
+
+#endif

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "mini/proc.h"
+#include "mini/record/follow.h"
+
+#define LOOK_MS	200
+
+/* The time tells it from a later task with the same id. */
+struct followed {
+	u32 id;
+	u64 started;
+};
+
+int follow_start(struct follow *follow, struct perfnet_request *req)
+{
+	u32 flags;
+	int err = perfnet_get_follow(req, &flags);
+
+	if (err || follow->started)
+		return err;
+
+	follow->threads = flags & PERFNET_FOLLOW_THREADS;
+	follow->tasks.len = 0;
+	while (req->in.left) {
+		u32 named = perfnet_get_le32(&req->in);
+		u32 id = follow->threads ? named : proc_process_of(named);
+		struct task task;
+
+		if (!proc_task(id, &task))
+			return perfnet_refuse(req, -ESRCH, "the target has no %s %u",
+					      follow->threads ? "thread" : "process", named);
+		perfnet_put(&follow->tasks, &(struct followed){ id, task.started },
+			    sizeof(struct followed));
+	}
+	follow->started = !follow->tasks.error;
+	return follow->tasks.error;
+}
+
+static bool last_is_gone(const struct follow *follow)
+{
+	const struct followed *last = (struct followed *)(follow->tasks.data + follow->tasks.len) - 1;
+	struct task task;
+
+	return !proc_task(last->id, &task) || task.started != last->started ||
+	       (task.dead && (follow->threads || task.nr_threads <= 1));
+}
+
+bool follow_gone(struct follow *follow)
+{
+	if (follow->started && now_ms() >= follow->next_look) {
+		follow->next_look = now_ms() + LOOK_MS;
+		while (follow->tasks.len && last_is_gone(follow))
+			follow->tasks.len -= sizeof(struct followed);
+	}
+	return follow->started && !follow->tasks.len;
+}
+
+void follow_free(struct follow *follow)
+{
+	perfnet_buffer_free(&follow->tasks);
+}
