@@ -13,8 +13,8 @@ from vm.paths import BUILD
 from vm.wait import TIMEOUT, wait_until
 
 # Debian's busybox is stripped, so its gzip has no names to show; zlib does.
-WORKLOAD = "for i in $(seq 12); do cat /bin/busybox; done | squeeze > /tmp/busybox.gz"
-REPORT = ["report", "--stdio", "--no-children", "-g", "none", "--sort", "comm,dso,symbol"]
+WORKLOAD = "for i in $(seq 6); do cat /bin/busybox; done | squeeze > /tmp/busybox.gz"
+REPORT = ["report", "--stdio", "--no-children", "-g", "none", "--sort", "comm,dso,sym"]
 REPORT_LINES = 20
 
 

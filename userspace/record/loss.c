@@ -28,14 +28,15 @@ bool stream_account(struct stream *stream, bool last, GError **error)
 {
 	struct counters *counters = stream->counters;
 	u32 nr_cpus = counters->target->nr_cpus;
-	g_autofree u64 *by_cpu = g_new0(u64, nr_cpus);
-	g_autofree u64 *ids = g_new0(u64, nr_cpus);
 	u64 *tallied = stream->lost_tallied;
+	u64 *by_cpu, *ids;
 	u32 i, n;
 
 	if (!counters_read(counters, 0, counters->len, error))
 		return false;
 
+	by_cpu = g_new0(u64, nr_cpus);
+	ids = g_new0(u64, nr_cpus);
 	for (i = 0; i < counters->len; i++) {
 		const struct counter *counter = &counters->all[i];
 
@@ -67,5 +68,7 @@ bool stream_account(struct stream *stream, bool last, GError **error)
 				   by_cpu[n] - stream->lost_written[n]);
 	}
 	stream->lost_unsettled = 0;
+	g_free(by_cpu);
+	g_free(ids);
 	return true;
 }

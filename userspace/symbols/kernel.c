@@ -53,9 +53,12 @@ static bool fetch_piece(struct kernel *kernel, u64 *next, GString *lines, GError
 	symbols = symbols_parse((char *)in.next);
 	for (i = 0; i < symbols->len; i++) {
 		const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
+		bool last = ends_text(symbol->name);
 
-		g_string_append_printf(lines, "%016" PRIx64 " T %s\n", symbol->start, symbol->name);
-		if (ends_text(symbol->name)) {
+		/* Hotspot gives the last name to every higher address. */
+		g_string_append_printf(lines, "%016" PRIx64 " T %s\n", symbol->start,
+				       last ? "[unknown]" : symbol->name);
+		if (last) {
 			*next = 0;
 			break;
 		}
