@@ -7,7 +7,9 @@
 
 static void write_loss(struct stream *stream, u32 type, u32 cpu, u64 id, u64 lost)
 {
-	const struct trailer trailer = { UINT32_MAX, UINT32_MAX, stream->newest, cpu, id };
+	/* A walk or a module may have been later than the last record from a ring. */
+	u64 time = MAX(stream->newest, MAX(stream->pass_time, stream->tracker.walk_time));
+	const struct trailer trailer = { UINT32_MAX, UINT32_MAX, time, cpu, id };
 	const struct {
 		struct perf_event_header header;
 		u64 words[2];
@@ -21,7 +23,7 @@ static void write_loss(struct stream *stream, u32 type, u32 cpu, u64 id, u64 los
 	if (tracker->output)
 		output_write(tracker->output, out->data, out->len);
 	else if (type == PERF_RECORD_LOST)
-		tracker_keep(tracker, stream->newest, out->data, out->len, NULL);
+		tracker_keep(tracker, time, out->data, out->len, NULL);
 }
 
 bool stream_account(struct stream *stream, bool last, GError **error)
