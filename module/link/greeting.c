@@ -43,9 +43,6 @@ int perfnet_greeting_start(struct perfnet_greeting *greeting, struct perfnet_con
 	if (resume)
 		memcpy(hello->resume, resume, sizeof(hello->resume));
 
-	/* Early in a boot, a nonce could repeat, and a recorded greeting with it. */
-	if (is_keyed(hello) && wait_for_random_bytes())
-		return -EINTR;
 	get_random_bytes(hello->nonce, sizeof(hello->nonce));
 	return perfnet_conn_write(conn, hello, sizeof(*hello));
 }

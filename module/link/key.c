@@ -2,6 +2,7 @@
 #include <crypto/algapi.h>
 #include <crypto/hash.h>
 #include <linux/fs.h>
+#include <linux/random.h>
 
 #include "link/key.h"
 #include "log.h"
@@ -96,7 +97,12 @@ int perfnet_key_check(const u8 key[PERFNET_KEY_SIZE])
 		return PTR_ERR(mac);
 	}
 	perfnet_mac_free(mac);
-	return 0;
+
+	/*
+	 * Early in a boot, a nonce could repeat, and a recorded greeting with it.
+	 * The wait can outlast a greeting's deadline, so it is done here.
+	 */
+	return wait_for_random_bytes() ? -EINTR : 0;
 }
 
 int perfnet_key_load(const char *path)
