@@ -32,7 +32,8 @@ extern "C" {
 
 /* Names that end in an underscore are not for applications. */
 
-#define PERF_MARK_FORMAT_(first)	__attribute__((__format__(__printf__, 1, first)))
+#define PERF_MARK_ATTRIBUTE_(what)	__attribute__((what))
+#define PERF_MARK_FORMAT_(first)	PERF_MARK_ATTRIBUTE_(__format__(__printf__, 1, first))
 
 /* Strict ISO C hides O_CLOEXEC. */
 #ifdef O_CLOEXEC
@@ -43,7 +44,7 @@ extern "C" {
 
 /* Weak, so that all of a program's files share one. */
 extern int perf_mark_held_;
-__attribute__((__weak__)) int perf_mark_held_ = -1;
+PERF_MARK_ATTRIBUTE_(__weak__) int perf_mark_held_ = -1;
 
 /* Turns a system call's result into ours, and puts errno back. */
 static inline int perf_mark_result_(int result, int saved_errno)
