@@ -38,16 +38,18 @@ struct perfnet_command {
 
 static const char environment[] = "PATH=" SEARCH_PATH "\0HOME=/";
 
-static bool is_program(const char *name)
+/* What exec would say. Said now, it spares the host's earlier output file. */
+static int check_program(const char *name)
 {
 	struct path path;
 	umode_t mode;
+	int err = kern_path(name, LOOKUP_FOLLOW, &path);
 
-	if (kern_path(name, LOOKUP_FOLLOW, &path))
-		return false;
+	if (err)
+		return err;
 	mode = d_inode(path.dentry)->i_mode;
 	path_put(&path);
-	return S_ISREG(mode) && mode & 0111;
+	return S_ISREG(mode) && mode & 0111 ? 0 : -EACCES;
 }
 
 static char *find_program(const char *name)
@@ -55,13 +57,14 @@ static char *find_program(const char *name)
 	const char *dir = SEARCH_PATH;
 
 	if (strchr(name, '/'))
-		return kstrdup(name, GFP_KERNEL) ?: ERR_PTR(-ENOMEM);
+		return ERR_PTR(check_program(name)) ?: kstrdup(name, GFP_KERNEL) ?:
+		       ERR_PTR(-ENOMEM);
 
 	while (*dir) {
 		int len = strcspn(dir, ":");
 		char *path = kasprintf(GFP_KERNEL, "%.*s/%s", len, dir, name);
 
-		if (!path || is_program(path))
+		if (!path || !check_program(path))
 			return path ?: ERR_PTR(-ENOMEM);
 		kfree(path);
 		dir += len + !!dir[len];
@@ -177,7 +180,7 @@ static int set_up(struct perfnet_command *command, struct perfnet_request *req)
 		return err;
 
 	path = find_program(command->argv[0]);
-	if (path == ERR_PTR(-ENOENT))
+	if (path == ERR_PTR(-ENOENT) && !strchr(command->argv[0], '/'))
 		return perfnet_refuse(req, -ENOENT, "it is not in the target's %s", SEARCH_PATH);
 	if (IS_ERR(path))
 		return PTR_ERR(path);
