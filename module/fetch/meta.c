@@ -143,9 +143,9 @@ static struct file *open_for_host(struct perfnet_request *req, bool (*allowed)(c
 	return open_meta(path, flags);
 }
 
-int perfnet_meta_read(struct perfnet_request *req)
+/* Takes over @file, which may be an error. */
+static int read_all(struct file *file, struct perfnet_buffer *out)
 {
-	struct file *file = open_for_host(req, perfnet_may_read, O_RDONLY);
 	loff_t pos = 0;
 	ssize_t got;
 
@@ -153,14 +153,24 @@ int perfnet_meta_read(struct perfnet_request *req)
 		return PTR_ERR(file);
 
 	do {
-		void *room = perfnet_reserve(&req->out, PERFNET_SCRATCH_SIZE);
+		void *room = perfnet_reserve(out, PERFNET_SCRATCH_SIZE);
 
 		got = room ? read_some(file, room, PERFNET_SCRATCH_SIZE, &pos) : 0;
-		req->out.len += max_t(ssize_t, got, 0);
+		out->len += max_t(ssize_t, got, 0);
 		cond_resched();
 	} while (got > 0);
 	filp_close(file, NULL);
 	return got;
+}
+
+int perfnet_meta_read_all(const char *path, struct perfnet_buffer *out)
+{
+	return read_all(open_meta(path, O_RDONLY), out);
+}
+
+int perfnet_meta_read(struct perfnet_request *req)
+{
+	return read_all(open_for_host(req, perfnet_may_read, O_RDONLY), &req->out);
 }
 
 struct listing {

@@ -15,6 +15,32 @@ struct probe {
 	char removal[96];	/* made up front, so that removing needs less memory */
 };
 
+/*
+ * Nearly every mistake gives EINVAL. The reason is in the error log, on the line
+ * before the one that quotes the definition.
+ */
+static int explain(struct perfnet_recording *rec, int err, struct perfnet_request *req)
+{
+	static const char lead[] = ": error: ";
+	const char *line, *before = "", *reason = NULL;
+	struct perfnet_buffer log = {};
+	char group[32], *rest;
+
+	snprintf(group, sizeof(group), ":" GROUP_FORMAT "/", rec->id);
+	perfnet_meta_read_all("tracing/error_log", &log);
+	perfnet_put_text(&log, "");
+	rest = log.error ? NULL : (char *)log.data;
+	for (; (line = strsep(&rest, "\n")); before = line) {
+		if (strstr(line, group))
+			reason = strstr(before, lead);
+	}
+
+	if (reason)
+		perfnet_refuse(req, err, "%s", reason + strlen(lead));
+	perfnet_buffer_free(&log);
+	return err;
+}
+
 static int create(struct perfnet_recording *rec, u32 flags, const char *name, const char *place,
 		  struct perfnet_request *req)
 {
@@ -40,7 +66,7 @@ static int create(struct perfnet_recording *rec, u32 flags, const char *name, co
 	if (err == -ENODEV)
 		return perfnet_refuse(req, err, "the target's kernel lacks CONFIG_%cPROBE_EVENTS",
 				      flags & PERFNET_PROBE_USER ? 'U' : 'K');
-	return err;
+	return explain(rec, err, req);
 }
 
 int perfnet_probe_add(struct perfnet_recording *rec, struct perfnet_request *req)

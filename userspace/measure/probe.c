@@ -51,30 +51,30 @@ static char *resolve(struct target *target, const struct probe *probe, GError **
 
 	program = cache_find(&id, "elf");
 	debug = cache_find(&id, "debug");
-	offset = elf_function_offset(program, debug ?: program, function);
-	if (!offset) {
-		fail(error, ERROR_USAGE, "it has no function '%s'; if it is stripped, give --symfs",
-		     function);
+	if (!elf_function_offset(program, debug ?: program, function, &offset, error))
 		return NULL;
-	}
 	offset += g_ascii_strtoull(probe->place + strlen(function), NULL, 0);
 	return g_strdup_printf("%s:0x%" PRIx64, probe->path, offset);
 }
 
+/* Adds a remedy to the kernel's own words, which older kernels replace with an errno. */
 static void explain(const struct probe *probe, GError **error)
 {
-	const char *why = NULL;
+	g_autofree char *words = g_strdup((*error)->message);
+	int code = (*error)->code;
+	const char *remedy;
 
-	if ((*error)->code == ENOENT && !probe->user)
-		why = "the target's kernel has no such function; it may be inlined, or in a module that is not loaded";
-	else if ((*error)->code == EINVAL || (*error)->code == EILSEQ)
-		why = "the kernel rejects the place or the arguments; its tracing/error_log says why";
-	else if ((*error)->code == EADDRNOTAVAIL)
-		why = "several functions have that name; use --probe with a line from perf probe -D";
-	if (why) {
-		g_clear_error(error);
-		fail(error, ERROR_USAGE, "%s", why);
-	}
+	if (code == EADDRNOTAVAIL || strstr(words, "not unique"))
+		remedy = "several functions have that name, so use --probe with perf probe -D";
+	else if (!probe->user && (code == ENOENT || strstr(words, "probed address or symbol")))
+		remedy = "the target has no such function, or it is inlined or in an unloaded module";
+	else if (code == EINVAL || code == EILSEQ)
+		remedy = "check the place and the arguments";
+	else
+		return;
+
+	g_clear_error(error);
+	fail(error, ERROR_USAGE, "%s; %s", words, remedy);
 }
 
 char *probe_create(struct event_source *source, const struct probe *probe, GError **error)

@@ -4,6 +4,9 @@
 
 #include "symbols/elf.h"
 
+/* In a symbol's version: only programs that were linked long ago call this one. */
+#define VERSION_IS_OLD	0x8000
+
 struct elf_file {
 	int fd;
 	Elf *elf;
@@ -36,16 +39,14 @@ static void find_id(Elf_Data *data, struct perfnet_build_id *id)
 		perfnet_notes_build_id(data->d_buf, data->d_size, data->d_align == 8 ? 8 : 4, id);
 }
 
-/* The first function that is defined here and, unless @name is NULL, is called that. */
-static bool find_function(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, const char *name,
-			  GElf_Sym *symbol)
+static bool has_function(Elf_Scn *section)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
+	GElf_Sym symbol;
 	int i;
 
-	for (i = 0; gelf_getsym(data, i, symbol); i++) {
-		if (GELF_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
-		    (!name || !g_strcmp0(elf_strptr(elf, header->sh_link, symbol->st_name), name)))
+	for (i = 0; gelf_getsym(data, i, &symbol); i++) {
+		if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
 			return true;
 	}
 	return false;
@@ -57,7 +58,6 @@ bool elf_inspect(const char *path, struct elf_facts *facts)
 	Elf_Scn *section = NULL;
 	GElf_Phdr segment;
 	GElf_Shdr header;
-	GElf_Sym symbol;
 	int i;
 
 	*facts = (struct elf_facts) {};
@@ -71,8 +71,7 @@ bool elf_inspect(const char *path, struct elf_facts *facts)
 		else if (header.sh_type == SHT_SYMTAB)
 			facts->has_symbols = true;
 		else if (header.sh_type == SHT_DYNSYM)
-			facts->has_exports = find_function(file.elf, section, &header, NULL,
-							   &symbol);
+			facts->has_exports = has_function(section);
 		else if (header.sh_type == SHT_PROGBITS && header.sh_flags & SHF_EXECINSTR)
 			facts->has_code = true;
 	}
@@ -89,28 +88,72 @@ bool elf_inspect(const char *path, struct elf_facts *facts)
 	return true;
 }
 
-u64 elf_function_offset(const char *program, const char *names, const char *function)
+static Elf_Data *section_data(Elf *elf, GElf_Word type, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, header)) {
+		if (header->sh_type == type)
+			return elf_getdata(section, NULL);
+	}
+	return NULL;
+}
+
+/* How many functions in one table are called @name: 0, 1, or 2 for several. */
+static int find_function(Elf *elf, GElf_Word table, const char *name, GElf_Sym *found)
+{
+	GElf_Shdr header;
+	Elf_Data *versions = table == SHT_DYNSYM ? section_data(elf, SHT_GNU_versym, &header) :
+						   NULL;
+	Elf_Data *symbols = section_data(elf, table, &header);
+	GElf_Versym version;
+	GElf_Sym symbol;
+	int i, count = 0;
+
+	for (i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		int type = GELF_ST_TYPE(symbol.st_info);
+
+		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF ||
+		    g_strcmp0(elf_strptr(elf, header.sh_link, symbol.st_name), name) ||
+		    (gelf_getversym(versions, i, &version) && version & VERSION_IS_OLD))
+			continue;
+		if (count && symbol.st_value != found->st_value)
+			return 2;
+		*found = symbol;
+		count = 1;
+	}
+	return count;
+}
+
+bool elf_function_offset(const char *program, const char *names, const char *function,
+			 u64 *offset, GError **error)
 {
 	auto_elf code = elf_open(program);
 	auto_elf table = elf_open(names);
-	Elf_Scn *section = NULL;
-	bool found = false;
+	GElf_Sym symbol = {};
 	GElf_Phdr segment;
-	GElf_Shdr header;
-	GElf_Sym symbol;
-	int i;
+	int i, count;
 
-	while (!found && (section = elf_nextscn(table.elf, section)) &&
-	       gelf_getshdr(section, &header))
-		found = (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM) &&
-			find_function(table.elf, section, &header, function, &symbol);
+	count = find_function(code.elf, SHT_DYNSYM, function, &symbol) ?:
+		find_function(table.elf, SHT_SYMTAB, function, &symbol);
+	if (count > 1)
+		return fail(error, ERROR_USAGE,
+			    "several functions are called '%s'; use --probe with perf probe -D",
+			    function);
+	if (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
+		return fail(error, ERROR_USAGE,
+			    "'%s' only chooses among versions for each CPU; name one of those",
+			    function);
 
-	for (i = 0; found && gelf_getphdr(code.elf, i, &segment); i++) {
+	for (i = 0; count && gelf_getphdr(code.elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD &&
-		    symbol.st_value - segment.p_vaddr < segment.p_filesz)
-			return symbol.st_value - segment.p_vaddr + segment.p_offset;
+		    symbol.st_value - segment.p_vaddr < segment.p_filesz) {
+			*offset = symbol.st_value - segment.p_vaddr + segment.p_offset;
+			return true;
+		}
 	}
-	return 0;
+	return fail(error, ERROR_USAGE, "it has no function '%s'; if it is stripped, give --symfs",
+		    function);
 }
 
 static bool parse_line(char *line, struct symbol *symbol)

@@ -16,8 +16,9 @@ struct elf_facts {
 /* False unless @path is a regular ELF file. */
 bool elf_inspect(const char *path, struct elf_facts *facts);
 
-/* The file offset of a function of @program, by the names in @names. 0 if there is none. */
-u64 elf_function_offset(const char *program, const char *names, const char *function);
+/* The file offset of a function that @program exports, or that the file @names names. */
+bool elf_function_offset(const char *program, const char *names, const char *function,
+			 u64 *offset, GError **error);
 
 struct symbol {
 	u64 start, size;
