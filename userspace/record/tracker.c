@@ -92,6 +92,7 @@ void tracker_clear(struct tracker *tracker)
 	tasks_clear(&tracker->tasks);
 	if (tracker->members)
 		g_hash_table_unref(tracker->members);
+	g_clear_pointer(&tracker->marker_format, g_byte_array_unref);
 	g_byte_array_unref(tracker->scratch);
 }
 
@@ -112,6 +113,14 @@ void tracker_write(struct tracker *tracker, const GByteArray *records)
 		output_write(tracker->output, records->data, records->len);
 	if (tracker->next)
 		output_write(tracker->next, records->data, records->len);
+}
+
+void tracker_announce_markers(struct tracker *tracker)
+{
+	g_autoptr(GByteArray) format = g_steal_pointer(&tracker->marker_format);
+
+	if (format)
+		tracker_write(tracker, format);
 }
 
 static void append_map(struct tracker *tracker, const struct note *note,
@@ -176,10 +185,28 @@ static bool needs_file(const struct tracker *tracker, const struct note *note)
 	return tracker->keeps_ids || *name != '/' || name[1] == '/';
 }
 
+/*
+ * perf prints a name as it is. Readers allow it 15 bytes, which leaves no room
+ * for the escapes that the live log uses.
+ */
+static void defuse_name(char *name)
+{
+	for (; *name; name++) {
+		bool c1 = (u8)name[0] == 0xc2 && ((u8)name[1] & 0xe0) == 0x80;
+
+		if (c1)
+			*name++ = '?';
+		if (c1 || g_ascii_iscntrl(*name))
+			*name = '?';
+	}
+}
+
 static void accept_note(struct tracker *tracker, struct note *note)
 {
 	if (note->header.type == PERF_RECORD_FORK && note->fork.pid == note->fork.tid)
 		files_note_fork(tracker->files, note->fork.pid, note->fork.ppid);
+	if (note->header.type == PERF_RECORD_COMM && !tracker->printer)
+		defuse_name((char *)&note->header + sizeof(struct perfnet_comm_record));
 
 	if (needs_file(tracker, note)) {
 		note->file = files_for_map(tracker->files, &note->map);
@@ -252,6 +279,7 @@ void tracker_name_code(struct tracker *tracker, const struct trailer *trailer, u
 		.prot = PROT_READ | PROT_EXEC,
 		.flags = MAP_PRIVATE,
 	};
+	g_autofree char *path = jit_function_path(&map.id);
 	g_autoptr(GByteArray) record = g_byte_array_new();
 	g_autoptr(GError) error = NULL;
 	struct note *note;
@@ -261,10 +289,10 @@ void tracker_name_code(struct tracker *tracker, const struct trailer *trailer, u
 		message_debug("%s", error->message);
 
 	append(record, &map, sizeof(map));
-	append_text(record, JIT_MARKER_NAME);
+	append_text(record, path);
 	note = note_new(record->data, record->len);
 	note->trailer = *trailer;
-	note->file = files_named(tracker->files, FILE_ELF, &map.id, JIT_MARKER_NAME);
+	note->file = files_named(tracker->files, FILE_ELF, &map.id, path);
 	note->file->wanted = false;
 	pass_on(tracker, note);
 }

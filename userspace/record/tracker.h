@@ -26,6 +26,7 @@ struct tracker {
 	/* Both NULL when a printer takes the records; @next is set during a switch. */
 	struct output *output, *next;
 	struct printer *printer;
+	GByteArray *marker_format;	/* if the output has yet to get it */
 
 	GQueue waiting;		/* maps whose file has no id yet */
 	u64 walk_time;
@@ -52,6 +53,9 @@ bool tracker_take(struct tracker *tracker, const u8 *record, size_t len);
 /* A sample or a loss, for the printer. */
 void tracker_keep(struct tracker *tracker, u64 time, const u8 *record, size_t len,
 		  const void *source);
+
+/* To be called before a marker is written. */
+void tracker_announce_markers(struct tracker *tracker);
 
 /* A marker's word that there is code called @name at @address. */
 void tracker_name_code(struct tracker *tracker, const struct trailer *trailer, u64 address,

@@ -69,13 +69,21 @@ struct perfnet_build_id jit_function_id(const char *function, u64 size)
 	return id_derive("function", function, strlen(function), size);
 }
 
+/* perf report takes functions at one offset in files of one name for the same. */
+char *jit_function_path(const struct perfnet_build_id *id)
+{
+	char text[ID_TEXT_SIZE];
+
+	return g_strdup_printf("/perfnet/jit/jitted-%.12s", id_text(id, text));
+}
+
 bool jit_cache_function(const char *function, u64 size, const char *machine, GError **error)
 {
 	const struct perfnet_build_id id = jit_function_id(function, size);
 	g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct symbol));
 	const struct symbol symbol = { 0, size, (char *)function };
+	g_autofree char *path = jit_function_path(&id);
 
 	g_array_append_val(symbols, symbol);
-	return cache_has(&id, "elf") ||
-	       cache_symbols(symbols, &id, JIT_MARKER_NAME, machine, error);
+	return cache_has(&id, "elf") || cache_symbols(symbols, &id, path, machine, error);
 }

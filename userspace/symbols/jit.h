@@ -8,14 +8,13 @@
 
 #include "symbols/cache.h"
 
-#define JIT_MARKER_NAME	"/perfnet/jit"
-
 /* Of a perf-PID.map in @path. @ambiguous counts the entries that had to be left out. */
 bool jit_cache_map(const char *path, const struct perfnet_build_id *id, const char *name,
 		   const char *machine, unsigned int *ambiguous, GError **error);
 
 /* Of one function at offset 0, as a marker announces it. */
 struct perfnet_build_id jit_function_id(const char *function, u64 size);
+char *jit_function_path(const struct perfnet_build_id *id);
 bool jit_cache_function(const char *function, u64 size, const char *machine, GError **error);
 
 #endif
