@@ -66,7 +66,7 @@ bool event_fall_back(struct event *event, int code)
 static const char *explain_absent(const struct event *event)
 {
 	if (event->cgroup && !is_hardware(event))
-		return "the target has no such cgroup; name it as under /sys/fs/cgroup";
+		return "its cgroup lacks perf_event; enable any controller in cgroup.subtree_control";
 	if (event->attr.type == PERF_TYPE_BREAKPOINT)
 		return "the target has no hardware breakpoints; try a kprobe or a uprobe";
 	if (is_hardware(event))

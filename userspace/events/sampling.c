@@ -178,8 +178,12 @@ static bool configure(struct sampler *sampler, struct draft *draft)
 	bool is_dummy = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
 
 	attr->write_backward = options->overwrite && !event->is_trigger;
-	if (event->role == EVENT_MARKER)
+	if (event->role == EVENT_MARKER) {
+		/* perf script refuses to print a field that one event lacks. */
+		if (options->sample_address)
+			attr->sample_type |= DATA_FIELDS;
 		return set_callgraph(sampler, draft);
+	}
 
 	if (draft->sample_read) {
 		attr->sample_type |= PERF_SAMPLE_READ;
