@@ -97,9 +97,10 @@ static bool open_stream(struct recorder *recorder, GError **error)
 
 	if (options->trace) {
 		recorder->walk_flags = PERFNET_WALK_NO_MAPS;
-		recorder->printer = printer_new(recorder->counters, options, recorder->kernel);
+		recorder->printer = printer_new(recorder->counters, options, recorder->kernel,
+						error);
 		tracker->printer = recorder->printer;
-		return true;
+		return tracker->printer;
 	}
 
 	if (stream_tracking(recorder->stream)->event->attr.mmap_data)
@@ -125,12 +126,19 @@ static bool learn_kernel(struct recorder *recorder, GError **error)
 	       (options->trace || files_hold_vdso(recorder->files, error));
 }
 
+/* A command's output may mix with a log for people, but with nothing that a program reads. */
+static bool takes_stdout(const struct options *options)
+{
+	if (options->trace)
+		return options->json && !strcmp(options->output ?: "-", "-");
+	return !strcmp(outputs_path(options), "-");
+}
+
 bool recorder_open(struct recorder *recorder, GError **error)
 {
 	const struct options *options = recorder->options;
 
-	workload_init(&recorder->workload, recorder->target, options,
-		      options->trace ? options->json : !strcmp(outputs_path(options), "-"));
+	workload_init(&recorder->workload, recorder->target, options, takes_stdout(options));
 	recorder->files = files_new(recorder->target, !options->no_buildid &&
 				    !options->no_buildid_cache && !options->trace);
 	if (!begin(recorder, error) || !open_events(recorder, error) ||

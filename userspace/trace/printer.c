@@ -11,6 +11,7 @@
 
 struct printer {
 	struct decoder *decoder;
+	struct output *output;	/* for its descriptor alone: lines are not records */
 	u64 sample_type;
 	bool json;
 	int error;
@@ -32,11 +33,17 @@ bool printer_needs_kallsyms(const struct plan *plan)
 }
 
 struct printer *printer_new(const struct counters *counters, const struct options *options,
-			    const struct kernel *kernel)
+			    const struct kernel *kernel, GError **error)
 {
 	g_autofree char *kallsyms = cache_find(&kernel->id, "kallsyms");
-	struct printer *printer = g_new0(struct printer, 1);
+	struct output *output = output_create(options->output ?: "-", error);
+	struct printer *printer;
 
+	if (!output)
+		return NULL;
+
+	printer = g_new0(struct printer, 1);
+	printer->output = output;
 	printer->decoder = decoder_new(counters, kallsyms);
 	printer->sample_type = counters->all[0].event->attr.sample_type;
 	printer->json = options->json;
@@ -50,6 +57,7 @@ void printer_free(struct printer *printer)
 		return;
 
 	decoder_free(printer->decoder);
+	output_free(printer->output);
 	g_string_free(printer->lines, true);
 	g_free(printer);
 }
@@ -142,14 +150,15 @@ void printer_print(struct printer *printer, const struct event *event,
 
 void printer_flush(struct printer *printer)
 {
-	if (!printer->error && !write_all(STDOUT_FILENO, printer->lines->str, printer->lines->len))
+	if (!printer->error &&
+	    !write_all(printer->output->fd, printer->lines->str, printer->lines->len))
 		printer->error = errno;
 	g_string_truncate(printer->lines, 0);
 }
 
 bool printer_is_over(const struct printer *printer)
 {
-	return printer->error || reader_has_quit(STDOUT_FILENO);
+	return printer->error || reader_has_quit(printer->output->fd);
 }
 
 bool printer_finish(struct printer *printer, GError **error)

@@ -11,7 +11,7 @@
 bool printer_needs_kallsyms(const struct plan *plan);
 
 struct printer *printer_new(const struct counters *counters, const struct options *options,
-			    const struct kernel *kernel);
+			    const struct kernel *kernel, GError **error);
 void printer_free(struct printer *printer);
 
 /* @event is NULL for a LOST record. */
