@@ -53,6 +53,11 @@ void perfnet_follow_unwrap(struct perfnet_follow_set *set, struct perf_event *ev
 	WRITE_ONCE(event->overflow_handler, set->output[event->attr.write_backward]);
 }
 
+struct pid *perfnet_follow_process(struct perfnet_follow_set *set, u32 index)
+{
+	return set && !set->threads && index < set->nr_named ? set->named[index] : NULL;
+}
+
 static bool is_gone(struct pid *pid, bool thread)
 {
 	struct task_struct *task;

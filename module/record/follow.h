@@ -16,6 +16,9 @@ struct perfnet_recording;
 int perfnet_follow_start(struct perfnet_recording *rec, struct perfnet_request *req);
 void perfnet_follow_free(struct perfnet_follow_set *set);
 
+/* One of the processes that the host named, or NULL after the last. */
+struct pid *perfnet_follow_process(struct perfnet_follow_set *set, u32 index);
+
 /* True when all the tasks that the host named have ended. */
 bool perfnet_follow_gone(struct perfnet_follow_set *set);
 

@@ -177,6 +177,11 @@ static int describe(struct perfnet_recording *rec, struct perfnet_event *event,
 	if ((!event->leader && leader != PERFNET_NO_LEADER) || !is_consistent(rec, event))
 		return perfnet_request_malformed(req);
 
+	/* The host has been told its ids, so a thread that comes late can get no new one. */
+	event->takes_latecomers = event->tids[0] > 0 && event->attr.inherit &&
+				  event->flags & PERFNET_OPEN_ONE_ID &&
+				  (!event->leader || event->leader->takes_latecomers);
+
 	event->filter = kstrdup(filter, GFP_KERNEL);
 	return event->filter ? 0 : -ENOMEM;
 }
@@ -238,11 +243,9 @@ static struct perfnet_event *create(struct perfnet_recording *rec, const struct 
 	if (rec->nr_events == PERFNET_MAX_EVENTS)
 		err = perfnet_refuse(req, -E2BIG, "a recording's limit is %d events",
 				     PERFNET_MAX_EVENTS);
-	else if ((u64)nr_cpus * nr_tids > PERFNET_MAX_SLOTS - rec->nr_slots)
-		err = perfnet_refuse(req, -E2BIG,
-				     "events times CPUs times threads is above the limit of %d",
-				     PERFNET_MAX_SLOTS);
-	else if (le32_to_cpu(open->index) != rec->nr_events || nr_cpus > nr_cpu_ids)
+	else
+		err = perfnet_slots_check(rec, (u64)nr_cpus * nr_tids, req);
+	if (!err && (le32_to_cpu(open->index) != rec->nr_events || nr_cpus > nr_cpu_ids))
 		err = perfnet_request_malformed(req);
 	if (err)
 		return ERR_PTR(err);

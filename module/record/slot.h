@@ -34,6 +34,7 @@ struct perfnet_event {
 	u32 index;
 	u32 flags;			/* PERFNET_OPEN_* */
 	bool enabled;
+	bool takes_latecomers;		/* if set, so is the leader's */
 	struct perfnet_event *leader;
 	char *filter;
 	struct file *cgroup;
@@ -44,6 +45,9 @@ struct perfnet_event {
 	u32 nr_cpus;
 	struct perfnet_event_cpu cpus[];
 };
+
+/* Refuses if the recording has no room for that many more. */
+int perfnet_slots_check(struct perfnet_recording *rec, u64 more, struct perfnet_request *req);
 
 /* Opens the slots of cpus[@n] that are not open. Fails only if that is an error. */
 int perfnet_slots_open(struct perfnet_recording *rec, struct perfnet_event *event, u32 n,
