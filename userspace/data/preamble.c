@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "data/format.h"
+#include "data/output.h"
 #include "data/preamble.h"
 
 #define LONGEST_BODY	(UINT16_MAX - 7 - sizeof(struct perf_event_header))
@@ -170,6 +171,30 @@ static void put_tracing_data(GByteArray *out, const struct counters *counters)
 	append(out, data->data, data->len);
 }
 
+/*
+ * perf inject fails on tracepoint formats in a pipe, whoever wrote them. So
+ * where they are there only for markers, they wait for the first marker.
+ */
+static bool formats_wait(const struct counters *counters, const struct options *options)
+{
+	u32 i;
+
+	for (i = 0; i < counters->len; i++) {
+		if (counters->all[i].event->format)
+			return false;
+	}
+	return options->output && output_path_is_pipe(options->output);
+}
+
+GByteArray *preamble_build_late(const struct counters *counters, const struct options *options)
+{
+	GByteArray *out = formats_wait(counters, options) ? g_byte_array_new() : NULL;
+
+	if (out)
+		put_tracing_data(out, counters);
+	return out;
+}
+
 GByteArray *preamble_build(const struct counters *counters, const struct options *options,
 			   GError **error)
 {
@@ -195,6 +220,7 @@ GByteArray *preamble_build(const struct counters *counters, const struct options
 	put_number(out, FEATURE_TOTAL_MEM, target_memory(target) / 1024);
 	put_command_line(out, options->argv);
 	put_groups(out, counters);
-	put_tracing_data(out, counters);
+	if (!formats_wait(counters, options))
+		put_tracing_data(out, counters);
 	return put_clock(out, target, options, error) ? g_steal_pointer(&out) : NULL;
 }

@@ -8,6 +8,9 @@
 GByteArray *preamble_build(const struct counters *counters, const struct options *options,
 			   GError **error);
 
+/* What preamble_build() has left to be written before the first marker, or NULL. */
+GByteArray *preamble_build_late(const struct counters *counters, const struct options *options);
+
 /* tracing.c: the tracepoints' formats, or an empty array if there are none. */
 GByteArray *tracing_data_build(const struct counters *counters);
 

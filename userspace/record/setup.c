@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
+#include "data/preamble.h"
 #include "measure/probe.h"
 #include "record/recorder.h"
 #include "trace/printer.h"
@@ -105,6 +106,7 @@ static bool open_stream(struct recorder *recorder, GError **error)
 
 	if (stream_tracking(recorder->stream)->event->attr.mmap_data)
 		recorder->walk_flags = PERFNET_WALK_DATA_MAPS;
+	tracker->marker_format = preamble_build_late(recorder->counters, options);
 	tracker->output = outputs_open(recorder, error);
 	return tracker->output;
 }

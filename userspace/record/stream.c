@@ -41,6 +41,7 @@ static void take_marker(struct stream *stream, const struct sample *sample, u64 
 	struct perfnet_marker_jit code;
 	struct marker marker;
 
+	tracker_announce_markers(&stream->tracker);
 	if (marker_parse(sample, &marker))
 		name = marker_jit(&marker, &code);
 	if (name)
