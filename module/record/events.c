@@ -24,11 +24,25 @@ static void ioctl_everywhere(struct perfnet_event *event, unsigned int command)
 		perfnet_slots_ioctl(event, n, command);
 }
 
+static bool any_enabled(struct perfnet_recording *rec)
+{
+	struct perfnet_event *event;
+	unsigned long i;
+
+	xa_for_each(&rec->events, i, event) {
+		if (event->enabled)
+			return true;
+	}
+	return false;
+}
+
 int perfnet_events_enable(struct perfnet_recording *rec, struct perfnet_request *req)
 {
 	u32 i, end;
 	int err = get_range(rec, req, &i, &end);
 
+	if (!err && !rec->stopped && !any_enabled(rec))
+		err = perfnet_events_add_latecomers(rec, req);
 	if (err || rec->stopped)
 		return err;
 
