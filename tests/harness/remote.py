@@ -2,6 +2,7 @@
 """The mini-server in a guest, and `perfnet --remote` against it."""
 
 import secrets
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -46,3 +47,10 @@ class Remote:
                    "the recording to begin")
         assert "perfnet: recording " in process.stderr, process.stderr
         return process
+
+    def pipe(self, reader: str, *args: str | Path) -> tuple[Process, Process]:
+        """begin(), with its stdout piped to a shell command. Returns both ends."""
+        far_end = self.host.spawn("sh", "-c", reader, stdin=subprocess.PIPE)
+        assert far_end.popen.stdin
+        with far_end.popen.stdin as pipe:
+            return self.begin(*args, stdout=pipe), far_end
