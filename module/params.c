@@ -170,6 +170,8 @@ static int set(const char *text, const struct kernel_param *kp)
 
 	value = strim(copy);
 	err = strlen(value) < VALUE_SIZE ? mutex_lock_killable(&control_lock) : -ENOSPC;
+	if (err == -ENOSPC)
+		perfnet_log("%s= is above the limit of %d characters", kp->name, VALUE_SIZE - 1);
 	if (!err) {
 		err = change(kp->arg, value);
 		mutex_unlock(&control_lock);
