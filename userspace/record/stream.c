@@ -5,8 +5,6 @@
 #include "trace/marker.h"
 #include "trace/printer.h"
 
-#define NEEDS_PARSING	(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)
-
 enum verdict { MALFORMED, WRITE, TAKEN };
 
 static const struct counter *counter_for(struct stream *stream, u64 id)
@@ -57,11 +55,10 @@ static enum verdict take_sample(struct stream *stream, const u8 *record,
 	const struct event *event;
 	struct sample sample;
 
-	if (!counter)
+	if (!counter || !sample_parse(&counter->event->attr, record, header.size, &sample))
 		return MALFORMED;
 
 	event = counter->event;
-	sample_peek(record, &sample);
 	stream->tally.samples++;
 	stream->newest = MAX(stream->newest, sample.time);
 	stream->triggered |= event->is_trigger;
@@ -78,11 +75,6 @@ static enum verdict take_sample(struct stream *stream, const u8 *record,
 
 	if ((header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
 		order_add_touch(&tracker->order, sample.time, sample.pid, sample.ip, 1);
-	if (!(event->attr.sample_type & NEEDS_PARSING) && event->role != EVENT_MARKER)
-		return WRITE;
-
-	if (!sample_parse(&event->attr, record, header.size, &sample))
-		return MALFORMED;
 	touch_chain(stream, &sample);
 	if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
 		order_add_touch(&tracker->order, sample.time, sample.pid, EVERY_ADDRESS, 0);
@@ -120,6 +112,8 @@ static enum verdict take_other(struct stream *stream, u32 ring, const u8 *record
 		return MALFORMED;
 
 	trailer_parse(tracker->sample_type, record, header.size, &trailer);
+	if (!counter_for(stream, trailer.id))
+		return MALFORMED;
 	stream->newest = MAX(stream->newest, trailer.time);
 
 	switch (header.type) {
