@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "data/layout.h"
 
+/* Samples that have no more than these come by the million. */
+#define PLAIN_FIELDS	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | \
+			 PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)
+
 static u64 get_word(struct perfnet_reader *in, u64 present)
 {
 	u64 word = 0;
@@ -24,6 +28,27 @@ static void skip_counts(struct perfnet_reader *in, u64 format)
 	take_words(in, count, 1 + !!(format & PERF_FORMAT_ID) + !!(format & PERF_FORMAT_LOST));
 }
 
+/* Nothing here is used, but perf gives up a whole file for one sample that is too short. */
+static void skip_rest(struct perfnet_reader *in, const struct perf_event_attr *attr)
+{
+	u64 type = attr->sample_type;
+	u64 stack;
+
+	if (type & PERF_SAMPLE_BRANCH_STACK) {
+		u64 count = get_word(in, true);
+
+		get_word(in, attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+		take_words(in, count, sizeof(struct perf_branch_entry) / sizeof(u64));
+	}
+	if (get_word(in, type & PERF_SAMPLE_REGS_USER))
+		take_words(in, __builtin_popcountll(attr->sample_regs_user), 1);
+
+	stack = get_word(in, type & PERF_SAMPLE_STACK_USER);
+	take_words(in, stack / sizeof(u64), 1);
+	in->failed |= stack % sizeof(u64) || get_word(in, stack) > stack;
+	get_word(in, type & PERF_SAMPLE_DATA_SRC);
+}
+
 bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t len,
 		  struct sample *sample)
 {
@@ -42,6 +67,9 @@ bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t l
 	cpu = get_word(&in, type & PERF_SAMPLE_CPU);
 	sample->cpu = load_u32(&cpu);
 	sample->period = get_word(&in, type & PERF_SAMPLE_PERIOD) ?: attr->sample_period;
+	if (!(type & ~PLAIN_FIELDS))
+		return !in.failed;
+
 	if (type & PERF_SAMPLE_READ)
 		skip_counts(&in, attr->read_format);
 
@@ -50,6 +78,7 @@ bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t l
 	if (type & PERF_SAMPLE_RAW)
 		perfnet_get(&in, &sample->raw_size, sizeof(sample->raw_size));
 	sample->raw = perfnet_take(&in, sample->raw_size);
+	skip_rest(&in, attr);
 	return !in.failed;
 }
 

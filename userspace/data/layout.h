@@ -66,7 +66,7 @@ static inline void sample_peek(const u8 *record, struct sample *sample)
 	sample->time = load_u64(record + 32);
 }
 
-/* Reads up to the raw data. False if the record is too short. */
+/* Reads up to the raw data. False if the record is too short for any of its fields. */
 bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t len,
 		  struct sample *sample);
 
