@@ -27,6 +27,8 @@ struct description {
 	GPtrArray *events;	/* of struct described */
 	GByteArray *features[NR_FEATURES];
 	u64 data_start;
+	guint named;		/* names come in the order of the events */
+	bool too_long;
 };
 
 /* Reads a file's records through a window. */
@@ -96,15 +98,17 @@ static bool take_attr(struct description *description, struct perfnet_reader *in
 
 static bool take_name(struct description *description, struct perfnet_reader *in)
 {
+	struct described *event;
 	u64 fields[2];
-	guint i;
 
 	perfnet_get(in, fields, sizeof(fields));
-	for (i = 0; fields[0] == EVENT_UPDATE_NAME && i < description->events->len; i++) {
-		struct described *event = description->events->pdata[i];
+	if (fields[0] != EVENT_UPDATE_NAME || description->named == description->events->len)
+		return true;
 
-		if (!event->name && load_u64(event->ids->data) == fields[1])
-			event->name = g_strdup(perfnet_get_text(in));
+	event = description->events->pdata[description->named];
+	if (load_u64(event->ids->data) == fields[1]) {
+		event->name = g_strdup(perfnet_get_text(in));
+		description->named++;
 	}
 	return true;
 }
@@ -126,7 +130,8 @@ static bool take_tracing_data(struct description *description, struct perfnet_re
 	u32 size;
 
 	perfnet_get(in, &size, sizeof(size));
-	if (size > LONGEST_TRACING_DATA || size > scanner->end - scanner->offset || size % 8)
+	description->too_long = size > LONGEST_TRACING_DATA;
+	if (description->too_long || size > scanner->end - scanner->offset || size % 8)
 		return false;
 
 	g_byte_array_set_size(data, size);
@@ -324,6 +329,8 @@ static bool convert(int fd, u64 end, const GByteArray *build_ids, struct repair 
 
 	if (scanner.error)
 		ok = fail(error, scanner.error, "cannot read it: %s", g_strerror(scanner.error));
+	else if (description.too_long)
+		ok = fail(error, EFBIG, "its tracepoint formats are above the limit of 64 MiB");
 	else if (!ok || end == description.data_start)
 		ok = fail(error, ENODATA,
 			  "it ends before its first record, or is not from perfnet");

@@ -67,6 +67,7 @@ static GTree *collect(const struct counters *counters)
 {
 	GTree *systems = g_tree_new_full((GCompareDataFunc)(void (*)(void))strcmp, NULL, NULL,
 					 (GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	const char *system, *format;
 	u32 i;
 
@@ -74,7 +75,8 @@ static GTree *collect(const struct counters *counters)
 		GPtrArray *formats;
 
 		if (!counters->all[i].open ||
-		    !event_tracepoint(counters->all[i].event, &system, &format))
+		    !event_tracepoint(counters->all[i].event, &system, &format) ||
+		    !g_hash_table_add(seen, (void *)format))
 			continue;
 
 		formats = g_tree_lookup(systems, system);
@@ -82,8 +84,7 @@ static GTree *collect(const struct counters *counters)
 			formats = g_ptr_array_new();
 			g_tree_insert(systems, (void *)system, formats);
 		}
-		if (!g_ptr_array_find_with_equal_func(formats, format, g_str_equal, NULL))
-			g_ptr_array_add(formats, (void *)format);
+		g_ptr_array_add(formats, (void *)format);
 	}
 	return systems;
 }
