@@ -5,22 +5,16 @@ import contextlib
 import errno
 import re
 import secrets
-import signal
 import struct
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
-from harness import numbered
 from harness.elf import build_id, cache_entry, unique_copy
 from harness.perf import hottest
 from peers import machine, records, wire
 from peers.machine import Program
 from peers.target import Target, connect
 from peers.wire import Refused, Type
-from vm.network import DEST
-from vm.wait import wait_until
 
 CLOCK = ("-e", "cpu-clock")
 ESCAPES = "\x1b]0;title\x07\x9b2J\r"
@@ -102,12 +96,8 @@ def test_an_altered_frame_is_not_obeyed(host):
     assert Type.STOP not in target.asked
 
 
-def frame(kind, payload):
-    return wire.FRAME.pack(len(payload), kind, 0) + payload
-
-
-def data(target, payload, ring=0, skip=0):
-    return frame(Type.DATA, wire.POSITION.pack(ring, target.sent[0] + skip) + payload)
+def data(target, payload, skip=0):
+    return wire.frame(Type.DATA, wire.POSITION.pack(0, target.sent[0] + skip) + payload)
 
 
 def resized(record, size):
@@ -115,12 +105,12 @@ def resized(record, size):
 
 
 BAD_FRAMES = {
-    "data without a position": lambda target: frame(Type.DATA, bytes(8)),
+    "data without a position": lambda target: wire.frame(Type.DATA, bytes(8)),
     "data longer than a ring": lambda target: wire.FRAME.pack(2**32 - 1, Type.DATA, 0) + bytes(16),
     "a gap": lambda target: data(target, target.sample(), skip=8),
     "a repeat": lambda target: data(target, target.sample(), skip=-len(target.sample())),
-    "no such ring": lambda target: frame(Type.DATA,
-                                         wire.POSITION.pack(2**32 - 1, 0) + target.sample()),
+    "no such ring": lambda target: wire.frame(Type.DATA,
+                                              wire.POSITION.pack(2**32 - 1, 0) + target.sample()),
     "a record of size 0": lambda target: data(target, resized(target.sample(), 0)),
     "a record of size 4": lambda target: data(target, resized(target.sample(), 4)),
     "an odd size": lambda target: data(target, resized(target.sample(), 27)[:27]),
@@ -140,11 +130,11 @@ BAD_FRAMES = {
     # perf takes records from 64 up as the file's own, and 66 says that a payload follows.
     "a record of the file's own": lambda target: data(target,
                                                       records.record(66, wire.VALUE.pack(MB))),
-    "a round ahead of the data": lambda target: frame(
+    "a round ahead of the data": lambda target: wire.frame(
         Type.ROUND, wire.VALUE.pack(1) + wire.positions({0: 1 << 40})),
-    "a short state": lambda target: frame(Type.STATE, bytes(4)),
-    "an unknown frame": lambda target: frame(wire.FUTURE_NOTICE, b""),
-    "answers to nothing": lambda target: frame(Type.FILE, b"x") * 8,
+    "a short state": lambda target: wire.frame(Type.STATE, bytes(4)),
+    "an unknown frame": lambda target: wire.frame(wire.FUTURE_NOTICE, b""),
+    "answers to nothing": lambda target: wire.frame(Type.FILE, b"x") * 8,
 }
 
 
@@ -160,24 +150,30 @@ def test_a_bad_frame_ends_the_recording_and_spares_the_file(host, fault):
     assert len(host.data().samples()) == 10
 
 
-DONE = wire.CURSOR.pack(0, 0, wire.WALK_DONE, 0, 0, 0)
-BAD_REPLIES = {
-    "no ids": (Type.OPEN, b""),
-    "a short clock": (Type.CLOCK, bytes(4)),
-    "no cursor": (Type.WALK, bytes(8)),
-    "a task record of size 0": (Type.WALK, DONE + resized(records.task(1, "init"), 0)),
-    "an endless task name": (Type.WALK, DONE + records.record(records.COMM, b"x" * 24)),
-}
-
-
-@pytest.mark.parametrize("fault", BAD_REPLIES)
-def test_a_bad_reply_in_the_set_up_drops_the_target(host, fault):
-    kind, reply = BAD_REPLIES[fault]
+@pytest.mark.parametrize("kind", [Type.INFO, Type.OPEN, Type.CLOCK], ids=lambda kind: kind.name)
+def test_a_short_reply_in_the_set_up_drops_the_target(host, kind):
     receiver = host.receive(*CLOCK)
-    Target(hooks={kind: lambda _: reply}).call().wait_until_ended()
+    Target(hooks={kind: lambda _: bytes(4)}).call().wait_until_ended()
     Target().record()
     assert_whole(host, receiver)
     assert "protocol" in receiver.stderr
+
+
+DONE = wire.CURSOR.pack(0, 0, wire.WALK_DONE, 0, 0, 0)
+BAD_WALKS = {
+    "no cursor": bytes(8),
+    "a record of size 0": DONE + resized(records.task(1, "init"), 0),
+    "an endless name": DONE + records.record(records.COMM, b"x" * 24),
+}
+
+
+@pytest.mark.parametrize("fault", BAD_WALKS)
+def test_a_bad_walk_ends_the_recording(host, fault):
+    receiver = host.receive(*CLOCK)
+    target = Target(hooks={Type.WALK: lambda _: BAD_WALKS[fault]}).call()
+    assert "protocol" in receiver.wait(1).stderr
+    assert Type.RUNNING not in target.asked
+    assert "hostname : simulated" in host.data().header()
 
 
 def test_a_bad_reply_at_the_end_spares_the_file(host):
@@ -187,15 +183,44 @@ def test_a_bad_reply_at_the_end_spares_the_file(host):
     assert len(host.data().samples()) == 10
 
 
+def words(*values):
+    return struct.pack(f"<{len(values)}Q", *values)
+
+
+# For each option, what it adds to the end of a sample: whole, and with a wrong length.
+SAMPLE_ENDS = {
+    "-b": (words(1, 7, 8, 0), words(2, 7, 8, 0)),
+    "--call-graph=dwarf": (words(0, 0, 0, 16, 7, 7, 16, 0), words(0, 0, 0, 16, 7, 7, 24, 0)),
+    "-d": (words(0, 0), words(0)),
+}
+
+
+@pytest.mark.parametrize("option", SAMPLE_ENDS)
+def test_a_sample_is_checked_to_its_last_field(host, option):
+    receiver = host.receive(option, "--sample-cpu", "-c", "1000", *CLOCK)
+    target = Target().call().wait_until_running()
+    start = words(1, machine.hot_address(), machine.PID << 32 | machine.PID, 1, 0)
+    for end in SAMPLE_ENDS[option]:
+        with contextlib.suppress(OSError):
+            target.send_data(records.record(records.SAMPLE, start + end, records.MISC_USER))
+    assert "protocol" in receiver.wait(1).stderr
+    assert host.data().records()["SAMPLE"] == 1
+
+
+def be_rejected(target):
+    """A receiver waits for a second try, which busybox's insmod makes."""
+    for _ in range(2):
+        target.call().wait_until_ended()
+
+
 @pytest.mark.parametrize("option", ["-o", "--output", "--serve", "--symfs", "--keyfile"])
 def test_a_target_names_no_path(host, option):
     planted = host.folder / "planted"
     receiver = host.receive()
-    target = Target(options=("cpu-clock", "", "", f"{option} {planted}")).call()
-    target.wait_until_ended()
+    target = Target(options=("cpu-clock", "", "", f"{option} {planted}"))
+    be_rejected(target)
     assert receiver.wait(None).popen.returncode in (1, 2)
     assert option in target.verdict and option in receiver.stderr
-    assert Type.OPEN not in target.asked
     assert not planted.exists()
 
 
@@ -246,77 +271,8 @@ def test_control_characters_never_reach_the_terminal(host, traits, status):
     with open(host.folder / "terminal", "wb") as terminal:
         receiver = host.receive("-v", stdout=terminal, stderr=terminal)
     target = Target(program=Program(comm=ESCAPES, path=f"/opt/{ESCAPES}"), **traits)
-    target.call() if status else target.record()
+    be_rejected(target) if status else target.record()
     receiver.wait(status)
     shown = (host.folder / "terminal").read_bytes().decode()
     assert "\\x1b" in shown
     assert not re.search("[\0-\t\x0b-\x1f\x7f-\x9f]", shown)
-
-
-def memory_of(pid, file, name):
-    """In bytes; 0 once the process has ended."""
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        found = re.search(rf"^{name}:\s+(\d+) kB", Path(f"/proc/{pid}/{file}").read_text(), re.M)
-        return int(found[1]) << 10 if found else 0
-    return 0
-
-
-def test_a_long_recording_takes_little_memory(host):
-    receiver = host.receive("-g", "-m", "4M", *CLOCK)
-    target = Target().call().wait_until_running()
-    for turn in range(400):
-        sample = target.sample(turn % machine.CPUS, depth=57)
-        target.send_data(sample * 2048, turn % machine.CPUS)
-
-    peaks = [memory_of(receiver.popen.pid, "status", "VmHWM")]
-    target.finish()
-    wait_until(lambda: peaks.append(memory_of(receiver.popen.pid, "status", "VmHWM"))
-               or not receiver.running(), "the end", interval=0.002)
-    assert 0 < max(peaks) < 32 * MB
-    assert receiver.wait().summary.samples == 400 * 2048
-    assert host.data().path.stat().st_size > sum(target.sent) > 380 * MB
-    host.data().path.unlink()
-
-
-def family_of(pid):
-    children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
-    return [pid, *map(int, children.split())]
-
-
-def test_two_hundred_targets_at_once(guest, host):
-    server = host.receive("--serve", "served")
-    options = ("cpu-clock", "", "", "")
-    targets = [Target(f"target{number}", options=options).call() for number in range(198)]
-    for number, target in enumerate(targets):
-        target.wait_until_running().send_samples(1 + number)
-    memory = sum(memory_of(pid, "smaps_rollup", "Pss") for pid in family_of(server.popen.pid))
-    assert memory < 2 * MB * len(targets)
-
-    # The first is stuck in a request until all the others are done.
-    stalled, *others = targets
-    stalled.hooks[Type.STOP] = lambda _: None
-    stalled.finish()
-    wait_until(lambda: Type.STOP in stalled.asked, "the stall")
-
-    for _ in range(2):
-        guest.insmod(f"{DEST} events={numbered.EVENT}")
-        guest.run("count 1000")
-        guest.rmmod()
-    for target in others:
-        target.finish()
-    for target in others:
-        target.wait_until_ended()
-        assert target.verdict == ""
-    stalled.link.send(Type.REPLY)
-    stalled.wait_until_ended()
-    server.signal(signal.SIGINT)
-    server.wait()
-
-    def contents(path):
-        samples = host.data(path).samples()
-        return samples[0].comm, len(samples), samples[0].symbol == "spin_loop"
-
-    with ThreadPoolExecutor(2) as pool:
-        found = sorted(pool.map(contents, files_under(host.folder / "served")))
-    assert found == [("app", 1 + number, True) for number in range(198)] + [
-        ("count", 1000, False)] * 2

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The perfnet program on the host, with a folder and a HOME of the test's own."""
 
+import contextlib
+import functools
 import os
 import re
 import signal
@@ -12,6 +14,7 @@ from typing import Any
 
 from vm import build
 from vm.network import PORT, listening
+from vm.paths import BUILD
 from vm.wait import TIMEOUT, wait_until
 
 from .perf import PerfData
@@ -19,12 +22,36 @@ from .perf import PerfData
 SUMMARY = re.compile(r"^perfnet: wrote (.*): (\d+) samples, (\d+) lost, [\d.]+ MB in [\d.]+ s$",
                      re.M)
 
+# Without G_SLICE, GLib's own allocator would hide misuse of its arrays and tables.
+SANITIZER_SETTINGS = {"G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals",
+                      "UBSAN_OPTIONS": "print_stacktrace=1"}
+FINDING = re.compile(r"Sanitizer|: runtime error: |-CRITICAL \*\*")
+
+
+@functools.cache
+def sanitized_program() -> Path:
+    build.make_target("sanitized")
+    return BUILD / "fuzz/perfnet"
+
 
 @dataclass
 class Summary:
     file: str
     samples: int
     lost: int
+
+
+@dataclass
+class Usage:
+    cpu_seconds: float
+    peak_bytes: int
+
+
+def memory_of(pid: int, file: str, name: str) -> int:
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        found = re.search(rf"^{name}:\s+(\d+) kB", Path(f"/proc/{pid}/{file}").read_text(), re.M)
+        return int(found[1]) << 10 if found else 0
+    return 0
 
 
 class Process:
@@ -79,18 +106,40 @@ class Process:
         wait_until(lambda: listening(port) or not self.running(), f"port {port}")
         assert self.running(), f"ended instead of listening:\n{self.stderr}"
 
-    def close(self) -> None:
+    def memory(self, name: str = "VmHWM") -> int:
+        """A figure of /proc/PID/status in bytes; 0 once the process has ended."""
+        return memory_of(self.popen.pid, "status", name)
+
+    def wait_and_measure(self) -> Usage:
+        """Wait for the end. The peak is polled, since rusage's starts from that of pytest."""
+        peaks = [0]
+
+        def has_ended() -> bool:
+            peaks.append(self.memory())
+            return bool(os.waitid(os.P_PID, self.popen.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
+
+        wait_until(has_ended, "the end", interval=0.002)
+        running_ns = int(Path(f"/proc/{self.popen.pid}/schedstat").read_text().split()[0])
+        self.wait()
+        return Usage(running_ns / 1e9, max(peaks))
+
+    def close(self) -> str:
+        """Return all that it has written to stderr."""
         self.popen.kill()
         self.popen.wait()
-        print(f"$ {' '.join(self.argv)}\n{self.stderr}")
+        stderr = self.stderr
+        print(f"$ {' '.join(self.argv)}\n{stderr}")
         self._stdout.close()
         self._stderr.close()
+        return stderr
 
 
 class Host:
     def __init__(self, folder: Path, home: Path) -> None:
         self.folder = folder
         self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "LC_ALL": "C.UTF-8"}
+        # Whether perfnet runs under ASan and UBSan. A test of time or memory clears it.
+        self.sanitized = bool(os.environ.get("PERFNET_SANITIZE"))
         self._processes: list[Process] = []
 
     @property
@@ -107,7 +156,10 @@ class Host:
 
     def start(self, *args: str | Path, **popen: Any) -> Process:
         """Start perfnet."""
-        return self.spawn(build.host_program(), *args, **popen)
+        if not self.sanitized:
+            return self.spawn(build.host_program(), *args, **popen)
+        self.env |= SANITIZER_SETTINGS
+        return self.spawn(sanitized_program(), *args, **popen)
 
     def run(self, *args: str | Path, status: int | None = 0) -> Process:
         """Run perfnet to its end."""
@@ -123,5 +175,5 @@ class Host:
         return PerfData(self.folder / name, self.env)
 
     def close(self) -> None:
-        for process in self._processes:
-            process.close()
+        reports = [process.close() for process in self._processes]
+        assert not any(map(FINDING.search, reports)), "a sanitizer has reported a fault"

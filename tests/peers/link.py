@@ -89,7 +89,7 @@ class Link:
 
     def frame(self, kind: int, payload: bytes = b"", flags: int = 0) -> bytes:
         """The next frame's bytes. It uses up a sequence number, so the caller must write it."""
-        data = wire.FRAME.pack(len(payload), kind, flags) + payload
+        data = wire.frame(kind, payload, flags)
         if not self._send_key or kind in wire.UNSEALED:
             return data
         data += wire.VALUE.pack(self._sent)

@@ -3,6 +3,7 @@
 
 import functools
 import re
+import struct
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,8 +31,25 @@ METADATA = {
 }
 
 
+def format_of(number: int) -> bytes:
+    """Of a tracepoint with no fields of its own."""
+    return (f"name: event{number}\nID: {1 + number}\nformat:\n"
+            "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n\n"
+            'print fmt: "none"\n').encode()
+
+
 def build_id_in(content: bytes) -> bytes:
     return content.partition(BUILD_ID_NOTE)[2][:20]
+
+
+def tiny_program(build_id: bytes) -> bytes:
+    """An ELF file with one segment, which holds the build-id if any, and no names of sections."""
+    note = BUILD_ID_NOTE + build_id if build_id else b""
+    header = struct.pack("<4s3B9xHHI8xQQ4x6H", b"\x7fELF", 2, 1, 1, 3, 62, 1, 64, 120, 64, 56, 1,
+                         64, 2, 1)
+    segment = struct.pack("<I4xQ16xQ8xQ", 4, 248, len(note), 4)
+    names = struct.pack("<4xI16xQQ8xQ8x", 3, 120, 1, 1)
+    return header + segment + bytes(64) + names + note
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from typing import Iterator, Self
 
 TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT = 0, 1, 2
 CPU_CLOCK, DUMMY = 0, 9
-COMM, THROTTLE, FORK, SAMPLE, MMAP2 = 3, 5, 7, 9, 10
+LOST, COMM, EXIT, THROTTLE, FORK, SAMPLE, MMAP2, SWITCH_CPU_WIDE = 2, 3, 4, 5, 7, 9, 10, 15
 MISC_KERNEL, MISC_USER, MISC_FORK_EXEC, MISC_BUILD_ID = 1, 2, 1 << 13, 1 << 14
 
 DISABLED, SIGTRAP = 1, 1 << 37
@@ -43,14 +43,19 @@ def record(kind: int, body: bytes, misc: int = 0) -> bytes:
     return HEADER.pack(kind, misc, HEADER.size + len(body)) + body
 
 
-def split(data: bytes) -> Iterator[tuple[int, bytes]]:
-    """The type and body of each record. Fails unless all are whole."""
+def split_with_misc(data: bytes) -> Iterator[tuple[int, int, bytes]]:
+    """Fails unless all records are whole."""
     offset = 0
     while offset < len(data):
-        kind, _, size = HEADER.unpack_from(data, offset)
+        kind, misc, size = HEADER.unpack_from(data, offset)
         assert HEADER.size <= size <= len(data) - offset and size % 8 == 0
-        yield kind, data[offset + HEADER.size:offset + size]
+        yield kind, misc, data[offset + HEADER.size:offset + size]
         offset += size
+
+
+def split(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """The type and body of each record."""
+    return ((kind, body) for kind, _, body in split_with_misc(data))
 
 
 def padded(name: str) -> bytes:
@@ -64,10 +69,14 @@ def task(pid: int, comm: str) -> bytes:
             + record(COMM, struct.pack("<II", pid, pid) + padded(comm)))
 
 
+def exit_of(pid: int) -> bytes:
+    return record(EXIT, struct.pack("<IIIIQ", pid, 1, pid, 1, 0))
+
+
 def mapping(pid: int, start: int, size: int, build_id: bytes, path: str) -> bytes:
     """An executable map of a whole file, as the walk sends it."""
     body = struct.pack("<IIQQQB3x20sII", pid, pid, start, size, 0, len(build_id), build_id, 5, 2)
-    return record(MMAP2, body + padded(path), MISC_USER | MISC_BUILD_ID)
+    return record(MMAP2, body + padded(path), MISC_USER | MISC_BUILD_ID * bool(build_id))
 
 
 def sample(attr: Attr, identity: int, pid: int, ip: int, time: int, cpu: int,

@@ -42,6 +42,7 @@ class Target:
     key: bytes | None = None
     version: int = wire.VERSION
     caps: int = wire.CAP_SPLICE
+    boot_id: bytes = field(default_factory=lambda: secrets.token_bytes(16))
     nr_cpus: int = machine.CPUS
     metadata: dict[str, bytes] = field(default_factory=machine.METADATA.copy)
     hooks: dict[Type, Callable[[bytes], bytes | None]] = field(default_factory=dict)
@@ -55,14 +56,26 @@ class Target:
         self._acked = [0] * machine.CPUS
         self._ring_size = 0
         self._events: list[tuple[Attr, list[int]]] = []
-        self._ended = threading.Event()
+        self._id = wire.NO_ID
         self._bug: Exception | None = None
         self._sending = threading.RLock()
-        self.link = connect(self.key)
-        self.link.greet(self.link.hello(self.version, self.caps, secrets.token_bytes(16)))
-        for work in (self._serve, self._beat):
-            threading.Thread(target=work, daemon=True).start()
+        self._dial()
         return self
+
+    def _dial(self) -> None:
+        self._ended = threading.Event()
+        self.link = connect(self.key)
+        self.link.greet(self.link.hello(self.version, self.caps, self.boot_id, self._id))
+        for work in (self._serve, self._beat):
+            threading.Thread(target=work, args=(self.link, self._ended), daemon=True).start()
+
+    def cut_and_resume(self) -> None:
+        """Nothing is kept for sending again, so the cut waits until all is acked."""
+        self.wait_until_acked()
+        resumes = self.asked.count(Type.RESUME)
+        self.close()
+        self._dial()
+        self._wait(lambda: self.asked.count(Type.RESUME) > resumes, "the resume")
 
     def _wait(self, condition: Callable[[], bool], what: str, interval: float = 0.02) -> None:
         wait_until(lambda: condition() or self._ended.is_set(), what, interval=interval)
@@ -74,6 +87,9 @@ class Target:
         self._wait(lambda: Type.RUNNING in self.asked, "the start")
         return self
 
+    def wait_until_acked(self) -> None:
+        self._wait(lambda: self._acked == self.sent, "the acks")
+
     def wait_until_ended(self) -> None:
         self._wait(self._ended.is_set, "the end")
 
@@ -81,6 +97,14 @@ class Target:
         attr, ids = self._events[0]
         return records.sample(attr, ids[cpu], machine.PID, machine.hot_address(),
                               time.monotonic_ns(), cpu, depth)
+
+    def tracked(self, data: bytes, pid: int) -> bytes:
+        """Records of the walk's kind, with the trailers that they have in a ring."""
+        attr, ids = self._events[-1]
+        trailer = (struct.pack("<IIQ", pid, pid, time.monotonic_ns())
+                   + bytes(8 * bool(attr.sample_type & records.CPU)) + wire.VALUE.pack(ids[0]))
+        return b"".join(records.record(kind, body + trailer, misc)
+                        for kind, misc, body in records.split_with_misc(data))
 
     def send_data(self, data: bytes, cpu: int = 0) -> None:
         """One pass over the rings. As in a real one, only an ack makes room."""
@@ -115,15 +139,15 @@ class Target:
             heads = wire.positions(dict(enumerate(self.sent)))
             self.link.send(Type.ROUND, wire.VALUE.pack(time.monotonic_ns()) + heads)
 
-    def _beat(self) -> None:
+    def _beat(self, link: Link, ended: threading.Event) -> None:
         with contextlib.suppress(OSError):
-            while not self._ended.wait(wire.HEARTBEAT_SECONDS):
-                self.link.send(Type.ROUND, wire.VALUE.pack(0))
+            while not ended.wait(wire.HEARTBEAT_SECONDS):
+                link.send(Type.ROUND, wire.VALUE.pack(0))
 
-    def _serve(self) -> None:
+    def _serve(self, link: Link, ended: threading.Event) -> None:
         try:
             while self.verdict is None:
-                kind, payload = self.link.receive()
+                kind, payload = link.receive()
                 if kind == Type.ACK:
                     self._take_acks(payload)
                 else:
@@ -132,7 +156,8 @@ class Target:
             pass
         except Exception as bug:
             self._bug = bug
-        self.close()
+        ended.set()
+        link.close()
 
     def _take_acks(self, payload: bytes) -> None:
         for ring, position in wire.POSITION.iter_unpack(payload):
@@ -163,7 +188,11 @@ class Target:
             case Type.KALLSYMS:
                 return wire.VALUE.pack(0) + machine.KALLSYMS
             case Type.BEGIN:
-                self._ring_size = wire.BEGIN.unpack(payload)[3] * 4096
+                self._id, _, _, pages, *_ = wire.BEGIN.unpack(payload)
+                self._ring_size = pages * 4096
+            case Type.RESUME:
+                assert set(wire.POSITION.iter_unpack(payload)) == {
+                    (ring, sent) for ring, sent in enumerate(self.sent) if sent}
             case Type.END:
                 self.verdict = wire.text_of(payload)
             case Type.CLOCK:
@@ -205,7 +234,7 @@ class Target:
     def _open(self, payload: bytes) -> bytes:
         index, _, _, attr_size, nr_cpus, _ = wire.OPEN.unpack_from(payload)
         attr = Attr.unpack(payload[wire.OPEN.size:][:attr_size])
-        if attr.type != records.TYPE_SOFTWARE:
+        if attr.type not in (records.TYPE_SOFTWARE, records.TYPE_TRACEPOINT):
             raise Refused(errno.ENOENT)
         cpus = struct.unpack_from(f"<{nr_cpus}I", payload, wire.OPEN.size + attr_size)
         ids = [1 + index * machine.CPUS + cpu for cpu in cpus]

@@ -123,3 +123,8 @@ def text_of(field: bytes) -> str:
 
 def positions(by_ring: dict[int, int]) -> bytes:
     return b"".join(POSITION.pack(*item) for item in by_ring.items())
+
+
+def frame(kind: int, payload: bytes = b"", flags: int = 0) -> bytes:
+    """Without a seal."""
+    return FRAME.pack(len(payload), kind, flags) + payload
