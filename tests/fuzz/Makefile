@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+# The fuzzers, and the host program under the sanitizers. Included by the top Makefile, so paths
+# start there. docs/fuzzing.md describes them.
+
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 600
+FUZZ_BUILD := $(BUILD)/fuzz
+FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+
+FUZZ_SUBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/obj/%.o, \
+	$(sort $(HOST_SOURCES) $(wildcard module/pure/*.c)))
+
+.PHONY: fuzz sanitized $(FUZZERS:%=fuzz-%)
+
+fuzz: $(FUZZERS:%=fuzz-%)
+
+sanitized: $(addprefix $(FUZZ_BUILD)/,perfnet plan_dump $(FUZZERS))
+
+$(FUZZERS:%=fuzz-%): fuzz-%: $(FUZZ_BUILD)/% workloads
+	BUILD=$(BUILD) PYTHONPATH=scripts:tests $(PYTHON) -m fuzz $* $(FUZZ_SECONDS)
+
+$(FUZZ_BUILD)/obj/%.o: %.c VERSION
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(HOST_FLAGS) $(SANITIZERS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+$(FUZZ_BUILD)/perfnet: $(HOST_SOURCES:%.c=$(FUZZ_BUILD)/obj/%.o)
+$(FUZZ_BUILD)/plan_dump: $(FUZZ_BUILD)/obj/tests/tools/plan_dump.o $(FUZZ_BUILD)/subjects.a
+$(FUZZ_BUILD)/perfnet $(FUZZ_BUILD)/plan_dump:
+	$(FUZZ_CC) $(SANITIZERS) -o $@ $^ $(HOST_LIBS)
+
+# As an archive, so that a fuzzer can stand in for one of the files.
+$(FUZZ_BUILD)/subjects.a: $(filter-out %/cli/main.o,$(FUZZ_SUBJECTS))
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(FUZZ_BUILD)/host_recording: FUZZ_LDFLAGS := -Wl,--wrap=recv,--wrap=tep_parse_format
+$(FUZZERS:%=$(FUZZ_BUILD)/%): $(FUZZ_BUILD)/%: $(FUZZ_BUILD)/obj/tests/fuzz/fuzz_%.o \
+		$(FUZZ_BUILD)/subjects.a
+	$(FUZZ_CC) $(SANITIZERS) -fsanitize=fuzzer $(FUZZ_LDFLAGS) -o $@ $^ $(HOST_LIBS)
+
+-include $(FUZZ_SUBJECTS:.o=.d) $(wildcard $(FUZZ_BUILD)/obj/tests/*/*.d)

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Seeds for the fuzzers, and how they are run."""

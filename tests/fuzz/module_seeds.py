@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a host sends to the module, and what the module finds on a disk."""
+
+import struct
+from typing import Iterator
+
+from peers import machine, wire
+from peers.host import open_request
+from peers.records import Attr
+from peers.wire import Type
+
+CUT = 2
+
+
+def requests() -> Iterator[bytes]:
+    hello = wire.HELLO.pack(wire.MAGIC, wire.VERSION, wire.HELLO_HOST, 0, b"", b"", b"")
+    begin = wire.frame(Type.BEGIN)
+    talks = [
+        *([wire.frame(Type.META, wire.texts(path))] for path in machine.METADATA),
+        [wire.frame(Type.META_LIST, wire.texts("tracing/events/sched"))],
+        [wire.frame(Type.META, wire.texts("tracing/events/../../format"))],
+        [begin, wire.frame(Type.OPEN, open_request(0, Attr()))],
+        [begin, wire.frame(Type.PROBE, wire.PROBE.pack(0, 0) + wire.texts("name", "place"))],
+        [begin, wire.frame(Type.SPAWN, wire.texts("true")), wire.frame(Type.RESUME, flags=CUT)],
+        [wire.frame(Type.ACK, wire.positions({1: 4096, 0: 2048}))],
+        [wire.frame(Type.END, wire.texts("\x1b\x9b why"))],
+        [wire.frame(Type.STATUS, bytes(5000))],
+    ]
+    for frames in talks:
+        yield b"\0\2" + hello + b"".join(frames)
+        yield b"\3\xff" + hello + b"".join(frame + bytes(wire.SEAL.size) for frame in frames)
+    yield b"\xef\xbb\xbf" + b"aB" * 32 + b"\r\n"
+    yield b"\0\xff" + hello + wire.frame(Type.INFO, bytes(wire.MAX_REQUEST))
+
+
+def notes() -> Iterator[bytes]:
+    note = struct.pack("<III4s16x", 4, 16, 1, b"GNU") + machine.BUILD_ID_NOTE + bytes(range(20))
+    yield note
+    yield machine.tiny_program(bytes(20))
+    yield (struct.pack("<4sB11xH10xI12xH6x", b"\x7fELF", 1, 2, 52, 1)
+           + struct.pack("<II8xI8xI", 4, 84, len(note), 4) + note + b"\0")
+    yield machine.vdso()

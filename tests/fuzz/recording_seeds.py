@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Scripts for fuzz_host_recording.c: a short recording that has one of everything."""
+
+import errno
+import struct
+from dataclasses import dataclass
+from typing import Iterator
+
+from peers import machine, records, wire
+from peers.machine import KERNEL_TEXT, MAP_START, PID
+from peers.records import Attr, padded, record
+from peers.wire import Type
+
+from .host_seeds import TRACEPOINT
+
+REFUSE = 2
+# For each of the fuzzer's command lines, the fields that it adds to samples.
+CHAIN, DWARF = records.CALLCHAIN, records.CALLCHAIN | records.ADDR
+FIELDS = [0, CHAIN, CHAIN, 0, DWARF, 0, 0, 0, 0]
+# Events get their ids in the order they open.
+CLOCK, WAKE, MARKER, TRACKING = 1, 3, 5, 7
+JIT_START, NO_ID_START = 0x7000000, 0x9000000
+MS = 1000000
+BUILD_ID = bytes(range(20))
+JIT_MAP = b"%x 10 compiled\n%x 20 over\n%x 8 lapping\n" % (
+    JIT_START, JIT_START + 64, JIT_START + 72)
+
+
+def step(kind: Type, payload: bytes = b"", flags: int = 0) -> bytes:
+    return struct.pack("<BBH", kind, flags, len(payload)) + payload
+
+
+def set_up() -> bytes:
+    files = machine.METADATA | {path: text.encode() for path, text in TRACEPOINT.items()}
+    module = (1, KERNEL_TEXT + (1 << 20), 4096, 0)
+    return b"".join([
+        step(Type.INFO, wire.INFO.pack(KERNEL_TEXT, 4096, machine.CPUS, 0, 2, b"a", b"6",
+                                       b"x86_64")),
+        step(Type.OPTIONS, wire.texts("cpu-clock,sched:wake", "", "", "")),
+        *(step(Type.META, wire.texts(path) + content) for path, content in files.items()),
+        *(step(Type.OPEN, wire.SLOT.pack(first, 0) + wire.SLOT.pack(first + 1, 0))
+          for first in (CLOCK, WAKE, MARKER, TRACKING)),
+        step(Type.KALLSYMS, wire.VALUE.pack(0) + machine.KALLSYMS),
+        step(Type.MODULES, wire.MODULE.pack(*module, 0, b"digest", b"driver")),
+        step(Type.MODULES, wire.MODULE.pack(*module, 5 * MS, b"digest", b"driver")),
+        step(Type.MODULE_SYMBOLS, b"0 10 probe\n10 20 remove\n"),
+        step(Type.WALK, wire.CURSOR.pack(0, 0, wire.WALK_DONE, 0, 0, 0) + records.task(PID, "app")
+             + records.mapping(PID, MAP_START, 4096, BUILD_ID, "/opt/app")) * 3,
+    ])
+
+
+def files() -> bytes:
+    """All have one size, so that any reply to HOLD fits. They are read in the order sampled."""
+    size = 288
+    contents = machine.tiny_program(BUILD_ID), JIT_MAP, machine.tiny_program(b"")
+    return b"".join([
+        step(Type.HOLD, wire.VALUE.pack(errno.ENOENT) + wire.texts("no vDSO"), REFUSE),
+        *(step(Type.HOLD, wire.HELD.pack(handle, size, 0, 0, b"")) for handle in range(1, 8)),
+        *(step(Type.READ, content.ljust(size, b"\0")) for content in contents),
+    ])
+
+
+@dataclass
+class Ring:
+    fields: int
+    time: int = 0
+
+    def tracked(self, kind: int, body: bytes, misc: int = records.MISC_USER) -> bytes:
+        self.time += MS
+        return record(kind, body + struct.pack("<IIQQQ", PID, PID, self.time, 0, TRACKING), misc)
+
+    def mapping(self, start: int, path: str) -> bytes:
+        return self.tracked(records.MMAP2, struct.pack("<IIQQQ8xQ8xII", PID, PID, start, 4096, 0,
+                                                       path != "//anon", 5, 2) + padded(path))
+
+    def sample(self, event: int, ip: int, raw: bytes = b"") -> bytes:
+        self.time += MS
+        fields = (records.IDENTIFIER | records.IP | records.TID | records.TIME | records.CPU
+                  | records.PERIOD | self.fields & (CHAIN if event == MARKER else DWARF))
+        start = records.sample(Attr(sample_type=fields), event, PID, ip, self.time, 0)[8:]
+        if raw:
+            raw += bytes((4 - len(raw)) % 8)
+            raw = struct.pack("<I", len(raw)) + raw
+        # Under DWARF, zeros say that there are no registers and no stack.
+        return record(records.SAMPLE, start + raw + bytes(24 * (self.fields == DWARF)),
+                      records.MISC_USER)
+
+    def marker(self, kind: int, text: bytes = b"", data: bytes = b"") -> bytes:
+        return self.sample(MARKER, MAP_START, struct.pack(
+            "<H2xiIHHHH", 65534, PID, kind, 20, len(text), 20, len(data)) + text + data)
+
+    def round(self) -> bytes:
+        self.time += 100 * MS
+        return step(Type.ROUND, wire.VALUE.pack(self.time))
+
+
+def stream(ring: Ring) -> bytes:
+    child = struct.pack("<IIIIQ", PID + 1, PID, PID + 1, PID, MS)
+    return b"".join([
+        step(Type.DATA, ring.mapping(JIT_START, "//anon") + ring.mapping(NO_ID_START, "/opt/old")
+             + ring.tracked(records.FORK, child)
+             + ring.tracked(records.COMM, struct.pack("<II", PID + 1, PID + 1) + padded("child"),
+                            records.MISC_FORK_EXEC)),
+        ring.round(),
+        step(Type.DATA, b"".join(ring.sample(CLOCK, ip)
+                                 for ip in (MAP_START, JIT_START, NO_ID_START))
+             + ring.sample(WAKE, MAP_START, struct.pack("<H2xi4H", 301, -1, 16, 4, 0, 2)
+                           + b"app\0")),
+        step(Type.DATA, ring.marker(1, text=b"text\0") + ring.marker(2, data=bytes(16))
+             + ring.marker(3, data=struct.pack("<QQ", JIT_START + 512, 16) + b"function"), 1),
+        step(Type.STATE, wire.STATE.pack(0, 0, 1, 0, 0)),
+        ring.round(),
+        ring.round(),
+        step(Type.DATA, ring.tracked(records.LOST, struct.pack("<QQ", CLOCK, 3))
+             + ring.tracked(records.SWITCH_CPU_WIDE, bytes(8)) + ring.tracked(records.EXIT, child)),
+        ring.round(),
+        ring.round(),
+        step(Type.COUNTS, wire.COUNT.pack(0, 0, 0, 2) * 8) * 2,
+    ])
+
+
+def recordings() -> Iterator[bytes]:
+    for number, fields in enumerate(FIELDS):
+        yield bytes([number]) + set_up() + files() + stream(Ring(fields))

@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each fuzzer replays its seeds and some mutations of them. "make fuzz" is the long run."""
+
+import re
+
+import pytest
+
+from fuzz.run import run
+from fuzz.seeds import SEEDS
+from vm import build
+from vm.paths import SOURCE
+
+# How many inputs, and the functions that show that the seeds still lead somewhere.
+PLANS = {
+    "module_requests": (1000, "perfnet_get_attr perfnet_may_list perfnet_probe_is_plain"),
+    "module_note": (10000, "perfnet_elf_build_id check_id"),
+    "host_link": (1000, "inbox_acks take_round"),
+    "host_recording": (300, "jit_cache_map jit_cache_function elf_add_id elf_write_symbols "
+                            "marker_describe decoder_describe outputs_switch outputs_snapshot"),
+    "host_options": (2000, "options_merge_target plan_stat events_list make_probe"),
+    "host_repair": (5000, "append_build_id append_string"),
+}
+
+
+def test_every_fuzzer_has_seeds_and_is_replayed():
+    sources = {path.stem.removeprefix("fuzz_") for path in SOURCE.glob("tests/fuzz/fuzz_*.c")}
+    assert sources == set(SEEDS) == set(PLANS)
+
+
+@pytest.mark.parametrize("name", PLANS)
+def test_a_short_run_finds_nothing(name, tmp_path, capfd):
+    runs, functions = PLANS[name]
+    build.make_target("sanitized")
+    status = run(name, tmp_path / "corpus", "-seed=1", f"-runs={runs}", "-print_funcs=0",
+                 "-print_coverage=1")
+    report = capfd.readouterr().err
+    assert status == 0, report.partition("\nCOVERAGE:")[0]
+    reached = set(re.findall(r"^COVERED_FUNC: \S+ \d+ \S+ \S+ (\w+)", report, re.M))
+    missed = set(functions.split()) - reached
+    assert not missed
