@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "data/output.h"
 #include "link/door.h"
+#include "link/sender.h"
 #include "util/message.h"
 
 #define MOST_WORKERS	1024
@@ -19,6 +20,7 @@ struct worker {
 	pid_t pid;
 	int socket;		/* hands it a connection that resumes its recording */
 	u8 id[PERFNET_ID_SIZE];
+	char peer[PEER_NAME_SIZE];
 };
 
 union descriptor_room {
@@ -90,6 +92,7 @@ static void start_worker(const struct options *options, struct origin *door, GAr
 	}
 
 	random_bytes(worker.id, sizeof(worker.id));
+	memcpy(worker.peer, channel->peer, sizeof(worker.peer));
 	worker.socket = pair[0];
 	worker.pid = fork();
 	if (!worker.pid) {
@@ -97,7 +100,7 @@ static void start_worker(const struct options *options, struct origin *door, GAr
 		close(worker.socket);
 		for (i = 0; i < workers->len; i++)
 			close(g_array_index(workers, struct worker, i).socket);
-		_exit(work(options, channel, pair[1], worker.id));
+		exit(work(options, channel, pair[1], worker.id));
 	}
 
 	if (worker.pid > 0) {
@@ -107,6 +110,22 @@ static void start_worker(const struct options *options, struct origin *door, GAr
 		close(worker.socket);
 	}
 	close(pair[1]);
+}
+
+/* The target has sent nothing since its greeting, so closing at once does not reset END away. */
+static void turn_away(const struct channel *channel)
+{
+	static const char why[] =
+		"the receiver is at its limit of " G_STRINGIFY(MOST_WORKERS) " targets at once";
+	struct sender *sender = sender_new(channel);
+	static u64 quiet_until;
+
+	sender_send(sender, PERFNET_END, why, sizeof(why));
+	sender_free(sender);
+	if (now_ns() >= quiet_until) {
+		message_warn("turned %s away: %s", channel->peer, why);
+		quiet_until = now_ns() + QUIET_TIME;
+	}
 }
 
 static void assign(const struct options *options, struct origin *door, GArray *workers,
@@ -123,29 +142,36 @@ static void assign(const struct options *options, struct origin *door, GArray *w
 		}
 	}
 	if (workers->len == MOST_WORKERS)
-		message_warn("turned %s away: the limit is %d targets at once", channel->peer,
-			     MOST_WORKERS);
+		turn_away(channel);
 	else if (!signals_count())
 		start_worker(options, door, workers, channel);
+}
+
+static void forget(GArray *workers, pid_t pid, int status)
+{
+	guint i;
+
+	for (i = 0; i < workers->len; i++) {
+		const struct worker *worker = &g_array_index(workers, struct worker, i);
+
+		if (worker->pid != pid)
+			continue;
+		if (WIFSIGNALED(status))
+			message_warn("%s: its process died of signal %d; perfnet repair finishes its file",
+				     worker->peer, WTERMSIG(status));
+		close(worker->socket);
+		g_array_remove_index_fast(workers, i);
+		return;
+	}
 }
 
 static void reap(GArray *workers)
 {
 	int status;
 	pid_t pid;
-	guint i;
 
-	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-		if (WIFSIGNALED(status))
-			message_warn("a recording's process died of signal %d; perfnet repair finishes its file",
-				     WTERMSIG(status));
-		for (i = 0; i < workers->len; i++) {
-			if (g_array_index(workers, struct worker, i).pid == pid) {
-				close(g_array_index(workers, struct worker, i).socket);
-				g_array_remove_index_fast(workers, i);
-			}
-		}
-	}
+	while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
+		forget(workers, pid, status);
 }
 
 static void signal_all(const GArray *workers, int number)

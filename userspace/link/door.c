@@ -5,7 +5,6 @@
 #include "util/message.h"
 
 #define MOST_CALLERS	512
-#define QUIET_TIME	(30 * NS_PER_S)
 
 struct door {
 	struct origin origin;	/* its descriptor is an epoll set */
@@ -13,7 +12,6 @@ struct door {
 	const struct key *key;
 	GQueue callers;		/* of struct greeting, oldest first */
 
-	/* A refused target calls again every 2 s, and is not worth a line each time. */
 	char *complaint;
 	u64 complained;
 };

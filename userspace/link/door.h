@@ -5,6 +5,9 @@
 
 #include "link/greeting.h"
 
+/* A refused target calls again every 2 s, and is not worth a line each time. */
+#define QUIET_TIME	(30 * NS_PER_S)
+
 struct origin *door_open(const char *address, const struct key *key, GError **error);
 void door_close(struct origin *origin);
 
