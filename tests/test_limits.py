@@ -4,19 +4,27 @@
 import contextlib
 import errno
 import io
+import select
+import struct
 import tarfile
+import time
 
 import pytest
 
 from harness.elf import build_id, workload
-from peers import wire
+from peers import machine, records, wire
 from peers.host import Module, hold_request, open_request, refusal
 from peers.records import Attr
 from peers.target import Target
 from peers.wire import Hold, Type
+from vm.network import GUEST
 from vm.wait import wait_until
 
 MAX_SESSIONS = 16
+MAX_GREETINGS = 32
+MAX_PARAMETER = 1024
+MAX_IDS = 8174
+MB = 1 << 20
 PAGE = 4096
 
 
@@ -152,6 +160,37 @@ def test_the_number_of_hosts(guest, module):
     assert module.dial().ask(Type.INFO)
 
 
+def test_the_oldest_of_too_many_callers_makes_room(module):
+    def call():
+        link = module.connect()
+        link.read(wire.HELLO.size)
+        return link
+
+    # The module gives a greeting 5 s; the test must see the hang-up before that.
+    start = time.monotonic()
+    callers = [call() for _ in range(MAX_GREETINGS + 1)]
+    assert callers[0].until_hangup() == b""
+    last_is_in = not select.select([callers[-1].sock], [], [], 0)[0]
+    assert last_is_in or time.monotonic() - start > 5
+
+
+def test_the_length_of_a_parameter(guest, module):
+    def write(length):
+        guest.put("/tmp/value", "x" * length)
+        return guest.run("cat /tmp/value > /sys/module/perfnet/parameters/events", check=False)
+
+    assert write(MAX_PARAMETER).status == 0
+    assert write(MAX_PARAMETER + 1).status != 0
+    assert [line for line in guest.module_log() if f"limit of {MAX_PARAMETER}" in line]
+
+
+def test_the_length_of_a_command(module, host):
+    (host.folder / "key").write_text(module.key.hex())
+    half = "x" * (wire.MAX_REQUEST // 2)
+    run = host.run("--remote", GUEST, "--keyfile", "key", "stat", "echo", half, half, status=1)
+    assert "limit of 128 KiB" in run.stderr
+
+
 def test_the_size_of_a_reply(host):
     receiver = host.receive("-e", "cpu-clock")
     target = Target().call().wait_until_running()
@@ -177,4 +216,60 @@ def test_the_size_that_a_target_claims_for_a_file(host):
     receiver = host.receive("-e", "cpu-clock")
     target = Target(hooks={Type.HOLD: hold})
     assert Type.READ not in target.record().asked
-    assert "4 GiB" in receiver.wait().stderr
+    assert "limit of 4096 MiB" in receiver.wait().stderr
+
+
+def test_the_size_that_a_target_claims_for_a_jit_map(host):
+    def hold(request):
+        kind, _, address, *_ = wire.HOLD.unpack_from(request)
+        if kind == Hold.JIT or (kind, address) == (Hold.AGAIN, 9):
+            return wire.HELD.pack(9, 256 * MB + 1, 0, 0, b"")
+        return target.reply(Type.HOLD, request)
+
+    receiver = host.receive("-e", "cpu-clock")
+    target = Target(hooks={Type.HOLD: hold, Type.WALK: lambda _: (
+        wire.CURSOR.pack(0, 0, wire.WALK_DONE, 0, 0, 0) + records.task(machine.PID, "jit")
+        + records.mapping(machine.PID, machine.MAP_START, MB, b"", "//anon"))})
+    target.record()
+    assert "limit of 256 MiB" in receiver.wait().stderr
+
+
+def test_the_size_of_the_kernels_symbols(host):
+    def endless(request):
+        address = wire.VALUE.unpack(request)[0]
+        return wire.VALUE.pack(address + 1) + b"%x 1 %s\n" % (address, b"x" * 4 * MB)
+
+    host.sanitized = False
+    receiver = host.receive("-e", "cpu-clock")
+    target = Target(hooks={Type.KALLSYMS: endless}).record()
+    assert target.asked.count(Type.KALLSYMS) == 64
+    assert "limit of 256 MiB" in receiver.wait().stderr
+    assert not list(host.home.rglob("kallsyms"))
+
+
+@pytest.mark.parametrize("ids", [MAX_IDS, MAX_IDS + 2])
+def test_the_ids_of_one_event(host, ids):
+    def open_event(request):
+        slots = target.reply(Type.OPEN, request)
+        if wire.OPEN.unpack_from(request)[0]:
+            return slots
+        return b"".join(wire.SLOT.pack(100 + number, 0) for number in range(ids))
+
+    receiver = host.receive("-e", "cpu-clock:S")
+    target = Target(hooks={Type.OPEN: open_event})
+    target.call()
+    if ids == MAX_IDS:
+        target.wait_until_running().finish()
+        receiver.wait()
+        assert host.data().events() == ["cpu-clock:S"]
+    else:
+        target.wait_until_ended()
+        assert f"limit of {MAX_IDS}" in target.verdict
+
+
+def test_the_formats_that_repair_takes(host):
+    with open(host.folder / "perf.data", "wb") as file:
+        file.write(b"PERFILE2" + wire.VALUE.pack(16)
+                   + records.record(66, struct.pack("<I4x", 64 * MB + 8)))
+        file.truncate(65 * MB)
+    assert "limit of 64 MiB" in host.run("repair", "perf.data", status=1).stderr
