@@ -21,7 +21,8 @@ lint: kernels
 
 lint-python:
 	$(PYTHON) -m flake8 scripts tests
-	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts tests/harness
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts tests/harness tests/peers \
+		tests/fuzz
 
 lint-shell:
 	shellcheck --external-sources $(LINT_SHELL)

@@ -95,6 +95,7 @@ def host(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Host]:
         side = Host(tmp_path, request.getfixturevalue("guest").home)
     else:
         side.use_empty_home()
+        side.sanitized = True
     yield side
     side.close()
 

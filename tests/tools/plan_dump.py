@@ -2,13 +2,13 @@
 """Runs plan_dump against a folder that stands for a target, and decodes its attrs."""
 
 import functools
-import os
 import shlex
 import struct
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.host import FINDING, SANITIZER_SETTINGS
 from vm import build
 from vm.paths import BUILD, SOURCE
 from vm.wait import TIMEOUT
@@ -42,10 +42,8 @@ TRACEPOINTS = {
 
 @functools.cache
 def program():
-    folder = os.environ.get("BUILD", "build")
-    build.make("userspace", "-C", str(SOURCE), "-f", "tests/tools/plan_dump.mk",
-               f"BUILD={folder}", f"{folder}/plan_dump")
-    return BUILD / "plan_dump"
+    build.make_target("sanitized")
+    return BUILD / "fuzz/plan_dump"
 
 
 def decode(data):
@@ -127,11 +125,11 @@ class Target:
 
     def run(self, line, status=0, **settings):
         """Settings are those of plan_dump.c, in lower case."""
-        env = {"ROOT": str(self.root), "MACHINE": "x86_64"}
+        env = {"ROOT": str(self.root), "MACHINE": "x86_64", **SANITIZER_SETTINGS}
         env |= {name.upper(): value for name, value in settings.items()}
         done = subprocess.run([program(), *shlex.split(line)], env=env, capture_output=True,
                               text=True, timeout=TIMEOUT)
-        assert done.returncode == status, done.stderr
+        assert done.returncode == status and not FINDING.search(done.stderr), done.stderr
         return Dump(done.stdout, done.stderr)
 
     def record(self, line, **settings):
