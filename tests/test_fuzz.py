@@ -12,7 +12,7 @@ from vm.paths import SOURCE
 
 # How many inputs, and the functions that show that the seeds still lead somewhere.
 PLANS = {
-    "module_requests": (1000, "perfnet_get_attr perfnet_may_list perfnet_probe_is_plain"),
+    "module_requests": (10000, "perfnet_get_open_texts perfnet_may_list perfnet_probe_is_plain"),
     "module_note": (10000, "perfnet_elf_build_id check_id"),
     "host_link": (1000, "inbox_acks take_round"),
     "host_recording": (300, "jit_cache_map jit_cache_function elf_add_id elf_write_symbols "
@@ -30,7 +30,9 @@ def test_every_fuzzer_has_seeds_and_is_replayed():
 @pytest.mark.parametrize("name", PLANS)
 def test_a_short_run_finds_nothing(name, tmp_path, capfd):
     runs, functions = PLANS[name]
+    # The first makes the objects that they share, under the lock that other tests take too.
     build.make_target("sanitized")
+    build.make_target("fuzzers")
     status = run(name, tmp_path / "corpus", "-seed=1", f"-runs={runs}", "-print_funcs=0",
                  "-print_coverage=1")
     report = capfd.readouterr().err

@@ -11,11 +11,13 @@ SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-s
 FUZZ_SUBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/obj/%.o, \
 	$(sort $(HOST_SOURCES) $(wildcard module/pure/*.c)))
 
-.PHONY: fuzz sanitized $(FUZZERS:%=fuzz-%)
+.PHONY: fuzz fuzzers sanitized $(FUZZERS:%=fuzz-%)
 
 fuzz: $(FUZZERS:%=fuzz-%)
 
-sanitized: $(addprefix $(FUZZ_BUILD)/,perfnet plan_dump $(FUZZERS))
+fuzzers: $(FUZZERS:%=$(FUZZ_BUILD)/%)
+
+sanitized: $(FUZZ_BUILD)/perfnet $(FUZZ_BUILD)/plan_dump
 
 $(FUZZERS:%=fuzz-%): fuzz-%: $(FUZZ_BUILD)/% workloads
 	BUILD=$(BUILD) PYTHONPATH=scripts:tests $(PYTHON) -m fuzz $* $(FUZZ_SECONDS)

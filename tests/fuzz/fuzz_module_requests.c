@@ -6,53 +6,123 @@
  */
 #include "fuzz.h"
 #include "pure/framer.h"
-#include "pure/policy.h"
+#include "pure/payload.h"
 #include "pure/span.h"
 #include "pure/text.h"
 
 #define SEALED		(1 << 0)
 #define ALLOW_EXEC	(1 << 1)
 #define RING_SIZE	4096
+#define NR_CPUS		4
+#define PROBE_PMU	7
 
 struct session {
 	enum perfnet_phase phase;
 	u32 grant;
+	u32 nr_events, nr_slots, nr_probes;
 	struct perfnet_span ring;
 };
 
-static void check_path(const char *path)
+static bool leads_nowhere_else(const char *path)
 {
 	g_autofree char *framed = g_strconcat("/", path, "/", NULL);
-	bool plain = !strstr(framed, "//") && !strstr(framed, "/./") && !strstr(framed, "/../");
 
-	require(perfnet_path_is_plain(path) == plain);
-	if (perfnet_may_read(path) || perfnet_may_list(path))
-		require(plain && (g_str_has_prefix(path, "sys/") || g_str_has_prefix(path, "proc/") ||
-				  g_str_has_prefix(path, "tracing/")));
+	return !strstr(framed, "//") && !strstr(framed, "/./") && !strstr(framed, "/../");
 }
 
-static int open_event(struct perfnet_request *req)
+static int meta(struct perfnet_request *req)
 {
-	struct perf_event_attr attr;
-	struct perfnet_open open;
-	int err;
+	const char *path;
+	int err = perfnet_get_meta_path(req, &path);
 
-	perfnet_get(&req->in, &open, sizeof(open));
-	err = perfnet_get_attr(req, le32toh(open.attr_size), &attr);
-	require(err || (!attr.sigtrap && !attr.sig_data && !attr.aux_output &&
-			!attr.aux_sample_size && attr.size == sizeof(attr)));
+	require(perfnet_path_is_plain(path) == leads_nowhere_else(path));
+	require(err || (leads_nowhere_else(path) &&
+			(g_str_has_prefix(path, "sys/") || g_str_has_prefix(path, "proc/") ||
+			 g_str_has_prefix(path, "tracing/"))));
 	return err;
 }
 
-static void check_probe(struct perfnet_request *req)
+static int begin(struct session *session, struct perfnet_request *req)
 {
-	const char *name, *place;
+	struct perfnet_begin begin;
+	int err = perfnet_get_begin(req, RING_SIZE, &begin);
 
-	perfnet_take(&req->in, sizeof(struct perfnet_probe));
-	name = perfnet_get_text(&req->in);
-	place = perfnet_get_text(&req->in);
-	if (perfnet_probe_is_plain(name, place))
-		require(!strpbrk(name, " /:\n#") && !strpbrk(place, "\n#"));
+	if (err)
+		return err;
+	require((u64)le32toh(begin.ring_pages | begin.backward_pages) * RING_SIZE <
+		2ULL * PERFNET_MAX_RING);
+	session->phase = PERFNET_RECORDING;
+	session->nr_events = 0;
+	session->nr_slots = 0;
+	session->nr_probes = 0;
+	return 0;
+}
+
+static int type_of(const char *path G_GNUC_UNUSED, u32 *type)
+{
+	*type = PROBE_PMU;
+	return 0;
+}
+
+static int open_event(struct session *session, struct perfnet_request *req)
+{
+	const char *filter, *cgroup;
+	struct perf_event_attr attr;
+	struct perfnet_open open;
+	u64 cpus, tids;
+	int err;
+
+	perfnet_get(&req->in, &open, sizeof(open));
+	cpus = le32toh(open.nr_cpus);
+	tids = le32toh(open.nr_tids);
+	err = perfnet_check_open(req, &open, session->nr_events, session->nr_slots, NR_CPUS) ?:
+	      perfnet_get_attr(req, le32toh(open.attr_size), &attr);
+	if (err)
+		return err;
+	perfnet_take(&req->in, (cpus + tids) * sizeof(__le32));
+	err = perfnet_get_open_texts(req, &filter, &cgroup) ?: perfnet_check_pmu(req, &attr, type_of);
+	if (err)
+		return err;
+
+	require(!attr.sigtrap && !attr.sig_data && !attr.aux_output && !attr.aux_sample_size);
+	require(attr.size == sizeof(attr) && attr.type != PROBE_PMU);
+	require(!cgroup || !*cgroup || leads_nowhere_else(cgroup));
+	require(session->nr_slots + (cpus ?: 1) * (tids ?: 1) <= PERFNET_MAX_SLOTS);
+	session->nr_slots += (cpus ?: 1) * (tids ?: 1);
+	session->nr_events++;
+	return 0;
+}
+
+static int add_probe(struct session *session, struct perfnet_request *req)
+{
+	struct perfnet_probe probe;
+	const char *name, *place;
+	int err = perfnet_get_probe(req, session->nr_probes, &probe, &name, &place);
+
+	if (err)
+		return err;
+	require(!strpbrk(name, " /:\n#") && !strpbrk(place, "\n#"));
+	session->nr_probes += le32toh(probe.index) == session->nr_probes;
+	require(session->nr_probes <= PERFNET_MAX_PROBES);
+	return 0;
+}
+
+static int choose_events(const struct session *session, struct perfnet_request *req)
+{
+	u32 first, end;
+	int err = perfnet_get_range(req, session->nr_events, &first, &end);
+
+	require(err || (first <= end && end <= session->nr_events));
+	return err;
+}
+
+static int read_file(struct perfnet_request *req)
+{
+	struct perfnet_read read;
+	int err = perfnet_get_read(req, &read);
+
+	require(err || le32toh(read.len) <= PERFNET_MAX_READ);
+	return err;
 }
 
 /* The reason of an END goes to the kernel's log. */
@@ -99,14 +169,24 @@ static int serve(struct session *session, struct perfnet_request *req)
 	switch (req->type) {
 	case PERFNET_META:
 	case PERFNET_META_LIST:
-		check_path(perfnet_get_text(&req->in));
-		break;
-	case PERFNET_OPEN:
-		return open_event(req);
-	case PERFNET_PROBE:
-		check_probe(req);
-		break;
+		return meta(req);
 	case PERFNET_BEGIN:
+		return begin(session, req);
+	case PERFNET_OPEN:
+		return open_event(session, req);
+	case PERFNET_PROBE:
+		return add_probe(session, req);
+	case PERFNET_ENABLE:
+	case PERFNET_COUNTS:
+		return choose_events(session, req);
+	case PERFNET_READ:
+		return read_file(req);
+	case PERFNET_FOLLOW:
+		return perfnet_get_follow(req, &(u32){ 0 });
+	case PERFNET_WALK:
+		return perfnet_get_cursor(req, &(struct perfnet_cursor){});
+	case PERFNET_HOLD:
+		return perfnet_get_hold(req, &(struct perfnet_hold){}, &(const char *){ NULL });
 	case PERFNET_RESUME:
 		session->phase = PERFNET_RECORDING;
 		break;

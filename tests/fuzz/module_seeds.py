@@ -5,7 +5,7 @@ import struct
 from typing import Iterator
 
 from peers import machine, wire
-from peers.host import open_request
+from peers.host import hold_request, open_request
 from peers.records import Attr
 from peers.wire import Type
 
@@ -14,12 +14,16 @@ CUT = 2
 
 def requests() -> Iterator[bytes]:
     hello = wire.HELLO.pack(wire.MAGIC, wire.VERSION, wire.HELLO_HOST, 0, b"", b"", b"")
-    begin = wire.frame(Type.BEGIN)
+    begin = wire.frame(Type.BEGIN, wire.BEGIN.pack(b"id", 0, 0, 16, 0, 1000))
     talks = [
         *([wire.frame(Type.META, wire.texts(path))] for path in machine.METADATA),
         [wire.frame(Type.META_LIST, wire.texts("tracing/events/sched"))],
         [wire.frame(Type.META, wire.texts("tracing/events/../../format"))],
-        [begin, wire.frame(Type.OPEN, open_request(0, Attr()))],
+        [begin, wire.frame(Type.OPEN, open_request(0, Attr())),
+         wire.frame(Type.ENABLE, wire.RANGE.pack(0, 1))],
+        [begin, wire.frame(Type.FOLLOW, bytes(12)), wire.frame(Type.WALK, bytes(wire.CURSOR.size))],
+        [begin, wire.frame(Type.HOLD, hold_request(path="/bin/sh")),
+         wire.frame(Type.READ, wire.READ.pack(1, 0, 4096))],
         [begin, wire.frame(Type.PROBE, wire.PROBE.pack(0, 0) + wire.texts("name", "place"))],
         [begin, wire.frame(Type.SPAWN, wire.texts("true")), wire.frame(Type.RESUME, flags=CUT)],
         [wire.frame(Type.ACK, wire.positions({1: 4096, 0: 2048}))],
@@ -30,7 +34,6 @@ def requests() -> Iterator[bytes]:
         yield b"\0\2" + hello + b"".join(frames)
         yield b"\3\xff" + hello + b"".join(frame + bytes(wire.SEAL.size) for frame in frames)
     yield b"\xef\xbb\xbf" + b"aB" * 32 + b"\r\n"
-    yield b"\0\xff" + hello + wire.frame(Type.INFO, bytes(wire.MAX_REQUEST))
 
 
 def notes() -> Iterator[bytes]:
