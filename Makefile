@@ -13,12 +13,13 @@ MODULE_BUILD ?= $(BUILD)/module/$(subst /,_,$(realpath $(KDIR)))
 .DELETE_ON_ERROR:
 
 # A host may lack a kernel's headers, and a target the host's libraries.
+all: MORE_PACKAGES := libdebuginfod nettle
 all:
-	@have() { $(PKG_CONFIG) --exists $(HOST_PACKAGES) libdebuginfod 2> /dev/null; }; \
-	if have; then $(MAKE) --no-print-directory userspace man || exit; fi; \
+	@have() { $(PKG_CONFIG) --exists $(HOST_PACKAGES) $(MORE_PACKAGES) 2> /dev/null; }; \
+	if have; then $(MAKE) --no-print-directory userspace mini man || exit; fi; \
 	if test -d $(KDIR); then $(MAKE) --no-print-directory module || exit; fi; \
-	have || echo "Not built: perfnet, which needs $(HOST_PACKAGES) libdebuginfod." \
-		"On Debian, run: scripts/setup.sh host" >&2; \
+	have || echo "Not built: perfnet, which needs $(HOST_PACKAGES) $(MORE_PACKAGES)." \
+		"On Debian, run: scripts/setup.sh host mini" >&2; \
 	test -d $(KDIR) || echo "Not built: perfnet.ko, since $(KDIR) holds no kernel headers." \
 		"Install them, or run: make module KDIR=FOLDER" >&2; \
 	have || test -d $(KDIR)

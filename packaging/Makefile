@@ -17,10 +17,10 @@ install: install-host install-dkms
 
 install-host install-dkms uninstall: export DESTDIR := $(DESTDIR)
 install-host install-dkms uninstall: export PREFIX := $(PREFIX)
-files = BUILD=$(BUILD) MACHINE=$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))) \
+files = BUILD=$(BUILD) MACHINE=$(firstword $(subst -, ,$(shell $(MINI_CC) -dumpmachine))) \
 	packaging/files.sh
 
-install-host: userspace man
+install-host: userspace mini man
 	@$(files) install host
 
 install-dkms: man

@@ -48,6 +48,7 @@ fill_in()
 host()
 {
 	place 755 "$BUILD/perfnet" bin/perfnet
+	place 755 "$BUILD/perfnet-mini" "lib/perfnet/perfnet-mini-$MACHINE"
 	place_in include/perfnet include/uapi/perfnet/*.h userspace/include/perfnet/*.h
 	place_in share/man/man1 "$BUILD/man/perfnet.1"
 	place_in share/man/man3 "$BUILD/man/perf_printf.3"

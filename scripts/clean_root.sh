@@ -19,12 +19,13 @@ unset MAKEFLAGS MAKELEVEL MFLAGS BUILD DESTDIR PREFIX
 # shellcheck disable=SC2016 # mmdebstrap runs each hook with the root as $1
 case $1 in
 deb)
-	options=(--customize-hook='cp "$FROM"/perfnet_*.deb "$FROM"/perfnet-dkms_*.deb "$1/tmp"'
+	options=(--include='systemd udev'
+		 --customize-hook='cp "$FROM"/perfnet_*.deb "$FROM"/perfnet-dkms_*.deb "$1/tmp"'
 		 --customize-hook='APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get install -y \
 			-o DPkg::Chroot-Directory="$1" "$1"/tmp/*.deb')
 	;;
 clone)
-	options=(--include="dkms $(grep -v '^#' "$here/packages/host.txt" | xargs)"
+	options=(--include="dkms $(grep -hv '^#' "$here"/packages/{host,mini}.txt | xargs)"
 		 --customize-hook='git clone -q "file://$FROM" "$1/tmp/perfnet"'
 		 --customize-hook='chroot "$1" sh -ec "
 			make -s -C /tmp/perfnet -j$(nproc) install

@@ -19,6 +19,7 @@ UNIT = "lib/systemd/system/perfnet-receive.service"
 
 
 def make(*args):
+    build.make_target("mini")
     return build.make("userspace", "-C", str(SOURCE), f"BUILD={os.environ.get('BUILD', 'build')}",
                       *args)
 
@@ -36,7 +37,8 @@ def installed(tmp_path_factory):
 
 def test_install_lays_down_everything(installed, host):
     assert files_in(installed) >= {
-        "bin/perfnet", "include/perfnet/marker.h", "include/perfnet/perf_printf.h",
+        "bin/perfnet", "lib/perfnet/perfnet-mini-x86_64",
+        "include/perfnet/marker.h", "include/perfnet/perf_printf.h",
         "share/man/man1/perfnet.1", "share/man/man3/perf_printf.3", "share/man/man4/perfnet.4",
         "share/bash-completion/completions/perfnet", "share/doc/perfnet/examples/perfnet.conf",
         "share/doc/perfnet/examples/70-perfnet.rules", f"src/perfnet-{VERSION}/Kbuild", UNIT}

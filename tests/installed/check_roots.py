@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """What "make test-install" has built. The name keeps this file out of the default suite."""
 
+import subprocess
+
 import pytest
 
 from harness.perf import hottest
+from vm.channel import quote
 from vm.network import DEST
 from vm.paths import BUILD, SOURCE
+from vm.wait import wait_until
 
 VERSION = (SOURCE / "VERSION").read_text().strip()
 
@@ -53,3 +57,48 @@ def test_the_installed_program_records_through_the_module_that_dkms_built(root, 
 
     host.env["HOME"] = str(host.folder)
     assert hottest(host.data().samples("spin")) == ("spin_loop", "/guest/bin/spin")
+
+
+@pytest.mark.kernels("6.1")
+@pytest.mark.machine(qemu_args=(
+    "-virtfs", f"local,path={BUILD}/roots/deb,mount_tag=root,security_model=none,readonly=on"))
+def test_the_service_and_the_examples_work_under_systemd(guest, host):
+    """The root's own systemd runs in the guest, which is both target and host."""
+    guest.modprobe("9pnet_virtio", "9p", "overlay")
+    guest.start("""set -e; mkdir /tmp/lower /tmp/upper /tmp/work /tmp/root; cd /tmp
+        exec unshare -mpf sh -ec '
+            mount -t 9p -o ro,cache=loose,msize=512000 root lower
+            mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work root root
+            cd root; mount --move . /
+            container=test exec chroot . /lib/systemd/systemd --unit=basic.target'""")
+    init = wait_until(lambda: guest.run("pidof systemd", check=False).stdout, "systemd",
+                      interval=1).split()[0]
+
+    def run(script, check=True):
+        return guest.run(f"nsenter -t {init} -m -p -r -w /usr/bin/env PATH=/usr/bin:/usr/sbin "
+                         f"/bin/sh -ec {quote(script)}", check, timeout=600)
+
+    wait_until(lambda: not run("systemctl is-active basic.target", check=False).status,
+               "the boot", timeout=600, interval=3)
+    run("""cd /usr/share/doc/perfnet/examples
+        groupadd --system perfnet; cp 70-perfnet.rules /etc/udev/rules.d; udevadm control --reload
+        cp perfnet.conf /etc/modprobe.d; perfnet keygen /etc/perfnet/key
+        echo 'PERFNET_OPTIONS="-F 199 -g"' > /etc/default/perfnet
+        systemctl enable --now perfnet-receive""")
+    assert run("""modprobe perfnet; udevadm settle; stat -c '%G %a' /dev/perfnet
+        """).stdout == "perfnet 620\n"
+
+    guest.set_parameter("dest", "127.0.0.1")
+    guest.wait_for_state("recording")
+    guest.run("spin 1000")
+    log = run("""systemctl stop perfnet-receive; journalctl --sync; journalctl -u perfnet-receive
+        systemctl show -p Result perfnet-receive""").stdout
+    assert log.endswith("Result=success\n") and "perfnet: " in log, log
+
+    guest.run(f"tar -C /proc/{init}/root/var/lib/private/perfnet -cf /tmp/state.tar .")
+    guest.run(f"kill -KILL {init}")
+    subprocess.run(["tar", "-C", host.folder, "-x", "--no-same-owner"],
+                   input=guest.get("/tmp/state.tar"), check=True)
+    host.env["HOME"] = str(host.folder)
+    data = host.data(next(host.folder.glob("*.data")).name)
+    assert ["spin_loop", "spin_outer", "main"] in [stack[:3] for stack in data.stacks("spin")]
