@@ -20,7 +20,9 @@ static u32 grant_of(const struct perfnet_session *session)
 {
 	if (!session->conn->receive_mac)
 		return 0;
-	return PERFNET_GRANT_PROBES | (perfnet_allow_exec && !session->once ? PERFNET_GRANT_EXEC : 0);
+	if (session->once || !perfnet_allow_exec)
+		return PERFNET_GRANT_PROBES;
+	return PERFNET_GRANT_PROBES | PERFNET_GRANT_EXEC;
 }
 
 static int info(struct perfnet_session *session, struct perfnet_request *req)

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "link/dial.h"
 #include "record/recorder.h"
+#include "ssh/start.h"
 #include "symbols/local.h"
 #include "util/message.h"
 
@@ -24,25 +25,43 @@ static const struct {
 	[COMMAND_REPAIR]  = { .local = cmd_repair },
 };
 
-static int run_remote(const struct options *options, GError **error)
+static int run_on(struct origin *origin, struct job *job, const struct options *options,
+		  GError **error)
 {
 	struct channel channel;
 	struct target *target;
-	struct dial dial;
 	int status;
 
-	if (!dial_init(&dial, options->remote, options->keyfile, error) ||
-	    !dial.origin.next(&dial.origin, NULL, now_ns() + CONNECT_TIME, &channel, error))
+	if (!origin->next(origin, NULL, now_ns() + CONNECT_TIME, &channel, error))
 		return -1;
 
-	target = target_new(&dial.origin, &channel, error);
+	target = target_new(origin, &channel, error);
 	if (!target)
 		return -1;
 
+	target->job = job;
+	if (job)
+		target->link->wake_fd = shell_news_fd(job->shell);
 	status = commands[options->command].remote(target, options, error);
 	if (target->link->recording)
 		link_end(target->link, NULL);
 	target_free(target);
+	return status;
+}
+
+static int run_remote(const struct options *options, GError **error)
+{
+	struct ssh_start ssh;
+	struct dial dial;
+	int status = -1;
+
+	if (options_use_ssh(options)) {
+		if (ssh_start(&ssh, options, error))
+			status = run_on(&ssh.route.origin, &ssh.job, options, error);
+		ssh_end(&ssh);
+	} else if (dial_init(&dial, options->remote, options->keyfile, error)) {
+		status = run_on(&dial.origin, NULL, options, error);
+	}
 	return status;
 }
 

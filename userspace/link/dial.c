@@ -3,20 +3,15 @@
 
 #include "link/dial.h"
 
-static bool next(struct origin *origin, const u8 *resume, u64 deadline, struct channel *channel,
-		 GError **error)
+bool dial_greet(int fd, const struct key *key, const u8 *resume, struct channel *channel,
+		GError **error)
 {
-	struct dial *dial = (struct dial *)origin;
-	struct pollfd poller = { .fd = net_connect(dial->address, deadline, error),
-				 .events = POLLIN };
+	struct pollfd poller = { .fd = fd, .events = POLLIN };
 	int signals = signals_count();
 	struct greeting greeting;
 	int ret;
 
-	if (poller.fd < 0)
-		return false;
-
-	greeting_start(&greeting, poller.fd, &dial->key, resume);
+	greeting_start(&greeting, fd, key, resume);
 	do {
 		if (signals_count() != signals)
 			greeting.deadline = 0;
@@ -25,9 +20,18 @@ static bool next(struct origin *origin, const u8 *resume, u64 deadline, struct c
 	} while (!ret);
 
 	if (ret < 0)
-		close(poller.fd);
+		close(fd);
 	*channel = greeting.channel;
 	return ret > 0;
+}
+
+static bool next(struct origin *origin, const u8 *resume, u64 deadline, struct channel *channel,
+		 GError **error)
+{
+	struct dial *dial = (struct dial *)origin;
+	int fd = net_connect(dial->address, deadline, error);
+
+	return fd >= 0 && dial_greet(fd, &dial->key, resume, channel, error);
 }
 
 bool dial_init(struct dial *dial, const char *address, const char *keyfile, GError **error)

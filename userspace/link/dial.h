@@ -13,4 +13,8 @@ struct dial {
 
 bool dial_init(struct dial *dial, const char *address, const char *keyfile, GError **error);
 
+/* Greets the target that @fd is connected to. Closes @fd on failure. */
+bool dial_greet(int fd, const struct key *key, const u8 *resume, struct channel *channel,
+		GError **error);
+
 #endif

@@ -34,7 +34,7 @@ int greeting_step(struct greeting *greeting, GError **error);
 /*
  * Where connections come from. next() waits until @deadline at the most, and
  * returns false with no error if none came. With @resume, only a connection
- * for that recording will do.
+ * for that recording will do. ESHUTDOWN means that none can ever come.
  */
 struct origin {
 	int fd;		/* readable when next() has work to do, or -1 */

@@ -39,13 +39,18 @@ bool key_load(struct key *key, const char *path, GError **error)
 		    path);
 }
 
+void key_format(const u8 key[PERFNET_KEY_SIZE], char text[KEY_TEXT_SIZE])
+{
+	for (size_t i = 0; i < PERFNET_KEY_SIZE; i++)
+		snprintf(text + 2 * i, 4, "%02x\n", key[i]);
+}
+
 bool key_generate(const char *path, GError **error)
 {
 	auto_fd fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	char text[2 * PERFNET_KEY_SIZE + 1];
+	char text[KEY_TEXT_SIZE];
 	u8 key[PERFNET_KEY_SIZE];
 	bool written;
-	size_t i;
 
 	if (fd < 0 && errno == EEXIST)
 		return fail(error, EEXIST,
@@ -54,11 +59,9 @@ bool key_generate(const char *path, GError **error)
 		return fail_errno(error, "cannot create %s", path);
 
 	random_bytes(key, sizeof(key));
-	for (i = 0; i < sizeof(key); i++)
-		snprintf(text + 2 * i, 3, "%02x", key[i]);
-	text[sizeof(text) - 1] = '\n';
+	key_format(key, text);
 
-	written = write_all(fd, text, sizeof(text)) || fail_errno(error, "cannot write %s", path);
+	written = write_all(fd, text, strlen(text)) || fail_errno(error, "cannot write %s", path);
 	explicit_bzero(key, sizeof(key));
 	explicit_bzero(text, sizeof(text));
 	if (!written)

@@ -16,6 +16,10 @@ struct key {
 bool key_load(struct key *key, const char *path, GError **error);
 bool key_generate(const char *path, GError **error);
 
+/* Hex digits, a newline and a NUL. */
+#define KEY_TEXT_SIZE	(2 * PERFNET_KEY_SIZE + 2)
+void key_format(const u8 key[PERFNET_KEY_SIZE], char text[KEY_TEXT_SIZE]);
+
 void key_mac(const struct key *key, const struct iovec *parts, int count,
 	     u8 digest[PERFNET_MAC_SIZE]);
 bool mac_equal(const u8 *a, const u8 *b);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include "link/link.h"
@@ -37,6 +38,7 @@ struct link *link_new(struct origin *origin, const struct channel *channel)
 	link->channel.fd = -1;
 	link->round_trip = UINT64_MAX;
 	link->signal_limit = 1;
+	link->wake_fd = -1;
 	inbox_init(&link->inbox);
 	adopt(link, channel);
 	return link;
@@ -125,6 +127,9 @@ static bool reconnect(struct link *link, const char *why, GError **error)
 		if (link->origin->next(link->origin, link->id, MIN(deadline, now_ns() + patience),
 				       &channel, &refusal))
 			return resume_on(link, &channel, error);
+		if (refusal && refusal->code == ESHUTDOWN)
+			return fail(error, ECONNRESET, "lost the link to %s: %s", peer,
+				    refusal->message);
 		if (refusal)
 			poll(NULL, 0, MIN(pause_ms, ms_until(deadline)));
 		pause_ms = MIN(2 * pause_ms, 1000);
@@ -176,11 +181,15 @@ static bool wait_for_bytes(struct link *link, int timeout_ms, GError **error)
 	struct pollfd pollers[] = {
 		{ .fd = link->channel.fd, .events = POLLIN },
 		{ .fd = link->recording ? link->origin->fd : -1, .events = POLLIN },
+		{ .fd = link->wake_fd, .events = POLLIN },
 	};
 	struct channel channel;
+	eventfd_t wakes;
 
 	if (poll(pollers, G_N_ELEMENTS(pollers), timeout_ms) < 0 || pollers[0].revents)
 		return true;
+	if (pollers[2].revents)
+		eventfd_read(link->wake_fd, &wakes);
 	if (pollers[1].revents && link->origin->next(link->origin, link->id, 0, &channel, NULL))
 		return resume_on(link, &channel, error);
 	return now_ns() < link->heard + SILENCE || reconnect(link, "it fell silent", error);

@@ -24,6 +24,7 @@ struct link {
 	u64 heard;
 	u64 round_trip;		/* the shortest seen */
 	int signal_limit;	/* this many signals end any wait */
+	int wake_fd;		/* an eventfd that ends link_pump()'s wait, or -1 */
 
 	/* Once set, every use of the link gives this again. */
 	GError *failure;

@@ -8,13 +8,11 @@
 
 #define SOCKET_TYPE	(SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
-/* Cuts @text up in place. A bare IPv6 address has no port. */
-static bool split(char *text, const char **host, const char **port)
+bool net_split(char *text, const char **host, const char **port)
 {
 	char *rest = strchr(text, *text == '[' ? ']' : ':');
 
 	*host = text + (*text == '[');
-	*port = G_STRINGIFY(PERFNET_PORT);
 	if (*text == '[') {
 		if (!rest)
 			return false;
@@ -36,11 +34,11 @@ static struct addrinfo *resolve(const char *address, int flags, GError **error)
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = flags };
 	g_autofree char *text = g_strdup(address);
-	const char *host, *port;
+	const char *host, *port = G_STRINGIFY(PERFNET_PORT);
 	struct addrinfo *list;
 	int code;
 
-	if (!split(text, &host, &port) || (!*host && !(flags & AI_PASSIVE))) {
+	if (!net_split(text, &host, &port) || (!*host && !(flags & AI_PASSIVE))) {
 		fail(error, ERROR_USAGE, "'%s' is not an address; use HOST[:PORT] or [IPV6][:PORT]",
 		     address);
 		return NULL;
@@ -48,7 +46,8 @@ static struct addrinfo *resolve(const char *address, int flags, GError **error)
 
 	code = getaddrinfo(*host ? host : NULL, port, &hints, &list);
 	if (code) {
-		fail(error, EHOSTUNREACH, "cannot find an address for '%s': %s", host, gai_strerror(code));
+		fail(error, EHOSTUNREACH, "cannot find an address for '%s': %s", host,
+		     gai_strerror(code));
 		return NULL;
 	}
 	return list;

@@ -7,6 +7,9 @@
 
 #define PEER_NAME_SIZE	64
 
+/* Cuts @text up in place. @port stays as it is if there is none, as in a bare IPv6 address. */
+bool net_split(char *text, const char **host, const char **port);
+
 /* With no @address, or no host in it, on every address. These return -1 on failure. */
 int net_listen(const char *address, GError **error);
 int net_connect(const char *address, u64 deadline, GError **error);

@@ -9,6 +9,7 @@
 struct target {
 	struct event_source source;
 	struct link *link;
+	struct job *job;	/* runs commands after an ssh start; else NULL */
 
 	/* Escaped, so safe to print. */
 	char *hostname, *release, *machine;

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "measure/workload.h"
+#include "ssh/job.h"
 #include "util/message.h"
 
 #define PATIENCE_MS	200
@@ -46,23 +47,35 @@ void workload_init(struct workload *workload, struct target *target,
 	};
 }
 
-bool workload_spawn(struct workload *workload, GError **error)
+static bool spawn_in_module(struct workload *workload, GError **error)
 {
 	g_autoptr(GByteArray) request = g_byte_array_new();
 	struct perfnet_value pid;
 	char **arg;
 
-	if (!workload->argv)
-		return true;
-
 	for (arg = workload->argv; *arg; arg++)
 		append_text(request, *arg);
 	if (!link_ask(workload->target->link, PERFNET_SPAWN, request->data, request->len, &pid,
-		      sizeof(pid), error)) {
+		      sizeof(pid), error))
+		return false;
+	workload->pid = le64toh(pid.value);
+	return true;
+}
+
+bool workload_spawn(struct workload *workload, GError **error)
+{
+	struct job *job = workload->target->job;
+
+	if (!workload->argv)
+		return true;
+
+	if (job ? !job_spawn(job, workload->argv, workload->out_fd, error) :
+		  !spawn_in_module(workload, error)) {
 		g_prefix_error(error, "cannot run %s: ", workload->argv[0]);
 		return false;
 	}
-	workload->pid = le64toh(pid.value);
+	if (job)
+		workload->pid = job->pid;
 	return true;
 }
 
@@ -73,8 +86,11 @@ bool workload_start(struct workload *workload, GError **error)
 
 	link->signal_limit = workload->argv ? 3 : 2;
 	workload->started = now_ns();
-	return (!workload->argv || link_ask(link, PERFNET_EXEC, NULL, 0, NULL, 0, error)) &&
-	       link_ask(link, PERFNET_RUNNING, NULL, 0, NULL, 0, error);
+	if (workload->argv && workload->target->job)
+		job_go(workload->target->job);
+	else if (workload->argv && !link_ask(link, PERFNET_EXEC, NULL, 0, NULL, 0, error))
+		return false;
+	return link_ask(link, PERFNET_RUNNING, NULL, 0, NULL, 0, error);
 }
 
 static bool pass_output(struct workload *workload, int stream, GError **error)
@@ -108,6 +124,10 @@ static bool send_signal(struct workload *workload, int number, GError **error)
 {
 	const struct perfnet_value value = { htole64(number) };
 
+	if (workload->target->job) {
+		job_signal(workload->target->job, number);
+		return true;
+	}
 	return link_ask(workload->target->link, PERFNET_SIGNAL, &value, sizeof(value), NULL, 0,
 			error);
 }
@@ -116,6 +136,8 @@ bool workload_tend(struct workload *workload, GError **error)
 {
 	int stream, number;
 
+	if (workload->target->job)
+		job_tend(workload->target->job);
 	if (!workload->argv)
 		return true;
 
@@ -133,7 +155,10 @@ bool workload_tend(struct workload *workload, GError **error)
 bool workload_is_over(const struct workload *workload)
 {
 	u32 flags = workload->target->link->inbox.state.flags;
+	const struct job *job = workload->target->job;
 
+	if (job && (job_has_exited(job) || shell_is_over(job->shell)))
+		return true;
 	if (flags & (PERFNET_STATE_ENDING | PERFNET_STATE_EXITED))
 		return true;
 	if (workload->attached && flags & PERFNET_STATE_GONE)
@@ -145,7 +170,10 @@ bool workload_is_over(const struct workload *workload)
 
 int workload_patience_ms(const struct workload *workload)
 {
-	if (has_output(workload, 0) || has_output(workload, 1))
+	const struct job *job = workload->target->job;
+
+	if (has_output(workload, 0) || has_output(workload, 1) ||
+	    (job && shell_has_news(job->shell)))
 		return 0;
 	if (!workload->duration)
 		return PATIENCE_MS;
@@ -163,12 +191,29 @@ static bool drain_output(struct workload *workload, int stream, GError **error)
 	return true;
 }
 
+/* Nobody can unload the module under an ssh start, so ENDING means that its session is gone. */
+static int finish_job(struct workload *workload, struct job *job, bool ending)
+{
+	int status = job_has_exited(job) ? job->status : EXIT_SUCCESS;
+
+	if (ending || (shell_is_over(job->shell) && !job_has_exited(job))) {
+		message_warn("the ssh session has ended, which ends %s early",
+			     workload->argv ? workload->argv[0] : "the measurement");
+		status = EXIT_FAILURE;
+	}
+	if (workload->argv)
+		job_finish(job);
+	return status;
+}
+
 bool workload_finish(struct workload *workload, int *status, GError **error)
 {
 	const struct target_state state = workload->target->link->inbox.state;
+	struct job *job = workload->target->job;
 
-	*status = EXIT_SUCCESS;
-	if (!workload->argv)
+	*status = job ? finish_job(workload, job, state.flags & PERFNET_STATE_ENDING) :
+			EXIT_SUCCESS;
+	if (job || !workload->argv)
 		return true;
 	if (!drain_output(workload, 0, error) || !drain_output(workload, 1, error))
 		return false;

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <signal.h>
+
+#include "ssh/job.h"
+#include "util/message.h"
+
+#define TIME_TO_DIE	(10 * NS_PER_S)
+
+static u32 number_in(const char *word)
+{
+	return g_ascii_strtoull(word, NULL, 10);
+}
+
+static void send_words(struct job *job, char **argv)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (; *argv; argv++) {
+		g_autofree char *quoted = g_shell_quote(*argv);
+
+		g_string_append_printf(text, " %s", quoted);
+	}
+	shell_send(job->shell, "run", text->str, text->len);
+}
+
+bool job_spawn(struct job *job, char **argv, int out_fd, GError **error)
+{
+	*job = (struct job) { .shell = job->shell };
+	send_words(job, argv);
+
+	while (!job->pid) {
+		g_auto(GStrv) words = shell_next(job->shell, UINT64_MAX);
+
+		if (shell_is_over(job->shell))
+			return fail(error, ECONNRESET, "the ssh session has ended");
+		if (!words)
+			return fail(error, ECANCELED, "interrupted");
+		if (g_str_equal(words[0], "missing"))
+			return fail(error, ENOENT, "the target has no such program%s",
+				    strchr(argv[0], '/') ? "" : " in the user's PATH");
+		if (g_str_equal(words[0], "exit"))
+			return fail(error, ENOEXEC, "the target's shell cannot start it");
+		if (g_str_equal(words[0], "pid"))
+			job->pid = number_in(words[1]);
+	}
+	shell_pass_output(job->shell, out_fd);
+	return true;
+}
+
+void job_go(struct job *job)
+{
+	shell_printf(job->shell, "go %u\n", job->pid);
+	shell_allow_stdin(job->shell, true);
+}
+
+/* By name, since the target may number them differently. */
+void job_signal(struct job *job, int number)
+{
+	shell_printf(job->shell, "signal %s\n",
+		     number == SIGINT ? "INT" : number == SIGTERM ? "TERM" : "KILL");
+}
+
+static bool take_news(struct job *job, u64 deadline)
+{
+	g_auto(GStrv) words = shell_next(job->shell, deadline);
+
+	if (!words)
+		return false;
+
+	if (g_str_equal(words[0], "taken") && number_in(words[1]) == job->pid)
+		shell_allow_stdin(job->shell, true);
+	if (g_str_equal(words[0], "exit")) {
+		job->status = number_in(words[1]) & 0xff;
+		job->exits++;
+	}
+	return true;
+}
+
+void job_tend(struct job *job)
+{
+	while (take_news(job, 0))
+		;
+}
+
+/* Once it is known to have ended, a slow reader of its output may take any time. */
+void job_finish(struct job *job)
+{
+	u64 deadline = now_ns() + TIME_TO_DIE;
+
+	if (!job_has_exited(job))
+		job_signal(job, SIGKILL);
+	while (job->exits < 2 && !shell_is_over(job->shell) &&
+	       take_news(job, job_has_exited(job) ? UINT64_MAX : deadline))
+		;
+	if (!job_has_exited(job) && !shell_is_over(job->shell))
+		message_warn("the command, pid %u, does not end; leaving it", job->pid);
+
+	shell_allow_stdin(job->shell, false);
+	shell_pass_output(job->shell, -1);
+	shell_printf(job->shell, "done\n");
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PERFNET_SSH_PASSWORD_H
+#define PERFNET_SSH_PASSWORD_H
+
+#include "ssh/shell.h"
+
+/* Asks on the terminal, and sends the answer to sudo. */
+bool password_relay(struct shell *shell, const char *login, bool again, GError **error);
+
+#endif

@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=sh disable=SC2154,SC2317 # common.sh sets pn_token; traps call clean_up
+# The half of an ssh start that runs as root. It reads "ADDR KEY", gets a recorder to listen, and
+# says its port. When the grant or stdin ends, it undoes all that it did.
+
+PATH=$PATH:/usr/sbin:/sbin
+once=/proc/perfnet-once
+folder=
+loaded=N
+
+remove_folder()
+{
+	[ -z "$folder" ] || rm -rf "$folder"
+	folder=
+}
+
+# Another ssh start may have loaded the module, and left it for the last to unload.
+unload()
+{
+	{ read -r loaded < /sys/module/perfnet/parameters/transient; } 2> /dev/null
+	[ "$loaded" = N ] || rmmod perfnet 2> /dev/null || [ ! -e $once ]
+}
+
+clean_up()
+{
+	remove_folder
+	unload || pn_say stays >&2
+}
+
+# make_file NAME: an empty $file. One that is to run needs a mount without noexec.
+make_file()
+{
+	for place in /tmp /run /dev/shm /var/tmp "$HOME"; do
+		mkdir -m 700 "$place/perfnet.$pn_token" || continue
+		folder=$place/perfnet.$pn_token
+		file=$folder/$1
+		true > "$file" && chmod 700 "$file" &&
+			{ [ "$1" = perfnet.ko ] || "$file"; } && return
+		remove_folder
+	done 2> /dev/null
+	return 1
+}
+
+# The file has no name while it waits for the host, which may be lost.
+store()
+{
+	make_file "$1" || return
+	# shellcheck disable=SC2094 # it is read only once it is written
+	{ remove_folder; pn_take "$2" >&5 && make_file "$1" && cat <&6 > "$file"; } \
+		5> "$file" 6< "$file" && [ $(($(wc -c < "$file"))) = "$2" ]
+}
+
+# upload NAME: false if the host has none.
+upload()
+{
+	pn_say want "$1" "$(uname -m)" "$(uname -r)" >&2
+	read -r size || exit
+	[ "$size" != 0 ] || return
+	store "$1" "$size" || { pn_say full >&2; exit; }
+}
+
+load()
+{
+	if grep -qsx 1 /proc/sys/kernel/modules_disabled || [ ! -e /proc/modules ]; then
+		echo "module loading is disabled" >&2
+	elif modprobe perfnet transient=1 ||
+		{ upload perfnet.ko && insmod "$file" transient=1; }; then
+		loaded=Y
+	fi
+	remove_folder
+}
+
+# The grant lasts while descriptor 7 is open. Only builtins see the key, so no arguments hold it.
+hold_grant()
+{
+	if ! echo "$address $key" >&7 || ! read -r answer <&7; then
+		sed -n 's/^last error: //p' /proc/perfnet >&2
+		return 1
+	fi
+	pn_say "$answer" >&2
+
+	exec 8<&0 2> /dev/null
+	read -r answer <&7 &
+	grant=$!
+	{ exec 7>&-; read -r answer <&8; kill "$grant"; } &
+	wait "$grant"
+	kill $!
+	wait
+}
+
+serve_module()
+{
+	[ -e $once ] && (hold_grant) 7<> $once
+}
+
+# It takes the key, which follows the upload, and then waits for the end of stdin itself.
+serve_mini()
+{
+	upload perfnet-mini || return
+	"$file" "once=$address" | { read -r answer && remove_folder && pn_say "$answer" >&2; }
+}
+
+trap '' HUP PIPE
+trap exit INT TERM
+trap clean_up EXIT
+
+read -r address key || exit
+serve_module && exit
+if [ ! -e $once ]; then
+	load
+	serve_module && exit
+fi
+unload
+serve_mini

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <glib.h>
+
+#include "ssh/scripts.h"
+
+/* The login shell may be csh or fish, so this has no newline, no ' and no !. */
+#define BOOT	"printf \"\\001%s hello\\n\" \"$1\" >&2; " \
+		"read -r pn_text && eval \"$(printf %b \"$pn_text\")\""
+
+asm(".pushsection .rodata\n"
+	".irp name, common, user, root\n"
+	"script_\\name: .incbin \"userspace/ssh/\\name\\().sh\"\n"
+	".byte 0\n"
+	".globl script_\\name\n"
+	".endr\n"
+	".popsection\n");
+
+char *scripts_boot(const char *token)
+{
+	return g_strconcat("exec sh -c '" BOOT "' sh ", token, NULL);
+}
+
+/* As printf's %b reads it. A shell reads byte by byte, so comments and indents are left out. */
+static char *as_one_line(const char *prelude, const char *script)
+{
+	g_autofree char *text = g_strconcat(prelude, script_common, script, NULL);
+	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	GString *out = g_string_new(NULL);
+
+	for (char **line = lines; *line; line++) {
+		const char *c = g_strchug(*line);
+
+		if (!*c || *c == '#')
+			continue;
+		for (; *c; c++)
+			g_string_append_len(out, *c == '\\' ? "\\\\" : c, *c == '\\' ? 2 : 1);
+		g_string_append(out, "\\n");
+	}
+	return g_string_free(g_string_append_c(out, '\n'), FALSE);
+}
+
+char *scripts_user(void)
+{
+	return as_one_line("pn_boot='" BOOT "'\n", script_user);
+}
+
+char *scripts_root(void)
+{
+	return as_one_line("", script_root);
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The shell scripts that run on the target, as text to send. The caller frees each. */
+#ifndef PERFNET_SSH_SCRIPTS_H
+#define PERFNET_SSH_SCRIPTS_H
+
+/* The .sh files, as they are. */
+extern const char script_common[], script_user[], script_root[];
+
+/* For ssh's command line. It says "hello", then reads a script as one line and runs it. */
+char *scripts_boot(const char *token);
+
+char *scripts_user(void);
+char *scripts_root(void);
+
+#endif

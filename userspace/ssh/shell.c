@@ -1,0 +1,407 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/wait.h>
+
+#include "link/key.h"
+#include "ssh/marks.h"
+#include "ssh/scripts.h"
+#include "ssh/shell.h"
+#include "util/message.h"
+
+/* user.sh holds one piece in memory, which is what keeps it from blocking. */
+#define STDIN_PIECE	(256 << 10)
+#define MOST_TEXT	4096
+#define MOST_LINES	256
+#define WAIT_MS		200
+#define TIME_TO_EXIT	NS_PER_S
+
+/* ssh's stdout or stderr. */
+struct outlet {
+	struct marks marks;
+	struct shell *shell;
+	int fd;
+	int to;			/* atomic; -1 while no command runs */
+};
+
+/* Counted: a thread that is blocked on our own stdin or stdout cannot be joined. */
+struct shell {
+	char *token;
+	GPid pid;
+	bool closed, ended;	/* the main thread's */
+
+	int in_fd;
+	int writer_bell;
+	GAsyncQueue *outgoing;	/* of GBytes; an empty one is the end */
+	int stdin_allowed;	/* atomic */
+
+	struct outlet out, err;
+	GThread *err_reader;
+	int exit_bell, news_bell;
+	GAsyncQueue *lines;	/* an empty one says that ssh has ended */
+
+	GMutex text_lock;
+	GString *text;
+};
+
+static void clear(void *data)
+{
+	struct shell *shell = data;
+	const int fds[] = {
+		shell->out.fd, shell->err.fd, shell->writer_bell, shell->exit_bell,
+		shell->news_bell,
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+		close_fd(&fds[i]);
+	g_async_queue_unref(shell->outgoing);
+	g_async_queue_unref(shell->lines);
+	g_byte_array_unref(shell->out.marks.pending);
+	g_byte_array_unref(shell->err.marks.pending);
+	g_string_free(shell->text, true);
+	g_free(shell->token);
+}
+
+static void *release(struct shell *shell)
+{
+	g_atomic_rc_box_release_full(shell, clear);
+	return NULL;
+}
+
+static void post(struct shell *shell, const char *line)
+{
+	g_async_queue_push(shell->lines, escape(line));
+	eventfd_write(shell->news_bell, 1);
+}
+
+static void on_line(struct marks *marks, const char *text)
+{
+	struct shell *shell = ((struct outlet *)marks)->shell;
+
+	if (*text && g_async_queue_length(shell->lines) < MOST_LINES)
+		post(shell, text);
+}
+
+/* What a login prints on stdout is dropped, since ours may hold a recording. */
+static void on_output(struct marks *marks, const u8 *data, size_t len)
+{
+	struct outlet *outlet = (struct outlet *)marks;
+	struct shell *shell = outlet->shell;
+	int to = g_atomic_int_get(&outlet->to);
+
+	if (to >= 0) {
+		write_all(to, data, len);
+	} else if (outlet == &shell->err) {
+		g_mutex_lock(&shell->text_lock);
+		g_string_append_len(shell->text, (const char *)data, len);
+		if (shell->text->len > MOST_TEXT)
+			g_string_erase(shell->text, 0, shell->text->len - MOST_TEXT);
+		g_mutex_unlock(&shell->text_lock);
+	}
+}
+
+/* A connection that ssh keeps for later logins can hold stderr open, hence the bell. */
+static void *read_outlet(void *data)
+{
+	struct outlet *outlet = data;
+	struct pollfd pollers[] = {
+		{ .fd = outlet->fd, .events = POLLIN },
+		{ .fd = outlet->shell->exit_bell, .events = POLLIN },
+	};
+	u8 buffer[1 << 16];
+	ssize_t got;
+
+	while (poll(pollers, G_N_ELEMENTS(pollers), -1) > 0 && pollers[0].revents &&
+	       (got = read(outlet->fd, buffer, sizeof(buffer))) > 0)
+		marks_scan(&outlet->marks, buffer, got);
+	return NULL;
+}
+
+/* The process is left to be reaped, so that its pid stays ours to signal. */
+static void *read_to_the_end(void *data)
+{
+	struct shell *shell = data;
+	siginfo_t info;
+
+	read_outlet(&shell->out);
+	waitid(P_PID, shell->pid, &info, WEXITED | WNOWAIT);
+	eventfd_write(shell->exit_bell, 1);
+	g_thread_join(shell->err_reader);
+	post(shell, "");
+	return release(shell);
+}
+
+/* In the background of a terminal this thread gets EIO, which counts as the end. */
+static void forward_stdin(struct shell *shell)
+{
+	g_autofree u8 *piece = g_malloc(STDIN_PIECE);
+	ssize_t got = read(STDIN_FILENO, piece, STDIN_PIECE);
+	char header[32] = "eof\n";
+
+	if (got < 0 && errno == EAGAIN) {
+		g_atomic_int_set(&shell->stdin_allowed, true);
+		return;
+	}
+	if (got > 0)
+		snprintf(header, sizeof(header), "data %zd\n", got);
+	write_all(shell->in_fd, header, strlen(header));
+	write_all(shell->in_fd, piece, MAX(got, 0));
+}
+
+static void wait_for_input(struct shell *shell)
+{
+	bool allowed = g_atomic_int_get(&shell->stdin_allowed);
+	struct pollfd pollers[] = {
+		{ .fd = shell->writer_bell, .events = POLLIN },
+		{ .fd = allowed ? STDIN_FILENO : -1, .events = POLLIN },
+	};
+	eventfd_t rings;
+
+	poll(pollers, G_N_ELEMENTS(pollers), -1);
+	if (pollers[0].revents)
+		eventfd_read(shell->writer_bell, &rings);
+	else if (g_atomic_int_compare_and_exchange(&shell->stdin_allowed, true, false))
+		forward_stdin(shell);
+}
+
+static void *write_all_input(void *data)
+{
+	struct shell *shell = data;
+
+	for (;;) {
+		g_autoptr(GBytes) bytes = g_async_queue_try_pop(shell->outgoing);
+
+		if (!bytes)
+			wait_for_input(shell);
+		else if (g_bytes_get_size(bytes))
+			write_all(shell->in_fd, g_bytes_get_data(bytes, NULL),
+				  g_bytes_get_size(bytes));
+		else
+			break;
+	}
+	close(shell->in_fd);
+	return release(shell);
+}
+
+/* Signals are for the main thread, whose waits they end. */
+static void start_threads(struct shell *shell)
+{
+	sigset_t all, old;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	shell->err_reader = g_thread_new("ssh stderr", read_outlet, &shell->err);
+	g_thread_unref(g_thread_new("ssh stdout", read_to_the_end, g_atomic_rc_box_acquire(shell)));
+	g_thread_unref(g_thread_new("ssh stdin", write_all_input, g_atomic_rc_box_acquire(shell)));
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+}
+
+/*
+ * ssh stays in our process group, to ask for passwords. But it must outlive a
+ * Ctrl-C, after which the recording is finished and the target cleaned.
+ */
+static void prepare_child(void *unused G_GNUC_UNUSED)
+{
+	sigset_t interrupt;
+
+	signal(SIGINT, SIG_IGN);
+	signal(SIGTERM, SIG_IGN);
+	signal(SIGPIPE, SIG_DFL);
+
+	/* dbclient sets a handler even then. */
+	sigemptyset(&interrupt);
+	sigaddset(&interrupt, SIGINT);
+	sigprocmask(SIG_BLOCK, &interrupt, NULL);
+}
+
+static void outlet_init(struct outlet *outlet, struct shell *shell)
+{
+	*outlet = (struct outlet) {
+		{ shell->token, g_byte_array_new(), on_output, on_line }, shell, -1, -1,
+	};
+}
+
+static struct shell *shell_new(void)
+{
+	struct shell *shell = g_atomic_rc_box_new0(struct shell);
+	u32 token[2];
+
+	random_bytes(token, sizeof(token));
+	shell->token = g_strdup_printf("%08x%08x", token[0], token[1]);
+	shell->outgoing = g_async_queue_new_full((GDestroyNotify)g_bytes_unref);
+	shell->lines = g_async_queue_new_full(g_free);
+	shell->text = g_string_new(NULL);
+	shell->writer_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	shell->exit_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	shell->news_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	outlet_init(&shell->out, shell);
+	outlet_init(&shell->err, shell);
+	return shell;
+}
+
+struct shell *shell_open(char **argv, GError **error)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_autoptr(GError) failure = NULL;
+	g_autofree char *boot = NULL;
+	g_auto(GStrv) words = NULL;
+	struct shell *shell;
+
+	/* With no stdin, the next descriptor would be taken for it. */
+	if (fcntl(STDIN_FILENO, F_GETFD) < 0)
+		open("/dev/null", O_RDONLY);
+
+	shell = shell_new();
+	boot = scripts_boot(shell->token);
+	g_strv_builder_addv(builder, (const char **)argv);
+	g_strv_builder_add(builder, boot);
+	words = g_strv_builder_end(builder);
+	if (!g_spawn_async_with_pipes(NULL, words, NULL,
+				      G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
+				      prepare_child, NULL, &shell->pid, &shell->in_fd,
+				      &shell->out.fd, &shell->err.fd, &failure)) {
+		fail(error, ENOENT, "%s; install ssh, or name a client with --ssh",
+		     failure->message);
+		return release(shell);
+	}
+	start_threads(shell);
+	return shell;
+}
+
+static void enqueue(struct shell *shell, const void *data, size_t len)
+{
+	g_async_queue_push(shell->outgoing, g_bytes_new(data, len));
+	eventfd_write(shell->writer_bell, 1);
+}
+
+void shell_printf(struct shell *shell, const char *fmt, ...)
+{
+	g_autofree char *text = NULL;
+	va_list args;
+
+	va_start(args, fmt);
+	text = g_strdup_vprintf(fmt, args);
+	va_end(args);
+	enqueue(shell, text, strlen(text));
+}
+
+/* In one piece, so that no stdin comes between the two parts. */
+void shell_send(struct shell *shell, const char *verb, const void *data, size_t len)
+{
+	g_autoptr(GString) message = g_string_new(NULL);
+
+	g_string_printf(message, "%s %zu\n", verb, len);
+	g_string_append_len(message, data, len);
+	enqueue(shell, message->str, message->len);
+}
+
+void shell_send_eof(struct shell *shell)
+{
+	enqueue(shell, NULL, 0);
+}
+
+void shell_allow_stdin(struct shell *shell, bool allow)
+{
+	g_atomic_int_set(&shell->stdin_allowed, allow);
+	eventfd_write(shell->writer_bell, 1);
+}
+
+void shell_pass_output(struct shell *shell, int out_fd)
+{
+	g_atomic_int_set(&shell->out.to, out_fd);
+	g_atomic_int_set(&shell->err.to, out_fd < 0 ? -1 : STDERR_FILENO);
+}
+
+char *shell_take_text(struct shell *shell)
+{
+	char *text;
+
+	g_mutex_lock(&shell->text_lock);
+	text = g_strdup(shell->text->str);
+	g_string_truncate(shell->text, 0);
+	g_mutex_unlock(&shell->text_lock);
+	return text;
+}
+
+char *shell_take_reason(struct shell *shell)
+{
+	g_autofree char *text = g_strchomp(shell_take_text(shell));
+	const char *line = strrchr(text, '\n');
+
+	if (line)
+		message_debug("ssh printed:\n%s", g_strdelimit(text, "\r", ' '));
+	if (g_str_has_suffix(text, "."))
+		text[strlen(text) - 1] = '\0';
+	return escape(line ? line + 1 : text);
+}
+
+static char **words_of(const char *line)
+{
+	g_autofree char *padded = g_strdup_printf("%s%*s", line, SHELL_WORDS, "");
+
+	return g_strsplit(padded, " ", -1);
+}
+
+char **shell_next(struct shell *shell, u64 deadline)
+{
+	struct pollfd poller = { .fd = shell->news_bell, .events = POLLIN };
+	int signals = signals_count();
+	eventfd_t rings;
+
+	while (!shell->ended) {
+		g_autofree char *line = g_async_queue_try_pop(shell->lines);
+
+		if (line) {
+			shell->ended = !*line;
+			shell->closed |= g_str_equal(line, "closed");
+			return *line ? words_of(line) : NULL;
+		}
+		if (!ms_until(deadline) || signals_count() != signals)
+			break;
+		poll(&poller, 1, MIN(ms_until(deadline), WAIT_MS));
+		eventfd_read(shell->news_bell, &rings);
+	}
+	return NULL;
+}
+
+bool shell_is_over(const struct shell *shell)
+{
+	return shell->closed || shell->ended;
+}
+
+int shell_news_fd(const struct shell *shell)
+{
+	return shell->news_bell;
+}
+
+bool shell_has_news(struct shell *shell)
+{
+	return g_async_queue_length(shell->lines) > 0;
+}
+
+static bool ends_soon(struct shell *shell)
+{
+	u64 deadline = now_ns() + TIME_TO_EXIT;
+
+	while (!shell->ended && ms_until(deadline))
+		g_strfreev(shell_next(shell, deadline));
+	return shell->ended;
+}
+
+/* A daemon that the command left can keep ssh waiting. SIGHUP lets ssh restore the terminal. */
+void shell_free(struct shell *shell)
+{
+	if (!shell)
+		return;
+
+	shell_send_eof(shell);
+	if (!shell_is_over(shell) || !ends_soon(shell)) {
+		kill(shell->pid, SIGHUP);
+		if (!ends_soon(shell))
+			kill(shell->pid, SIGKILL);
+	}
+	waitpid(shell->pid, NULL, 0);
+	release(shell);
+}
