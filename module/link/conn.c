@@ -9,6 +9,9 @@
 
 #define SEND_FLAGS	(MSG_DONTWAIT | MSG_NOSIGNAL)
 
+/* Enough for half of a 4 MiB ring, with its frames. */
+#define BATCH_VECS	640
+
 static struct net *net;
 
 int perfnet_net_init(void)
@@ -65,6 +68,9 @@ void perfnet_conn_free(struct perfnet_conn *conn)
 	perfnet_mac_free(conn->send_mac);
 	perfnet_mac_free(conn->receive_mac);
 	perfnet_buffer_free(&conn->framer.bytes);
+	kvfree(conn->batch.vecs);
+	if (conn->batch.page)
+		put_page(conn->batch.page);
 	kfree(conn);
 }
 
@@ -99,11 +105,101 @@ static int send_all(struct perfnet_conn *conn, struct msghdr *msg, bool splice, 
 	return 0;
 }
 
+static int flush(struct perfnet_conn *conn, bool more)
+{
+	struct perfnet_batch *batch = &conn->batch;
+	struct msghdr msg = {};
+
+	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, batch->vecs, batch->count, batch->len);
+	batch->count = 0;
+	batch->len = 0;
+	return send_all(conn, &msg, true, more);
+}
+
+/* @skip lies within the first page. The last one always stays, for the flush that pushes. */
+static int queue_pages(struct perfnet_conn *conn, const struct bio_vec *pages, size_t count,
+		       size_t skip, size_t len)
+{
+	struct perfnet_batch *batch = &conn->batch;
+
+	while (len && count) {
+		int err = batch->count == BATCH_VECS ? flush(conn, true) : 0;
+		size_t room = min_t(size_t, count, BATCH_VECS - batch->count);
+		struct bio_vec *to = batch->vecs + batch->count;
+		size_t n = 0, end = 0, part;
+
+		if (err)
+			return err;
+		while (n < room && end < skip + len)
+			end += pages[n++].bv_len;
+		part = min(end - skip, len);
+
+		memcpy(to, pages, n * sizeof(*to));
+		to[0].bv_offset += skip;
+		to[0].bv_len -= skip;
+		to[n - 1].bv_len -= end - skip - part;
+		batch->count += n;
+		batch->len += part;
+
+		pages += n;
+		count -= n;
+		len -= part;
+		skip = 0;
+	}
+	return 0;
+}
+
+/* TCP may read a page for as long as it holds it, so a full one is replaced, never reused. */
+static int renew_page(struct perfnet_conn *conn)
+{
+	struct perfnet_batch *batch = &conn->batch;
+	int err = flush(conn, true);
+
+	if (batch->page)
+		put_page(batch->page);
+	batch->page = alloc_page(GFP_KERNEL);
+	if (!batch->page)
+		return -ENOMEM;
+	batch->room = PAGE_SIZE;
+	return err;
+}
+
+static int queue_bytes(struct perfnet_conn *conn, const void *data, size_t len)
+{
+	struct perfnet_batch *batch = &conn->batch;
+
+	while (len) {
+		int err = batch->room ? 0 : renew_page(conn);
+		const struct bio_vec part = {
+			.bv_page = batch->page,
+			.bv_offset = PAGE_SIZE - batch->room,
+			.bv_len = min_t(size_t, len, batch->room),
+		};
+
+		if (err)
+			return err;
+		memcpy(page_address(part.bv_page) + part.bv_offset, data, part.bv_len);
+		batch->room -= part.bv_len;
+		data += part.bv_len;
+		len -= part.bv_len;
+		err = queue_pages(conn, &part, 1, 0, part.bv_len);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
 static int send_parts(struct perfnet_conn *conn, const struct kvec *parts, int count, bool more)
 {
 	struct msghdr msg = {};
 	size_t len = 0;
-	int i;
+	int i, err = 0;
+
+	if (conn->batch.count) {
+		for (i = 0; !err && i < count; i++)
+			err = queue_bytes(conn, parts[i].iov_base, parts[i].iov_len);
+		return err ?: flush(conn, more);
+	}
 
 	for (i = 0; i < count; i++)
 		len += parts[i].iov_len;
@@ -130,7 +226,7 @@ int perfnet_conn_send(struct perfnet_conn *conn, u16 type, const void *payload, 
 		{ seal.mac, sizeof(seal.mac) },
 	};
 
-	if (!conn->send_mac)
+	if (!conn->send_mac || type == PERFNET_FILE)
 		return send_parts(conn, parts, 2, more);
 
 	seal.seq = cpu_to_le64(conn->send_seq++);
@@ -144,22 +240,23 @@ int perfnet_conn_send_bulk(struct perfnet_conn *conn, u16 type, const void *pref
 		.len = cpu_to_le32(prefix_len + len),
 		.type = cpu_to_le16(type),
 	};
-	const struct kvec parts[] = {
-		{ &header, sizeof(header) },
-		{ (void *)prefix, prefix_len },
-	};
+	int err;
 
-	return send_parts(conn, parts, ARRAY_SIZE(parts), len);
+	if (!conn->batch.vecs)
+		conn->batch.vecs = kvmalloc_array(BATCH_VECS, sizeof(struct bio_vec), GFP_KERNEL);
+	if (!conn->batch.vecs)
+		return -ENOMEM;
+
+	err = queue_bytes(conn, &header, sizeof(header)) ?: queue_bytes(conn, prefix, prefix_len);
+	return err || len ? err : flush(conn, false);
 }
 
 int perfnet_conn_splice(struct perfnet_conn *conn, const struct bio_vec *pages, size_t count,
 			size_t skip, size_t len, bool more)
 {
-	struct msghdr msg = {};
+	int err = queue_pages(conn, pages, count, skip, len);
 
-	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, pages, count, skip + len);
-	iov_iter_advance(&msg.msg_iter, skip);
-	return send_all(conn, &msg, true, more);
+	return err || more ? err : flush(conn, false);
 }
 
 int perfnet_conn_read(struct perfnet_conn *conn, void *data, size_t len)

@@ -10,11 +10,24 @@
 #include "pure/framer.h"
 #include "waker.h"
 
+/*
+ * A pass over the rings goes to TCP in one call, frames and all. TCP transmits
+ * at the end of each call, and a short packet costs as much as one of 64 KiB.
+ */
+struct perfnet_batch {
+	struct bio_vec *vecs;
+	u32 count;
+	size_t len;
+	struct page *page;	/* for the bytes between the spliced pages */
+	u32 room;		/* at its end */
+};
+
 struct perfnet_conn {
 	struct socket *sock;
 	union perfnet_address peer;
 	struct perfnet_watch watch;
 	struct perfnet_framer framer;
+	struct perfnet_batch batch;
 
 	/* Both NULL on a link with no key. */
 	struct crypto_shash *send_mac, *receive_mac;
@@ -60,7 +73,11 @@ int perfnet_conn_send(struct perfnet_conn *conn, u16 type, const void *payload, 
 int perfnet_conn_send_bulk(struct perfnet_conn *conn, u16 type, const void *prefix,
 			   size_t prefix_len, size_t len);
 
-/* TCP keeps reading the pages after this returns. */
+/*
+ * TCP keeps reading the pages after this returns. With @more it may not even
+ * have them yet, so the caller holds them until it has sent a further frame.
+ * @skip lies within the first.
+ */
 int perfnet_conn_splice(struct perfnet_conn *conn, const struct bio_vec *pages, size_t count,
 			size_t skip, size_t len, bool more);
 

@@ -28,6 +28,12 @@ static int charge(u32 pages, struct perfnet_request *req)
 	return 0;
 }
 
+/* A packet holds a little under 64 KiB, so a full half would need one more for the last bytes. */
+static u32 watermark(const struct perfnet_ring *ring)
+{
+	return ring->span.size / 64 * 31;
+}
+
 static int open_owner(struct perfnet_ring *ring, const struct perfnet_ring_setup *setup)
 {
 	const struct perf_event_attr attr = {
@@ -39,7 +45,7 @@ static int open_owner(struct perfnet_ring *ring, const struct perfnet_ring_setup
 		.use_clockid = setup->use_clockid,
 		.clockid = setup->clockid,
 		.watermark = 1,
-		.wakeup_watermark = ring->span.size / 2,
+		.wakeup_watermark = watermark(ring),
 	};
 	int cpu = ring->number % PERFNET_MAX_CPUS;
 	struct file *file = perfnet_perf_open(&attr, -1, cpu, NULL, NULL);
