@@ -251,6 +251,20 @@ static void link_lost(struct perfnet_session *session, int err)
 	}
 }
 
+/* Those of isolcpus= and those of nohz_full=. */
+static void avoid_isolated_cpus(void)
+{
+	const struct cpumask *scheduled = housekeeping_cpumask(HK_TYPE_DOMAIN);
+	cpumask_var_t both;
+
+	set_cpus_allowed_ptr(current, scheduled);
+	if (!alloc_cpumask_var(&both, GFP_KERNEL))
+		return;
+	if (cpumask_and(both, scheduled, housekeeping_cpumask(HK_TYPE_TICK)))
+		set_cpus_allowed_ptr(current, both);
+	free_cpumask_var(both);
+}
+
 int perfnet_session_main(void *data)
 {
 	struct fs_struct *own_fs = perfnet_borrow_init_root();
@@ -258,7 +272,7 @@ int perfnet_session_main(void *data)
 	struct perfnet_conn *conn;
 
 	allow_kernel_signal(SIGKILL);
-	set_cpus_allowed_ptr(current, housekeeping_cpumask(HK_TYPE_DOMAIN));
+	avoid_isolated_cpus();
 
 	while ((conn = session->dials ? perfnet_dial(session) : await_host(session))) {
 		set_conn(session, conn);
