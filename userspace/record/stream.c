@@ -27,8 +27,7 @@ static void touch_chain(struct stream *stream, const struct sample *sample)
 		if (address >= PERF_CONTEXT_MAX)
 			in_user = address == PERF_CONTEXT_USER;
 		else if (in_user && address >= 4096)
-			order_add_touch(&stream->tracker.order, sample->time, sample->pid, address,
-					0);
+			order_add_caller(&stream->tracker.order, sample->time, sample->pid, address);
 	}
 }
 
