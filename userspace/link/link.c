@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include "link/burst.h"
 #include "link/link.h"
 #include "link/sender.h"
 #include "util/message.h"
@@ -186,8 +187,12 @@ static bool wait_for_bytes(struct link *link, int timeout_ms, GError **error)
 	struct channel channel;
 	eventfd_t wakes;
 
-	if (poll(pollers, G_N_ELEMENTS(pollers), timeout_ms) < 0 || pollers[0].revents)
+	if (poll(pollers, G_N_ELEMENTS(pollers), timeout_ms) < 0)
 		return true;
+	if (pollers[0].revents) {
+		burst_await(link->channel.fd, link->heard, link->inbox.ring_size);
+		return true;
+	}
 	if (pollers[2].revents)
 		eventfd_read(link->wake_fd, &wakes);
 	if (pollers[1].revents && link->origin->next(link->origin, link->id, 0, &channel, NULL))
