@@ -53,6 +53,15 @@ int perfnet_get_follow(struct perfnet_request *req, u32 *flags)
 	return 0;
 }
 
+int perfnet_check_slots(struct perfnet_request *req, u32 nr_slots, u64 more)
+{
+	if (more > PERFNET_MAX_SLOTS - nr_slots)
+		return perfnet_refuse(req, -E2BIG,
+				      "events times CPUs times threads is above the limit of %d",
+				      PERFNET_MAX_SLOTS);
+	return 0;
+}
+
 int perfnet_check_open(struct perfnet_request *req, const struct perfnet_open *open,
 		       u32 nr_events, u32 nr_slots, u32 nr_cpus)
 {
@@ -62,10 +71,8 @@ int perfnet_check_open(struct perfnet_request *req, const struct perfnet_open *o
 	if (nr_events == PERFNET_MAX_EVENTS)
 		return perfnet_refuse(req, -E2BIG, "a recording's limit is %d events",
 				      PERFNET_MAX_EVENTS);
-	if (slots > PERFNET_MAX_SLOTS - nr_slots)
-		return perfnet_refuse(req, -E2BIG,
-				      "events times CPUs times threads is above the limit of %d",
-				      PERFNET_MAX_SLOTS);
+	if (perfnet_check_slots(req, nr_slots, slots))
+		return -E2BIG;
 	if (le32_to_cpu(open->index) != nr_events || le32_to_cpu(open->nr_cpus) > nr_cpus ||
 	    le32_to_cpu(open->flags) & ~OPEN_FLAGS ||
 	    (leader >= nr_events && leader != PERFNET_NO_LEADER))

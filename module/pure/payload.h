@@ -9,8 +9,7 @@
 #include "pure/note.h"
 #include "pure/policy.h"
 
-/* The tracefs group of a recording's probes, from the first bytes of its id. */
-#define PERFNET_PROBE_GROUP	"perfnet_%02x%02x%02x%02x"
+#define PERFNET_GROUP_SIZE	20
 
 int perfnet_get_begin(struct perfnet_request *req, u32 page_size, struct perfnet_begin *begin);
 
@@ -19,6 +18,8 @@ int perfnet_get_meta_path(struct perfnet_request *req, const char **path);
 
 /* Leaves the pids, of which there is one at least. */
 int perfnet_get_follow(struct perfnet_request *req, u32 *flags);
+
+int perfnet_check_slots(struct perfnet_request *req, u32 nr_slots, u64 more);
 
 /* Whether a new event fits beside those that a recording has, on a target with @nr_cpus. */
 int perfnet_check_open(struct perfnet_request *req, const struct perfnet_open *open,
@@ -39,6 +40,12 @@ int perfnet_get_read(struct perfnet_request *req, struct perfnet_read *read);
 /* The index is at most @nr_probes; a lower one is being asked for again. */
 int perfnet_get_probe(struct perfnet_request *req, u32 nr_probes, struct perfnet_probe *probe,
 		      const char **name, const char **place);
+
+/* The tracefs group of a recording's probes. */
+static inline void perfnet_probe_group(const u8 *id, char group[PERFNET_GROUP_SIZE])
+{
+	snprintf(group, PERFNET_GROUP_SIZE, "perfnet_%02x%02x%02x%02x", id[0], id[1], id[2], id[3]);
+}
 
 static inline bool perfnet_hold_names(const struct perfnet_hold *hold,
 				      const struct perfnet_build_id *id)

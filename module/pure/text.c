@@ -53,3 +53,19 @@ size_t perfnet_escape(char *to, size_t size, const char *text, size_t len)
 	to[used] = '\0';
 	return used;
 }
+
+/* The reason is on the line before the one that quotes the definition. */
+const char *perfnet_probe_reason(struct perfnet_buffer *log, const char *group)
+{
+	static const char lead[] = ": error: ";
+	const char *line, *before = "", *reason = NULL;
+	char *rest;
+
+	perfnet_put_text(log, "");
+	rest = log->error ? NULL : (char *)log->data;
+	for (; (line = strsep(&rest, "\n")); before = line) {
+		if (strstr(line, group))
+			reason = strstr(before, lead);
+	}
+	return reason ? reason + strlen(lead) : NULL;
+}

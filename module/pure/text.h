@@ -3,7 +3,7 @@
 #ifndef PERFNET_PURE_TEXT_H
 #define PERFNET_PURE_TEXT_H
 
-#include "pure/env.h"
+#include "pure/buffer.h"
 
 #define PERFNET_KEYFILE_MAX	1024
 
@@ -15,5 +15,11 @@ bool perfnet_parse_key(const char *text, size_t len, u8 key[PERFNET_KEY_SIZE]);
  * when @size, which is not 0, is used up. Returns the length.
  */
 size_t perfnet_escape(char *to, size_t size, const char *text, size_t len);
+
+/*
+ * Why the kernel last refused a probe of @group, or NULL. @log is tracefs's
+ * error_log, and is cut up.
+ */
+const char *perfnet_probe_reason(struct perfnet_buffer *log, const char *group);
 
 #endif

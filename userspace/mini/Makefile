@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The mini recorder. Included by the top Makefile, so paths start there.
 
+MINI ?= $(BUILD)/perfnet-mini
 MINI_CC = $(if $(CROSS_COMPILE),$(CROSS_COMPILE)gcc,$(CC))
 MINI_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DPERFNET_VERSION='"$(VERSION)"' -Wall -Wextra -Werror \
@@ -8,10 +9,10 @@ MINI_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 
 # Where the target's nettle is, if the compiler does not find it: the folder above include/.
 NETTLE ?=
-MINI_NETTLE = $(if $(NETTLE),-idirafter $(NETTLE)/include -L$(NETTLE)/lib \
+MINI_NETTLE = $(if $(NETTLE),-isystem $(NETTLE)/include -L$(NETTLE)/lib \
 	-L$(NETTLE)/lib/$(shell $(MINI_CC) -dumpmachine))
 
-# Symbols would tip it over 1 MiB. Empty this to debug it.
+# Empty this to keep its symbols.
 MINI_STRIP ?= -s
 
 MINI_SOURCES := $(wildcard userspace/mini/*.c userspace/mini/*/*.c module/pure/*.c)
@@ -23,12 +24,12 @@ MINI_OBJECTS := $(MINI_SOURCES:%.c=$(MINI_BUILD)/%.o)
 # scripts/lint.mk finds the rest by itself.
 LINT_MINI := $(addprefix lint-tidy/,$(filter-out $(HOST_SOURCES) userspace/%,$(MINI_SOURCES)))
 
-.PHONY: mini $(LINT_MINI)
+.PHONY: mini mini-aarch64 $(LINT_MINI)
 
 mini: $(MINI_BUILD)/perfnet-mini
-	@cmp -s $< $(BUILD)/perfnet-mini || install $< $(BUILD)/perfnet-mini
+	@cmp -s $< $(MINI) || install $< $(MINI)
 
-$(BUILD)/perfnet-mini: mini ;
+$(MINI): mini ;
 
 $(MINI_BUILD)/%.o: %.c VERSION
 	@mkdir -p $(@D)
@@ -36,7 +37,13 @@ $(MINI_BUILD)/%.o: %.c VERSION
 
 $(MINI_BUILD)/perfnet-mini: $(MINI_OBJECTS)
 	$(MINI_CC) $(CFLAGS) $(LDFLAGS) $(MINI_NETTLE) $(MINI_STRIP) -static -Wl,--gc-sections \
-		-o $@ $^ -lnettle -pthread
+		-o $@ $^ -lnettle -pthread || \
+		{ echo "this needs the target's libnettle.a; see docs/mini.md" >&2; exit 1; }
+
+# With Debian's nettle for arm64, which is not installed.
+mini-aarch64:
+	nettle=$$(scripts/nettle.sh arm64) && $(MAKE) mini CROSS_COMPILE=aarch64-linux-gnu- \
+		NETTLE=$$nettle MINI=$(BUILD)/perfnet-mini-aarch64
 
 lint-tidy: $(LINT_MINI)
 

@@ -50,6 +50,14 @@ static inline void drop_fd(int *fd)
 	*fd = -1;
 }
 
+static inline int take_fd(int *fd)
+{
+	int taken = *fd;
+
+	*fd = -1;
+	return taken;
+}
+
 #define scoped_fd	__attribute((cleanup(drop_fd))) int
 
 /* Long work calls this now and then, so that the rings do not wait. An error ends the work. */

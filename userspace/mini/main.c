@@ -68,7 +68,7 @@ static bool open_port(void)
 	int port = listener_open(&params.listen_address);
 
 	if (port < 0) {
-		log_error("cannot listen on %s: %s; choose a free port on an address of this machine",
+		log_error("cannot listen on %s: %s; choose a free port on a local address",
 			  params.listen_address.name, strerror(-port));
 		return false;
 	}
@@ -79,7 +79,7 @@ static bool open_port(void)
 	return true;
 }
 
-static bool start(int signals)
+static bool set_up(int signals)
 {
 	int err = signals < 0 ? signals : sessions_init();
 
@@ -87,7 +87,7 @@ static bool start(int signals)
 	if (!err && (*params.listen || *params.once) && !open_port())
 		return false;
 	if (!err && *params.dest)
-		err = dial_start(&params.dest_address);
+		err = dial_start();
 	if (err)
 		log_error("cannot start: %s", strerror(-err));
 	return !err;
@@ -146,7 +146,7 @@ static int run(int signals)
 		u64 verdict_due = dial_supervise();
 		bool any = sessions_supervise(deadline);
 
-		if (dial_was_rejected() || (*params.once && sessions_have_recorded()))
+		if (dial_was_rejected() || (*params.once && sessions_have_served()))
 			begin_to_end();
 		if (deadline != NEVER && !any)
 			return dial_was_rejected() ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -182,5 +182,5 @@ int main(int argc, char **argv)
 
 	/* Only now, so that a wait for the key can be interrupted. */
 	signals = watch_signals();
-	return start(signals) ? run(signals) : EXIT_FAILURE;
+	return set_up(signals) ? run(signals) : EXIT_FAILURE;
 }

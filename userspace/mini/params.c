@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sys/random.h>
+
 #include "mini/log.h"
 #include "mini/params.h"
 #include "pure/text.h"
@@ -107,6 +109,10 @@ static int read_key(int fd, bool one_line)
 
 	params.keyed = got >= 0 && len < sizeof(text) && perfnet_parse_key(text, len, params.key);
 	explicit_bzero(text, sizeof(text));
+
+	/* Early in a boot this waits, which would take a greeting past its deadline. */
+	if (params.keyed && getrandom(text, 1, 0) < 0)
+		log_error("there are no random numbers (%m), so no host can prove the key");
 	return MIN(got, 0);
 }
 

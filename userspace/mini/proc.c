@@ -11,6 +11,7 @@ enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_THREADS = 20, STAT_STARTED = 22 };
 /* The process's own stat would add up the times of all its threads. */
 bool proc_task(u32 tid, struct task *task)
 {
+	u64 tick = NS_PER_S / sysconf(_SC_CLK_TCK);
 	char text[1024], *name, *rest;
 
 	file_text(text, sizeof(text), "/proc/%u/task/%u/stat", tid, tid);
@@ -31,7 +32,7 @@ bool proc_task(u32 tid, struct task *task)
 		else if (field == STAT_THREADS)
 			task->nr_threads = strtoul(word, NULL, 10);
 		else if (field == STAT_STARTED)
-			task->started = strtoull(word, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+			task->started = strtoull(word, NULL, 10) * tick;
 	}
 	return true;
 }

@@ -157,7 +157,7 @@ static bool is_own_file(int fd, long long owner)
 	if (statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS, &st) || st.stx_nlink > 1 ||
 	    st.stx_attributes & STATX_ATTR_MOUNT_ROOT)
 		return false;
-	return owner < 0 || st.stx_uid == owner || (!st.stx_uid && st.stx_mode & S_IROTH);
+	return owner < 0 || st.stx_uid == owner || (!st.stx_uid && st.stx_mode & 0004);
 }
 
 static int find_jit_map(u32 pid, int *fd, struct perfnet_request *req)
@@ -173,7 +173,8 @@ static int find_jit_map(u32 pid, int *fd, struct perfnet_request *req)
 		*fd = open_in_root(0, path, O_NOFOLLOW);
 
 	if (*fd >= 0 && !is_own_file(*fd, owner))
-		return perfnet_refuse(req, -EACCES, "%s is a link, a mount, or another user's", path);
+		return perfnet_refuse(req, -EACCES, "%s is a link, a mount, or another user's",
+				      path);
 	return MIN(*fd, 0);
 }
 

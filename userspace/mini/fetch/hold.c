@@ -77,8 +77,7 @@ static int add(struct holds *holds, const struct perfnet_hold *hold, const char 
 
 	release(held);
 	*held = found;
-	held->fd = fd;
-	fd = -1;
+	held->fd = take_fd(&fd);
 	return describe(holds, held, req);
 }
 

@@ -87,7 +87,8 @@ int meta_number(const char *path, u32 *number)
 int meta_explain(int err, struct perfnet_request *req)
 {
 	if (err == -EACCES && geteuid())
-		return perfnet_refuse(req, err, "the mini recorder lacks the privilege; run it as root");
+		return perfnet_refuse(req, err,
+				      "the mini recorder lacks the privilege; run it as root");
 	return err;
 }
 

@@ -173,12 +173,15 @@ static void scan(struct modules *modules, u64 known, u64 now)
 void modules_init(struct modules *modules, struct timebase *timebase)
 {
 	*modules = (struct modules) { .timebase = timebase, .epoch = 1 };
-	scan(modules, 0, 0);
+	scan(modules, 0, timebase_now(timebase));
 }
 
 void modules_scan(struct modules *modules)
 {
+	u64 offset = modules->timebase->offset;
+
 	timebase_sync(modules->timebase);
+	modules->quiet_at += modules->timebase->offset - offset;
 	scan(modules, modules->epoch, timebase_now(modules->timebase));
 }
 

@@ -34,7 +34,7 @@ void modules_free(struct modules *modules);
 /* A reader may have let out all before @time, and would warn of a map that is dated earlier. */
 static inline void modules_note_pass(struct modules *modules, u64 time)
 {
-	modules->quiet_at = time;
+	modules->quiet_at = MAX(modules->quiet_at, time);
 }
 
 /* symbols.c */

@@ -55,7 +55,8 @@ static void turn_to(struct gathering *gathering, struct modules *modules, const 
 	struct module *module = modules->first;
 
 	finish(gathering);
-	while (module && (module->unloaded || module->has_symbols || strcmp(module->name, name) != 0))
+	while (module &&
+	       (module->unloaded || module->has_symbols || strcmp(module->name, name) != 0))
 		module = module->next;
 
 	gathering->module = module;

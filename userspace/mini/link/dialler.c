@@ -18,11 +18,11 @@ static bool change_verdict(enum verdict from, enum verdict to)
 	return atomic_compare_exchange_strong(&verdict, &from, to);
 }
 
-int dial_start(const struct address *dest)
+int dial_start(void)
 {
 	verdict = UNANSWERED;
 	answer_due = now_ms() + PATIENCE_MS;
-	return sessions_dial(dest);
+	return sessions_dial();
 }
 
 u64 dial_supervise(void)

@@ -6,7 +6,7 @@
 #include "mini/link/session.h"
 
 /* For the main thread. As with insmod, a rejection is fatal only at the start. */
-int dial_start(const struct address *dest);
+int dial_start(void);
 u64 dial_supervise(void);	/* says when to call again */
 bool dial_was_rejected(void);
 

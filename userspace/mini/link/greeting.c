@@ -25,7 +25,7 @@ int greeting_start(struct greeting *greeting, struct conn *conn, const u8 *resum
 	if (resume)
 		memcpy(hello->resume, resume, sizeof(hello->resume));
 
-	/* Early in a boot this waits, and only a proof needs the nonce. */
+	/* Only a proof needs the nonce. */
 	if (params.keyed && getrandom(hello->nonce, sizeof(hello->nonce), 0) < 0)
 		return -errno;
 	return conn_write(conn, hello, sizeof(*hello));

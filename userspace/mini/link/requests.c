@@ -49,7 +49,8 @@ static int begin(struct session *session, struct perfnet_request *req)
 		return perfnet_refuse(req, -ESHUTDOWN, "the mini recorder is ending");
 
 	if (rec)
-		log_error("the recording for %s is cut short: a new one begins", session->peer.name);
+		log_error("the recording for %s is cut short: a new one begins",
+			  session->peer.name);
 	err = recording_new(&begin, req, &rec);
 	session_set_recording(session, err ? NULL : rec);
 	return err;
@@ -178,7 +179,7 @@ static int admit(const struct session *session, struct perfnet_request *req)
 	return err;
 }
 
-static int reply(struct session *session, struct perfnet_request *req, int err)
+static int respond(struct session *session, struct perfnet_request *req, int err)
 {
 	const struct iovec file[CONN_BULK_PARTS] = { { req->out.data, req->out.len } };
 	struct conn *conn = session->conn;
@@ -192,7 +193,8 @@ static int reply(struct session *session, struct perfnet_request *req, int err)
 
 	if (req->type == PERFNET_READ)
 		return conn_send_bulk(conn, PERFNET_FILE, file, false);
-	if (req->type == PERFNET_FLUSH || req->type == PERFNET_STOP || req->type == PERFNET_SNAPSHOT)
+	if (req->type == PERFNET_FLUSH || req->type == PERFNET_STOP ||
+	    req->type == PERFNET_SNAPSHOT)
 		err = recording_flush(session->recording, conn);
 	return err ?: conn_send(conn, PERFNET_REPLY, req->out.data, req->out.len, false);
 }
@@ -212,7 +214,7 @@ static int answer(struct session *session, struct perfnet_request *req)
 	session->conn->heard = now_ms();
 	session_progress(session);
 	session_set_urgent(session, session->recording && session->recording->sampling);
-	return reply(session, req, err);
+	return respond(session, req, err);
 }
 
 int session_handle(struct session *session, struct perfnet_incoming *frame)

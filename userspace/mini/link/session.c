@@ -7,6 +7,7 @@
 #include "mini/log.h"
 
 #define ACKS_AT_ONCE	64
+#define LOOK_MS		1000
 
 enum { SOCKET, BELL, RECORDING, NR_FDS };
 
@@ -75,9 +76,11 @@ static void expire(struct session *session)
 
 bool session_idle(struct session *session, int fd, short events, u64 until)
 {
-	bool ready = sleep_on(session, fd, events, false,
-			      session->cut ? MIN(until, session->expires) : until);
+	bool ready;
 
+	if (session->cut)
+		until = MIN(until, MIN(session->expires, now_ms() + LOOK_MS));
+	ready = sleep_on(session, fd, events, false, until);
 	expire(session);
 	return ready;
 }
@@ -131,7 +134,7 @@ static int stalled(void *owner)
 	session->stalled_at = conn->bytes_sent;
 
 	events = sleep_on(session, conn->fd, POLLOUT | (conn->clogged ? 0 : POLLIN), false,
-			  now_ms() + 1000);
+			  now_ms() + LOOK_MS);
 	return (events & ~POLLOUT ? receive(session, true) : 0) ?: check_link(session);
 }
 
@@ -148,7 +151,7 @@ static int transmit(struct session *session, u64 *until)
 	const struct perfnet_value no_time = {};
 	int err = check_link(session);
 
-	*until = now_ms() + 1000;
+	*until = now_ms() + LOOK_MS;
 	if (!err && is_streaming(session))
 		return recording_send(session->recording, conn, quiet, until);
 	if (!err && quiet)

@@ -20,44 +20,44 @@
 struct session {
 	struct session *next;
 	pthread_t thread;
-	bool dials;
 
 	/* The main thread's way in: it sets one of these, then rings the bell. */
-	int bell;
+	struct conn *_Atomic offered;
 	atomic_bool ending;		/* stop the events, and let the host finish */
 	atomic_bool aborted;		/* give the host up */
-	struct conn *_Atomic offered;
+	int bell;
 
-	atomic_bool done;
 	atomic_uint progress;		/* the low bits of when the host last did real work */
+	atomic_bool done;
+	bool dials;
 	u8 resume_id[PERFNET_ID_SIZE];	/* under the list's lock */
 
 	/* Covers the rest. The thread lets go of it only to sleep, and the status looks then. */
 	pthread_mutex_t lock;
 	struct address peer;
+	unsigned int backoff_ms;
 	struct conn *conn;
 	struct recording *recording;
 	struct kallsyms kallsyms;
-	bool cut;			/* the recording waits for RESUME ... */
-	u64 expires;			/* ... until then */
+	u64 stalled_at;			/* conn->bytes_sent when last stalled */
+	u64 expires;			/* when a cut recording is given up */
+	bool cut;			/* the recording waits for RESUME */
 	bool has_input;			/* the connection may have a frame for us */
 	bool urgent;
-	u64 stalled_at;			/* conn->bytes_sent when last stalled */
-	unsigned int backoff_ms;
 };
 
 /* sessions.c: the list, which only the main thread changes. */
 int sessions_init(void);
 int sessions_bell(void);	/* readable when a session has ended */
-int sessions_dial(const struct address *dest);
+int sessions_dial(void);
 void sessions_accept(struct conn *conn, const u8 resume[PERFNET_ID_SIZE]);
 void sessions_end(void);
 
 /* Reaps threads, and gives up on hosts that have had their time. Returns whether any is left. */
 bool sessions_supervise(u64 deadline);
 
-/* True once a recording has come and gone. */
-bool sessions_have_recorded(void);
+/* True once a recording, or a host, has come and gone. */
+bool sessions_have_served(void);
 
 /* For any thread. @self is its session, or NULL. */
 void sessions_status(struct session *self, struct perfnet_buffer *out);

@@ -13,8 +13,10 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct session *sessions;
 static atomic_bool have_recorded;
-static bool ending;
+static bool have_started, ending;
 static int bell;
+
+static const u8 none[PERFNET_ID_SIZE];
 
 int sessions_init(void)
 {
@@ -43,7 +45,6 @@ static void free_session(struct session *session)
 	free(session);
 }
 
-/* With no @conn, the session dials @peer. */
 static int start(const struct address *peer, struct conn *conn)
 {
 	struct session *session = malloc(sizeof(*session));
@@ -55,7 +56,7 @@ static int start(const struct address *peer, struct conn *conn)
 
 	*session = (struct session) {
 		.next = sessions,
-		.dials = !conn,
+		.dials = peer == &params.dest_address,
 		.bell = or_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
 		.ending = ending,
 		.offered = conn,
@@ -67,7 +68,8 @@ static int start(const struct address *peer, struct conn *conn)
 	pthread_attr_setstacksize(&attr, STACK_SIZE);
 
 	pthread_mutex_lock(&lock);
-	err = MIN(session->bell, 0) ?: -pthread_create(&session->thread, &attr, thread_main, session);
+	err = MIN(session->bell, 0) ?:
+	      -pthread_create(&session->thread, &attr, thread_main, session);
 	if (err)
 		free_session(session);
 	else
@@ -77,32 +79,30 @@ static int start(const struct address *peer, struct conn *conn)
 	return err;
 }
 
-int sessions_dial(const struct address *dest)
+int sessions_dial(void)
 {
-	return start(dest, NULL);
+	return start(&params.dest_address, NULL);
 }
 
 void sessions_note_recording(struct session *session)
 {
-	static const u8 none[PERFNET_ID_SIZE];
-
 	pthread_mutex_lock(&lock);
 	if (!session->recording && memcmp(session->resume_id, none, sizeof(none)) != 0) {
 		have_recorded = true;
 		eventfd_write(bell, 1);
 	}
-	memcpy(session->resume_id, session->recording ? session->recording->id : none, sizeof(none));
+	memcpy(session->resume_id, session->recording ? session->recording->id : none,
+	       sizeof(none));
 	pthread_mutex_unlock(&lock);
 }
 
-bool sessions_have_recorded(void)
+bool sessions_have_served(void)
 {
-	return have_recorded;
+	return have_recorded || (have_started && !sessions);
 }
 
 static bool offer(struct session *session, struct conn *conn, const u8 *resume)
 {
-	static const u8 none[PERFNET_ID_SIZE];
 	bool match;
 
 	pthread_mutex_lock(&lock);
@@ -129,7 +129,11 @@ void sessions_accept(struct conn *conn, const u8 resume[PERFNET_ID_SIZE])
 		count++;
 	}
 
-	err = count < MOST_SESSIONS ? start(&conn->peer, conn) : -EUSERS;
+	if (*params.once && have_started)
+		err = -EKEYEXPIRED;
+	else
+		err = count < MOST_SESSIONS ? start(&conn->peer, conn) : -EUSERS;
+	have_started = true;
 	if (!err)
 		return;
 
@@ -137,6 +141,8 @@ void sessions_accept(struct conn *conn, const u8 resume[PERFNET_ID_SIZE])
 	if (err == -EUSERS)
 		perfnet_refuse(&req, err, "the target serves %d hosts already, which is its limit",
 			       MOST_SESSIONS);
+	else if (err == -EKEYEXPIRED)
+		perfnet_refuse(&req, err, "the one-time key has been used");
 	else
 		perfnet_refuse(&req, err, "the target cannot start a thread: %s", strerror(-err));
 	log_error("refused %s: %s", conn->peer.name, req.why);

@@ -37,7 +37,8 @@ int follow_start(struct follow *follow, struct perfnet_request *req)
 
 static bool last_is_gone(const struct follow *follow)
 {
-	const struct followed *last = (struct followed *)(follow->tasks.data + follow->tasks.len) - 1;
+	const void *end = follow->tasks.data + follow->tasks.len;
+	const struct followed *last = (const struct followed *)end - 1;
 	struct task task;
 
 	return !proc_task(last->id, &task) || task.started != last->started ||

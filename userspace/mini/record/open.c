@@ -35,7 +35,7 @@ static struct event *allocate(u32 nr_places, u32 nr_tids)
 	event->nr_tids = nr_tids;
 	event->tids[0] = -1;
 	for (u32 n = 0; n < nr_places; n++)
-		event->places[n] = (struct place) { .cpu = -1, .slots = event->slots + n * nr_tids };
+		event->places[n] = (struct place) { -1, .slots = event->slots + n * nr_tids };
 	for (u32 i = 0; i < nr_places * nr_tids; i++)
 		event->slots[i].fd = -1;
 	return event;
@@ -64,9 +64,11 @@ static int open_cgroup(struct event *event, const char *name, struct perfnet_req
 	static const char *const roots[] = { "/perf_event", "/unified", "", NULL };
 
 	for (const char *const *root = roots; *root && event->cgroup < 0; root++)
-		event->cgroup = file_open(O_RDONLY | O_DIRECTORY, "/sys/fs/cgroup%s/%s", *root, name);
+		event->cgroup = file_open(O_RDONLY | O_DIRECTORY, "/sys/fs/cgroup%s/%s", *root,
+					  name);
 	if (event->cgroup < 0)
-		return perfnet_refuse(req, -EDOM, "the target has no such cgroup in /sys/fs/cgroup");
+		return perfnet_refuse(req, -EDOM,
+				      "the target has no such cgroup in /sys/fs/cgroup");
 	return 0;
 }
 
@@ -90,7 +92,8 @@ static void adapt(const struct recording *rec, struct perf_event_attr *attr)
 
 	/* Where no record shows the read format, it is ours to choose. */
 	if (!(attr->sample_type & PERF_SAMPLE_READ) && !attr->inherit_stat)
-		attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+		attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
+				    PERF_FORMAT_TOTAL_TIME_RUNNING |
 				    (rec->stream.begin.ring_pages ? PERF_FORMAT_LOST : 0);
 }
 
@@ -166,10 +169,10 @@ static int explain(const struct event *event, int err, struct perfnet_request *r
 	if (err == -EMFILE)
 		return perfnet_refuse(req, err,
 				      "the mini recorder is out of descriptors; raise its ulimit -n, or choose fewer events or threads");
-	if (err == -ENOSYS)
+	if (err && access("/proc/sys/kernel/perf_event_paranoid", F_OK))
 		return perfnet_refuse(req, err, "the target's kernel lacks CONFIG_PERF_EVENTS");
 	if (err == -EINVAL && kernel_lacks(event->attr.read_format & PERF_FORMAT_LOST))
-		return perfnet_refuse(req, -ENOSYS,
+		return perfnet_refuse(req, -ENOPKG,
 				      "sampling needs Linux 6.0 on the target, to count what is lost; stat works");
 	return err;
 }
@@ -214,9 +217,9 @@ int events_open(struct recording *rec, const struct keep_up *keep_up, struct per
 	event = rec->events[le32toh(open.index)];
 	for (u32 i = 0; i < event->nr_places * event->nr_tids; i++) {
 		const struct slot *slot = &event->slots[i];
+		const struct perfnet_slot wire = { htole64(slot->id), htole32(-slot->error), 0 };
 
-		perfnet_put(&req->out, &(struct perfnet_slot){ htole64(slot->id), htole32(-slot->error), 0 },
-			    sizeof(struct perfnet_slot));
+		perfnet_put(&req->out, &wire, sizeof(wire));
 	}
 	return 0;
 }

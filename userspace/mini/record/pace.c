@@ -52,13 +52,25 @@ static void add_bell(struct pace *pace, int cpu)
 		free_bell(&bell);
 }
 
-void pace_init(struct pace *pace, u32 flags, const struct cpus *online)
+void pace_init(struct pace *pace, u32 flags)
 {
 	*pace = (struct pace) {
 		.due = now_ms() + FLUSH_MS,
 		.no_delay = flags & PERFNET_BEGIN_NO_DELAY,
 		.execs = flags & PERFNET_BEGIN_EXEC_FLUSH ? epoll_create1(EPOLL_CLOEXEC) : -1,
 	};
+}
+
+static void free_bells(struct pace *pace)
+{
+	for (size_t at = 0; at < pace->bells.len; at += sizeof(struct bell))
+		free_bell((struct bell *)(pace->bells.data + at));
+	perfnet_buffer_free(&pace->bells);
+}
+
+void pace_set_cpus(struct pace *pace, const struct cpus *online)
+{
+	free_bells(pace);
 	for (int cpu = 0; pace->execs >= 0 && cpu < PERFNET_MAX_CPUS; cpu++) {
 		if (cpus_has(online, cpu))
 			add_bell(pace, cpu);
@@ -67,9 +79,7 @@ void pace_init(struct pace *pace, u32 flags, const struct cpus *online)
 
 void pace_free(struct pace *pace)
 {
-	for (size_t at = 0; at < pace->bells.len; at += sizeof(struct bell))
-		free_bell((struct bell *)(pace->bells.data + at));
-	perfnet_buffer_free(&pace->bells);
+	free_bells(pace);
 	drop_fd(&pace->execs);
 }
 

@@ -16,7 +16,8 @@ struct pace {
 	struct perfnet_buffer bells;
 };
 
-void pace_init(struct pace *pace, u32 flags, const struct cpus *online);
+void pace_init(struct pace *pace, u32 flags);
+void pace_set_cpus(struct pace *pace, const struct cpus *online);
 void pace_free(struct pace *pace);
 
 /* @wakeups or ->execs has become readable. */

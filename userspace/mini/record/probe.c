@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "mini/fetch/meta.h"
+#include "mini/files.h"
 #include "mini/log.h"
 #include "mini/record/probe.h"
+#include "pure/text.h"
 
 #define LONGEST_LINE	4096
 #define REMOVE_TRIES	20
@@ -19,6 +21,21 @@ static int append_line(const char *file, char verb, const char *group, const cha
 	return write(fd, line, strlen(line)) < 0 ? -errno : 0;
 }
 
+/* Nearly every mistake gives EINVAL. */
+static int explain(const char *group, int err, struct perfnet_request *req)
+{
+	scoped_fd fd = meta_open("tracing/error_log", O_RDONLY);
+	struct perfnet_buffer log = {};
+	const char *reason;
+
+	file_slurp(fd, &log);
+	reason = perfnet_probe_reason(&log, group);
+	if (reason)
+		perfnet_refuse(req, err, "%s", reason);
+	perfnet_buffer_free(&log);
+	return meta_explain(err, req);
+}
+
 static int create(struct probes *probes, u32 flags, const char *name, const char *place,
 		  struct perfnet_request *req)
 {
@@ -31,7 +48,7 @@ static int create(struct probes *probes, u32 flags, const char *name, const char
 		return perfnet_refuse(req, err, "the target's kernel lacks CONFIG_%cPROBE_EVENTS",
 				      user ? 'U' : 'K');
 	if (err)
-		return meta_explain(err, req);
+		return explain(probes->group, err, req);
 
 	probes->all[probes->count].file = file;
 	snprintf(probes->all[probes->count++].name, sizeof(probes->all->name), "%s", name);
@@ -44,8 +61,7 @@ int probes_add(struct probes *probes, const u8 *id, struct perfnet_request *req)
 	const char *name, *place;
 	int err = perfnet_get_probe(req, probes->count, &probe, &name, &place);
 
-	snprintf(probes->group, sizeof(probes->group), PERFNET_PROBE_GROUP, id[0], id[1], id[2],
-		 id[3]);
+	perfnet_probe_group(id, probes->group);
 	perfnet_put_text(&req->out, probes->group);
 	if (err || le32toh(probe.index) < probes->count)
 		return err;

@@ -6,7 +6,7 @@
 #include "mini/base.h"
 
 struct probes {
-	char group[20];
+	char group[PERFNET_GROUP_SIZE];
 	u32 count;
 	struct {
 		const char *file;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "mini/log.h"
 #include "mini/record/recording.h"
-#include "mini/record/uevents.h"
 
 enum { UEVENTS, RINGS, EXECS };
 
@@ -27,6 +26,9 @@ int recording_new(const struct perfnet_begin *begin, struct perfnet_request *req
 		return err;
 	}
 
+	if (begin->ring_pages)
+		timebase_sync(&new->timebase);
+
 	/* Before looking at either, so that no change is missed. */
 	new->uevents = uevents_open();
 	if (new->uevents < 0)
@@ -36,7 +38,8 @@ int recording_new(const struct perfnet_begin *begin, struct perfnet_request *req
 
 	memcpy(new->id, begin->id, sizeof(new->id));
 	new->resume_ms = le32toh(begin->resume_ms);
-	pace_init(&new->pace, le32toh(begin->flags), &new->online);
+	pace_init(&new->pace, le32toh(begin->flags));
+	pace_set_cpus(&new->pace, &new->online);
 	walk_init(&new->walk);
 	*rec = new;
 	return 0;
@@ -71,7 +74,8 @@ void recording_stop(struct recording *rec)
 	rec->sampling = false;
 }
 
-void recording_prepare(const struct recording *rec, bool can_send, struct pollfd fds[RECORDING_FDS])
+void recording_prepare(const struct recording *rec, bool can_send,
+		       struct pollfd fds[RECORDING_FDS])
 {
 	fds[UEVENTS] = (struct pollfd) { rec->uevents, POLLIN, 0 };
 	fds[RINGS] = (struct pollfd) { can_send && !rec->pace.polling ? rec->stream.wakeups : -1,
@@ -80,11 +84,13 @@ void recording_prepare(const struct recording *rec, bool can_send, struct pollfd
 				       POLLIN, 0 };
 }
 
-static void take_uevents(struct recording *rec)
+static void take_changes(struct recording *rec, bool has_uevents)
 {
-	struct changes changes;
+	struct changes changes = {};
 
-	uevents_read(rec->uevents, &changes);
+	if (has_uevents)
+		uevents_read(rec->uevents, &changes);
+	sleeps_look(&rec->sleeps, &changes);
 	if (changes.modules)
 		modules_scan(&rec->modules);
 	if (!changes.cpus || rec->stopped)
@@ -95,6 +101,7 @@ static void take_uevents(struct recording *rec)
 		if (cpus_has(&changes.came_up, cpu))
 			events_replug(rec, cpu);
 	}
+	pace_set_cpus(&rec->pace, &rec->online);
 }
 
 void recording_tend(struct recording *rec, const struct pollfd fds[RECORDING_FDS], bool ending)
@@ -103,8 +110,7 @@ void recording_tend(struct recording *rec, const struct pollfd fds[RECORDING_FDS
 		pace_woken(&rec->pace, rec->stream.wakeups);
 	if (fds[EXECS].revents)
 		pace_exec_seen(&rec->pace);
-	if (fds[UEVENTS].revents)
-		take_uevents(rec);
+	take_changes(rec, fds[UEVENTS].revents);
 	if (ending) {
 		rec->ending = true;
 		recording_stop(rec);

@@ -12,6 +12,7 @@
 #include "mini/record/pace.h"
 #include "mini/record/probe.h"
 #include "mini/record/stream.h"
+#include "mini/record/uevents.h"
 #include "mini/record/walk.h"
 
 #define RECORDING_FDS	3
@@ -29,6 +30,7 @@ struct recording {
 	struct perfnet_state reported;
 
 	int uevents;
+	struct sleeps sleeps;
 	u32 nr_cpus;
 	struct cpus possible, present, online;
 
@@ -49,7 +51,8 @@ void recording_free(struct recording *rec);
 void recording_stop(struct recording *rec);
 
 /* Around a poll: what to wait for, then the work that needs no socket. */
-void recording_prepare(const struct recording *rec, bool can_send, struct pollfd fds[RECORDING_FDS]);
+void recording_prepare(const struct recording *rec, bool can_send,
+		       struct pollfd fds[RECORDING_FDS]);
 void recording_tend(struct recording *rec, const struct pollfd fds[RECORDING_FDS], bool ending);
 
 /* Sends what is due, or a round at least if @heartbeat. Says when to call again. */

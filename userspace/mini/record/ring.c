@@ -81,7 +81,8 @@ int ring_new(u32 number, const struct perfnet_begin *begin, struct perfnet_reque
 	if (!new)
 		return -ENOMEM;
 
-	*new = (struct ring) { .number = number, .fd = -1, .span.size = (u64)pages * getpagesize() };
+	*new = (struct ring) { .number = number, .fd = -1 };
+	new->span.size = (u64)pages * getpagesize();
 	err = charge(pages, req) ?: open_owner(new, begin) ?: map(new, req);
 	if (err)
 		ring_free(new);
@@ -146,7 +147,8 @@ static u64 whole_records(const struct ring *ring, u64 offset, u64 len)
 }
 
 /* A round frame always follows. */
-static int send_data(const struct ring *ring, struct conn *conn, u64 pos, const struct iovec runs[2])
+static int send_data(const struct ring *ring, struct conn *conn, u64 pos,
+		     const struct iovec runs[2])
 {
 	struct perfnet_position from = { .ring = htole32(ring->number), .pos = htole64(pos) };
 	const struct iovec parts[] = { { &from, sizeof(from) }, runs[0], runs[1] };
@@ -174,7 +176,9 @@ static int send_renamed(const struct ring *ring, struct conn *conn, u64 pos, u64
 			alias_rewrite(&ring->aliases, copy + at / 8);
 			at += header.size ?: len;
 		}
-		err = len ? send_data(ring, conn, pos, (struct iovec[2]){ { copy, len } }) : -ERANGE;
+		runs[0] = (struct iovec) { copy, len };
+		runs[1].iov_len = 0;
+		err = len ? send_data(ring, conn, pos, runs) : -ERANGE;
 		pos += len;
 	}
 	return err;

@@ -36,7 +36,8 @@ static int attach(struct recording *rec, const struct event *event, int cpu, str
 
 		perfnet_put(&ring->aliases, &alias, sizeof(alias));
 	}
-	return ring->aliases.error ?: or_errno(ioctl(slot->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd));
+	return ring->aliases.error ?:
+	       or_errno(ioctl(slot->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd));
 }
 
 static int open_slot(struct recording *rec, const struct event *event, u32 n, u32 t,

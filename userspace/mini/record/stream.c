@@ -25,12 +25,13 @@ void stream_free(struct stream *stream)
 int stream_ring(struct stream *stream, int cpu, bool backward, struct perfnet_request *req,
 		struct ring **ring)
 {
+	bool has_pages = backward ? stream->begin.backward_pages : stream->begin.ring_pages;
 	u32 number = cpu + (backward ? PERFNET_MAX_CPUS : 0);
 	struct epoll_event wanted = { .events = EPOLLIN };
 	int err;
 
 	*ring = cpu < 0 ? NULL : stream->by_number[number];
-	if (*ring || cpu < 0 || !(backward ? stream->begin.backward_pages : stream->begin.ring_pages))
+	if (*ring || cpu < 0 || !has_pages)
 		return 0;
 
 	err = ring_new(number, &stream->begin, req, ring);
@@ -40,7 +41,9 @@ int stream_ring(struct stream *stream, int cpu, bool backward, struct perfnet_re
 	stream->by_number[number] = *ring;
 	*stream->last = *ring;
 	stream->last = &(*ring)->next;
-	return backward ? 0 : or_errno(epoll_ctl(stream->wakeups, EPOLL_CTL_ADD, (*ring)->fd, &wanted));
+	if (backward)
+		return 0;
+	return or_errno(epoll_ctl(stream->wakeups, EPOLL_CTL_ADD, (*ring)->fd, &wanted));
 }
 
 unsigned int stream_look(struct stream *stream)
@@ -64,7 +67,10 @@ int stream_send(struct stream *stream, struct conn *conn, u64 time, bool more)
 	round->len = 0;
 	perfnet_put_le64(round, time);
 	for (struct ring *ring = stream->first; ring; ring = ring->next) {
-		struct perfnet_position head = { htole32(ring->number), 0, htole64(ring->span.head) };
+		struct perfnet_position head = {
+			.ring = htole32(ring->number),
+			.pos = htole64(ring->span.head),
+		};
 		int err = ring_send(ring, conn);
 
 		if (err)
@@ -80,8 +86,8 @@ int stream_ack(struct stream *stream, struct perfnet_reader *positions)
 	bool moved = false;
 
 	while (positions->left && perfnet_get(positions, &ack, sizeof(ack))) {
-		u32 number = le32toh(ack.ring);
-		struct ring *ring = number < 2 * PERFNET_MAX_CPUS ? stream->by_number[number] : NULL;
+		u32 n = le32toh(ack.ring);
+		struct ring *ring = n < 2 * PERFNET_MAX_CPUS ? stream->by_number[n] : NULL;
 
 		moved |= ring && le64toh(ack.pos) != ring->span.acked;
 		if (!ring || ring_ack(ring, le64toh(ack.pos)))

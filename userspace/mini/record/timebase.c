@@ -69,16 +69,5 @@ void timebase_sync(struct timebase *base)
 
 	measure(base, ring);
 	munmap(ring, size);
-	if (!base->stale_at)
-		base->latest = 0;
 	base->stale_at = now_ms() + FRESH_MS;
-}
-
-u64 timebase_now(struct timebase *base)
-{
-	u64 now = clock_ns(base->clock) + base->offset;
-
-	/* A clock that was asked for can be set back, and the records go with it. */
-	base->latest = base->perfs_own ? MAX(now, base->latest + 1) : now;
-	return base->latest;
 }

@@ -13,7 +13,6 @@ struct timebase {
 	bool perfs_own;
 	u64 offset;
 	u64 stale_at;
-	u64 latest;
 };
 
 int timebase_init(struct timebase *base, const struct perfnet_begin *begin,
@@ -22,7 +21,9 @@ int timebase_init(struct timebase *base, const struct perfnet_begin *begin,
 /* The two clocks drift apart, so call this before a time that is sorted among records. */
 void timebase_sync(struct timebase *base);
 
-/* Each is later than the last. */
-u64 timebase_now(struct timebase *base);
+static inline u64 timebase_now(const struct timebase *base)
+{
+	return clock_ns(base->clock) + base->offset;
+}
 
 #endif

@@ -2,10 +2,12 @@
 #include <linux/netlink.h>
 #include <sys/socket.h>
 
+#include "mini/files.h"
 #include "mini/record/uevents.h"
 
 #define KERNEL_GROUP	1
 #define AT_ONCE		256
+#define LOOK_MS		900
 
 #define CPU_ONLINE	"online@/devices/system/cpu/cpu"
 
@@ -23,7 +25,6 @@ int uevents_open(void)
 /* A message starts with "ACTION@PATH". A false one costs only work: all is looked up again. */
 void uevents_read(int fd, struct changes *changes)
 {
-	memset(changes, 0, sizeof(*changes));
 	for (int i = 0; i < AT_ONCE; i++) {
 		char text[128] = "";
 
@@ -44,4 +45,22 @@ void uevents_read(int fd, struct changes *changes)
 			setbit(changes->came_up.bits, cpu);
 		}
 	}
+}
+
+/* A suspend that fails has no time asleep, and hibernation is not counted. */
+void sleeps_look(struct sleeps *sleeps, struct changes *changes)
+{
+	u64 now = now_ms(), count, time;
+
+	if (now < sleeps->next_look)
+		return;
+
+	time = clock_ns(CLOCK_BOOTTIME) / NS_PER_MS - now;
+	count = file_number("/sys/power/suspend_stats/success") +
+		file_number("/sys/power/suspend_stats/fail");
+	if (sleeps->next_look && (count != sleeps->count || time > sleeps->time + LOOK_MS)) {
+		changes->cpus = true;
+		cpus_read(&changes->came_up, "online");
+	}
+	*sleeps = (struct sleeps) { now + LOOK_MS, count, time };
 }

@@ -15,4 +15,14 @@ struct changes {
 int uevents_open(void);
 void uevents_read(int fd, struct changes *changes);
 
+/* A suspend takes CPUs down and up without a word. All zeros at first. */
+struct sleeps {
+	u64 next_look;
+	u64 count;
+	u64 time;
+};
+
+/* Adds to @changes if the machine has slept since the last call. */
+void sleeps_look(struct sleeps *sleeps, struct changes *changes);
+
 #endif
