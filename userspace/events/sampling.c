@@ -187,7 +187,8 @@ static bool configure(struct sampler *sampler, struct draft *draft)
 
 	if (draft->sample_read) {
 		attr->sample_type |= PERF_SAMPLE_READ;
-		attr->read_format |= PERF_FORMAT_ID;
+		/* The mini recorder learns of losses through this format too. */
+		attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_LOST;
 	}
 	if (!set_rate(sampler, draft))
 		return false;

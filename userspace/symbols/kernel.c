@@ -76,7 +76,9 @@ static bool fetch_kallsyms(struct kernel *kernel, GError **error)
 		return false;
 
 	g_string_printf(lines, "%016" PRIx64 " T %s\n", next, anchor(kernel));
-	while (next) {
+
+	/* A target that cannot tell where its text starts says why when it is asked. */
+	do {
 		message_status("fetching the kernel's symbols: %.1f MB", (double)total / 1e6);
 		if (!fetch_piece(kernel, &next, lines, error) ||
 		    !draft_write(&draft, lines->str, lines->len, error))
@@ -86,7 +88,7 @@ static bool fetch_kallsyms(struct kernel *kernel, GError **error)
 			return fail(error, EFBIG,
 				    "the kernel's symbols are above the limit of 256 MiB");
 		g_string_truncate(lines, 0);
-	}
+	} while (next);
 	message_debug("fetched " KERNEL_NAME " (%" PRIu64 " bytes)", total);
 	return cache_commit(&draft, &kernel->id, KERNEL_NAME, "kallsyms", error);
 }
