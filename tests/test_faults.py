@@ -106,7 +106,7 @@ def check_unharmed(guest, host):
 def test_any_allocation_of_a_set_up_may_fail(guest, host):
     allow_failures(guest)
     guest.insmod()
-    thread = "/proc/$(pgrep '^perfnet')/fail-nth"
+    thread = "/proc/$(pidof perfnet)/fail-nth"
     hits = 0
     for nth in in_turn(1500, seed=1):
         # While the receiver is stopped, the module's thread waits for its hello.
