@@ -31,7 +31,7 @@ static void anything_else_is_refused(struct kunit *test)
 		"",	    "host",	 "1.2.3",      "1.2.3.4.5",	"1.2.3.256",
 		"1.2.3.4:", "1.2.3.4:0", "1.2.3.4:+1", "1.2.3.4:65536", "1.2.3.4:1x",
 		"1.2.3.4 ", "::1",	 "[::1",       "[::1]x",	"[]",
-		"[::g]",
+		"[::g]",    "1.2.3.4x",	 "[::1%eth0]",
 	};
 	union perfnet_address address;
 	int i;

@@ -17,20 +17,23 @@ static int parse_port(const char *text, __be16 *port)
 
 int perfnet_address_parse(const char *text, union perfnet_address *address)
 {
-	const char *end;
+	/* The kernel's parsers stop at a stray character, and call that success. */
+	const char *end, *parsed;
 
 	memset(address, 0, sizeof(*address));
 	if (*text != '[') {
 		address->v4.sin_family = AF_INET;
 		end = strchrnul(text, ':');
-		if (!in4_pton(text, end - text, (u8 *)&address->v4.sin_addr, -1, NULL))
+		if (!in4_pton(text, end - text, (u8 *)&address->v4.sin_addr, -1, &parsed) ||
+		    parsed != end)
 			return -EINVAL;
 		return parse_port(end, &address->v4.sin_port);
 	}
 
 	address->v6.sin6_family = AF_INET6;
 	end = strchr(++text, ']');
-	if (!end || !in6_pton(text, end - text, address->v6.sin6_addr.s6_addr, -1, NULL))
+	if (!end || !in6_pton(text, end - text, address->v6.sin6_addr.s6_addr, -1, &parsed) ||
+	    parsed != end)
 		return -EINVAL;
 	return parse_port(end + 1, &address->v6.sin6_port);
 }
