@@ -82,7 +82,9 @@ int perfnet_kallsyms_read(struct perfnet_request *req)
 		return -EBADMSG;
 
 	perfnet_put_le64(&req->out, 0);
-	while (!req->out.error && req->out.len < PIECE && time_before(jiffies, deadline)) {
+
+	/* At least one, even if the time has gone already: the host insists on progress. */
+	do {
 		if (!look_up(address, &symbol))
 			return 0;
 
@@ -92,7 +94,7 @@ int perfnet_kallsyms_read(struct perfnet_request *req)
 				       symbol.name);
 		address = symbol.start + symbol.size;
 		cond_resched();
-	}
+	} while (!req->out.error && req->out.len < PIECE && time_before(jiffies, deadline));
 
 	next = cpu_to_le64(address);
 	if (!req->out.error)
