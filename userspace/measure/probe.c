@@ -88,12 +88,12 @@ char *probe_create(struct event_source *source, const struct probe *probe, GErro
 	g_autoptr(GByteArray) request = g_byte_array_new();
 	g_autoptr(GByteArray) reply = NULL;
 	g_autoptr(GError) trouble = NULL;
-	g_autofree char *place = probe->user ? resolve(target, probe, &trouble) :
-					       g_strdup(probe->place);
+	g_autofree char *resolved = probe->user ? resolve(target, probe, &trouble) : NULL;
+	const char *place = resolved ?: probe->place;
 	g_autofree char *what = escape(probe->user ? probe->path : probe->place);
 	struct perfnet_reader in;
 
-	if (place) {
+	if (!trouble) {
 		append(request, &header, sizeof(header));
 		append_text(request, probe->name);
 		append(request, place, strlen(place));
@@ -102,7 +102,7 @@ char *probe_create(struct event_source *source, const struct probe *probe, GErro
 		reply = link_call(target->link, PERFNET_PROBE, request->data, request->len,
 				  &trouble);
 	}
-	if (!reply) {
+	if (trouble) {
 		explain(probe, &trouble);
 		fail(error, trouble->code, "cannot probe %s: %s", what, trouble->message);
 		return NULL;

@@ -102,7 +102,7 @@ static Elf_Data *section_data(Elf *elf, GElf_Word type, GElf_Shdr *header)
 /* How many functions in one table are called @name: 0, 1, or 2 for several. */
 static int find_function(Elf *elf, GElf_Word table, const char *name, GElf_Sym *found)
 {
-	GElf_Shdr header;
+	GElf_Shdr header = {};
 	Elf_Data *versions = table == SHT_DYNSYM ? section_data(elf, SHT_GNU_versym, &header) :
 						   NULL;
 	Elf_Data *symbols = section_data(elf, table, &header);
