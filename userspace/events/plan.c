@@ -268,13 +268,29 @@ static uint32_t size_needed(const struct perf_event_attr *attr)
 	return attr->config2 ? PERF_ATTR_SIZE_VER1 : PERF_ATTR_SIZE_VER0;
 }
 
+/* What the live log could only drop is better not recorded. */
+static bool fits_the_log(const struct planner *planner)
+{
+	uint64_t fields = 0;
+
+	for (unsigned int i = 0; i < planner->drafts->len; i++)
+		fields |= event_at(planner, i)->attr.sample_type;
+
+	if (fields & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK))
+		return fail(planner->error, ERROR_USAGE,
+			    "the live log has no branches or DWARF; use -g, or record -o -");
+	return !planner->options->switch_events ||
+	       fail(planner->error, ERROR_USAGE,
+		    "the live log has no --switch-events; use -e sched:sched_switch");
+}
+
 static bool build_record(struct planner *planner)
 {
 	if (!add_chosen(planner) || !add_default(planner) || !set_cgroups(planner) ||
 	    !add_triggers(planner) || !add_marker(planner) ||
 	    !sampling_configure(planner->drafts, planner->options, planner->parser.source,
 				planner->error) ||
-	    !add_tracking(planner))
+	    (planner->options->trace && !fits_the_log(planner)) || !add_tracking(planner))
 		return false;
 
 	planner->scope = basic_scope(planner);

@@ -78,6 +78,11 @@ void decoder_free(struct decoder *decoder)
 	g_free(decoder);
 }
 
+const char *decoder_function(struct decoder *decoder, u64 address)
+{
+	return tep_find_function(decoder->tep, address);
+}
+
 static void describe_field(struct decoder *decoder, struct tep_format_field *field,
 			   struct fields *fields)
 {

@@ -11,6 +11,9 @@
 struct decoder *decoder_new(const struct counters *counters, const char *kallsyms);
 void decoder_free(struct decoder *decoder);
 
+/* The kernel's function at @address, or NULL. */
+const char *decoder_function(struct decoder *decoder, u64 address);
+
 void decoder_describe(struct decoder *decoder, const struct event *event,
 		      const struct sample *sample, struct fields *fields);
 

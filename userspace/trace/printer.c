@@ -25,6 +25,8 @@ bool printer_needs_kallsyms(const struct plan *plan)
 	for (i = 0; i < plan->events->len; i++) {
 		const struct event *event = plan->events->pdata[i];
 
+		if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+			return true;
 		if (event->format &&
 		    g_regex_match_simple("%p[sSfF]", event->format, G_REGEX_RAW, 0))
 			return true;
@@ -80,6 +82,29 @@ static void describe(struct printer *printer, const struct event *event,
 	}
 }
 
+/* Innermost first, and on the event's own line. */
+static void describe_chain(struct printer *printer, const struct sample *sample)
+{
+	struct fields frames = { printer->lines, printer->json, !printer->json };
+	u64 i;
+
+	if (printer->json)
+		g_string_append(printer->lines, ",\"callchain\":[");
+	for (i = 0; i < sample->chain_len; i++) {
+		u64 address = load_u64(sample->chain + i * sizeof(u64));
+		char hex[sizeof("0x") + 2 * sizeof(u64)];
+
+		if (address >= PERF_CONTEXT_MAX)
+			continue;
+		if (!printer->json)
+			g_string_append(printer->lines, " <-");
+		snprintf(hex, sizeof(hex), "0x%" PRIx64, address);
+		fields_add_text(&frames, NULL, decoder_function(printer->decoder, address) ?: hex);
+	}
+	if (printer->json)
+		g_string_append_c(printer->lines, ']');
+}
+
 static void start_object(struct fields *fields, u64 time, u32 cpu)
 {
 	g_string_append_c(fields->out, '{');
@@ -115,7 +140,11 @@ static void print_sample(struct printer *printer, const struct event *event,
 		g_string_append(printer->lines, ": ");
 	}
 	describe(printer, event, sample);
-	g_string_append(printer->lines, printer->json ? "}}\n" : "\n");
+	if (printer->json)
+		g_string_append_c(printer->lines, '}');
+	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		describe_chain(printer, sample);
+	g_string_append(printer->lines, printer->json ? "}\n" : "\n");
 }
 
 static void print_loss(struct printer *printer, const struct perf_event_header *record)
