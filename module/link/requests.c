@@ -250,6 +250,7 @@ static int answer(struct perfnet_session *session, struct perfnet_request *req)
 {
 	struct perfnet_conn *conn = session->conn;
 	struct perfnet_chunk *chunk = NULL;
+	u16 type;
 	int err;
 
 	perfnet_session_set_urgent(false);
@@ -270,7 +271,10 @@ static int answer(struct perfnet_session *session, struct perfnet_request *req)
 
 	if (needs_pass(req->type))
 		err = perfnet_recording_flush(session->recording, conn);
-	return err ?: perfnet_conn_send(conn, PERFNET_REPLY, req->out.data, req->out.len, false);
+
+	/* The same records come unsealed in the rings, and a seal costs more than the walk. */
+	type = req->type == PERFNET_WALK ? PERFNET_FILE : PERFNET_REPLY;
+	return err ?: perfnet_conn_send(conn, type, req->out.data, req->out.len, false);
 }
 
 static int ack(struct perfnet_session *session, struct perfnet_reader *positions)

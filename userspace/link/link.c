@@ -163,8 +163,9 @@ static bool take_answer(struct link *link, struct answer *answer, GError **error
 		return fail(error, ECONNRESET, "the link to %s is back, but the recording is gone",
 			    link->channel.peer);
 
-	/* A FILE frame has no seal, so it may stand in for no other reply. */
-	if (!call || (answer->type == PERFNET_FILE && call->type != PERFNET_READ))
+	/* A FILE frame has no seal, so it may stand in for no other reply than these two. */
+	if (!call || (answer->type == PERFNET_FILE && call->type != PERFNET_READ &&
+		      call->type != PERFNET_WALK))
 		return fail(error, EPROTO, "the target broke the protocol: it answered unasked");
 
 	link->in_flight -= call->request->len + CALL_OVERHEAD;

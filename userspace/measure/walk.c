@@ -60,6 +60,10 @@ bool walk_tasks(struct target *target, u32 flags, u32 only, walk_fn each, void *
 
 		if (!reply || !take_piece(reply, &cursor, each, data, error))
 			return false;
+
+		/* The reply has no seal, so it may not change what we ask for. */
+		cursor.flags = htole32(flags);
+		cursor.only = htole32(only);
 	}
 	if (cursor.skipped)
 		message_warn("the maps of %u processes stayed locked, so their samples have no names",

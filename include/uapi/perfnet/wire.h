@@ -133,7 +133,7 @@ enum perfnet_type {
 	PERFNET_OPEN		= 21,	/* open, ... -> slot[] */
 	PERFNET_ENABLE		= 22,	/* range -> */
 	PERFNET_RUNNING		= 23,	/* -> ; set-up is over, insmod may return */
-	PERFNET_WALK		= 24,	/* cursor -> cursor, perf records */
+	PERFNET_WALK		= 24,	/* cursor -> cursor, perf records; may be FILE */
 	PERFNET_FLUSH		= 25,	/* -> ; after one more pass over the rings */
 	PERFNET_STOP		= 26,	/* -> ; after the last ring byte */
 	PERFNET_COUNTS		= 27,	/* range -> count[] */
