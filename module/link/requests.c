@@ -189,8 +189,10 @@ static unsigned long time_allowed(u16 type)
 	case PERFNET_READ:
 	case PERFNET_IDENTIFY:
 	case PERFNET_PROBE:
+	case PERFNET_SPAWN:
 		return 4 * HZ;		/* within rmmod's patience */
 	case PERFNET_OPEN:
+	case PERFNET_ENABLE:
 		return 20 * HZ;		/* within the host's */
 	default:
 		return 0;
@@ -245,12 +247,17 @@ static enum perfnet_phase phase_of(const struct perfnet_session *session)
 	return session->cut ? PERFNET_CUT : PERFNET_RECORDING;
 }
 
+/* The same maps come unsealed in the rings, and a seal costs more than the walk. */
+static u16 reply_type(const struct perfnet_request *req)
+{
+	return perfnet_reply_may_be_bulk(req->type, req->out.data) ? PERFNET_FILE : PERFNET_REPLY;
+}
+
 /* The payload is read before anything is sent, since a stalled send receives. */
 static int answer(struct perfnet_session *session, struct perfnet_request *req)
 {
 	struct perfnet_conn *conn = session->conn;
 	struct perfnet_chunk *chunk = NULL;
-	u16 type;
 	int err;
 
 	perfnet_session_set_urgent(false);
@@ -271,10 +278,7 @@ static int answer(struct perfnet_session *session, struct perfnet_request *req)
 
 	if (needs_pass(req->type))
 		err = perfnet_recording_flush(session->recording, conn);
-
-	/* The same records come unsealed in the rings, and a seal costs more than the walk. */
-	type = req->type == PERFNET_WALK ? PERFNET_FILE : PERFNET_REPLY;
-	return err ?: perfnet_conn_send(conn, type, req->out.data, req->out.len, false);
+	return err ?: perfnet_conn_send(conn, reply_type(req), req->out.data, req->out.len, false);
 }
 
 static int ack(struct perfnet_session *session, struct perfnet_reader *positions)

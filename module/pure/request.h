@@ -34,4 +34,16 @@ int perfnet_request_admit(struct perfnet_request *req, enum perfnet_phase phase,
 /* Turns ->out into the payload of an ERROR frame. */
 void perfnet_request_set_error(struct perfnet_request *req, int err);
 
+/*
+ * Whether the reply may come as a FILE frame, which has no seal. @payload is the
+ * request's or the reply's. A walk without maps tells the host whom to attach to.
+ */
+static inline bool perfnet_reply_may_be_bulk(u16 type, const void *payload)
+{
+	const struct perfnet_cursor *cursor = payload;
+
+	return type == PERFNET_READ ||
+	       (type == PERFNET_WALK && !(le32_to_cpu(cursor->flags) & PERFNET_WALK_NO_MAPS));
+}
+
 #endif

@@ -227,7 +227,7 @@ static bool signal_owner(struct perf_event *event, int signal, pid_t except)
 	/* perf leaves -1 there when the task has exited. */
 	if (IS_ERR_OR_NULL(task))
 		return false;
-	if (task->tgid != except && (signal == SIGKILL || task->pid == task->tgid))
+	if (signal == SIGKILL || (task->tgid != except && task->pid == task->tgid))
 		kill_pid(find_pid_ns(task->tgid, &init_pid_ns), signal, 1);
 	return true;
 }

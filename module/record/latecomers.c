@@ -3,6 +3,7 @@
  * Events for each thread are opened from a list that is stale at once. A thread
  * born since has inherited those that its parent had by then, and lacks the
  * rest. This opens exactly the rest, so that none is missed or counted twice.
+ * The exception is a thread born between a group's leader and its members.
  */
 #include <linux/sched/signal.h>
 
@@ -57,11 +58,13 @@ static bool is_open(const struct perfnet_event *event, u32 n)
 
 static bool lacks(const struct perfnet_event *event, struct task_struct *task)
 {
-	bool missing = false;
-	u32 i;
+	u32 i = event->nr_cpus;
+	bool missing;
 
-	for (i = 0; !missing && i < event->nr_cpus; i++)
-		missing = is_open(event, i) && !has_event(task, event->cpus[i].slots->id);
+	/* CPUs are opened in order, so a thread that has the last has them all. */
+	while (i && !is_open(event, i - 1))
+		i--;
+	missing = i && !has_event(task, event->cpus[i - 1].slots->id);
 
 	/* Each thread gets one turn, which bounds the search. */
 	for (i = 0; missing && i < event->nr_tids; i++)
@@ -169,7 +172,9 @@ int perfnet_events_add_latecomers(struct perfnet_recording *rec, struct perfnet_
 	mutex_lock(&rec->lock);
 	while (!err && (process = perfnet_follow_process(rec->follow, index))) {
 		find(rec, process, &batch);
-		if (batch.len)
+		if (fatal_signal_pending(current))
+			err = -EINTR;
+		else if (batch.len)
 			err = admit(rec, &batch, req);
 		else
 			index++;

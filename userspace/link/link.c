@@ -6,6 +6,7 @@
 #include "link/burst.h"
 #include "link/link.h"
 #include "link/sender.h"
+#include "pure/request.h"
 #include "util/message.h"
 
 #define SILENCE		(PERFNET_SILENCE_MS * NS_PER_MS)
@@ -163,9 +164,8 @@ static bool take_answer(struct link *link, struct answer *answer, GError **error
 		return fail(error, ECONNRESET, "the link to %s is back, but the recording is gone",
 			    link->channel.peer);
 
-	/* A FILE frame has no seal, so it may stand in for no other reply than these two. */
-	if (!call || (answer->type == PERFNET_FILE && call->type != PERFNET_READ &&
-		      call->type != PERFNET_WALK))
+	if (!call || (answer->type == PERFNET_FILE &&
+		      !perfnet_reply_may_be_bulk(call->type, call->request->data)))
 		return fail(error, EPROTO, "the target broke the protocol: it answered unasked");
 
 	link->in_flight -= call->request->len + CALL_OVERHEAD;

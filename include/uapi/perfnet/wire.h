@@ -133,7 +133,7 @@ enum perfnet_type {
 	PERFNET_OPEN		= 21,	/* open, ... -> slot[] */
 	PERFNET_ENABLE		= 22,	/* range -> */
 	PERFNET_RUNNING		= 23,	/* -> ; set-up is over, insmod may return */
-	PERFNET_WALK		= 24,	/* cursor -> cursor, perf records; may be FILE */
+	PERFNET_WALK		= 24,	/* cursor -> cursor, perf records */
 	PERFNET_FLUSH		= 25,	/* -> ; after one more pass over the rings */
 	PERFNET_STOP		= 26,	/* -> ; after the last ring byte */
 	PERFNET_COUNTS		= 27,	/* range -> count[] */
@@ -285,7 +285,8 @@ enum perfnet_walk_phase {
 /*
  * Start with @phase, @pid and @address zero, and send back what the reply
  * holds. The records have no sample_id trailer. A FORK's time holds for the
- * task's other records; it is 0 for a task older than the recording.
+ * task's other records; it is 0 for a task older than the recording. Unless
+ * NO_MAPS is set, a FILE frame may come in place of REPLY.
  */
 struct perfnet_cursor {
 	__le32	flags;
