@@ -2,6 +2,7 @@
 """One QEMU guest."""
 
 import fcntl
+import math
 import secrets
 import socket
 import subprocess
@@ -41,21 +42,26 @@ class Config:
     tap: str = network.TAP
 
 
+def free_slot() -> IO[str] | None:
+    for slot in range(SLOTS):
+        file = open(CACHE / f"guest-{slot}.lock", "w")
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return file
+        except BlockingIOError:
+            file.close()
+    return None
+
+
 def take_slot() -> IO[str]:
     """Wait for one of the machine's slots: more guests at once only make each time out."""
-    announced = False
-    while True:
-        for slot in range(SLOTS):
-            file = open(CACHE / f"guest-{slot}.lock", "w")
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                return file
-            except BlockingIOError:
-                file.close()
-        if not announced:
-            print(f"==> waiting for one of {SLOTS} running guests to end", file=sys.stderr)
-            announced = True
-        time.sleep(0.2)
+    # Without the queue, a run that boots one guest after another would never let another in.
+    with open(CACHE / "guest-queue.lock", "w") as queue:
+        fcntl.flock(queue, fcntl.LOCK_EX)
+        if slot := free_slot():
+            return slot
+        print(f"==> waiting for one of {SLOTS} running guests to end", file=sys.stderr)
+        return wait_until(free_slot, "a guest to end", timeout=math.inf, interval=0.01)
 
 
 class Machine:
