@@ -13,6 +13,7 @@
 
 #define EXIT_USAGE	2
 #define SUPERVISE_MS	100
+#define ONCE_WAIT_MS	60000
 
 enum { SIGNALS, SESSIONS, STDIN, LISTENER, NR_FDS = LISTENER + LISTENER_FDS };
 
@@ -23,7 +24,7 @@ static const char usage[] =
 	"\n"
 	"  dest=ADDR       call `perfnet receive` at 1.2.3.4[:port] or [::1][:port]\n"
 	"  listen=ADDR     answer `perfnet --remote`\n"
-	"  once=ADDR       the same for one recording, with the key on stdin\n"
+	"  once=ADDR       the same for one host, with the key on stdin\n"
 	"  keyfile=FILE    the key, from `perfnet keygen`\n"
 	"  events=LIST, freq=HZ, callgraph=fp|dwarf\n"
 	"                  as perf's -e, -F and --call-graph\n"
@@ -140,13 +141,18 @@ static int run(int signals)
 		[SESSIONS] = { sessions_bell(), POLLIN, 0 },
 		[STDIN] = { *params.once ? STDIN_FILENO : -1, POLLIN, 0 },
 	};
+	u64 host_due = *params.once ? now_ms() + ONCE_WAIT_MS : NEVER;
 
 	for (;;) {
 		u64 until = listener_prepare(fds + LISTENER);
 		u64 verdict_due = dial_supervise();
 		bool any = sessions_supervise(deadline);
 
-		if (dial_was_rejected() || (*params.once && sessions_have_served()))
+		/* once= serves one host, not one recording: stat -r makes several. */
+		if (*params.once && sessions_have_started())
+			host_due = any ? NEVER : 0;
+		until = MIN(until, host_due);
+		if (dial_was_rejected() || now_ms() >= host_due)
 			begin_to_end();
 		if (deadline != NEVER && !any)
 			return dial_was_rejected() ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -56,8 +56,8 @@ void sessions_end(void);
 /* Reaps threads, and gives up on hosts that have had their time. Returns whether any is left. */
 bool sessions_supervise(u64 deadline);
 
-/* True once a recording, or a host, has come and gone. */
-bool sessions_have_served(void);
+/* True once a host has proved the key. */
+bool sessions_have_started(void);
 
 /* For any thread. @self is its session, or NULL. */
 void sessions_status(struct session *self, struct perfnet_buffer *out);

@@ -12,7 +12,6 @@
 /* Covers the list. The status, which takes it before a session's lock, waits only so long. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct session *sessions;
-static atomic_bool have_recorded;
 static bool have_started, ending;
 static int bell;
 
@@ -87,18 +86,14 @@ int sessions_dial(void)
 void sessions_note_recording(struct session *session)
 {
 	pthread_mutex_lock(&lock);
-	if (!session->recording && memcmp(session->resume_id, none, sizeof(none)) != 0) {
-		have_recorded = true;
-		eventfd_write(bell, 1);
-	}
 	memcpy(session->resume_id, session->recording ? session->recording->id : none,
 	       sizeof(none));
 	pthread_mutex_unlock(&lock);
 }
 
-bool sessions_have_served(void)
+bool sessions_have_started(void)
 {
-	return have_recorded || (have_started && !sessions);
+	return have_started;
 }
 
 static bool offer(struct session *session, struct conn *conn, const u8 *resume)
