@@ -1,14 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The headline figure, by the benchmark's own method with a shorter loop."""
+"""What a recording costs its target, by the benchmark's own methods with shorter runs."""
+
+from dataclasses import replace
 
 import pytest
 
-from bench.cost import SMALL, Recorders
-from bench.loop import Loop
-from bench.rig import Rig, programs
+from bench.cost import SMALL
+from bench.emulated import equip, own_programs
+from bench.real import real_rig
+from bench.recorders import DEST, FLOOR, PIPE, SSH
 
-LOOP = Loop(300_000)
-ATTEMPTS = 5
+LOOP = replace(SMALL, calls=150_000)
+ATTEMPTS = 8
+
+counted = pytest.mark.machine(cpus=1, icount=True)
+
+
+@pytest.fixture
+def rig(guest, host):
+    return equip(guest, host)
 
 
 def whole_run(rig, recorder):
@@ -21,17 +31,24 @@ def whole_run(rig, recorder):
     pytest.fail(f"every run lost samples: {runs}")
 
 
-@pytest.mark.machine(cpus=1, icount=True)
-def test_costs_a_fifth_of_perf_through_nc(guest, host):
-    for program in programs():
-        guest.install_program(program)
-    rig = Rig(guest, guest.install_module(), host.folder)
-    ways = Recorders(SMALL)
-
-    floor = LOOP.run(rig, ways.floor).instructions
-    peer = whole_run(rig, ways.nc)
-    ours = whole_run(rig, ways.perfnet)
+@counted
+def test_costs_a_fifth_of_perf_through_nc(rig):
+    floor = LOOP.run(rig, FLOOR).cost
+    peer, ours = whole_run(rig, PIPE), whole_run(rig, DEST)
 
     print(f"the floor: {floor}\nperf through nc: {peer}\nperfnet: {ours}")
     assert ours.record_size == peer.record_size == 104
-    assert 0 < ours.instructions - floor <= (peer.instructions - floor) / 5
+    assert 0 < ours.cost - floor <= (peer.cost - floor) / 5
+
+
+def test_benchmark_reaches_a_real_target_and_cleans_up(guest, host, rig):
+    module = next(guest.kernel.perfnet_modules.rglob("perfnet.ko"))
+    guest.mount("/dev/shm")
+    guest.run("mkdir -p /usr/sbin; ln -s /guest/bin/perf /guest/bin/chrt /guest/bin/bash /usr/sbin")
+    guest.defer("cd /usr/sbin; rm perf chrt bash")
+    loop = replace(SMALL, calls=1000)
+    with real_rig(rig.ssh(), module, own_programs(), host.folder) as real:
+        runs = [loop.run(real, recorder) for recorder in (DEST, SSH)]
+
+    assert [(run.lost, run.record_size) for run in runs] == [(0, 104)] * 2
+    assert not guest.run("find /tmp /dev/shm /sys/module -maxdepth 1 -name 'perfnet*'").stdout

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Measures perfnet beside its peers in a guest, and prints the tables of docs/performance.md."""
+"""Measures perfnet beside its peers, and prints the tables of docs/performance.md."""
 
 import argparse
 import os
+import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -11,72 +13,111 @@ from typing import Callable
 
 from vm import build
 from vm.channel import GuestError
-from vm.initramfs import Initramfs, find_program
-from vm.kernel import DEFAULT_KERNEL, get_kernel
-from vm.machine import Config, Machine
+from vm.machine import Config
 
-from . import cost, delay, idle, markers, tasks
-from .rig import BenchError, Rig, programs
+from . import cost, delay, feed, idle, markers, rate, tasks
+from .emulated import COUNTED, ONE_CPU, TWO_CPUS, emulated_rig, own_programs
+from .real import cross_compile, real_rig
+from .report import Report
+from .rig import BenchError, Rig
 
-COUNTED = Config(cpus=1, icount=True)
-TIMED = Config(cpus=2, memory_mb=2048)
-MODULE = "/perfnet.ko"
-
-SECTIONS: dict[str, tuple[Config, Callable[[Rig, int], None]]] = {
+ON_A_TARGET: dict[str, tuple[Config, Callable[[Rig, Report], None]]] = {
     "cost": (COUNTED, cost.small),
     "dwarf": (COUNTED, cost.dwarf),
     "markers": (COUNTED, markers.measure),
-    "delay": (TIMED, delay.measure),
-    "idle": (TIMED, idle.measure),
-    "attach": (TIMED, tasks.attach),
-    "walk": (TIMED, tasks.walk),
+    "walk": (COUNTED, tasks.walk),
+    "clock": (ONE_CPU, cost.clock),
+    "rate": (ONE_CPU, rate.measure),
+    "rate2": (TWO_CPUS, rate.measure),
+    "delay": (TWO_CPUS, delay.measure),
+    "attach": (TWO_CPUS, tasks.attach),
+    "idle": (TWO_CPUS, idle.measure),
 }
+SECTIONS = [*ON_A_TARGET, "host"]
+REAL_SECTIONS = ["cost", "dwarf", "rate"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
-    parser.add_argument("sections", nargs="*", default=list(SECTIONS), metavar="SECTION",
-                        help=f"any of {', '.join(SECTIONS)} (default: all)")
+    parser.add_argument("sections", nargs="*", metavar="SECTION",
+                        help=f"any of {', '.join(SECTIONS)} (default: all, or with --target "
+                             f"{', '.join(REAL_SECTIONS)})")
     parser.add_argument("--repeats", type=int, default=3, metavar="N",
                         help="runs for each figure (default: %(default)s)")
+    parser.add_argument("--write", action="store_true",
+                        help="put the tables and the chart into docs/")
+    parser.add_argument("--target", metavar="root@HOST", help="a real target in place of a guest")
+    parser.add_argument("--module", type=Path, metavar="PATH", help="perfnet.ko for that target")
+    parser.add_argument("--ssh", type=shlex.split, default="ssh", metavar="COMMAND",
+                        help="how to reach it (default: ssh)")
+    parser.add_argument("--cross-compile", metavar="PREFIX",
+                        help="of the compiler for that target, if it is of another architecture")
+    parser.add_argument("--work", type=int, default=0, metavar="N",
+                        help="turns of an empty loop between calls, to suit a slow link")
     arguments = parser.parse_args()
-    if unknown := set(arguments.sections) - SECTIONS.keys():
+    if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(sorted(unknown))}")
     if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
+    if bool(arguments.target) != bool(arguments.module):
+        parser.error("--target and --module go together")
+    arguments.sections = arguments.sections or (REAL_SECTIONS if arguments.target else SECTIONS)
     return arguments
 
 
-def run(config: Config, names: list[str], repeats: int) -> None:
-    kernel = get_kernel(DEFAULT_KERNEL)
-    build.host_program()
-    root = Initramfs(kernel)
-    root.add(MODULE, (kernel.perfnet_modules / "perfnet.ko").read_bytes())
-    for program in (find_program("perf"), *programs()):
-        root.add_program(program)
+def describe_host() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return (f"Host: {os.cpu_count()} CPUs, {model[1] if model else os.uname().machine}, "
+            f"load {os.getloadavg()[0]:.1f}.")
 
-    with tempfile.TemporaryDirectory() as folder, Machine(kernel, root, config) as guest:
-        rig = Rig(guest, MODULE, Path(folder))
-        versions = ", ".join(guest.run("uname -sr; perf --version").stdout.splitlines())
-        print(f"\n==> {versions}, {config.cpus} CPU{'s' * (config.cpus > 1)}, "
-              f"{'counting instructions' if config.icount else 'in real time'}", flush=True)
-        # Fills the symbol cache.
-        rig.record("-q -a -e cpu-clock sleep 0.1")
-        for name in names:
-            SECTIONS[name][1](rig, repeats)
-            print(f"\nThe host's load: {os.getloadavg()[0]:.1f} on {os.cpu_count()} CPUs")
+
+def describe_target(rig: Rig, emulated: bool) -> str:
+    system, cpus, perf = rig.target.run("uname -srm; nproc; perf --version").stdout.splitlines()
+    kind = "QEMU without KVM" + ", `-icount shift=0`" * rig.counted if emulated else "real"
+    return f"Target: {kind}, {cpus} CPU{'s' * (cpus != '1')}, {system}, {perf}."
+
+
+def run_on(rig: Rig, names: list[str], arguments: argparse.Namespace) -> None:
+    rig.repeats, rig.work = arguments.repeats, arguments.work
+    target = describe_target(rig, not arguments.target)
+    for name in names:
+        report = Report()
+        ON_A_TARGET[name][1](rig, report)
+        report.text(f"{target}\n{describe_host()}")
+        if arguments.write:
+            report.write(name)
 
 
 def main() -> None:
     arguments = parse_arguments()
-    for config in (COUNTED, TIMED):
-        if names := [name for name in arguments.sections if SECTIONS[name][0] == config]:
-            run(config, names, arguments.repeats)
+    names = [name for name in arguments.sections if name in ON_A_TARGET]
+    build.host_program()
+
+    # On tmpfs, so that no recorder waits for the host's disk.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        if arguments.target:
+            prefix = arguments.cross_compile
+            programs = cross_compile(prefix) if prefix else own_programs()
+            with real_rig([*arguments.ssh, arguments.target], arguments.module, programs,
+                          Path(folder)) as rig:
+                run_on(rig, names, arguments)
+        else:
+            for config in dict.fromkeys(ON_A_TARGET[name][0] for name in names):
+                with emulated_rig(config, Path(tempfile.mkdtemp(dir=folder))) as rig:
+                    run_on(rig, [name for name in names if ON_A_TARGET[name][0] == config],
+                           arguments)
+
+    if "host" in arguments.sections:
+        report = Report()
+        feed.measure(arguments.repeats, report)
+        report.text(describe_host())
+        if arguments.write:
+            report.write("host")
 
 
 if __name__ == "__main__":
     try:
         main()
-    except (BenchError, GuestError, build.BuildError, TimeoutError,
+    except (BenchError, GuestError, build.BuildError, OSError,
             subprocess.SubprocessError) as error:
         sys.exit(f"bench: {error}")

@@ -1,92 +1,91 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The instructions that it takes to get a sample off the target."""
+"""What it costs the target to get a sample to the host."""
 
-from dataclasses import dataclass
+from statistics import median
 
-from vm.network import HOST
+from . import chart
+from .loop import Loop, losses, typical
+from .recorders import (DEST, FLOOR, FTRACE_FLOOR, MINI, NONE, PIPE, SAME_SAMPLES, SOCKET,
+                        TRACE_CMD, Recorder, available)
+from .report import Report, goal, span
+from .rig import EVENT, BenchError, Rig
 
-from .loop import Loop, Recorder, Run, losses, typical, unrecorded
-from .rig import EVENT, PEER_PORT, PERF_RECORD, TO_HOST, BenchError, Rig
-from .table import print_goal, print_head, print_row
+DWARF_OPTIONS = f"-a -m 1024 -e {EVENT} --call-graph dwarf,8192"
+DWARF_PERIOD = 25
 
-CALLS = 1_000_000
-SMALL = f"-a -m 256 -e {EVENT}"
-DWARF_PERIOD = 100
-DWARF = f"-a -m 1024 -e {EVENT} -c {DWARF_PERIOD} --no-period --call-graph dwarf,8192"
-FILE = "/tmp/perf.data"
+# Each fills half a ring, which is what wakes a recorder, 40 times or more.
+SMALL = Loop(f"-a -m 256 -e {EVENT}", 300_000)
+DWARF = Loop(f"{DWARF_OPTIONS} -c {DWARF_PERIOD} --no-period", 250_000, DWARF_PERIOD)
 
+FLOOR_OF = {TRACE_CMD: FTRACE_FLOOR} | dict.fromkeys(SAME_SAMPLES, FLOOR)
 
-@dataclass(frozen=True)
-class Recorders:
-    """The ways to record, all with the same options."""
-
-    options: str
-
-    def floor(self, rig: Rig, command: str) -> None:
-        """The kernel writes each sample, and nobody reads it."""
-        rig.guest.run(f"{PERF_RECORD} {self.options} --overwrite -o {FILE} {command} && rm {FILE}")
-
-    def nc(self, rig: Rig, command: str) -> bytes:
-        return rig.collect(f"{PERF_RECORD} {self.options} -o - {command} | {TO_HOST}")
-
-    def socket(self, rig: Rig, command: str) -> bytes:
-        return rig.collect(
-            f"bash -c '{PERF_RECORD} {self.options} -o - {command} > /dev/tcp/{HOST}/{PEER_PORT}'")
-
-    def tmpfs(self, rig: Rig, command: str) -> bytes:
-        rig.guest.run(f"{PERF_RECORD} {self.options} -o {FILE} {command}")
-        return rig.collect(f"{TO_HOST} < {FILE} && rm {FILE}")
-
-    def perfnet(self, rig: Rig, command: str) -> bytes:
-        return rig.record(f"{self.options} -- {command}")
+Costs = dict[Recorder, float]
 
 
-def compare(rig: Rig, title: str, options: str, loop: Loop, repeats: int) -> dict[str, float]:
-    """Print the table, and return the cost above the floor of each recorder with a whole run."""
-    ways = Recorders(options)
-    alone = loop.run(rig, unrecorded).instructions
-    floor = loop.run(rig, ways.floor).instructions
+def compare(rig: Rig, report: Report, loop: Loop, others: tuple[Recorder, ...] = ()) -> Costs:
+    """Make the table, and return the cost above the floor of each recorder with a whole run."""
+    if not rig.has("perf"):
+        raise BenchError("the floor needs perf on the target; install it there")
+    runs = loop.compare(rig, available(rig, (NONE, FLOOR, *SAME_SAMPLES, *others)))
+    results = {recorder: typical(each) for recorder, each in runs.items()}
+    if len({run.record_size for run in results.values()} - {None}) > 1:
+        raise BenchError(f"the recorders' samples differ in size: {list(results.values())}")
 
-    print_head(f"{title}: instructions for each of {loop.samples:,} samples, `{options}`",
-               "Recorder", "In all", "Slowdown", "Above the floor", "Range", "Bytes", "Lost")
-    for label, cost in (("none", alone), ("the floor: `perf record --overwrite`", floor)):
-        print_row(label, f"{cost:,.0f}", f"{cost / alone:.2f}×", "", "", "", "")
-
-    rows: list[tuple[str, str, Recorder]] = [
-        ("nc", r"`perf record -o - \| nc`", ways.nc),
-        ("tmpfs", "`perf record` to tmpfs", ways.tmpfs),
-        ("socket", "`perf record -o - > /dev/tcp/…`", ways.socket),
-        ("perfnet", "`perfnet record`", ways.perfnet)]
-    results: dict[str, Run] = {}
-    for name, label, recorder in rows:
-        runs = [loop.run(rig, recorder) for _ in range(repeats)]
-        run = results[name] = typical(runs)
-        above = [each.instructions - floor for each in runs]
-        print_row(label, f"{run.instructions:,.0f}", f"{run.instructions / alone:.2f}×",
-                  f"{run.instructions - floor:,.1f}", f"{min(above):,.1f} to {max(above):,.1f}",
-                  run.record_size, losses(runs))
-
-    if len({run.record_size for run in results.values()}) > 1:
-        raise BenchError("the recorders' samples differ in size")
-    return {name: run.instructions - floor for name, run in results.items() if not run.lost}
+    report.table(f"{rig.unit.capitalize()} for each of {loop.calls // loop.calls_per_sample:,} "
+                 f"samples of {results[DEST].record_size:,} bytes on a CPU, with `{loop.options}`:",
+                 "Recorder", "In all", "Slowdown", "Above the floor", "Range", "Lost in each run")
+    costs = {}
+    for recorder, run in results.items():
+        cells = ["", ""]
+        if recorder in FLOOR_OF:
+            floor = results[FLOOR_OF[recorder]].cost
+            cells = [f"{run.cost - floor:,.1f}",
+                     span([each.cost - floor for each in runs[recorder]])]
+            if not run.lost:
+                costs[recorder] = run.cost - floor
+        report.row(recorder.label, f"{run.cost:,.0f}", f"{run.cost / results[NONE].cost:.2f}×",
+                   *cells, losses(runs[recorder]))
+    return costs
 
 
-def judge(costs: dict[str, float], peer: str, parts: int) -> None:
-    goal = f"at most 1/{parts} of the cost of perf through {peer}, with nothing lost"
-    if {"perfnet", peer} <= costs.keys():
-        ratio = costs[peer] / costs["perfnet"]
-        print_goal(goal, f"1/{ratio:.1f}", ratio >= parts)
+def judge(costs: Costs, ours: Recorder, peer: Recorder, most: float) -> None:
+    what = f"{ours.label} costs at most {most:.3g} of {peer.label}, with nothing lost"
+    if {ours, peer} <= costs.keys():
+        goal(what, f"{costs[ours] / costs[peer]:.3f}", costs[ours] <= most * costs[peer])
     else:
-        print_goal(goal, "no whole run", False)
+        goal(what, "no whole run", False)
 
 
-def small(rig: Rig, repeats: int) -> None:
-    costs = compare(rig, "Tracepoint records", SMALL, Loop(CALLS), repeats)
-    judge(costs, "nc", 5)
-    judge(costs, "nc", 8)
-    judge(costs, "socket", 2)
+def small(rig: Rig, report: Report) -> None:
+    costs = compare(rig, report, SMALL, (FTRACE_FLOOR, TRACE_CMD))
+    judge(costs, DEST, PIPE, 1 / 8)
+    judge(costs, DEST, SOCKET, 1 / 2)
+    judge(costs, MINI, SOCKET, 1.5)
+    if costs:
+        report.files["performance.svg"] = chart.bars(
+            f"{rig.unit.capitalize()} above the floor, to get one tracepoint record off the target",
+            {recorder.label: cost for recorder, cost in costs.items()})
 
 
-def dwarf(rig: Rig, repeats: int) -> None:
-    loop = Loop(CALLS, calls_per_sample=DWARF_PERIOD)
-    judge(compare(rig, "DWARF samples", DWARF, loop, repeats), "nc", 8)
+def dwarf(rig: Rig, report: Report) -> None:
+    judge(compare(rig, report, DWARF), DEST, PIPE, 1 / 8)
+
+
+def clock(rig: Rig, report: Report) -> None:
+    """The same loops in real time, where the floor's noise hides any small cost above it."""
+    recorders = available(rig, (NONE, FLOOR, *SAME_SAMPLES))
+    tables = [SMALL.compare(rig, recorders + available(rig, (TRACE_CMD,))),
+              DWARF.compare(rig, recorders)]
+
+    report.table("The loops' time, as a multiple of that with no recorder:", "Recorder",
+                 "Tracepoint records", "Range", "Lost", "DWARF samples", "Range", "Lost")
+    for recorder in tables[0]:
+        cells: list[str] = []
+        for runs in tables:
+            alone = median(run.cost for run in runs[NONE])
+            if each := runs.get(recorder):
+                cells += [f"{typical(each).cost / alone:.2f}×",
+                          span([run.cost / alone for run in each], 2), losses(each)]
+            else:
+                cells += [""] * 3
+        report.row(recorder.label, *cells)

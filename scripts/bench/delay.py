@@ -16,11 +16,10 @@ import time
 from contextlib import closing, contextmanager
 from typing import Iterator
 
-from vm.network import GUEST
 from vm.wait import TIMEOUT
 
-from .rig import EVENT, PERF_RECORD, TO_HOST, BenchError, Rig, peer_listener
-from .table import print_goal, print_head, print_row
+from .report import Report, goal
+from .rig import EVENT, PERF_RECORD, BenchError, Rig, interrupt
 
 EVENTS_PER_REPEAT = 100
 GAP = 0.05
@@ -95,24 +94,26 @@ def delays(link: socket.socket, terminal: Terminal, count: int) -> list[float]:
 
 @contextmanager
 def trace(rig: Rig, terminal: Terminal) -> Iterator[None]:
-    with rig.spawn([*rig.remote, "-q", "trace", *OPTIONS.split()], stdout=terminal.fd):
+    with rig.spawn([*rig.remote, "-q", "trace", *OPTIONS.split()], stdout=terminal.fd) as process:
         yield
+        interrupt(process)
 
 
 @contextmanager
 def pipe(rig: Rig, terminal: Terminal) -> Iterator[None]:
     with (rig.spawn(SCRIPT, stdin=subprocess.PIPE, stdout=terminal.fd) as script,
           rig.spawn([*rig.remote, "-q", "record", *OPTIONS.split(), "-o", "-"],
-                    stdout=script.stdin)):
+                    stdout=script.stdin) as process):
         assert script.stdin
         script.stdin.close()
         yield
+        interrupt(process)
 
 
 @contextmanager
 def nc(rig: Rig, terminal: Terminal) -> Iterator[None]:
-    with peer_listener() as listener:
-        job = rig.guest.start(f"{PERF_RECORD} {OPTIONS} -o - | {TO_HOST}")
+    with rig.peer_listener() as listener:
+        job = rig.target.start(f"{PERF_RECORD} {OPTIONS} -o - | {rig.to_host}")
         # perf complains that it lacks the target's symbols.
         with (listener.accept()[0] as connection,
               rig.spawn(SCRIPT, stdin=connection, stdout=terminal.fd, stderr=subprocess.DEVNULL)):
@@ -120,34 +121,34 @@ def nc(rig: Rig, terminal: Terminal) -> Iterator[None]:
             job.kill()
 
 
-def report(label: str, times: list[float]) -> float:
-    """Print a row, and return its p99."""
+def add_row(report: Report, label: str, times: list[float]) -> float:
+    """Returns the p99."""
     ranked = sorted(1000 * each for each in times)
     p50, p99, most = (ranked[math.ceil(len(ranked) * share) - 1] for share in (0.5, 0.99, 1))
-    print_row(label, f"{p50:.1f}", f"{p99:.1f}", f"{most:.1f}", ranked.count(math.inf))
+    report.row(label, f"{p50:.1f}", f"{p99:.1f}", f"{most:.1f}", ranked.count(math.inf))
     return p99
 
 
-def measure(rig: Rig, repeats: int) -> None:
-    count = EVENTS_PER_REPEAT * repeats
-    job = rig.guest.start(f"exec reflect {PORT}")
+def measure(rig: Rig, report: Report) -> None:
+    count = EVENTS_PER_REPEAT * rig.repeats
+    job = rig.target.start(f"exec reflect {rig.address} {PORT}")
     job.wait_for_output("ready")
-    print_head(f"Delay: milliseconds, for {count} events {GAP * 1000:g} ms apart",
-               "Path", "p50", "p99", "Most", "Lost")
+    report.table(f"Milliseconds, for {count} events {GAP * 1000:g} ms apart:",
+                 "Path", "p50", "p99", "Most", "Lost")
     p99 = {}
-    with socket.socket(type=socket.SOCK_DGRAM) as link:
-        link.connect((GUEST, PORT))
+    with rig.listening(), socket.socket(type=socket.SOCK_DGRAM) as link:
+        link.connect((rig.address, PORT))
         link.settimeout(TIMEOUT)
         round_trips(link, 3)
-        trip = report("the link's round trip", round_trips(link, count))
+        trip = add_row(report, "the link's round trip", round_trips(link, count))
         for label, path in (
                 ("`perfnet trace`", trace),
-                (r"`perfnet record --no-buffering -o - \| perf script -i -`", pipe),
-                (r"`perf record --no-buffering -o - \| nc`, into `perf script -i -`", nc)):
+                ("`perfnet record --no-buffering -o - | perf script -i -`", pipe),
+                ("`perf record --no-buffering -o - | nc`, into `perf script -i -`", nc)):
             with closing(Terminal()) as terminal, path(rig, terminal):
-                p99[path] = report(label, delays(link, terminal, count))
+                p99[path] = add_row(report, label, delays(link, terminal, count))
     job.kill()
 
     excess = max(p99[trace], p99[pipe]) - trip
-    print_goal(f"p99 at most {ALLOWANCE_MS} ms above the round trip's", f"{excess:+.1f} ms",
-               excess <= ALLOWANCE_MS)
+    goal(f"p99 at most {ALLOWANCE_MS} ms above the round trip's", f"{excess:+.1f} ms",
+         excess <= ALLOWANCE_MS)

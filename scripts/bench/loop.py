@@ -1,60 +1,63 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A timed loop of system calls, in a guest whose clock counts instructions."""
+"""A timed loop of system calls on each CPU."""
 
+import sys
 from dataclasses import dataclass
-from typing import Callable
 
+from .recorders import Recorder
 from .rig import BenchError, Rig
-from .samples import sample_sizes
-
-RESULT = "/tmp/result"
-
-# Runs a command in the guest, and returns its recording if there is one.
-Recorder = Callable[[Rig, str], bytes | None]
 
 
 @dataclass(frozen=True)
 class Run:
-    # For each sample that the loop should make: its own, and all that interrupted it.
-    instructions: float
+    # For each sample that the loop should make: its own time, and all that interrupted it.
+    cost: float
     lost: int | None = None
     record_size: int | None = None
 
 
 @dataclass(frozen=True)
 class Loop:
+    options: str
     calls: int
-    call: str = "lseek /dev/null"
     calls_per_sample: int = 1
-
-    @property
-    def samples(self) -> int:
-        return self.calls // self.calls_per_sample
+    call: str = "lseek /dev/null"
 
     def run(self, rig: Rig, recorder: Recorder) -> Run:
-        rig.guest.run(f"rm -f {RESULT}")
-        data = recorder(rig, f"repeat {self.calls} {self.call} {RESULT}")
-        pid, elapsed, waits = map(int, rig.guest.read(RESULT).split())
+        result = f"{rig.scratch}/result"
+        arrived = recorder.record(rig, self.options,
+                                  f"repeat {self.calls} {rig.work} {self.call} {result}")
+        calls, elapsed, waits = map(int, rig.target.run(f"cat {result} && rm {result}")
+                                    .stdout.split())
+        samples = calls // self.calls_per_sample
         # An idle guest's clock follows the host's. A loop that never waits keeps it busy.
-        if waits:
+        if waits and rig.counted:
             raise BenchError(f"the loop waited {waits} times, so its time is not a count")
-        if data is None:
-            return Run(elapsed / self.samples)
-        sizes = sample_sizes(data, pid)
-        if not sizes or sizes.total() > self.samples:
-            raise BenchError(f"{sizes.total()} samples came, of {self.samples} made")
-        return Run(elapsed / self.samples, self.samples - sizes.total(), sizes.most_common()[0][0])
+        if arrived is None:
+            return Run(elapsed / samples)
 
+        came = arrived.steps.total()
+        if not came:
+            raise BenchError(f"{recorder.label}: none of {samples} samples came")
+        # Another task's call can shift the period, and add a sample.
+        return Run(elapsed / samples, max(samples - came, 0),
+                   arrived.sizes.most_common()[0][0] if arrived.sizes else None)
 
-def unrecorded(rig: Rig, command: str) -> None:
-    rig.guest.run(command)
+    def compare(self, rig: Rig, recorders: list[Recorder]) -> dict[Recorder, list[Run]]:
+        """The recorders take turns, so that a change in the host's load hits them all."""
+        runs: dict[Recorder, list[Run]] = {recorder: [] for recorder in recorders}
+        for _ in range(rig.repeats):
+            for recorder in recorders:
+                runs[recorder].append(self.run(rig, recorder))
+                print(f"==> {recorder.label}: {runs[recorder][-1]}", file=sys.stderr)
+        return runs
 
 
 def typical(runs: list[Run]) -> Run:
     """The median, of the whole runs if there are any: a loss makes a run look cheap."""
-    whole = sorted([run for run in runs if not run.lost] or runs, key=lambda run: run.instructions)
+    whole = sorted([run for run in runs if not run.lost] or runs, key=lambda run: run.cost)
     return whole[len(whole) // 2]
 
 
 def losses(runs: list[Run]) -> str:
-    return ", ".join(str(run.lost) for run in runs if run.lost is not None)
+    return ", ".join(f"{run.lost:,}" for run in runs if run.lost is not None)

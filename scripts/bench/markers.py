@@ -1,33 +1,39 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The instructions that a marker costs, beside ftrace's."""
+"""What a marker costs, beside ftrace's."""
 
-from .loop import Loop, Recorder, losses, typical, unrecorded
+from collections import Counter
+
+from .ftrace import instance
+from .loop import Loop, losses, typical
+from .recorders import NONE, Recorder, dest
+from .report import Report
 from .rig import Rig
-from .table import print_head, print_row
+from .samples import Arrived
 
-CALLS = 200_000
-TRACING = "/sys/kernel/tracing"
-
-
-def recorded(rig: Rig, command: str) -> bytes:
-    return rig.record(f"-a -m 256 -e dummy -- {command}")
+CALLS = 100_000
+OPTIONS = "-a -m 256 -e dummy"
 
 
-def traced(rig: Rig, command: str) -> None:
-    # As large as the ring that perfnet gets.
-    rig.guest.run(f"echo 1024 > {TRACING}/buffer_size_kb && {command} && : > {TRACING}/trace")
+def loaded(rig: Rig, _: str, command: str) -> None:
+    with rig.loaded(""):
+        rig.target.run(command)
 
 
-def measure(rig: Rig, repeats: int) -> None:
-    rows: list[tuple[str, str, Recorder]] = [
-        ("write to `/dev/null`", "write /dev/null", unrecorded),
-        ("ioctl, no recording", "ioctl /dev/perfnet", unrecorded),
-        ("write, no recording", "write /dev/perfnet", unrecorded),
-        ("ioctl, recorded and sent", "ioctl /dev/perfnet", recorded),
-        ("write, recorded and sent", "write /dev/perfnet", recorded),
-        ("write to `trace_marker`, never read", f"write {TRACING}/trace_marker", traced)]
-    print_head(f"Markers: instructions for each of {CALLS:,} lines of text",
-               "Call", "Instructions", "Lost")
-    for label, call, recorder in rows:
-        runs = [Loop(CALLS, call).run(rig, recorder) for _ in range(repeats)]
-        print_row(label, f"{typical(runs).instructions:,.0f}", losses(runs))
+def recorded(rig: Rig, options: str, command: str) -> Arrived:
+    """With no other event, every sample is a marker."""
+    return Arrived(Counter({0: dest(rig, options, command).sizes.total()}))
+
+
+def measure(rig: Rig, report: Report) -> None:
+    idle, sent = Recorder("no recording", loaded), Recorder("recorded and sent", recorded)
+    report.table(f"{rig.unit.capitalize()} for each of {CALLS:,} lines of text:",
+                 "Call", "Recorder", "Cost", "Lost in each run")
+    with instance(rig, 1024) as folder:
+        for label, call, recorders in (
+                ("write to `/dev/null`", "write /dev/null", [NONE]),
+                ("ioctl of `/dev/perfnet`", "ioctl /dev/perfnet", [idle, sent]),
+                ("write to `/dev/perfnet`", "write /dev/perfnet", [idle, sent]),
+                ("write to `trace_marker`", f"write {folder}/trace_marker",
+                 [Recorder("ftrace, never read", NONE.record)])):
+            for recorder, runs in Loop(OPTIONS, CALLS, call=call).compare(rig, recorders).items():
+                report.row(label, recorder.label, f"{typical(runs).cost:,.0f}", losses(runs))

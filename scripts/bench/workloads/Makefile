@@ -7,7 +7,7 @@ BENCH_SOURCES := $(wildcard scripts/bench/workloads/*.c)
 WORKLOAD_SOURCES += $(BENCH_SOURCES)
 WORKLOAD_FLAGS += -Itests/workloads
 
-$(BUILD)/bench/%: scripts/bench/workloads/%.c $(WORKLOAD_DEPS)
+$(BUILD)/bench/%: scripts/bench/workloads/%.c $(WORKLOAD_DEPS) scripts/bench/workloads/load.h
 	$(build_workload)
 
 .PHONY: bench-workloads

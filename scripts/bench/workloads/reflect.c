@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: reflect PORT
+ * Usage: reflect ADDRESS PORT
  * For each number that comes by UDP, calls lseek with it as the offset, then
  * sends it back. So the host can time an event by its own clock alone.
  */
-#include <netinet/in.h>
+#include <arpa/inet.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,9 +15,9 @@ int main(int argc, char **argv)
 	struct sockaddr_in address = { .sin_family = AF_INET };
 	int fd = socket(AF_INET, SOCK_DGRAM, 0);
 
-	if (argc != 2)
-		errx(2, "usage: reflect PORT");
-	address.sin_port = htons(atoi(argv[1]));
+	if (argc != 3 || !inet_aton(argv[1], &address.sin_addr))
+		errx(2, "usage: reflect ADDRESS PORT");
+	address.sin_port = htons(atoi(argv[2]));
 	must(fd >= 0 && !bind(fd, (void *)&address, sizeof(address)), "bind");
 	announce("ready");
 

@@ -1,33 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: repeat N lseek|ioctl|write FILE RESULT
- * Makes that call on FILE N times. RESULT gets the pid, the nanoseconds that
- * the loop took, and how often it had to wait; stdout may belong to a recorder.
+ * Usage: repeat N WORK lseek|ioctl|write FILE RESULT
+ * Makes that call on FILE N times on each CPU, with WORK turns of an empty loop
+ * between calls. RESULT gets the number of calls, the nanoseconds that the
+ * loops took, and how often they had to wait; stdout may belong to a recorder.
  */
 #include <fcntl.h>
-#include <stdlib.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <time.h>
-#include <unistd.h>
 
 #include <perfnet/marker.h>
 
-#include "must.h"
-
-/* Keeps the tail of a recorder's start-up out of the loop. */
-#define SETTLE_US	300000
+#include "load.h"
 
 static const char text[] = "request 1234567 has been served";
 
-static void repeat_lseek(int fd, long count)
+static void (*call)(int fd);
+static const char *path;
+static long calls, work;
+static atomic_llong elapsed, waited;
+
+static void call_lseek(int fd)
 {
-	while (count--)
-		must(!lseek(fd, 0, SEEK_SET), "lseek");
+	must(lseek(fd, TAG, SEEK_SET) >= 0, "lseek");
 }
 
-static void repeat_ioctl(int fd, long count)
+static void call_ioctl(int fd)
 {
 	const struct perfnet_marker marker = {
 		.type = PERFNET_MARKER_TEXT,
@@ -35,59 +35,60 @@ static void repeat_ioctl(int fd, long count)
 		.payload = (unsigned long)text,
 	};
 
-	while (count--)
-		must(!ioctl(fd, PERFNET_IOC_MARK, &marker), "ioctl");
+	must(!ioctl(fd, PERFNET_IOC_MARK, &marker), "ioctl");
 }
 
-static void repeat_write(int fd, long count)
+static void call_write(int fd)
 {
-	while (count--)
-		must(write(fd, text, strlen(text)) > 0, "write");
-}
-
-static long long now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000000000LL + time.tv_nsec;
+	must(write(fd, text, strlen(text)) > 0, "write");
 }
 
 static long waits(void)
 {
 	struct rusage usage;
 
-	getrusage(RUSAGE_SELF, &usage);
+	getrusage(RUSAGE_THREAD, &usage);
 	return usage.ru_nvcsw;
+}
+
+static void loop(void)
+{
+	int fd = open(path, O_WRONLY);
+
+	must(fd >= 0, path);
+	waited -= waits();
+	elapsed -= now();
+	for (long i = 0; i < calls; i++) {
+		call(fd);
+		for (long turn = 0; turn < work; turn++)
+			asm volatile("");
+	}
+	elapsed += now();
+	waited += waits();
 }
 
 int main(int argc, char **argv)
 {
-	void (*loop)(int fd, long count) = NULL;
-	long long elapsed;
-	long waited;
-	int fd;
+	FILE *result;
+	int cpus;
 
-	if (argc == 5 && !strcmp(argv[2], "lseek"))
-		loop = repeat_lseek;
-	else if (argc == 5 && !strcmp(argv[2], "ioctl"))
-		loop = repeat_ioctl;
-	else if (argc == 5 && !strcmp(argv[2], "write"))
-		loop = repeat_write;
+	if (argc == 6 && !strcmp(argv[3], "lseek"))
+		call = call_lseek;
+	else if (argc == 6 && !strcmp(argv[3], "ioctl"))
+		call = call_ioctl;
+	else if (argc == 6 && !strcmp(argv[3], "write"))
+		call = call_write;
 	else
-		errx(2, "usage: repeat N lseek|ioctl|write FILE RESULT");
+		errx(2, "usage: repeat N WORK lseek|ioctl|write FILE RESULT");
 
-	fd = open(argv[3], O_WRONLY);
-	must(fd >= 0, argv[3]);
-	usleep(SETTLE_US);
+	calls = atol(argv[1]);
+	work = atol(argv[2]);
+	path = argv[4];
+	cpus = on_each_cpu(loop);
 
-	waited = -waits();
-	elapsed = -now();
-	loop(fd, atol(argv[1]));
-	elapsed += now();
-	waited += waits();
-
-	fd = creat(argv[4], 0644);
-	must(fd >= 0 && dprintf(fd, "%d %lld %ld\n", getpid(), elapsed, waited) > 0, argv[4]);
+	result = fopen(argv[5], "w");
+	must(result, argv[5]);
+	fprintf(result, "%ld %lld %lld\n", cpus * calls, (long long)elapsed, (long long)waited);
+	must(!fclose(result), argv[5]);
 	return 0;
 }

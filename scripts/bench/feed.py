@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: GPL-2.0
+"""How fast the host writes what a simulated target sends it over loopback."""
+
+import os
+import random
+import socket
+import struct
+import subprocess
+import tempfile
+import time
+from array import array
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+from typing import IO
+
+from peers import machine, records, wire
+from peers.target import LOOPBACK, Target
+from vm import build, network
+from vm.wait import TIMEOUT, wait_until
+
+from .report import Report, goal, span
+from .rig import BenchError
+
+TOTAL = 1 << 30
+# Half of a default ring, as a target sends it.
+PASS = 512 << 10
+# Of a sample's time, in words.
+TIME_AT = 4
+# The costly case: no two samples are close in time, and each address is on any of these pages.
+GAP_NS = 250_000
+PAGES = 256
+
+STACK = 8192
+# What --call-graph dwarf adds to a sample: REGS_USER, STACK_USER and DATA_SRC.
+DWARF_FIELDS = 1 << 12 | 1 << 13 | 1 << 15
+
+# perfnet's options, and the depth of the call chain.
+SHAPES = (("", 0), ("-g", 16), (f"--call-graph dwarf,{STACK}", 0))
+
+
+class Feeder(Target):
+    def samples(self, depth: int) -> list[bytes]:
+        """Those of one pass."""
+        attr, ids = self._events[0]
+        fields = replace(attr, sample_type=attr.sample_type & ~DWARF_FIELDS)
+        plain = records.sample(fields, ids[0], machine.PID, machine.hot_address(), 0, 0, depth)
+        words = array("Q", plain[records.HEADER.size:])
+        addresses = [at for at, word in enumerate(words) if word == machine.hot_address()]
+        # No registers, then the stack between its two sizes.
+        stack = struct.pack(f"<QQ{STACK}xQ8x", 0, STACK, STACK) * (fields != attr)
+
+        pages, made = random.Random(1), []
+        for _ in range(PASS // len(plain + stack)):
+            for at in addresses:
+                words[at] = machine.MAP_START + 4096 * pages.randrange(PAGES)
+            made.append(records.record(records.SAMPLE, words.tobytes() + stack, records.MISC_USER))
+        return made
+
+    def send_file(self, frames: IO[bytes], ring_bytes: int) -> None:
+        """Without a copy, as the module sends, and without waiting for acks."""
+        with self._sending, self.link._lock:
+            frames.seek(0)
+            self.link.sock.sendfile(frames)
+            self.sent[0] += ring_bytes
+
+
+def write_stream(file: IO[bytes], samples: list[bytes]) -> int:
+    """All the frames, made beforehand so that the feeder is no limit. Returns the count."""
+    words = array("Q", b"".join(samples))
+    size, now = 8 * len(words), time.monotonic_ns()
+    positions = range(0, TOTAL, size)
+    for position in positions:
+        times = range(now, now + GAP_NS * len(samples), GAP_NS)
+        words[TIME_AT::len(samples[0]) // 8] = array("Q", times)
+        now = times.stop
+        heads = wire.VALUE.pack(now) + wire.POSITION.pack(0, position + size)
+        file.write(wire.FRAME.pack(wire.POSITION.size + size, wire.Type.DATA, 0)
+                   + wire.POSITION.pack(0, position) + words.tobytes()
+                   + wire.FRAME.pack(len(heads), wire.Type.ROUND, 0) + heads)
+    file.flush()
+    return len(samples) * len(positions)
+
+
+def into_perfnet(folder: Path, stream: IO[bytes], options: str, depth: int) -> tuple[int, float]:
+    """The size of a sample, and the seconds from the first byte to the finished file."""
+    argv = [str(build.host_program()), "receive", "--listen", LOOPBACK, "-e", "cpu-clock",
+            *options.split()]
+    with subprocess.Popen(argv, cwd=folder, env={"HOME": str(folder)}, text=True,
+                          stderr=subprocess.PIPE) as receiver:
+        try:
+            wait_until(lambda: network.listening(network.PORT), "perfnet receive")
+            target = Feeder().call().wait_until_running()
+            samples = target.samples(depth)
+            stream.seek(0)
+            stream.truncate()
+            count = write_stream(stream, samples)
+
+            start = time.monotonic()
+            target.send_file(stream, count * len(samples[0]))
+            target.finish()
+            messages = receiver.communicate(timeout=TIMEOUT)[1]
+            elapsed = time.monotonic() - start
+        finally:
+            receiver.kill()
+    if receiver.returncode or f": {count} samples" not in messages:
+        raise BenchError(f"perfnet did not write {count} samples:\n{messages}")
+    (folder / "perf.data").unlink()
+    return len(samples[0]), elapsed
+
+
+def into_dd(folder: Path, stream: IO[bytes]) -> float:
+    with (socket.create_server((LOOPBACK, 0)) as listener,
+          socket.create_connection(listener.getsockname()) as sender,
+          listener.accept()[0] as receiver,
+          subprocess.Popen(["dd", f"bs={PASS}", "of=copy", "status=none"], cwd=folder,
+                           stdin=receiver.fileno()) as copier):
+        start = time.monotonic()
+        stream.seek(0)
+        sender.sendfile(stream)
+        sender.shutdown(socket.SHUT_WR)
+        copier.wait()
+        elapsed = time.monotonic() - start
+    (folder / "copy").unlink()
+    return elapsed
+
+
+def measure(repeats: int, report: Report) -> None:
+    network.enter_private_network()
+    report.table(f"GB/s, for {TOTAL >> 30} GiB into a file on tmpfs:", "Samples",
+                 "`perfnet receive`", "Range", "`dd` from the socket", "Range")
+    with (tempfile.TemporaryDirectory(dir="/dev/shm") as folder,
+          open(os.memfd_create("stream"), "w+b") as stream):
+        for options, depth in SHAPES:
+            ours, plain = [], []
+            for _ in range(repeats):
+                size, elapsed = into_perfnet(Path(folder), stream, options, depth)
+                ours.append(TOTAL / elapsed / 1e9)
+                plain.append(TOTAL / into_dd(Path(folder), stream) / 1e9)
+            report.row(f"{size:,} bytes" + f", with {depth} callers" * bool(depth),
+                       f"{median(ours):.2f}", span(ours, 2), f"{median(plain):.2f}", span(plain, 2))
+            goal("1 GB/s, and half of a plain copy",
+                 f"{median(ours) / median(plain):.2f} of the copy",
+                 median(ours) >= max(1, median(plain) / 2))
