@@ -13,7 +13,7 @@
 #define SEALED		(1 << 0)
 #define ALLOW_EXEC	(1 << 1)
 #define RING_SIZE	4096
-#define NR_CPUS		4
+#define CPUS		4
 #define PROBE_PMU	7
 
 struct session {
@@ -75,7 +75,7 @@ static int open_event(struct session *session, struct perfnet_request *req)
 	perfnet_get(&req->in, &open, sizeof(open));
 	cpus = le32toh(open.nr_cpus);
 	tids = le32toh(open.nr_tids);
-	err = perfnet_check_open(req, &open, session->nr_events, session->nr_slots, NR_CPUS) ?:
+	err = perfnet_check_open(req, &open, session->nr_events, session->nr_slots, CPUS) ?:
 	      perfnet_get_attr(req, le32toh(open.attr_size), &attr);
 	if (err)
 		return err;
