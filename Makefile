@@ -9,7 +9,7 @@ PYTHON ?= /usr/bin/python3
 # One folder for each kernel: Kbuild cannot tell that KDIR has changed.
 MODULE_BUILD ?= $(BUILD)/module/$(subst /,_,$(realpath $(KDIR)))
 
-.PHONY: all userspace module module-objects setup kernels demo bench test test-quick clean
+.PHONY: all userspace module module-objects setup kernels demo bench test soak test-quick clean
 .DELETE_ON_ERROR:
 
 # A host may lack a kernel's headers, and a target the host's libraries.
@@ -50,6 +50,9 @@ bench: setup
 test: kernels
 	@BUILD=$(BUILD) $(PYTHON) scripts/run_tests.py $(PYTEST_ARGS)
 
+soak: kernels
+	BUILD=$(BUILD) PERFNET_CYCLES=250 $(PYTHON) -m pytest -v -rP --kernels=debug tests/test_faults.py
+
 test-quick: setup
 	@scripts/kernels.sh 6.12
 	@BUILD=$(BUILD) $(PYTHON) scripts/run_tests.py --quick $(PYTEST_ARGS)
@@ -60,7 +63,7 @@ clean:
 include userspace/Makefile
 include tests/workloads/Makefile
 include scripts/bench/workloads/Makefile
--include userspace/mini/Makefile
--include tests/fuzz/Makefile
+include userspace/mini/Makefile
+include tests/fuzz/Makefile
 include packaging/Makefile
 include scripts/lint.mk

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Usage: run_tests.py [--quick] [PYTEST ARGUMENTS]
 
-Runs the suite in two pytest processes, each with its own kernels, and sums them up.
+Runs the suite in shares, two pytest processes at a time, and sums them up.
 """
 
 import re
@@ -12,10 +12,13 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from vm.kernel import BOARDS
+from vm.machine import SLOTS
 from vm.paths import SOURCE
 
-# About equal in time: the debug kernel has fewer tests, but is several times slower.
-FULL = (["--kernels=none,6.12"], ["--kernels=debug,6.1"])
+# The longest first, so that both processes end at about the same time.
+FULL = (["--kernels=debug"], *(["--kernels=6.12", f"--part={part}/3"] for part in (1, 2, 3)),
+        ["--kernels=6.1"], ["--kernels=" + ",".join(BOARDS)], ["--kernels=none"])
 QUICK = (["--kernels=none"], ["--kernels=6.12", "-m", "quick"])
 
 VERDICT = re.compile(r"(\S+::.*) (PASSED|FAILED|ERROR)$")
@@ -49,12 +52,15 @@ def run_pytest(args: list[str]) -> Outcome:
 
 
 def main(args: list[str]) -> int:
-    shares = QUICK if "--quick" in args else FULL
+    quick = "--quick" in args
     args = [arg for arg in args if arg != "--quick"]
-    with ThreadPoolExecutor(len(shares)) as pool:
-        outcomes = list(pool.map(run_pytest, (share + args for share in shares)))
+    with ThreadPoolExecutor(SLOTS) as pool:
+        outcomes = list(pool.map(run_pytest, (["-m", "not two_guests", *share, *args]
+                                              for share in (QUICK if quick else FULL))))
+    if not quick:
+        outcomes.append(run_pytest(["-m", "two_guests", *args]))
     for outcome in outcomes:
-        if outcome.failed:
+        if outcome.failed or any(arg.startswith("--durations") for arg in args):
             print(outcome.report)
     passed = sum(len(outcome.passed) for outcome in outcomes)
     failed = sum(len(outcome.failed) for outcome in outcomes)

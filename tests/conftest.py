@@ -24,6 +24,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--kernels", default=",".join(CHOICES),
                      help=f"run only the tests on these kernels; '{NO_GUEST}' stands for tests "
                           "without a guest (default: %(default)s)")
+    parser.addoption("--part", default="1/1", metavar="N/M",
+                     help="run only the Nth of M equal parts of the tests")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -60,6 +62,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     config.hook.pytest_deselected(items=[item for item in items if kernel_of(item) not in wanted])
     items[:] = sorted((item for item in items if kernel_of(item) in wanted),
                       key=lambda item: (wanted.index(kernel_of(item)), repr(config_of(item))))
+    part, parts = map(int, config.getoption("part").split("/"))
+    items[:] = items[len(items) * (part - 1) // parts:len(items) * part // parts]
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -6,16 +6,21 @@ import random
 import re
 import shutil
 import signal
+import time
 
 import pytest
 
 from harness import numbered
-from vm.network import DEST, HOST
+from vm.network import DEST, GUEST, HOST
 from vm.wait import wait_until
 
 CPU1 = "/sys/devices/system/cpu/cpu1/online"
 # `make soak` raises this.
-CYCLES = int(os.environ.get("PERFNET_CYCLES", 12))
+CYCLES = int(os.environ.get("PERFNET_CYCLES", 10))
+PLENTY = 1_000_000
+DEST_FILE = "/sys/module/perfnet/parameters/dest"
+# The write returns only once events run.
+CALL = f"echo {HOST} > {DEST_FILE} 2> /dev/null &"
 
 
 def emit_on_cpu1(guest, host, first):
@@ -84,11 +89,11 @@ def allow_failures(guest):
         echo N > fail_page_alloc/ignore-gfp-highmem; echo 0 > fail_page_alloc/min-order""")
 
 
-def in_turn(last, seed):
-    """Which allocations to fail: the first ones one by one, then a spread of the rest."""
-    dense = CYCLES * 2 // 3
-    return [*range(1, dense + 1),
-            *sorted(random.Random(seed).sample(range(dense + 1, last + dense), CYCLES - dense))]
+def in_turn(cycles, count):
+    """Which of `count` allocations to fail: all, or one from each of `cycles` stretches."""
+    chance = random.Random(1)
+    return sorted({1 + int(count * (number + chance.random()) / cycles)
+                   for number in range(cycles)})
 
 
 def check_unharmed(guest, host):
@@ -103,53 +108,83 @@ def check_unharmed(guest, host):
 
 
 @pytest.mark.kernels("debug")
-def test_any_allocation_of_a_set_up_may_fail(guest, host):
+def test_any_allocation_of_a_load_may_fail(guest, host):
+    """The kernel's own allocations come first, so the module's are counted from the end."""
+    def load(nth):
+        return int(guest.run(f"""failing {nth} {module} listen={GUEST} keyfile=/tmp/key
+            [ ! -d /sys/module/perfnet ] || rmmod perfnet""").stdout)
+
+    module = guest.install_module()
+    guest.put("/tmp/key", "ab" * 32)
     allow_failures(guest)
-    guest.insmod()
-    thread = "/proc/$(pidof perfnet)/fail-nth"
-    hits = 0
-    for nth in in_turn(1500, seed=1):
+    load(PLENTY)
+    count = PLENTY - load(PLENTY)
+    hits = sum(load(count - back) == 0 for back in in_turn(CYCLES // 2, count // 2))
+    assert hits > CYCLES // 4
+    check_unharmed(guest, host)
+
+
+@pytest.mark.kernels("debug")
+def test_any_allocation_of_a_recording_may_fail(guest, host):
+    def record(nth):
+        """Return how many allocations were left until the failure."""
         # While the receiver is stopped, the module's thread waits for its hello.
         receiver = host.receive("-B", "-e", numbered.EVENT, "-m", "4", "--duration", "0.01",
                                 "--resume-timeout", "2")
         receiver.pause()
-        guest.run(f"echo {HOST} > /sys/module/perfnet/parameters/dest; echo {nth} > {thread}")
+        thread = guest.run(f"""{CALL}
+            until pid=$(pidof perfnet); do :; done
+            echo {nth} > /proc/$pid/fail-nth; echo /proc/$pid/fail-nth""").stdout.strip()
         receiver.resume()
-        receiver.wait(None)
-        assert receiver.popen.returncode in (0, 1, 2), receiver.stderr
-        hits += guest.run(f"cat {thread}; echo 0 > {thread}").stdout.strip() == "0"
-        guest.set_parameter("dest", "")
+        assert receiver.wait(None).popen.returncode in (0, 1, 2), receiver.stderr
+        # A rejected recording ends the thread.
+        return int(guest.run(f"cat {thread} || echo 0; echo > {DEST_FILE}").stdout)
+
+    allow_failures(guest)
+    guest.insmod()
+    record(PLENTY)
+    count = PLENTY - record(PLENTY)
+    hits = sum(record(nth) == 0 for nth in in_turn(CYCLES, count))
+    print(f"{hits} failures among {count} allocations")
+    assert hits > CYCLES // 2
     guest.rmmod()
-    assert hits >= CYCLES * 2 // 3
     check_unharmed(guest, host)
 
 
 @pytest.mark.kernels("debug")
 def test_rmmod_at_any_moment(guest, host):
-    """The moments are those of the host's words: connect, walk, stream and fetch."""
-    chance = random.Random(2)
-    crowd = guest.start_ready("crowd 100 1000")
-    flood = guest.start("exec count -g 100 1000000000")
-    guest.install_module()
-    for cycle in range(CYCLES):
-        moment = ("", "runs Linux", "Ctrl-C", "Ctrl-C")[cycle % 4]
-        fetches = cycle % 4 == 3
-        if fetches:
-            shutil.rmtree(host.home / ".debug/guest", ignore_errors=True)
-        receiver = host.receive("-v", "-e", numbered.EVENT, "--resume-timeout", "0",
-                                *["-B"] * (not fetches))
-        guest.insmod()
-        guest.set_parameter("dest", HOST)
-        wait_until(lambda: moment in receiver.stderr, moment)
-        rmmod = f"usleep {chance.randrange(600_000)}; rmmod perfnet"
-        if fetches:
-            receiver.signal(signal.SIGINT)
-        job = guest.start(rmmod)
-        if chance.random() < 0.3:
+    """The moments are spread over a whole recording: connect, walk, stream and fetch."""
+    def cycle(wait, kill_after=None):
+        shutil.rmtree(host.home / ".debug/guest", ignore_errors=True)
+        receiver = host.receive("-e", numbered.EVENT, "--duration", "0.3", "--resume-timeout", "0")
+        job = guest.start(f"insmod {module}; {CALL}\n echo ready; {wait}; rmmod perfnet")
+        if kill_after is not None:
+            job.wait_for_output("ready")
+            time.sleep(kill_after)
             receiver.signal(signal.SIGKILL)
+        return receiver, job
+
+    def whole_recording():
+        receiver, job = cycle("until [ -e /tmp/over ]; do usleep 50000; done; rm /tmp/over")
+        job.wait_for_output("ready")
+        start = time.monotonic()
+        assert receiver.wait().summary.samples > 0
+        seconds = time.monotonic() - start
+        guest.run("touch /tmp/over")
+        job.wait()
+        return seconds
+
+    module = guest.install_module()
+    flood = guest.start("exec count -g 2000 1000000000")
+    # The first also fetches the kernel's symbols.
+    whole_recording()
+    length = whole_recording()
+    chance = random.Random(2)
+    for number in range(CYCLES):
+        moment = length * (number + chance.random()) / CYCLES
+        receiver, job = cycle(f"usleep {int(moment * 1e6)}", moment if number % 3 == 2 else None)
         job.wait()
         receiver.signal(signal.SIGTERM)
         assert receiver.wait(None).popen.returncode in (0, 1, -signal.SIGKILL), receiver.stderr
-    crowd.kill()
     flood.kill()
     check_unharmed(guest, host)

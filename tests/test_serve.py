@@ -228,6 +228,7 @@ def events_in(host, path):
     return len(numbers)
 
 
+@pytest.mark.two_guests
 @pytest.mark.machine(**SMALL)
 def test_two_hundred_targets_at_once(second_guest, guest, host):
     host.sanitized = False
