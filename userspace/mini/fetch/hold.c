@@ -22,13 +22,23 @@ static void release(struct held *held)
 	}
 }
 
+static int measure(int fd, struct stat *st, struct perfnet_request *req)
+{
+	if (fstat(fd, st))
+		return -errno;
+	if ((u64)st->st_size > PERFNET_MAX_FILE)
+		return perfnet_refuse(req, -EFBIG, "it is above the limit of 4 GiB for a file");
+	return 0;
+}
+
 static int describe(const struct holds *holds, const struct held *held, struct perfnet_request *req)
 {
 	struct perfnet_held wire = { .handle = htole64(held - holds->all + 1) };
 	struct stat st;
+	int err = measure(held->fd, &st, req);
 
-	if (fstat(held->fd, &st))
-		return -errno;
+	if (err)
+		return err;
 
 	wire.size = htole64(st.st_size);
 	wire.changed = held->inode ? htole64(st.st_mtim.tv_sec * NS_PER_S + st.st_mtim.tv_nsec) : 0;
@@ -60,11 +70,10 @@ static int add(struct holds *holds, const struct perfnet_hold *hold, const char 
 	scoped_fd fd = find_file(hold, path, &found.id, req);
 	struct held *held;
 	struct stat st;
+	int err = fd < 0 ? fd : measure(fd, &st, req);
 
-	if (fd < 0 || fstat(fd, &st))
-		return MIN(fd, 0) ?: -errno;
-	if ((u64)st.st_size > PERFNET_MAX_FILE)
-		return perfnet_refuse(req, -EFBIG, "it is above the limit of 4 GiB for a file");
+	if (err)
+		return err;
 
 	if (le32toh(hold->kind) != PERFNET_HOLD_VDSO) {
 		found.device = st.st_dev;

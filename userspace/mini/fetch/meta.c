@@ -26,15 +26,16 @@ static int mount_tracefs(void)
 	return or_errno(syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0));
 }
 
+/* The machine's own mount is second, since holding it would keep it busy. */
 static int find_tracefs(void)
 {
-	int fd = file_open(O_PATH | O_DIRECTORY, "/sys/kernel/tracing");
+	int own = mount_tracefs();
+	scoped_fd shared = own < 0 ? file_open(O_PATH, "/sys/kernel/tracing") : -1;
 	struct statfs fs;
 
-	if (fd >= 0 && !fstatfs(fd, &fs) && fs.f_type == TRACEFS_MAGIC)
-		return fd;
-	drop_fd(&fd);
-	return mount_tracefs();
+	if (shared >= 0 && !fstatfs(shared, &fs) && fs.f_type == TRACEFS_MAGIC)
+		return take_fd(&shared);
+	return own;
 }
 
 static bool read_boot_id(void)
