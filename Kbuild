@@ -2,7 +2,8 @@
 
 obj-m += perfnet.o
 
-pure := $(addprefix module/pure/, buffer.o framer.o note.o policy.o records.o request.o text.o)
+pure := $(addprefix module/pure/, buffer.o framer.o note.o payload.o policy.o records.o \
+	request.o text.o)
 
 perfnet-y := $(pure) $(addprefix module/, \
 	loader.o log.o main.o params.o status.o task.o waker.o \

@@ -5,8 +5,7 @@
 
 #include <linux/fs.h>
 
-#include "pure/note.h"
-#include "pure/request.h"
+#include "pure/payload.h"
 
 /* A file, or for the vDSO a copy of its bytes. */
 struct perfnet_found {
@@ -25,12 +24,5 @@ struct file *perfnet_open_regular(u32 pid, const char *path, int flags);
 
 /* As perfnet_elf_build_id(). */
 int perfnet_file_build_id(struct file *file, struct perfnet_build_id *id);
-
-static inline bool perfnet_hold_names(const struct perfnet_hold *hold,
-				      const struct perfnet_build_id *id)
-{
-	return id->size && hold->build_id_size == id->size &&
-	       !memcmp(hold->build_id, id->bytes, id->size);
-}
 
 #endif

@@ -80,10 +80,9 @@ int perfnet_hold(struct perfnet_recording *rec, struct perfnet_request *req)
 	u32 handle = 0;
 	int err;
 
-	perfnet_get(&req->in, &hold, sizeof(hold));
-	path = perfnet_get_text(&req->in);
-	if (perfnet_request_parsed(req) || memchr_inv(hold.reserved, 0, sizeof(hold.reserved)))
-		return perfnet_request_malformed(req);
+	err = perfnet_get_hold(req, &hold, &path);
+	if (err)
+		return err;
 
 	if (le32_to_cpu(hold.kind) == PERFNET_HOLD_AGAIN) {
 		found = held_as(rec, hold.address, req);
@@ -144,16 +143,12 @@ int perfnet_hold_read(struct perfnet_recording *rec, struct perfnet_request *req
 	struct perfnet_chunk *new;
 	struct perfnet_found *found;
 	struct perfnet_read read;
-	u64 offset;
-	u32 len;
+	int err = perfnet_get_read(req, &read);
+	u64 offset = le64_to_cpu(read.offset);
+	u32 len = le32_to_cpu(read.len);
 
-	perfnet_get(&req->in, &read, sizeof(read));
-	offset = le64_to_cpu(read.offset);
-	len = le32_to_cpu(read.len);
-	if (perfnet_request_parsed(req) || read.reserved)
-		return perfnet_request_malformed(req);
-	if (len > PERFNET_MAX_READ || offset > PERFNET_MAX_FILE)
-		return perfnet_refuse(req, -E2BIG, "a read's limit is 256 KiB, within 4 GiB");
+	if (err)
+		return err;
 
 	found = held_as(rec, read.handle, req);
 	if (IS_ERR(found))

@@ -6,7 +6,7 @@
 
 #include "fetch/meta.h"
 #include "loader.h"
-#include "pure/policy.h"
+#include "pure/payload.h"
 
 static struct {
 	const char *prefix;
@@ -130,17 +130,12 @@ int perfnet_meta_append(const char *path, const char *line)
 	return min_t(ssize_t, ret, 0);
 }
 
-static struct file *open_for_host(struct perfnet_request *req, bool (*allowed)(const char *path),
-				  int flags)
+static struct file *open_for_host(struct perfnet_request *req, int flags)
 {
-	const char *path = perfnet_get_text(&req->in);
+	const char *path;
+	int err = perfnet_get_meta_path(req, &path);
 
-	if (perfnet_request_parsed(req))
-		return ERR_PTR(-EBADMSG);
-	if (!allowed(path))
-		return ERR_PTR(perfnet_refuse(req, -EPERM, "%.100s is not among the files served",
-					      path));
-	return open_meta(path, flags);
+	return err ? ERR_PTR(err) : open_meta(path, flags);
 }
 
 /* Takes over @file, which may be an error. */
@@ -170,7 +165,7 @@ int perfnet_meta_read_all(const char *path, struct perfnet_buffer *out)
 
 int perfnet_meta_read(struct perfnet_request *req)
 {
-	return read_all(open_for_host(req, perfnet_may_read, O_RDONLY), &req->out);
+	return read_all(open_for_host(req, O_RDONLY), &req->out);
 }
 
 struct listing {
@@ -190,7 +185,7 @@ static bool add_name(struct dir_context *context, const char *name, int len, lof
 
 int perfnet_meta_list(struct perfnet_request *req)
 {
-	struct file *file = open_for_host(req, perfnet_may_list, O_RDONLY | O_DIRECTORY);
+	struct file *file = open_for_host(req, O_RDONLY | O_DIRECTORY);
 	struct listing listing = { .context.actor = add_name, .out = &req->out };
 	int err;
 

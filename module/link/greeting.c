@@ -154,18 +154,14 @@ int perfnet_greeting_step(struct perfnet_greeting *greeting)
 {
 	const union perfnet_address *peer = &greeting->conn->peer;
 	int ret = advance(greeting);
+	const char *fault;
 
 	if (!ret && time_after_eq(jiffies, greeting->deadline))
 		ret = -ETIMEDOUT;
 
-	if (ret == -EPROTO)
-		perfnet_log("dropped %pISpc: it does not speak perfnet's protocol", peer);
-	else if (ret == -ENOKEY && is_keyed(&greeting->ours))
-		perfnet_log("refused %pISpc: it has no key; give the host --keyfile", peer);
-	else if (ret == -ENOKEY)
-		perfnet_log("refused by %pISpc: it wants a key; set keyfile=", peer);
-	else if (ret == -EKEYREJECTED)
-		perfnet_log("refused %pISpc: it did not prove the key", peer);
+	fault = perfnet_greeting_fault(ret, is_keyed(&greeting->ours));
+	if (fault)
+		perfnet_log("dropped %pISpc: %s", peer, fault);
 	else if (ret < 0)
 		perfnet_log_quietly("no greeting from %pISpc (%pe)", peer, ERR_PTR(ret));
 	return ret;

@@ -10,6 +10,7 @@
 #include "link/dialler.h"
 #include "log.h"
 #include "params.h"
+#include "pure/payload.h"
 #include "record/command.h"
 #include "record/probe.h"
 #include "record/recording.h"
@@ -47,10 +48,10 @@ static int begin(struct perfnet_session *session, struct perfnet_request *req)
 {
 	struct perfnet_recording *recording = session->recording;
 	struct perfnet_begin begin;
+	int err = perfnet_get_begin(req, PAGE_SIZE, &begin);
 
-	perfnet_get(&req->in, &begin, sizeof(begin));
-	if (perfnet_request_parsed(req))
-		return -EBADMSG;
+	if (err)
+		return err;
 	if (recording && !session->cut && !memcmp(recording->id, begin.id, sizeof(begin.id)))
 		return 0;
 	if (test_bit(PERFNET_SESSION_ENDING, &session->flags))

@@ -227,14 +227,8 @@ static struct perfnet_conn *await_host(struct perfnet_session *session)
 
 static void link_lost(struct perfnet_session *session, int err)
 {
-	const char *fault = NULL;
+	const char *fault = perfnet_link_fault(err);
 
-	if (err == -EBADMSG)
-		fault = "a frame was altered or replayed";
-	else if (err == -EMSGSIZE)
-		fault = "a frame is above the limit of 128 KiB";
-	else if (err == -ERANGE)
-		fault = "it acked bytes that were never sent";
 	if (fault)
 		perfnet_log("dropped %pISpc: %s", &session->peer, fault);
 

@@ -1,20 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "log.h"
+#include "pure/payload.h"
 #include "record/recording.h"
 #include "record/syscall.h"
-
-static int get_range(struct perfnet_recording *rec, struct perfnet_request *req, u32 *first,
-		     u32 *end)
-{
-	struct perfnet_range range;
-
-	perfnet_get(&req->in, &range, sizeof(range));
-	*first = le32_to_cpu(range.first);
-	*end = *first + le32_to_cpu(range.count);
-	if (*end < *first || *end > rec->nr_events)
-		return perfnet_request_malformed(req);
-	return perfnet_request_parsed(req);
-}
 
 static void ioctl_everywhere(struct perfnet_event *event, unsigned int command)
 {
@@ -39,7 +27,7 @@ static bool any_enabled(struct perfnet_recording *rec)
 int perfnet_events_enable(struct perfnet_recording *rec, struct perfnet_request *req)
 {
 	u32 i, end;
-	int err = get_range(rec, req, &i, &end);
+	int err = perfnet_get_range(req, rec->nr_events, &i, &end);
 
 	if (!err && !rec->stopped && !any_enabled(rec))
 		err = perfnet_events_add_latecomers(rec, req);
@@ -59,7 +47,7 @@ int perfnet_events_enable(struct perfnet_recording *rec, struct perfnet_request 
 int perfnet_events_count(struct perfnet_recording *rec, struct perfnet_request *req)
 {
 	u32 i, n, end;
-	int err = get_range(rec, req, &i, &end);
+	int err = perfnet_get_range(req, rec->nr_events, &i, &end);
 
 	for (; !err && i < end; i++) {
 		struct perfnet_event *event = xa_load(&rec->events, i);

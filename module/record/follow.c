@@ -3,6 +3,7 @@
 #include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 
+#include "pure/payload.h"
 #include "record/recording.h"
 
 struct perfnet_follow_set {
@@ -126,15 +127,12 @@ static void forget_children(struct perfnet_follow_set *set)
 int perfnet_follow_start(struct perfnet_recording *rec, struct perfnet_request *req)
 {
 	struct perfnet_follow_set *set;
-	struct perfnet_follow follow;
 	u32 flags;
 	int err;
 
-	perfnet_get(&req->in, &follow, sizeof(follow));
-	flags = le32_to_cpu(follow.flags);
-	if (req->in.failed || !req->in.left || req->in.left % sizeof(__le32) || follow.reserved ||
-	    flags & ~(PERFNET_FOLLOW_THREADS | PERFNET_FOLLOW_CHILDREN))
-		return perfnet_request_malformed(req);
+	err = perfnet_get_follow(req, &flags);
+	if (err)
+		return err;
 	if (rec->follow) {
 		forget_children(rec->follow);
 		return 0;

@@ -7,6 +7,7 @@
  */
 #include <linux/sched/signal.h>
 
+#include "pure/payload.h"
 #include "record/recording.h"
 
 #define BATCH		32
@@ -150,7 +151,7 @@ static int admit(struct perfnet_recording *rec, const struct batch *batch,
 		if (!event->takes_latecomers)
 			continue;
 
-		err = perfnet_slots_check(rec, event->nr_cpus * batch->len, req) ?:
+		err = perfnet_check_slots(req, rec->nr_slots, event->nr_cpus * batch->len) ?:
 		      widen(event, batch);
 		if (!err)
 			rec->nr_slots += event->nr_cpus * batch->len;

@@ -3,11 +3,8 @@
 #include <linux/file.h>
 
 #include "fetch/meta.h"
-#include "pure/policy.h"
+#include "pure/payload.h"
 #include "record/recording.h"
-
-#define OPEN_FLAGS	(PERFNET_OPEN_FOLLOW | PERFNET_OPEN_MARKER | PERFNET_OPEN_PARTIAL | \
-			 PERFNET_OPEN_ONE_ID)
 
 void perfnet_event_free(struct perfnet_event *event)
 {
@@ -73,11 +70,6 @@ static int open_cgroup(struct perfnet_event *event, const char *name, struct per
 	struct file *file = ERR_PTR(-ENOENT);
 	int i;
 
-	name += strspn(name, "/");
-	if (*name && !perfnet_path_is_plain(name))
-		return perfnet_refuse(req, -EPERM,
-				      "a cgroup's name may have no empty or '..' part");
-
 	for (i = 0; IS_ERR(file) && i < ARRAY_SIZE(roots); i++) {
 		char *path = kasprintf(GFP_KERNEL, "/sys/fs/cgroup%s/%s", roots[i], name);
 
@@ -93,33 +85,11 @@ static int open_cgroup(struct perfnet_event *event, const char *name, struct per
 	return 0;
 }
 
-/* These PMUs make a probe out of an attr, and take a pointer from it. */
-static int refuse_probe_pmu(u32 type, const char *path, struct perfnet_request *req)
+static int read_pmu_type(const char *path, u32 *type)
 {
 	char text[16];
-	u32 probe_type;
-	int err;
 
-	if (type < PERF_TYPE_MAX)
-		return 0;
-
-	err = perfnet_meta_read_text(path, text, sizeof(text)) ?: kstrtou32(text, 10, &probe_type);
-	if (err)
-		return err == -ENOENT ? 0 : err;
-	if (type == probe_type)
-		return perfnet_refuse(req, -EPERM,
-				      "an attr may not create a probe; use -e kprobe:NAME, with a key");
-	return 0;
-}
-
-/* A hardware event names its PMU in the upper half of the config. */
-static int check_pmu(const struct perf_event_attr *attr, struct perfnet_request *req)
-{
-	bool extended = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-	u32 type = extended ? attr->config >> PERF_PMU_TYPE_SHIFT : attr->type;
-
-	return refuse_probe_pmu(type, "sys/bus/event_source/devices/kprobe/type", req) ?:
-	       refuse_probe_pmu(type, "sys/bus/event_source/devices/uprobe/type", req);
+	return perfnet_meta_read_text(path, text, sizeof(text)) ?: kstrtou32(text, 10, type);
 }
 
 static bool same_places(const struct perfnet_event *a, const struct perfnet_event *b)
@@ -132,7 +102,7 @@ static bool is_consistent(struct perfnet_recording *rec, const struct perfnet_ev
 	const struct perf_event_attr *attr = &event->attr;
 	bool per_cpu = event->tids[0] < 0 && event->cpus[0].cpu >= 0;
 
-	if (event->flags & ~OPEN_FLAGS || (event->cgroup && !per_cpu))
+	if (event->cgroup && !per_cpu)
 		return false;
 	if (event->leader ? event->leader->enabled || !same_places(event, event->leader) :
 			    !attr->disabled)
@@ -159,10 +129,9 @@ static int describe(struct perfnet_recording *rec, struct perfnet_event *event,
 	if (err)
 		return err;
 
-	filter = perfnet_get_text(&req->in);
-	cgroup = perfnet_get_text(&req->in);
-	err = perfnet_request_parsed(req) ?: check_pmu(&event->attr, req);
-	if (!err && *cgroup)
+	err = perfnet_get_open_texts(req, &filter, &cgroup) ?:
+	      perfnet_check_pmu(req, &event->attr, read_pmu_type);
+	if (!err && cgroup)
 		err = open_cgroup(event, cgroup, req);
 	if (err)
 		return err;
@@ -174,7 +143,7 @@ static int describe(struct perfnet_recording *rec, struct perfnet_event *event,
 	event->index = rec->nr_events;
 	event->flags = le32_to_cpu(open->flags);
 	event->leader = xa_load(&rec->events, leader);
-	if ((!event->leader && leader != PERFNET_NO_LEADER) || !is_consistent(rec, event))
+	if (!is_consistent(rec, event))
 		return perfnet_request_malformed(req);
 
 	/* The host has been told its ids, so a thread that comes late can get no new one. */
@@ -238,15 +207,9 @@ static struct perfnet_event *create(struct perfnet_recording *rec, const struct 
 	u32 nr_cpus = le32_to_cpu(open->nr_cpus) ?: 1;
 	u32 nr_tids = le32_to_cpu(open->nr_tids) ?: 1;
 	struct perfnet_event *event;
-	int err = 0;
+	int err;
 
-	if (rec->nr_events == PERFNET_MAX_EVENTS)
-		err = perfnet_refuse(req, -E2BIG, "a recording's limit is %d events",
-				     PERFNET_MAX_EVENTS);
-	else
-		err = perfnet_slots_check(rec, (u64)nr_cpus * nr_tids, req);
-	if (!err && (le32_to_cpu(open->index) != rec->nr_events || nr_cpus > nr_cpu_ids))
-		err = perfnet_request_malformed(req);
+	err = perfnet_check_open(req, open, rec->nr_events, rec->nr_slots, nr_cpu_ids);
 	if (err)
 		return ERR_PTR(err);
 

@@ -3,10 +3,10 @@
 
 #include "fetch/meta.h"
 #include "log.h"
-#include "pure/policy.h"
+#include "pure/payload.h"
+#include "pure/text.h"
 #include "record/probe.h"
 
-#define GROUP_FORMAT	"perfnet_%4phN"
 #define REMOVE_TRIES	20
 
 struct probe {
@@ -15,45 +15,32 @@ struct probe {
 	char removal[96];	/* made up front, so that removing needs less memory */
 };
 
-/*
- * Nearly every mistake gives EINVAL. The reason is in the error log, on the line
- * before the one that quotes the definition.
- */
-static int explain(struct perfnet_recording *rec, int err, struct perfnet_request *req)
+/* Nearly every mistake gives EINVAL. */
+static int explain(const char *group, int err, struct perfnet_request *req)
 {
-	static const char lead[] = ": error: ";
-	const char *line, *before = "", *reason = NULL;
 	struct perfnet_buffer log = {};
-	char group[32], *rest;
+	const char *reason;
 
-	snprintf(group, sizeof(group), ":" GROUP_FORMAT "/", rec->id);
 	perfnet_meta_read_all("tracing/error_log", &log);
-	perfnet_put_text(&log, "");
-	rest = log.error ? NULL : (char *)log.data;
-	for (; (line = strsep(&rest, "\n")); before = line) {
-		if (strstr(line, group))
-			reason = strstr(before, lead);
-	}
-
+	reason = perfnet_probe_reason(&log, group);
 	if (reason)
-		perfnet_refuse(req, err, "%s", reason + strlen(lead));
+		perfnet_refuse(req, err, "%s", reason);
 	perfnet_buffer_free(&log);
 	return err;
 }
 
-static int create(struct perfnet_recording *rec, u32 flags, const char *name, const char *place,
-		  struct perfnet_request *req)
+static int create(struct perfnet_recording *rec, u32 flags, const char *group, const char *name,
+		  const char *place, struct perfnet_request *req)
 {
 	struct probe *probe = kzalloc(sizeof(*probe), GFP_KERNEL);
-	char *line = kasprintf(GFP_KERNEL, "%c:" GROUP_FORMAT "/%s %s\n",
-			       flags & PERFNET_PROBE_RETURN ? 'r' : 'p', rec->id, name, place);
+	char *line = kasprintf(GFP_KERNEL, "%c:%s/%s %s\n",
+			       flags & PERFNET_PROBE_RETURN ? 'r' : 'p', group, name, place);
 	int err = -ENOMEM;
 
 	if (probe && line) {
 		probe->file = flags & PERFNET_PROBE_USER ? "tracing/uprobe_events" :
 							   "tracing/kprobe_events";
-		snprintf(probe->removal, sizeof(probe->removal), "-:" GROUP_FORMAT "/%s\n", rec->id,
-			 name);
+		snprintf(probe->removal, sizeof(probe->removal), "-:%s/%s\n", group, name);
 		err = perfnet_meta_append(probe->file, line);
 	}
 	kfree(line);
@@ -66,40 +53,27 @@ static int create(struct perfnet_recording *rec, u32 flags, const char *name, co
 	if (err == -ENODEV)
 		return perfnet_refuse(req, err, "the target's kernel lacks CONFIG_%cPROBE_EVENTS",
 				      flags & PERFNET_PROBE_USER ? 'U' : 'K');
-	return explain(rec, err, req);
+	return explain(group, err, req);
 }
 
 int perfnet_probe_add(struct perfnet_recording *rec, struct perfnet_request *req)
 {
+	char group[PERFNET_GROUP_SIZE];
 	struct perfnet_probe probe;
 	const char *name, *place;
 	struct list_head *node;
-	u32 index, flags, count = 0;
-	int err = 0;
+	u32 count = 0;
+	int err;
 
-	perfnet_get(&req->in, &probe, sizeof(probe));
-	index = le32_to_cpu(probe.index);
-	flags = le32_to_cpu(probe.flags);
-	name = perfnet_get_text(&req->in);
-	place = perfnet_get_text(&req->in);
 	list_for_each(node, &rec->probes)
 		count++;
 
-	if (perfnet_request_parsed(req) || index > count ||
-	    flags & ~(PERFNET_PROBE_USER | PERFNET_PROBE_RETURN))
-		return perfnet_request_malformed(req);
-	if (!perfnet_probe_is_plain(name, place))
-		return perfnet_refuse(req, -EPERM,
-				      "a probe must fit one line, with a name of 1 to 63 letters and digits");
-	if (index == PERFNET_MAX_PROBES)
-		return perfnet_refuse(req, -E2BIG, "a recording's limit is %d probes",
-				      PERFNET_MAX_PROBES);
-
-	if (index == count)
-		err = create(rec, flags, name, place, req);
-	perfnet_printf(&req->out, GROUP_FORMAT, rec->id);
-	perfnet_put_text(&req->out, "");
-	return err;
+	perfnet_probe_group(rec->id, group);
+	perfnet_put_text(&req->out, group);
+	err = perfnet_get_probe(req, count, &probe, &name, &place) ?: req->out.error;
+	if (err || le32_to_cpu(probe.index) < count)
+		return err;
+	return create(rec, le32_to_cpu(probe.flags), group, name, place, req);
 }
 
 static void remove(struct probe *probe)

@@ -10,8 +10,6 @@
 #include "record/recording.h"
 #include "record/walk.h"
 
-#define BEGIN_FLAGS	(PERFNET_BEGIN_CLOCKID | PERFNET_BEGIN_NO_DELAY | PERFNET_BEGIN_EXEC_FLUSH)
-
 static DEFINE_MUTEX(recordings_lock);	/* covers the list, and takes no other mutex */
 static LIST_HEAD(recordings);
 static DEFINE_PER_CPU(unsigned int, epochs);
@@ -75,16 +73,6 @@ static int choose_clock(struct perfnet_recording *rec, struct perfnet_request *r
 	return rec->clock ? 0 : perfnet_refuse(req, -EINVAL, "perf cannot use clock %u", id);
 }
 
-static int check_begin(const struct perfnet_begin *begin, struct perfnet_request *req)
-{
-	if (le32_to_cpu(begin->flags) & ~BEGIN_FLAGS || begin->reserved ||
-	    !memchr_inv(begin->id, 0, sizeof(begin->id)))
-		return perfnet_request_malformed(req);
-	if (le32_to_cpu(begin->resume_ms) > PERFNET_MAX_RESUME_MS)
-		return perfnet_refuse(req, -E2BIG, "the limit of --resume-timeout is one day");
-	return 0;
-}
-
 struct perfnet_recording *perfnet_recording_new(const struct perfnet_begin *begin,
 						struct perfnet_waker *waker,
 						struct perfnet_request *req)
@@ -95,8 +83,8 @@ struct perfnet_recording *perfnet_recording_new(const struct perfnet_begin *begi
 	if (!rec)
 		return ERR_PTR(-ENOMEM);
 
-	err = check_begin(begin, req) ?: perfnet_stream_init(&rec->stream, begin, waker, req) ?:
-	      choose_clock(rec, req);
+	perfnet_stream_init(&rec->stream, begin, waker);
+	err = choose_clock(rec, req);
 	if (err) {
 		kfree(rec);
 		return ERR_PTR(err);

@@ -8,15 +8,6 @@
 /* Ids for slots that open later. The kernel counts its own up from 1. */
 static atomic64_t spare_id = ATOMIC64_INIT(1ULL << 48);
 
-int perfnet_slots_check(struct perfnet_recording *rec, u64 more, struct perfnet_request *req)
-{
-	if (more > PERFNET_MAX_SLOTS - rec->nr_slots)
-		return perfnet_refuse(req, -E2BIG,
-				      "events times CPUs times threads is above the limit of %d",
-				      PERFNET_MAX_SLOTS);
-	return 0;
-}
-
 static int attach_ring(struct perfnet_recording *rec, struct perfnet_event *event, int cpu,
 		       struct file *file, struct perfnet_request *req)
 {

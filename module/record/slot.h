@@ -46,9 +46,6 @@ struct perfnet_event {
 	struct perfnet_event_cpu cpus[];
 };
 
-/* Refuses if the recording has no room for that many more. */
-int perfnet_slots_check(struct perfnet_recording *rec, u64 more, struct perfnet_request *req);
-
 /* Opens the slots of cpus[@n] that are not open. Fails only if that is an error. */
 int perfnet_slots_open(struct perfnet_recording *rec, struct perfnet_event *event, u32 n,
 		       struct perfnet_request *req);

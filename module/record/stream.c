@@ -1,20 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/log2.h>
 #include <linux/rcupdate.h>
 
 #include "record/stream.h"
 
 #define for_each_ring(ring, stream)	list_for_each_entry(ring, &(stream)->rings, node)
 
-static int check_pages(u32 pages, struct perfnet_request *req)
-{
-	if (pages > PERFNET_MAX_RING / PAGE_SIZE)
-		return perfnet_refuse(req, -E2BIG, "a ring's limit is 1 GiB; use a smaller -m");
-	return pages && !is_power_of_2(pages) ? perfnet_request_malformed(req) : 0;
-}
-
-int perfnet_stream_init(struct perfnet_stream *stream, const struct perfnet_begin *begin,
-			struct perfnet_waker *waker, struct perfnet_request *req)
+void perfnet_stream_init(struct perfnet_stream *stream, const struct perfnet_begin *begin,
+			 struct perfnet_waker *waker)
 {
 	bool use_clockid = le32_to_cpu(begin->flags) & PERFNET_BEGIN_CLOCKID;
 
@@ -28,7 +20,6 @@ int perfnet_stream_init(struct perfnet_stream *stream, const struct perfnet_begi
 	};
 	stream->backward = stream->forward;
 	stream->backward.pages = le32_to_cpu(begin->backward_pages);
-	return check_pages(stream->forward.pages, req) ?: check_pages(stream->backward.pages, req);
 }
 
 void perfnet_stream_free(struct perfnet_stream *stream)

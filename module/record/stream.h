@@ -15,8 +15,8 @@ struct perfnet_stream {
 	u64 snapshot;		/* the number of the last one */
 };
 
-int perfnet_stream_init(struct perfnet_stream *stream, const struct perfnet_begin *begin,
-			struct perfnet_waker *waker, struct perfnet_request *req);
+void perfnet_stream_init(struct perfnet_stream *stream, const struct perfnet_begin *begin,
+			 struct perfnet_waker *waker);
 void perfnet_stream_free(struct perfnet_stream *stream);
 
 /* Made on first use, so a CPU that never comes online costs nothing. */

@@ -3,11 +3,10 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 
+#include "pure/payload.h"
 #include "pure/records.h"
 #include "record/walk.h"
 #include "task.h"
-
-#define WALK_FLAGS	(PERFNET_WALK_TIMED | PERFNET_WALK_NO_MAPS | PERFNET_WALK_DATA_MAPS)
 
 /* Rings and acks wait for at most about this long. */
 #define PIECE_TIME	DIV_ROUND_UP(HZ, 50)
@@ -152,16 +151,16 @@ int perfnet_walk(struct perfnet_recording *rec, struct perfnet_request *req)
 	struct perfnet_cursor cursor;
 	int err;
 
-	perfnet_get(&req->in, &cursor, sizeof(cursor));
+	err = perfnet_get_cursor(req, &cursor);
+	if (err)
+		return err;
+
 	walk.flags = le32_to_cpu(cursor.flags);
 	walk.phase = le32_to_cpu(cursor.phase);
 	walk.pid = le32_to_cpu(cursor.pid);
 	walk.address = le64_to_cpu(cursor.address);
 	walk.skipped = le32_to_cpu(cursor.skipped);
 	walk.only = cursor.only ? process_of(le32_to_cpu(cursor.only)) : 0;
-	if (perfnet_request_parsed(req) || walk.flags & ~WALK_FLAGS || cursor.reserved ||
-	    walk.pid > PID_MAX_LIMIT)
-		return perfnet_request_malformed(req);
 
 	perfnet_put(&req->out, &cursor, sizeof(cursor));
 	err = req->out.error ?: walk_piece(&walk);
