@@ -92,6 +92,8 @@ static void on_output(struct marks *marks, const u8 *data, size_t len)
 	int to = g_atomic_int_get(&outlet->to);
 
 	if (to >= 0) {
+		/* Unlocked: at worst, a status line is left on the terminal. */
+		message_clear_status();
 		write_all(to, data, len);
 	} else if (outlet == &shell->err) {
 		g_mutex_lock(&shell->text_lock);
