@@ -18,6 +18,7 @@ from harness.numbered import EVENT
 from harness.perf import hottest
 from harness.remote import Remote
 from harness.ssh import PASSWORD, Ssh
+from vm import build
 from vm.network import GUEST, GUEST6
 from vm.wait import TIMEOUT, wait_until
 
@@ -78,7 +79,7 @@ def record_stat_and_trace(ssh, login, *options):
     record = ssh.run(login, *options, "record", "-g", "-F", "499", SPIN, "300")
     assert hottest(ssh.host.data().samples()) == ("spin_loop", SPIN) and record.stdout == "ready\n"
 
-    stat = ssh.run(login, *options, "stat", "-x,", "-e", EVENT, COUNT, "1000")
+    stat = ssh.run(login, *options, "stat", "-x,", "-r", "2", "-e", EVENT, COUNT, "1000")
     assert counts(stat) == [1000]
 
     trace = ssh.run(login, *options, "trace", "-e", EVENT, COUNT, "5")
@@ -105,6 +106,21 @@ def test_record_stat_and_trace(guest, ssh, server, user, module, options):
     ssh.serve(server)
     with blocked_ports() if "--tunnel" in options else contextlib.nullcontext():
         assert "mini" not in "".join(record_stat_and_trace(ssh, f"{user}@{server}", *options))
+
+
+@pytest.mark.machine(cmdline="modules_may_be=disabled")
+@pytest.mark.parametrize("server, user, options", [
+    ("openssh", "user", ()),
+    ("dropbear", "root", ("--tunnel",)),
+])
+def test_without_modules_the_mini_recorder_stands_in(guest, ssh, server, user, options):
+    """In a guest of its own, since the setting cannot be undone."""
+    build.make_target("mini")
+    guest.run("echo 1 > /proc/sys/kernel/modules_disabled; mount -o remount,noexec /tmp")
+    ssh.serve(server)
+    for said in record_stat_and_trace(ssh, f"{user}@{server}", "--module", ssh.module, *options):
+        assert said.startswith(f"perfnet: {server} cannot use the module (module loading is "
+                               "disabled); using the mini recorder\n")
 
 
 def test_a_folder_gives_the_module_that_fits(host, ssh):
@@ -144,6 +160,20 @@ def test_the_command_is_the_users_own(guest, host, ready, shell):
     assert out[:len(head)] == head
     assert hashlib.sha256(out[len(head):]).digest() == hashlib.sha256(data).digest()
     assert run.stderr == "oops\n"
+
+
+def test_the_whole_system_for_a_while(guest, host, ready):
+    guest.start_ready("exec spin")
+    ready.note_state()
+    ready.run(ROOT, "record", "-a", "-g", "-F", "199", "sleep", "1")
+    assert hottest(host.data().samples("spin")) == ("spin_loop", SPIN)
+
+
+def test_the_key_is_in_no_arguments_or_environment(ready):
+    script = "sudo sh -c 'cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ /proc/perfnet'; true"
+    shown = ready.run("user@openssh", *QUICK, "sh", "-c", script).stdout
+    assert "SUDO_COMMAND=" in shown and f"once: {GUEST}:" in shown
+    assert not re.search("[0-9a-f]{64}", shown)
 
 
 def test_a_busybox_applet_is_measured_from_its_exec(ready):
@@ -301,3 +331,11 @@ def test_the_last_of_two_starts_unloads_the_module(guest, ready):
     second.popen.stdin.close()
     assert "task-clock" in second.wait().stderr
     assert "perfnet" not in guest.read("/proc/modules")
+
+
+@pytest.mark.kernels("debug")
+def test_a_start_is_clean_on_the_debug_kernel(guest, ssh):
+    ssh.serve("dropbear")
+    run = ssh.run("root@dropbear", "--module", ssh.module, "stat", "-x,", "-e", EVENT, COUNT, "9")
+    assert counts(run) == [9] and "mini" not in run.stderr
+    assert not guest.leaks()
