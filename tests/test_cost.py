@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from bench import idle
 from bench.cost import SMALL
 from bench.emulated import equip, own_programs
 from bench.real import real_rig
@@ -39,6 +40,16 @@ def test_costs_a_fifth_of_perf_through_nc(rig):
     print(f"the floor: {floor}\nperf through nc: {peer}\nperfnet: {ours}")
     assert ours.record_size == peer.record_size == 104
     assert 0 < ours.cost - floor <= (peer.cost - floor) / 5
+
+
+def test_silent_recording_seldom_wakes(rig):
+    with rig.dialled(idle.SILENT):
+        assert 0 < idle.wakeups(rig, 6) <= 2
+
+
+def test_recording_holds_little_memory(rig):
+    # The batch of pages alone is larger than the lower bound.
+    assert 8 << 10 < idle.memory(rig) < 256 << 10
 
 
 def test_benchmark_reaches_a_real_target_and_cleans_up(guest, host, rig):

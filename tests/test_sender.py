@@ -3,7 +3,12 @@
 
 import re
 
+import pytest
+
 from harness import numbered
+from vm.initramfs import find_program
+from vm.network import DEST
+from vm.wait import wait_until
 
 TRACING = "/sys/kernel/tracing"
 SAMPLE_SIZE = 104
@@ -11,6 +16,9 @@ RING_PAGES = 256
 
 # struct scatterlist on x86-64, and the most entries that a packet has.
 ENTRY_SIZE, LENGTH_AT, ENTRIES = 32, 12, 19
+
+ISOLATED, TICKLESS = (6, 7), (4, 5)
+eight_cpus = pytest.mark.machine(cpus=8, cmdline="isolcpus=6,7 nohz_full=4,5")
 
 
 def ring_pages(trace):
@@ -50,3 +58,44 @@ def test_ring_pages_themselves_reach_the_device(guest, host, record):
     assert RING_PAGES * 2 <= len(pages) <= (RING_PAGES + 8) * 2
     assert receiver.summary.samples > 5000
     assert from_rings >= receiver.summary.samples * SAMPLE_SIZE
+
+
+@eight_cpus
+def test_flooding_cpu_starves_no_other(guest, host, record):
+    quiet = range(1, 8)
+    # The link carries the quiet CPUs' events with ease, but not the flood.
+    guest.modprobe("sch_tbf")
+    tc = guest.install_program(find_program("tc"))
+    with record("-m", "32", "-e", numbered.EVENT) as receiver:
+        guest.defer(f"{tc} qdisc del dev eth0 root")
+        guest.run(f"{tc} qdisc add dev eth0 root tbf rate 8mbit burst 70k limit 1m")
+        flood = guest.start("exec taskset -c 0 count 1000000000")
+        wait_until(lambda: guest.status()["lost"] != "0", "the flood", interval=0.2)
+        # Each ring has to be emptied twice over.
+        guest.run("".join(f"taskset -c {cpu} count -s {cpu} -g 3000 3000 & " for cpu in quiet)
+                  + "wait")
+        flood.kill()
+
+    data = host.data()
+    data.loss_expected = True
+    streams = numbered.streams(data)
+    assert {cpu: len(streams[cpu]) for cpu in quiet} == dict.fromkeys(quiet, 3000)
+    assert len(streams[0]) > 3000 and receiver.summary.lost
+
+
+@eight_cpus
+def test_sender_keeps_off_isolated_cpus(guest, host):
+    receiver = host.receive("-e", "sched:sched_switch", "--filter", 'next_comm ~ "perfnet*"',
+                            "-e", numbered.EVENT, "-m", "16")
+    guest.run(f"taskset -c {ISOLATED[0]} insmod {guest.install_module()} {DEST}")
+    allowed = guest.run("grep Cpus_allowed_list /proc/$(pidof perfnet)/status").stdout
+    guest.run("".join(f"taskset -c {cpu} count -s {cpu} -g 100 2000 & "
+                      for cpu in ISOLATED + TICKLESS) + "wait")
+    guest.rmmod()
+    receiver.wait()
+
+    data = host.data()
+    data.loss_expected = True
+    cpus = re.findall(r"\[(\d+)\] +sched:sched_switch", data.script("-F", "cpu,event"))
+    assert allowed.split()[1] == "0-3"
+    assert len(cpus) > 5 and max(map(int, cpus)) <= 3

@@ -86,15 +86,14 @@ def ftrace_unread(rig: Rig, _: str, command: str) -> None:
 
 def trace_cmd(rig: Rig, _: str, command: str) -> Arrived:
     # The server drops a client whose name it cannot look up, so it gets a list of its own.
-    # Without --debug, it also drops one that is silent for 5 s.
     (rig.folder / "hosts").write_text(f"{rig.address} target\n")
     argv = ["unshare", "--map-root-user", "--mount", "sh", "-c",
-            "mount --bind hosts /etc/hosts && "
-            f"exec trace-cmd listen --debug -p {PEER_PORT} -o ftrace"]
+            f"mount --bind hosts /etc/hosts && exec trace-cmd listen -p {PEER_PORT} -o ftrace"]
     with rig.spawn(argv, stdout=subprocess.DEVNULL):
         wait_until(lambda: listening(PEER_PORT), "trace-cmd listen")
+        # It also drops one that is silent for 5 s, and version 7 prepares its header for longer.
         rig.target.run(f"cd {rig.scratch} && trace-cmd record -N {rig.host}:{PEER_PORT} -t -r 1 "
-                       f"{FTRACE_OPTIONS} {command}")
+                       f"--file-version 6 {FTRACE_OPTIONS} {command}")
         # The server puts the file together, and then removes its parts.
         wait_until(lambda: len(list(rig.folder.glob("ftrace*"))) == 1, "trace-cmd's file")
     file = next(rig.folder.glob("ftrace*"))
