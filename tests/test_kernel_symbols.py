@@ -4,8 +4,10 @@
 import pytest
 
 from harness.kallsyms import KERNEL_WORK, Kallsyms
+from harness.mini import MiniGuest
 from harness.perf import hottest
 from vm.paths import SOURCE
+from vm.wait import wait_until
 
 RATE = ("-e", "cpu-clock", "-F", "499")
 KPTR_RESTRICT = "/proc/sys/kernel/kptr_restrict"
@@ -74,11 +76,15 @@ def test_both_files_are_right_after_a_reboot(guest, host, record):
 @pytest.mark.all_kernels
 def test_a_module_swapped_during_a_recording(guest, host, record):
     load_burner(guest, "first")
-    with record(*RATE):
+    with record(*RATE, "-v") as receiver:
         first = burn(guest)
         guest.run("rmmod burner")
+        fetches = receiver.fetched.count("[burner]")
         load_burner(guest, "second")
         second = burn(guest)
+        # Only the module keeps the symbols of one that has gone.
+        if isinstance(guest, MiniGuest):
+            wait_until(lambda: receiver.fetched.count("[burner]") > fetches, "its symbols")
         guest.run("rmmod burner")
     assert_burned_in(host.data(), first, "first")
     assert_burned_in(host.data(), second, "second")

@@ -66,6 +66,8 @@ def test_a_stalling_receiver_over_loopback(guest, host):
     wait_until(lambda: re.search(rf":{PORT:04X} \S+ {TCP_LISTEN}",
                                  guest.run("cat /proc/net/tcp*").stdout), "the receiver")
     guest.insmod("dest=127.0.0.1")
+    # Soon after a boot, the receiver may wait longer for random numbers than insmod does for it.
+    guest.wait_for_state("recording")
     made = emit_with_stalls(guest, lambda number: receiver.signal(str(number.value)))
     guest.rmmod()
     _, samples, lost = SUMMARY.search(receiver.wait().stderr).groups()
@@ -88,7 +90,7 @@ def test_a_million_events_with_pauses_in_the_middle_and_at_the_end(guest, host):
 
     # The last drops have no later record to announce them.
     rmmod = guest.start("rmmod perfnet")
-    wait_until(lambda: guest.read("/sys/module/perfnet/initstate") == "going\n", "rmmod to begin")
+    guest.wait_for_state("ending")
     receiver.resume()
     rmmod.wait()
     summary = receiver.wait().summary
@@ -152,11 +154,14 @@ def test_a_lone_event_arrives_without_a_watermark(guest, host, record):
 
 
 def test_an_idle_recording_does_not_poll(guest, record):
-    def wakeups():
-        text = guest.run("cat $(grep -l '^Name:.perfnet' /proc/[0-9]*/status)").stdout
+    def wakeups(text):
         return sum(map(int, re.findall(r"^voluntary_ctxt_switches:\s+(\d+)", text, re.M)))
 
     with record("-e", numbered.EVENT):
-        start, before = guest.uptime(), wakeups()
-        guest.run("sleep 3")
-        assert 0 < before <= wakeups() <= before + 5 * (guest.uptime() - start)
+        tasks = guest.run("grep -l '^Name:.perfnet' /proc/[0-9]*/status").stdout.split()
+        # In one command, since a new process is a reason to wake.
+        look = "cat /proc/uptime " + " ".join(task.replace("status", "task/*/status")
+                                              for task in tasks)
+        before, after = guest.run(f"{look}; echo later; sleep 3; {look}").stdout.split("later")
+    seconds = float(after.split()[0]) - float(before.split()[0])
+    assert 0 < wakeups(before) <= wakeups(after) <= wakeups(before) + 5 * seconds
