@@ -12,6 +12,7 @@ from vm.paths import BUILD, SOURCE
 from vm.wait import wait_until
 
 VERSION = (SOURCE / "VERSION").read_text().strip()
+JOURNAL = "journalctl --sync; journalctl -u perfnet-receive"
 
 
 @pytest.fixture(params=["deb", "clone"])
@@ -70,7 +71,7 @@ def test_the_service_and_the_examples_work_under_systemd(guest, host):
             mount -t 9p -o ro,cache=loose,msize=512000 root lower
             mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work root root
             cd root; mount --move . /
-            container=test exec chroot . /lib/systemd/systemd --unit=basic.target'""")
+            container=test exec chroot . /lib/systemd/systemd --unit=basic.target --show-status=no'""")
     init = wait_until(lambda: guest.run("pidof systemd", check=False).stdout, "systemd",
                       interval=1).split()[0]
 
@@ -80,18 +81,22 @@ def test_the_service_and_the_examples_work_under_systemd(guest, host):
 
     wait_until(lambda: not run("systemctl is-active basic.target", check=False).status,
                "the boot", timeout=600, interval=3)
+    # In a container systemd leaves this to the manager, and credentials need it.
+    run("mount --make-rshared /")
     run("""cd /usr/share/doc/perfnet/examples
         groupadd --system perfnet; cp 70-perfnet.rules /etc/udev/rules.d; udevadm control --reload
         cp perfnet.conf /etc/modprobe.d; perfnet keygen /etc/perfnet/key
-        echo 'PERFNET_OPTIONS="-F 199 -g"' > /etc/default/perfnet
+        echo 'PERFNET_OPTIONS="--listen 127.0.0.1:9000 -F 199 -g"' > /etc/default/perfnet
         systemctl enable --now perfnet-receive""")
     assert run("""modprobe perfnet; udevadm settle; stat -c '%G %a' /dev/perfnet
         """).stdout == "perfnet 620\n"
 
-    guest.set_parameter("dest", "127.0.0.1")
-    guest.wait_for_state("recording")
+    guest.set_parameter("dest", "127.0.0.1:9000")
+    assert wait_until(lambda: guest.status().get("state") == "recording" or
+                      run("systemctl is-active perfnet-receive", check=False).status,
+                      "the recording", interval=1) is True, run(JOURNAL).stdout
     guest.run("spin 1000")
-    log = run("""systemctl stop perfnet-receive; journalctl --sync; journalctl -u perfnet-receive
+    log = run(f"""systemctl stop perfnet-receive; {JOURNAL}
         systemctl show -p Result perfnet-receive""").stdout
     assert log.endswith("Result=success\n") and "perfnet: " in log, log
 
