@@ -71,7 +71,8 @@ def test_the_service_and_the_examples_work_under_systemd(guest, host):
             mount -t 9p -o ro,cache=loose,msize=512000 root lower
             mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work root root
             cd root; mount --move . /
-            container=test exec chroot . /lib/systemd/systemd --unit=basic.target --show-status=no'""")
+            container=test exec chroot . /lib/systemd/systemd --show-status=no \
+                --unit=basic.target'""")
     init = wait_until(lambda: guest.run("pidof systemd", check=False).stdout, "systemd",
                       interval=1).split()[0]
 
