@@ -26,7 +26,8 @@ def test_samples_land_in_the_right_process_and_file(guest, host, record):
     assert hottest(data.samples("spin", before.pid)) == ("spin_loop", "/guest/bin/spin")
     assert hottest(data.samples("spin_other", during.pid)) == \
         ("other_loop", "/guest/bin/spin_other")
-    assert not [sample for sample in data.samples() if sample.comm.startswith(":")]
+    # The kernel gives tid -1 to a task that has been reaped and still runs.
+    assert not [sample for sample in data.samples() if re.fullmatch(r":\d+", sample.comm)]
     assert "other_loop" in data.report()
     assert (receiver.summary.samples, receiver.summary.lost) == (data.records()["SAMPLE"], 0)
 

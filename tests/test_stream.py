@@ -50,8 +50,19 @@ def test_a_ring_with_room_loses_nothing(guest, host, record):
     assert receiver.summary.lost == 0
 
 
+@pytest.fixture
+def small_window():
+    """Or this namespace's TCP would take a whole burst for a receiver that is stopped."""
+    setting = Path("/proc/sys/net/ipv4/tcp_rmem")
+    before = setting.read_text()
+    setting.write_text("4096 16384 16384")
+    yield
+    setting.write_text(before)
+
+
 @pytest.mark.quick
 @pytest.mark.all_kernels
+@pytest.mark.usefixtures("small_window")
 def test_a_stalling_receiver_over_the_tap(guest, host, record):
     with record(*SMALL_RING) as receiver:
         made = emit_with_stalls(guest, receiver.signal)

@@ -94,6 +94,7 @@ int net_listen(const char *address, GError **error)
 {
 	struct addrinfo *list = resolve(address ?: "", AI_PASSIVE, error);
 	const struct addrinfo *info = list;
+	unsigned int port;
 	int fd, code;
 
 	if (!list)
@@ -106,11 +107,13 @@ int net_listen(const char *address, GError **error)
 	if (fd < 0 && info && errno == EAFNOSUPPORT)
 		fd = listen_on(list);
 	code = errno;
+	/* Both families have it at this place. */
+	port = ntohs(((const struct sockaddr_in *)list->ai_addr)->sin_port);
 	freeaddrinfo(list);
 
 	if (fd < 0)
-		fail(error, code, "cannot listen on %s: %s; %s",
-		     address ?: "port " G_STRINGIFY(PERFNET_PORT), g_strerror(code),
+		fail(error, code, "cannot listen on %s%sport %u: %s; %s", address ?: "",
+		     address ? ", " : "", port, g_strerror(code),
 		     code == EADDRINUSE ? "end the other receiver, or choose a port with --listen" :
 					  "give --listen an address of this machine");
 	return fd;
