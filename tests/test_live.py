@@ -21,7 +21,7 @@ READERS = {
 # docs/live.md promises these.
 PASSES_PER_SECOND = 50
 BURST = 32
-PACKETS_PER_PASS = 4
+PACKETS_PER_PASS = 2
 
 
 class Traffic:
@@ -37,7 +37,6 @@ class Traffic:
 
     def assert_bounded(self):
         packets, seconds = (now - then for now, then in zip(self._read(), self._start))
-        print(f"{packets:.0f} packets in {seconds:.1f} s")
         assert packets <= PACKETS_PER_PASS * (BURST + PASSES_PER_SECOND * seconds)
 
 
@@ -106,6 +105,19 @@ def test_json_has_strings_signed_numbers_and_arrays(remote):
 def test_samples_without_fields_show_their_address(remote):
     done = remote.run("trace", "-e", "cpu-clock:u", "-c", "10000000", "spin", "100")
     assert re.search(r"spin +\d+ .* cpu-clock:u: ip=0x4\w+ period=10000000$", done.stdout, re.M)
+
+
+def test_a_call_chain_stays_on_its_line(remote):
+    work = ("-g", "-e", "raw_syscalls:sys_exit", "count", "1")
+    assert re.search(r"= -9( <- \S+)* <- do_syscall_64 <- entry_\w+ <- 0x4\w+( <- \S+)*\n",
+                     remote.run("trace", *work).stdout)
+    chain = objects(remote.run("trace", "--json", *work))[-1]["callchain"]
+    assert chain[chain.index("do_syscall_64") + 2].startswith("0x4")
+
+
+def test_what_the_log_cannot_show_is_refused(remote):
+    for option in ("--call-graph=dwarf", "-b", "--switch-events"):
+        assert "the live log has no" in remote.run("trace", "-e", "cs", option, status=2).stderr
 
 
 def test_each_loss_is_shown_where_it_happened(guest, remote):

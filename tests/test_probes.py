@@ -132,6 +132,15 @@ def test_a_source_line_of_the_kernels(guest, host, remote):
     assert fields(done, "text_string", "mode") == [("1", 0o200)]
 
 
+def test_a_place_as_perf_gives_it_for_vmlinux(guest, remote):
+    text, function = (int(guest.run(f"grep -m1 ' {name}$' /proc/kallsyms").stdout.split()[0], 16)
+                      for name in ("_text", "icmp_rcv"))
+    tracer = remote.begin("trace", "--probe", f"p:probe/icmp_rcv_L0 _text+{function - text}")
+    ping()
+    assert "probe:icmp_rcv_L0: " in lines(tracer, 1)[0]
+    interrupt(tracer)
+
+
 def test_a_probe_that_exists_is_used_by_name_and_left_there(guest, remote):
     guest.run(f"echo p:mine/ping icmp_rcv > {TRACING}/kprobe_events")
     guest.defer(f": > {TRACING}/kprobe_events")
