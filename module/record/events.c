@@ -41,6 +41,7 @@ int perfnet_events_enable(struct perfnet_recording *rec, struct perfnet_request 
 		event->enabled = true;
 		ioctl_everywhere(event, PERF_EVENT_IOC_ENABLE);
 	}
+	perfnet_events_enable_latecomers(rec);
 	return 0;
 }
 

@@ -11,6 +11,7 @@ void perfnet_event_free(struct perfnet_event *event);
 
 /* latecomers.c: gives the followed processes' new threads the events that they lack. */
 int perfnet_events_add_latecomers(struct perfnet_recording *rec, struct perfnet_request *req);
+void perfnet_events_enable_latecomers(struct perfnet_recording *rec);
 
 int perfnet_events_enable(struct perfnet_recording *rec, struct perfnet_request *req);
 int perfnet_events_count(struct perfnet_recording *rec, struct perfnet_request *req);

@@ -5,12 +5,16 @@
  * rest. This opens exactly the rest, so that none is missed or counted twice.
  * The exception is a thread born between a group's leader and its members.
  */
+#include <linux/delay.h>
 #include <linux/sched/signal.h>
 
 #include "pure/payload.h"
 #include "record/recording.h"
+#include "record/syscall.h"
 
 #define BATCH		32
+#define MOST_LOOKS	50
+#define LOOK_MS		10
 
 /* A task has its start time a little before a walk can see it. */
 #define YOUNG_MARGIN_NS	NSEC_PER_SEC
@@ -185,4 +189,62 @@ int perfnet_events_add_latecomers(struct perfnet_recording *rec, struct perfnet_
 	}
 	mutex_unlock(&rec->lock);
 	return err;
+}
+
+static bool has_disabled_copy(struct file *file)
+{
+	struct perf_event *event = perfnet_perf_event(file);
+	struct perf_event *child;
+	bool found = false;
+
+	mutex_lock(&event->child_mutex);
+	list_for_each_entry(child, &event->child_list, child_list)
+		found |= READ_ONCE(child->state) == PERF_EVENT_STATE_OFF;
+	mutex_unlock(&event->child_mutex);
+	return found;
+}
+
+/* Returns whether there was anything to do. */
+static bool enable_copies(struct perfnet_event *event)
+{
+	bool any = false;
+	u32 i;
+
+	for (i = 0; i < event->nr_cpus * event->nr_tids; i++) {
+		struct file *file = event->slots[i].file;
+
+		if (file && has_disabled_copy(file)) {
+			perfnet_perf_ioctl(file, PERF_EVENT_IOC_ENABLE, 0);
+			any = true;
+		}
+		cond_resched();
+	}
+	return any;
+}
+
+/*
+ * A fork reads an event's state before its copy joins the list that ENABLE goes
+ * through. So a thread born at that moment can stay disabled, with all that it
+ * forks. Nothing shows such a fork under way, hence a pause before each look.
+ */
+void perfnet_events_enable_latecomers(struct perfnet_recording *rec)
+{
+	bool again = true;
+	int looks;
+
+	for (looks = 0; again && looks < MOST_LOOKS; looks++) {
+		struct perfnet_event *event;
+		bool paused = false;
+		unsigned long i;
+
+		again = false;
+		xa_for_each(&rec->events, i, event) {
+			if (!event->takes_latecomers || !event->enabled)
+				continue;
+			if (!paused)
+				fsleep(LOOK_MS * USEC_PER_MSEC);
+			paused = true;
+			again |= enable_copies(event);
+		}
+	}
 }
