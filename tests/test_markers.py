@@ -74,12 +74,14 @@ def test_perf_script_prints_a_marker_in_order_among_the_samples(host, remote):
     assert any("ioctl" in stack[0] and "say_halfway" in stack for stack in data.stacks("marks"))
 
 
-def test_echo_makes_one_and_rmmod_works_in_mid_recording(guest, host, record):
+def test_echo_makes_one_and_rmmod_works_in_mid_recording(guest, host):
     ticker = guest.start_ready("exec marks tick")
-    with record(*QUIET):
-        guest.run("echo two words > /dev/perfnet; sleep 0.5")
-        # rmmod fails in the instant that a call has the device open.
-        ticker.signal("STOP")
+    receiver = host.receive(*QUIET)
+    guest.insmod(DEST)
+    guest.run("echo two words > /dev/perfnet; sleep 0.5")
+    # rmmod fails in the instant that a call has the device open.
+    guest.run("until rmmod perfnet; do sleep 0.01; done")
+    receiver.wait()
     found = texts(host.data())
     assert "two words" in found and ticker.running()
     ticks = [int(text.split()[1]) for text in found if text != "two words"]

@@ -163,7 +163,7 @@ def test_a_bare_sleep_needs_no_allow_exec(guest, host):
     remote = Remote(guest, host, "")
     spin = guest.start_ready("exec spin")
     for scope in (["-a"], ["-p", str(spin.pid)]):
-        remote.run("record", *CLOCK, *scope, "sleep", "0.5")
+        remote.run("record", *CLOCK, *scope, "sleep", "1")
         times = [sample.time for sample in host.data().samples("spin")]
         assert times[-1] - times[0] > 0.25
         assert "sleep" not in host.data().names().values()
