@@ -15,8 +15,11 @@
 
 #define NS_PER_S	1000000000LL
 
-/* Keeps the tail of a recorder's start-up out of the load. */
-#define SETTLE_US	300000
+/*
+ * Keeps a recorder's start-up out of the load. After a real-time one, the scheduler
+ * may favour the load for up to a second, and the recorder would lose samples.
+ */
+#define SETTLE_US	1500000
 
 static inline long long now(void)
 {
