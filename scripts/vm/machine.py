@@ -3,6 +3,7 @@
 
 import fcntl
 import math
+import os
 import secrets
 import socket
 import subprocess
@@ -104,7 +105,9 @@ class Machine:
                           "-append", f"{cmdline} {CMDLINE} {config.cmdline}", "-serial", "stdio",
                           *config.qemu_args]
 
-    def _boot(self) -> None:
+    def _start_qemu(self, attempts: int = 3) -> None:
+        self._console.touch()
+        start = self._console.stat().st_size
         requests, far_requests = socket.socketpair()
         events, far_events = socket.socketpair()
         ports = {"requests": far_requests.fileno(), "events": far_events.fileno()}
@@ -118,7 +121,15 @@ class Machine:
             if self._channel.report(-1, "ready", BOOT_TIMEOUT) is None:
                 raise GuestError("timed out")
         except (GuestError, OSError) as error:
+            # With many CPUs, QEMU can run a stale copy of code that the kernel has just patched.
+            if attempts > 1 and b"Oops: int3" in self._console.read_bytes()[start:]:
+                self.power_off()
+                os.truncate(self._console, start)
+                return self._start_qemu(attempts - 1)
             raise GuestError(f"the guest did not boot: {error}\n{self.console()}") from None
+
+    def _boot(self) -> None:
+        self._start_qemu()
         self.run(f"""set -e
             ipv6=/proc/sys/net/ipv6
             [ ! -d $ipv6 ] || echo 0 > $ipv6/conf/eth0/accept_dad
