@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Callable, ContextManager, Generator, Iterator
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 pytest.register_assert_rewrite("harness")
 
@@ -13,7 +14,7 @@ from harness.guest import Guest, GuestPool  # noqa: E402
 from harness.host import Host, Process  # noqa: E402
 from harness.remote import Remote  # noqa: E402
 from vm.kernel import BOARDS, DEFAULT_KERNEL, KERNELS  # noqa: E402
-from vm.machine import Config  # noqa: E402
+from vm.machine import STALE_CODE, Config  # noqa: E402
 from vm.network import DEST, enter_private_network  # noqa: E402
 
 NO_GUEST = "none"
@@ -64,6 +65,20 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
                       key=lambda item: (wanted.index(kernel_of(item)), repr(config_of(item))))
     part, parts = map(int, config.getoption("part").split("/"))
     items[:] = items[len(items) * (part - 1) // parts:len(items) * part // parts]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool:
+    """A test gets a second run, in a new guest, only if the emulator's own fault ended it."""
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    reports = runtestprotocol(item, log=False, nextitem=nextitem)
+    if any(report.failed and STALE_CODE in report.longreprtext for report in reports):
+        item.warn(pytest.PytestWarning("QEMU ran stale code, so this test was run again"))
+        reports = runtestprotocol(item, log=False, nextitem=nextitem)
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
 
 
 @pytest.hookimpl(hookwrapper=True)

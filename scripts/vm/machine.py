@@ -20,6 +20,10 @@ from .kernel import Kernel
 from .paths import CACHE
 from .wait import TIMEOUT, wait_until
 
+# QEMU 7.2 can let one CPU run a stale translation of code that another has just patched, with
+# the kernel's temporary breakpoint still in it. Such a crash says nothing about the guest's code.
+STALE_CODE = "int3: 0000 [#1]"
+
 SLOTS = 2
 BOOT_TIMEOUT = 600
 CMDLINE = "loglevel=5 panic=-1 printk.devkmsg=on cryptomgr.notests"
@@ -121,8 +125,7 @@ class Machine:
             if self._channel.report(-1, "ready", BOOT_TIMEOUT) is None:
                 raise GuestError("timed out")
         except (GuestError, OSError) as error:
-            # With many CPUs, QEMU can run a stale copy of code that the kernel has just patched.
-            if attempts > 1 and b"Oops: int3" in self._console.read_bytes()[start:]:
+            if attempts > 1 and STALE_CODE.encode() in self._console.read_bytes()[start:]:
                 self.power_off()
                 os.truncate(self._console, start)
                 return self._start_qemu(attempts - 1)

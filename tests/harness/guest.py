@@ -17,7 +17,7 @@ from vm.wait import TIMEOUT, wait_until
 KERNEL_TROUBLE = re.compile(
     r"WARNING:|BUG:|kernel BUG|Oops|KASAN|UBSAN|Kernel panic|general protection fault|"
     r"Call Trace:|rcu.*detected.*stall|INFO: task .* blocked|INFO: trying to register|"
-    r"refcount_t:|list_(add|del) corruption")
+    r"refcount_t:|list_(add|del) corruption|int3: ")
 
 # kmemleak reports no object that is younger.
 KMEMLEAK_MIN_AGE = 5
