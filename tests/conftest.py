@@ -69,12 +69,13 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool:
-    """A test gets a second run, in a new guest, only if the emulator's own fault ended it."""
+    """A test is run again, in a new guest, only if the emulator's own fault ended it."""
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-    reports = runtestprotocol(item, log=False, nextitem=nextitem)
-    if any(report.failed and STALE_CODE in report.longreprtext for report in reports):
-        item.warn(pytest.PytestWarning("QEMU ran stale code, so this test was run again"))
+    for _ in range(4):
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
+        if not any(report.failed and STALE_CODE in report.longreprtext for report in reports):
+            break
+        item.warn(pytest.PytestWarning("QEMU ran stale code, which crashed the guest"))
     for report in reports:
         item.ihook.pytest_runtest_logreport(report=report)
     item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)

@@ -3,6 +3,7 @@
 
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -84,6 +85,7 @@ def test_loss_delay_and_reordering(guest, host, record):
 def test_an_outage_that_outlasts_the_rings_is_counted(guest, host, record):
     with record("-e", numbered.EVENT, "-m", "16") as receiver:
         guest.run("taskset 1 count 100")
+        Path(f"/proc/sys/net/ipv6/conf/{TAP}/keep_addr_on_down").write_text("1")
         subprocess.run(["ip", "link", "set", TAP, "down"], check=True)
         try:
             guest.run("taskset 1 count -f 100 10000; sleep 2")

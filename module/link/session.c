@@ -22,6 +22,12 @@ void perfnet_session_progress(struct perfnet_session *session)
 	WRITE_ONCE(session->progress, jiffies);
 }
 
+/* Our own work, such as a long RCU grace period, is no reason to give the host up. */
+void perfnet_session_busy(struct perfnet_session *session)
+{
+	WRITE_ONCE(session->progress, jiffies + PERFNET_PATIENCE_IN_ALL);
+}
+
 /*
  * A ring overflows while its sender waits for a time slice, so the sender is
  * real-time. Requests can take long, and run at the normal priority.
@@ -59,6 +65,8 @@ static void abandon_recording(struct perfnet_session *session, const char *why)
 /* What must not wait for the socket. Safe in the middle of a send. */
 static void look_around(struct perfnet_session *session)
 {
+	bool ending, stops;
+
 	perfnet_take_news(&session->waker, PERFNET_NEWS_STATE);
 	if (!session->recording) {
 		/* The last recording's may be left. */
@@ -67,8 +75,14 @@ static void look_around(struct perfnet_session *session)
 		perfnet_take_news(&session->waker, PERFNET_NEWS_HOTPLUG);
 		return;
 	}
-	perfnet_recording_tend(session->recording,
-			       test_bit(PERFNET_SESSION_ENDING, &session->flags));
+
+	ending = test_bit(PERFNET_SESSION_ENDING, &session->flags);
+	stops = ending && !session->recording->stopped;
+	if (stops)
+		perfnet_session_busy(session);
+	perfnet_recording_tend(session->recording, ending);
+	if (stops)
+		perfnet_session_progress(session);
 }
 
 static void expire(struct perfnet_session *session)

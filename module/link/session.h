@@ -76,6 +76,7 @@ int perfnet_session_main(void *data);
 void perfnet_session_set_recording(struct perfnet_session *session,
 				   struct perfnet_recording *recording);
 void perfnet_session_progress(struct perfnet_session *session);
+void perfnet_session_busy(struct perfnet_session *session);	/* until the next progress */
 void perfnet_session_set_urgent(bool urgent);
 
 /* True when the session has no reason left to wait for a connection. */
