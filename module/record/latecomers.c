@@ -13,8 +13,6 @@
 #include "record/syscall.h"
 
 #define BATCH		32
-#define MOST_LOOKS	50
-#define LOOK_MS		10
 
 /* A task has its start time a little before a walk can see it. */
 #define YOUNG_MARGIN_NS	NSEC_PER_SEC
@@ -191,60 +189,51 @@ int perfnet_events_add_latecomers(struct perfnet_recording *rec, struct perfnet_
 	return err;
 }
 
-static bool has_disabled_copy(struct file *file)
+/*
+ * A fork reads an event's state before its copy joins the list that ENABLE goes
+ * through, so a thread can stay disabled, with all that it forks. The forking
+ * task holds its context's mutex from the read until the copy is listed, which
+ * takes child_mutex. So under that, such a fork shows in one way or the other.
+ */
+static bool may_have_disabled_copy(struct file *file)
 {
 	struct perf_event *event = perfnet_perf_event(file);
 	struct perf_event *child;
-	bool found = false;
+	bool found;
 
 	mutex_lock(&event->child_mutex);
+	found = mutex_is_locked(&event->ctx->mutex);
 	list_for_each_entry(child, &event->child_list, child_list)
-		found |= READ_ONCE(child->state) == PERF_EVENT_STATE_OFF;
+		found |= READ_ONCE(child->state) == PERF_EVENT_STATE_OFF ||
+			 mutex_is_locked(&child->ctx->mutex);
 	mutex_unlock(&event->child_mutex);
 	return found;
 }
 
-/* Returns whether there was anything to do. */
-static bool enable_copies(struct perfnet_event *event)
+/* A process may never pause between forks, but by @deadline the early ones are over. */
+static void enable_copies(struct file *file, unsigned long deadline)
 {
-	bool any = false;
-	u32 i;
-
-	for (i = 0; i < event->nr_cpus * event->nr_tids; i++) {
-		struct file *file = event->slots[i].file;
-
-		if (file && has_disabled_copy(file)) {
-			perfnet_perf_ioctl(file, PERF_EVENT_IOC_ENABLE, 0);
-			any = true;
-		}
-		cond_resched();
+	while (may_have_disabled_copy(file)) {
+		perfnet_perf_ioctl(file, PERF_EVENT_IOC_ENABLE, 0);
+		if (time_after(jiffies, deadline))
+			break;
+		fsleep(USEC_PER_MSEC);
 	}
-	return any;
 }
 
-/*
- * A fork reads an event's state before its copy joins the list that ENABLE goes
- * through. So a thread born at that moment can stay disabled, with all that it
- * forks. Nothing shows such a fork under way, hence a pause before each look.
- */
 void perfnet_events_enable_latecomers(struct perfnet_recording *rec)
 {
-	bool again = true;
-	int looks;
+	unsigned long deadline = jiffies + HZ, i;
+	struct perfnet_event *event;
+	u32 n;
 
-	for (looks = 0; again && looks < MOST_LOOKS; looks++) {
-		struct perfnet_event *event;
-		bool paused = false;
-		unsigned long i;
-
-		again = false;
-		xa_for_each(&rec->events, i, event) {
-			if (!event->takes_latecomers || !event->enabled)
-				continue;
-			if (!paused)
-				fsleep(LOOK_MS * USEC_PER_MSEC);
-			paused = true;
-			again |= enable_copies(event);
+	xa_for_each(&rec->events, i, event) {
+		if (!event->takes_latecomers || !event->enabled)
+			continue;
+		for (n = 0; n < event->nr_cpus * event->nr_tids; n++) {
+			if (event->slots[n].file)
+				enable_copies(event->slots[n].file, deadline);
+			cond_resched();
 		}
 	}
 }
