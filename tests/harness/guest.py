@@ -47,6 +47,8 @@ class Guest(Machine):
         self._installed: set[str] = set()
         self._cleanups.clear()
         super()._boot()
+        # kmemleak's own scans would hold a test up at random. leaks() asks for them.
+        self.run("file=/sys/kernel/debug/kmemleak; [ ! -e $file ] || echo scan=off > $file")
 
     def close(self) -> None:
         super().close()
