@@ -156,7 +156,7 @@ static void tell(struct perfnet_session *session, enum perfnet_session_flag flag
 
 static void ask_to_end(struct perfnet_session *session)
 {
-	perfnet_session_progress(session);
+	session->asked = jiffies;
 	tell(session, PERFNET_SESSION_ENDING);
 }
 
@@ -180,11 +180,13 @@ static bool supervise(struct perfnet_once *once, unsigned long deadline)
 
 	mutex_lock(&sessions_lock);
 	list_for_each_entry(session, &sessions, node) {
-		unsigned long limit = READ_ONCE(session->progress) + PERFNET_PATIENCE;
+		unsigned long since = READ_ONCE(session->progress);
 
 		if (session->once != once || !test_bit(PERFNET_SESSION_ENDING, &session->flags))
 			continue;
-		if (time_after(jiffies, perfnet_sooner(limit, deadline)))
+		if (time_after(session->asked, since))
+			since = session->asked;
+		if (time_after(jiffies, perfnet_sooner(since + PERFNET_PATIENCE, deadline)))
 			tell(session, PERFNET_SESSION_ABORTED);
 		left = true;
 	}
