@@ -44,5 +44,6 @@ def streams(data: PerfData) -> dict[int, list[int]]:
 
 
 def has_arrived(data: PerfData, number: int) -> bool:
-    """Whether a file that is still growing holds that event, whose number must not be 0."""
-    return struct.pack("<QQ", number, number * CHECK_FACTOR % 2**64) in data.path.read_bytes()
+    """Whether a file that is still growing holds that event of stream 0."""
+    fields = struct.pack("<QQQ", FIRST_STREAM, number, number * CHECK_FACTOR % 2**64)
+    return fields in data.path.read_bytes()
