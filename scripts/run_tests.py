@@ -18,7 +18,7 @@ from vm.paths import SOURCE
 
 # The longest first, so that both processes end at about the same time.
 FULL = (["--kernels=debug"], *(["--kernels=6.12", f"--part={part}/3"] for part in (1, 2, 3)),
-        ["--kernels=6.1"], ["--kernels=" + ",".join(BOARDS)], ["--kernels=none"])
+        *([f"--kernels={name}"] for name in ("none", "6.1", *BOARDS)))
 QUICK = (["--kernels=none"], ["--kernels=6.12", "-m", "quick"])
 
 VERDICT = re.compile(r"(\S+::.*) (PASSED|FAILED|ERROR)$")

@@ -33,7 +33,7 @@ struct perfnet_session {
 	struct perfnet_waker waker;
 	unsigned long flags;
 	unsigned long progress;		/* jiffies when the host last did real work */
-	unsigned long asked;		/* jiffies when asked to end; under the list's lock */
+	unsigned long asked;		/* when our patience began; under the list's lock */
 	struct delayed_work watchdog;
 
 	bool dials;

@@ -173,7 +173,7 @@ void perfnet_sessions_end(bool dialling)
 }
 
 /* Aborts those of @once that have had their time. Returns whether any is left. */
-static bool supervise(struct perfnet_once *once, unsigned long deadline)
+static bool supervise(struct perfnet_once *once, unsigned long deadline, unsigned long slept)
 {
 	struct perfnet_session *session;
 	bool left = false;
@@ -186,6 +186,11 @@ static bool supervise(struct perfnet_once *once, unsigned long deadline)
 			continue;
 		if (time_after(session->asked, since))
 			since = session->asked;
+		/* On a slow CPU, one send can work for seconds, which is not waiting. */
+		if (task_is_running(session->task)) {
+			since = perfnet_sooner(since + slept, jiffies);
+			session->asked = since;
+		}
 		if (time_after(jiffies, perfnet_sooner(since + PERFNET_PATIENCE, deadline)))
 			tell(session, PERFNET_SESSION_ABORTED);
 		left = true;
@@ -196,13 +201,14 @@ static bool supervise(struct perfnet_once *once, unsigned long deadline)
 
 static void wait_for_end(struct perfnet_once *once)
 {
-	unsigned long deadline = jiffies + PERFNET_PATIENCE_IN_ALL;
+	unsigned long looked = jiffies, deadline = looked + PERFNET_PATIENCE_IN_ALL;
 
 	for (;;) {
-		unsigned long seen = READ_ONCE(nr_reaped);
+		unsigned long seen = READ_ONCE(nr_reaped), now = jiffies;
 
-		if (!supervise(once, deadline))
+		if (!supervise(once, deadline, now - looked))
 			break;
+		looked = now;
 		wait_event_idle_timeout(reaped, READ_ONCE(nr_reaped) != seen, HZ / 10);
 	}
 }
