@@ -13,7 +13,7 @@ from vm.paths import BUILD, SOURCE
 pytestmark = pytest.mark.quick
 
 OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
-TABLE = (SOURCE / "userspace/cli/options_table.c").read_text()
+TABLE = (SOURCE / "userspace/options/table.c").read_text()
 COMMANDS = re.findall(r'^\t\[COMMAND_\w+\] = \{\n\t\t"(\w+)"', TABLE, re.M)
 
 # What bash does at a tab, for the words after the script's name.

@@ -6,7 +6,7 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 
-#include "cli/options.h"
+#include "options/options.h"
 
 struct probe {
 	bool user;

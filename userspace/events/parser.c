@@ -2,8 +2,8 @@
 /* The parser's errors and its drafts. */
 #include <perfnet/wire.h>
 
-#include "events/nearest.h"
 #include "events/parser.h"
+#include "options/nearest.h"
 #include "util/message.h"
 
 /* Bytes quoted on either side of a marked position. */

@@ -7,8 +7,8 @@
 #ifndef PERFNET_EVENTS_PARSER_H
 #define PERFNET_EVENTS_PARSER_H
 
-#include "cli/options_value.h"
 #include "events/events.h"
+#include "options/value.h"
 
 #define MARKER_NAME	"perfnet:marker"
 

@@ -68,18 +68,13 @@ static bool add_chosen(struct planner *planner)
 	return true;
 }
 
-static bool has_tasks(const struct options *options)
-{
-	return options->pids->len || options->tids->len;
-}
-
 static enum event_scope basic_scope(const struct planner *planner)
 {
 	const struct options *options = planner->options;
 
-	if (has_tasks(options))
+	if (options_have_tasks(options))
 		return SCOPE_THREADS;
-	if (options->all_cpus || options->cpus->len || !planner->limits->has_command)
+	if (options_have_scope(options) || !planner->limits->has_command)
 		return SCOPE_SYSTEM;
 	return SCOPE_COMMAND;
 }
@@ -120,7 +115,7 @@ static bool add_default(struct planner *planner)
 
 		event->is_default = true;
 		/* Precision would cost -p an event for each thread. */
-		event->most_precise = !has_tasks(planner->options);
+		event->most_precise = !options_have_tasks(planner->options);
 	}
 	return true;
 }

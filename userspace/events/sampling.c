@@ -73,7 +73,7 @@ static void set_freq(struct perf_event_attr *attr, uint64_t freq)
 static bool set_rate(struct sampler *sampler, struct draft *draft)
 {
 	const struct options *options = sampler->options;
-	bool rate_given = options->freq || options->freq_max || options->period;
+	bool rate_given = options_have_rate(options);
 	struct perf_event_attr *attr = &draft->event.attr;
 
 	if (draft->freq) {

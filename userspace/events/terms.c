@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The terms and modifiers that any event takes. */
-#include "events/nearest.h"
 #include "events/parser.h"
+#include "options/nearest.h"
 
 #define MODIFIERS		"ukhGHIpPSDe"
 #define LACKING_MODIFIERS	"WbRX"

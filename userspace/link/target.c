@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cli/options_value.h"
 #include "link/target.h"
+#include "options/value.h"
 #include "util/message.h"
 
 static char *text_of(GByteArray *bytes)

@@ -33,16 +33,14 @@ static u64 sleep_time(char **argv)
 void workload_init(struct workload *workload, struct target *target,
 		   const struct options *options, bool stdout_taken)
 {
-	bool attached = options->pids->len || options->tids->len;
-	bool elsewhere = attached || options->all_cpus || options->cpus->len;
-	u64 sleep = elsewhere ? sleep_time(options->args) : 0;
+	u64 sleep = options_have_scope(options) ? sleep_time(options->args) : 0;
 	u64 limit = (u64)MIN(options->duration * NS_PER_S, 1e18);
 
 	*workload = (struct workload) {
 		.target = target,
 		.argv = *options->args && !sleep ? options->args : NULL,
 		.out_fd = stdout_taken ? STDERR_FILENO : STDOUT_FILENO,
-		.attached = attached,
+		.attached = options_have_tasks(options),
 		.duration = sleep && limit ? MIN(sleep, limit) : sleep ?: limit,
 	};
 }

@@ -3,7 +3,7 @@
 #ifndef PERFNET_SSH_START_H
 #define PERFNET_SSH_START_H
 
-#include "cli/options.h"
+#include "options/options.h"
 #include "ssh/job.h"
 #include "ssh/route.h"
 

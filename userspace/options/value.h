@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Values that options, event terms and sysfs files have in common. */
-#ifndef PERFNET_CLI_OPTIONS_VALUE_H
-#define PERFNET_CLI_OPTIONS_VALUE_H
+#ifndef PERFNET_OPTIONS_VALUE_H
+#define PERFNET_OPTIONS_VALUE_H
 
-#include "cli/options.h"
+#include "options/options.h"
 
 #define DEFAULT_STACK_SIZE	8192
 #define MAX_STACK_SIZE		65528

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 
-#include "cli/options_table.h"
+#include "options/table.h"
 
 #define NAME_WIDTH	27
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Suggestions for a misspelt name. */
-#ifndef PERFNET_EVENTS_NEAREST_H
-#define PERFNET_EVENTS_NEAREST_H
+#ifndef PERFNET_OPTIONS_NEAREST_H
+#define PERFNET_OPTIONS_NEAREST_H
 
 #include <glib.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <perfnet/wire.h>
 
-#include "cli/options_table.h"
-#include "cli/options_value.h"
+#include "options/table.h"
+#include "options/value.h"
 
 #define SMALLEST_PAGE	4096
 #define MAX_SECONDS	1e9
@@ -292,8 +292,8 @@ const struct option_spec option_specs[] = {
 	{ 0, "call-graph", "MODE", SAMPLING,
 	  "call chains: fp[,DEPTH], dwarf[,BYTES] or lbr", set_callgraph, 0 },
 	{ 'b', "branch-any", NULL, SAMPLING, "sample taken branches", set_branches, 0 },
-	{ 'j', "branch-filter", "LIST", SAMPLING, "sample branches of these kinds",
-	  set_branches, 0 },
+	{ 'j', "branch-filter", "LIST", SAMPLING,
+	  "sample branches of these kinds", set_branches, 0 },
 	{ 'd', "data", NULL, SAMPLING, "sample data addresses", set_flag, AT(sample_address) },
 	{ 0, "sample-cpu", NULL, SAMPLING, "sample the CPU's number", set_flag, AT(sample_cpu) },
 	{ 0, "no-period", NULL, SAMPLING, "do not sample the period", set_flag, AT(no_period) },
@@ -308,8 +308,8 @@ const struct option_spec option_specs[] = {
 	{ 0, "no-delay", NULL, SAMPLING, NULL, set_flag, AT(no_delay) },
 
 	{ 'A', "no-aggr", NULL, STAT, "a line for each CPU", set_flag, AT(per_cpu) },
-	{ 'I', "interval-print", "MS", STAT, "print counts this often", set_count,
-	  AT(interval_ms) },
+	{ 'I', "interval-print", "MS", STAT,
+	  "print counts this often", set_count, AT(interval_ms) },
 	{ 'r', "repeat", "N", STAT, "run N times; print means and errors", set_count, AT(repeat) },
 	{ 'x', "field-separator", "SEP", STAT, "print CSV", set_separator, AT(separator) },
 	{ 'j', "json-output", NULL, STAT, "print JSON Lines (also --json)", set_flag, AT(json) },
@@ -398,40 +398,3 @@ const struct command_spec command_specs[] = {
 		"perfnet repair perf.data",
 	},
 };
-
-/* What perf has and perfnet lacks, so that a refusal can say which it is. */
-static const char *const lacking_in_record[] = {
-	"-I", "-P", "-R", "-S", "-T", "-W", "-n", "-r", "-s", "-u", "-z", "--affinity", "--aio",
-	"--all-cgroups", "--all-kernel", "--all-user", "--aux-sample", "--buildid-all",
-	"--buildid-mmap", "--clang-opt", "--clang-path", "--code-page-size", "--compression-level",
-	"--control", "--data-mmap", "--data-page-size", "--debuginfod", "--dry-run", "--group",
-	"--inherit", "--intr-regs", "--kcore", "--kernel-callchains", "--latency", "--mmap-flush",
-	"--namespaces", "--no-bpf-event", "--no-samples", "--num-thread-synthesize", "--off-cpu",
-	"--off-cpu-thresh", "--per-thread", "--period", "--pfm-events", "--phys-data",
-	"--proc-map-timeout", "--raw-samples", "--realtime", "--running-time",
-	"--sample-identifier", "--sample-mem-info", "--setup-filter", "--snapshot", "--stat",
-	"--strict-freq", "--synth", "--tail-synthesize", "--threads", "--timestamp",
-	"--timestamp-boundary", "--timestamp-filename", "--transaction", "--uid",
-	"--user-callchains", "--user-regs", "--vmlinux", "--weight", NULL
-};
-
-static const char *const lacking_in_stat[] = {
-	"-B", "-D", "-M", "-S", "-T", "-b", "-d", "-g", "-n", "--affinity", "--all-kernel",
-	"--all-user", "--append", "--big-num", "--bpf-attr-map", "--bpf-counters", "--bpf-prog",
-	"--control", "--cputype", "--delay", "--detailed", "--for-each-cgroup", "--group",
-	"--hide-zero-events", "--hybrid-merge", "--interval-clear", "--interval-count", "--iostat",
-	"--log-fd", "--metric-no-group", "--metric-no-merge", "--metric-no-threshold",
-	"--metric-only", "--metrics", "--no-big-num", "--no-csv-summary", "--no-merge",
-	"--no-scale", "--null", "--per-cache", "--per-cluster", "--per-core", "--per-die",
-	"--per-node", "--per-socket", "--per-thread", "--percore-show-thread", "--pfm-events",
-	"--pmu-filter", "--post", "--pre", "--record-tpebs", "--scale", "--smi-cost", "--summary",
-	"--sync", "--table", "--td-level", "--timeout", "--topdown", "--tpebs-mode",
-	"--transaction", NULL
-};
-
-bool option_is_perfs(enum command command, const char *option)
-{
-	if (command == COMMAND_STAT)
-		return g_strv_contains(lacking_in_stat, option);
-	return (FOR(command) & FOR_RECORDING) && g_strv_contains(lacking_in_record, option);
-}

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The tables that drive both parsing and --help. */
-#ifndef PERFNET_CLI_OPTIONS_TABLE_H
-#define PERFNET_CLI_OPTIONS_TABLE_H
+#ifndef PERFNET_OPTIONS_TABLE_H
+#define PERFNET_OPTIONS_TABLE_H
 
-#include "cli/options.h"
+#include "options/options.h"
 
 /* Where an option may stand. FOR(COMMAND_NONE) is before the command's name. */
 #define FOR(command)	(1U << (command))
@@ -42,8 +42,8 @@ extern const struct option_spec option_specs[];
 /* Indexed by enum command. */
 extern const struct command_spec command_specs[COMMAND_REPAIR + 1];
 
-/* Whether perf's own @command has @option, given with its dashes. */
-bool option_is_perfs(enum command command, const char *option);
+/* Whether @option, with its dashes, is one of perf's @command that perfnet lacks. */
+bool option_is_lacking(enum command command, const char *option);
 
 void options_print_help(enum command command);
 

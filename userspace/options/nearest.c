@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdbool.h>
 
-#include "events/nearest.h"
+#include "options/nearest.h"
 
 #define MAX_LENGTH	64
 #define MAX_HINTS	3

@@ -4,7 +4,7 @@
 #include <perfnet/wire.h>
 #include <time.h>
 
-#include "cli/options_value.h"
+#include "options/value.h"
 
 #define BRANCH_PRIVILEGES	PERF_SAMPLE_BRANCH_PLM_ALL
 /* Older headers lack it, and it is an enum, which #ifdef cannot see. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The command line, and the recording options that a target sends as text. */
-#ifndef PERFNET_CLI_OPTIONS_H
-#define PERFNET_CLI_OPTIONS_H
+#ifndef PERFNET_OPTIONS_H
+#define PERFNET_OPTIONS_H
 
 #include <stdint.h>
 
@@ -112,6 +112,24 @@ struct target_options {
 static inline bool options_use_ssh(const struct options *options)
 {
 	return options->remote && strchr(options->remote, '@');
+}
+
+/* -p or -t */
+static inline bool options_have_tasks(const struct options *options)
+{
+	return options->pids->len || options->tids->len;
+}
+
+/* -p, -t, -a or -C: what is measured is not the command. */
+static inline bool options_have_scope(const struct options *options)
+{
+	return options_have_tasks(options) || options->all_cpus || options->cpus->len;
+}
+
+/* -F or -c */
+static inline bool options_have_rate(const struct options *options)
+{
+	return options->freq || options->freq_max || options->period;
 }
 
 struct options *options_parse(int argc, char **argv, GError **error);

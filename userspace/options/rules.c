@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How options bear on each other: which conflict, and which imply others. */
+#include "options/parts.h"
+#include "options/table.h"
+#include "util/message.h"
+
+static bool forbid(bool wrong, const char *sentence, GError **error)
+{
+	return !wrong || fail(error, ERROR_USAGE, "%s", sentence);
+}
+
+static bool check_arguments(const struct options *options, GError **error)
+{
+	const struct command_spec *command = &command_specs[options->command];
+	bool is_remote = FOR(options->command) & FOR_REMOTE;
+	unsigned int count = g_strv_length(options->args);
+
+	if (is_remote && !options->remote)
+		return fail(error, ERROR_USAGE, "%s needs a target; name it with --remote HOST",
+			    command->name);
+	if (!is_remote && options->remote)
+		return fail(error, ERROR_USAGE, "%s calls no target; remove --remote%s",
+			    command->name,
+			    options->command == COMMAND_RECEIVE ? ", or use record" : "");
+
+	switch (options->command) {
+	case COMMAND_RECEIVE:
+		return forbid(count, "receive runs no command; use --duration, or --remote record",
+			      error);
+	case COMMAND_STATUS:
+		return forbid(count, "status takes no arguments; remove them", error);
+	case COMMAND_KEYGEN:
+	case COMMAND_REPAIR:
+		return count == 1 || fail(error, ERROR_USAGE, "%s takes one file, as in '%s'",
+					  command->name, command->example);
+	default:
+		return true;
+	}
+}
+
+static bool check_ssh(const struct options *options, GError **error)
+{
+	if (options_use_ssh(options))
+		return true;
+	return forbid(options->ssh || options->tunnel || options->module || options->mini,
+		      "--ssh, --tunnel, --module and --mini need ssh; give --remote USER@HOST",
+		      error);
+}
+
+bool options_check_sampling(const struct options *options, GError **error)
+{
+	return forbid(options->period && (options->freq || options->freq_max),
+		      "-F and -c both set the sampling rate; give one of them", error) &&
+	       forbid(options->pids->len && options->tids->len,
+		      "-p and -t cannot be mixed; give one of them", error) &&
+	       forbid(options->cgroups && options_have_tasks(options),
+		      "-G works on the whole system; remove -p or -t", error) &&
+	       forbid(options->callgraph == CALLGRAPH_LBR && options->branch_type,
+		      "--call-graph lbr needs the branch stack for itself; remove -b or -j", error);
+}
+
+static bool check_output(const struct options *options, GError **error)
+{
+	bool many_files = options->switch_signal || options->switch_bytes ||
+			  options->switch_seconds || options->overwrite;
+
+	return forbid(options->serve && options->output,
+		      "--serve names the files itself; remove -o", error) &&
+	       forbid(options->serve && options->trace,
+		      "--serve writes files and --trace a log; give one of them", error) &&
+	       forbid(options->trace && (many_files || options->max_size),
+		      "--trace writes no perf.data; remove the options for such files", error) &&
+	       forbid(many_files && !g_strcmp0(options->output, "-"),
+		      "--switch-output and --overwrite write files; give -o a name", error) &&
+	       forbid(options->switch_max_files && !many_files,
+		      "--switch-max-files needs several files; add --switch-output", error) &&
+	       forbid(options->json && options->command == COMMAND_RECEIVE && !options->trace,
+		      "--json is for the live log; add --trace", error) &&
+	       forbid(options->json && options->separator,
+		      "-x and -j both set the format; give one of them", error) &&
+	       forbid(options->repeat > 1 && !*options->args && options->duration == 0,
+		      "-r needs runs that end; give a command or --duration", error);
+}
+
+bool options_check(const struct options *options, GError **error)
+{
+	return check_arguments(options, error) && check_ssh(options, error) &&
+	       options_check_sampling(options, error) && check_output(options, error);
+}
+
+void options_imply(struct options *options)
+{
+	if (options_have_tasks(options) && (options->all_cpus || options->cpus->len)) {
+		message_warn("-p and -t override -a and -C");
+		options->all_cpus = false;
+		g_array_set_size(options->cpus, 0);
+	}
+	options->no_inherit |= options->tids->len && options->command != COMMAND_STAT;
+	options->switch_signal |= !!options->switch_event;
+	options->trace |= options->command == COMMAND_TRACE;
+	options->no_delay |= options->trace;
+}

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reads the words of a command line, or of a target's parameters, by the table. */
+#include <stdio.h>
+
+#include "options/nearest.h"
+#include "options/parts.h"
+#include "options/table.h"
+
+struct scanner {
+	struct options *options;
+	char **words;		/* those still to be read */
+	bool from_target;
+	bool answered;		/* --help or --version was printed */
+};
+
+/* @option has its dashes: "-e" or "--event". */
+static const struct option_spec *find_option(const char *option, unsigned int where)
+{
+	for (const struct option_spec *spec = option_specs; spec->set; spec++) {
+		if (!(spec->where & where))
+			continue;
+		if (option[1] == '-' ? !g_strcmp0(spec->name, option + 2) :
+				       spec->letter == option[1])
+			return spec;
+	}
+	return NULL;
+}
+
+static bool refuse_unknown(enum command command, const char *option, GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *hint = NULL;
+
+	for (const struct option_spec *spec = option_specs; spec->set; spec++)
+		if (spec->name && (spec->where & FOR(command)))
+			g_ptr_array_add(names, g_strconcat("--", spec->name, NULL));
+
+	hint = nearest_hint(option, names, "--help lists the options");
+	return fail(error, ERROR_USAGE, "unknown option %s; %s", option, hint);
+}
+
+static bool refuse_option(const struct scanner *scanner, const char *option, GError **error)
+{
+	enum command command = scanner->options->command;
+	const char *name = command_specs[command].name;
+
+	if (option_is_lacking(command, option))
+		return fail(error, ERROR_USAGE,
+			    "perf's option %s is not supported; 'perfnet %s --help' lists what is",
+			    option, name);
+	if (!find_option(option, ~0U))
+		return refuse_unknown(command, option, error);
+	if (scanner->from_target)
+		return fail(error, ERROR_USAGE,
+			    "a target may only choose events and sampling; give %s on the host",
+			    option);
+	if (command == COMMAND_NONE)
+		return fail(error, ERROR_USAGE, "%s belongs to a command; put it after that name",
+			    option);
+	return fail(error, ERROR_USAGE, "%s does not go with %s; see 'perfnet %s --help'", option,
+		    name, name);
+}
+
+static bool answer_question(struct scanner *scanner, const char *option)
+{
+	if (scanner->from_target)
+		return false;
+
+	if (g_str_equal(option, "--help") || g_str_equal(option, "-h"))
+		options_print_help(scanner->options->command);
+	else if (g_str_equal(option, "--version"))
+		puts("perfnet " PERFNET_VERSION);
+	else
+		return false;
+
+	scanner->answered = true;
+	return true;
+}
+
+static const struct option_spec *look_up(const struct scanner *scanner, const char *option,
+					 GError **error)
+{
+	unsigned int where = scanner->from_target ? FOR_TARGET : FOR(scanner->options->command);
+	const struct option_spec *spec = find_option(option, where);
+
+	if (!spec)
+		refuse_option(scanner, option, error);
+	return spec;
+}
+
+/* @value is what was joined to the option, or NULL. */
+static bool apply(struct scanner *scanner, const struct option_spec *spec, const char *option,
+		  const char *value, GError **error)
+{
+	if (!spec->value && value)
+		return fail(error, ERROR_USAGE, "%s takes no value; remove '=%s'", option, value);
+
+	if (spec->value && *spec->value != '[' && !value) {
+		if (!*scanner->words)
+			return fail(error, ERROR_USAGE, "%s needs a value, as in '%s %s'", option,
+				    option, spec->value);
+		value = *scanner->words++;
+	}
+
+	if (spec->set(scanner->options, spec, value, error))
+		return true;
+	if (value)
+		g_prefix_error(error, "bad %s '%s': ", option, value);
+	else
+		g_prefix_error(error, "bad %s: ", option);
+	return false;
+}
+
+static bool scan_long(struct scanner *scanner, const char *word, GError **error)
+{
+	g_autofree char *option = g_strndup(word, strcspn(word, "="));
+	const char *equals = strchr(word, '=');
+	const struct option_spec *spec = look_up(scanner, option, error);
+
+	return spec && apply(scanner, spec, option, equals ? equals + 1 : NULL, error);
+}
+
+static bool scan_letters(struct scanner *scanner, const char *word, GError **error)
+{
+	for (const char *letter = word + 1; *letter; letter++) {
+		const char option[] = { '-', *letter, '\0' };
+		const struct option_spec *spec = look_up(scanner, option, error);
+
+		if (!spec)
+			return false;
+		if (spec->value)
+			return apply(scanner, spec, option, letter[1] ? letter + 1 : NULL, error);
+		if (!apply(scanner, spec, option, NULL, error))
+			return false;
+	}
+	return true;
+}
+
+/* Reads up to the first word that is no option, or past a "--". */
+static bool scan_options(struct scanner *scanner, GError **error)
+{
+	while (*scanner->words && scanner->words[0][0] == '-' && scanner->words[0][1]) {
+		const char *word = *scanner->words++;
+
+		if (g_str_equal(word, "--") || answer_question(scanner, word))
+			break;
+		if (!(word[1] == '-' ? scan_long : scan_letters)(scanner, word, error))
+			return false;
+	}
+	return true;
+}
+
+static bool scan_command(struct scanner *scanner, GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	const char *word = *scanner->words;
+	g_autofree char *hint = NULL;
+
+	if (!word)
+		return fail(error, ERROR_USAGE, "no command given; 'perfnet --help' lists them");
+
+	for (size_t i = COMMAND_NONE + 1; i < G_N_ELEMENTS(command_specs); i++) {
+		if (g_str_equal(word, command_specs[i].name)) {
+			scanner->options->command = i;
+			scanner->words++;
+			return true;
+		}
+		g_ptr_array_add(names, (void *)command_specs[i].name);
+	}
+	hint = nearest_hint(word, names, "'perfnet --help' lists the commands");
+	return fail(error, ERROR_USAGE, "unknown command '%s'; %s", word, hint);
+}
+
+static bool scan_command_line(struct scanner *scanner, GError **error)
+{
+	struct options *options = scanner->options;
+	const char *keyfile = g_getenv("PERFNET_KEYFILE");
+
+	if (!scan_options(scanner, error))
+		return false;
+	if (!scanner->answered && !(scan_command(scanner, error) && scan_options(scanner, error)))
+		return false;
+
+	options->args = g_strdupv(scanner->words);
+	if (scanner->answered) {
+		options->command = COMMAND_NONE;
+		return true;
+	}
+
+	if (!options->keyfile && keyfile && *keyfile)
+		options->keyfile = g_strdup(keyfile);
+	options_imply(options);
+	return options_check(options, error);
+}
+
+struct options *options_parse(int argc, char **argv, GError **error)
+{
+	struct scanner scanner = { .options = options_new(), .words = argv + MIN(argc, 1) };
+
+	scanner.options->argv = argv;
+	if (scan_command_line(&scanner, error))
+		return scanner.options;
+	options_free(scanner.options);
+	return NULL;
+}
+
+/* A module parameter that stands for one option. Writes to sysfs leave a newline. */
+static bool scan_parameter(struct scanner *scanner, const char *parameter, const char *option,
+			   const char *text, GError **error)
+{
+	g_autofree char *value = g_strstrip(g_strdup(text));
+
+	return !*value || apply(scanner, find_option(option, FOR_TARGET), parameter, value, error);
+}
+
+static bool scan_record_parameter(struct scanner *scanner, const char *text, GError **error)
+{
+	g_autofree char *line = g_strstrip(g_strdup(text));
+	g_auto(GStrv) words = NULL;
+
+	if (!*line)
+		return true;
+	if (!g_shell_parse_argv(line, NULL, &words, NULL))
+		return fail(error, ERROR_USAGE, "cannot split '%s' into words; check its quotes",
+			    line);
+
+	scanner->words = words;
+	if (!scan_options(scanner, error))
+		return false;
+	if (*scanner->words)
+		return fail(error, ERROR_USAGE, "a target may not name a command; remove '%s'",
+			    *scanner->words);
+	return true;
+}
+
+bool options_scan_target(struct options *theirs, const struct target_options *target,
+			 GError **error)
+{
+	struct scanner scanner = { .options = theirs, .from_target = true };
+
+	return scan_parameter(&scanner, "events=", "-e", target->events, error) &&
+	       scan_parameter(&scanner, "freq=", "-F", target->freq, error) &&
+	       scan_parameter(&scanner, "callgraph=", "--call-graph", target->callgraph, error) &&
+	       scan_record_parameter(&scanner, target->record, error) &&
+	       options_check_sampling(theirs, error);
+}
