@@ -8,6 +8,8 @@
 
 #include "options/options.h"
 
+#define MARKER_NAME	"perfnet:marker"
+
 struct probe {
 	bool user;
 	bool on_return;

@@ -105,8 +105,7 @@ static bool has_core_pmu(const GPtrArray *pmus)
 {
 	for (unsigned int i = 0; i < pmus->len; i++)
 		if (g_str_has_prefix(pmus->pdata[i], "cpu") ||
-		    g_str_has_prefix(pmus->pdata[i], "armv") ||
-		    g_str_has_prefix(pmus->pdata[i], "apple_"))
+		    source_may_name_cores(pmus->pdata[i]))
 			return true;
 	return false;
 }
@@ -184,7 +183,7 @@ bool events_list(struct event_source *source, char **globs, FILE *out, GError **
 	systems = source_tracepoints(source, NULL, error);
 	if (!list_each(&lister, systems, list_system))
 		return false;
-	print(&lister, KIND_TRACEPOINT, "perfnet:marker", NULL);
+	print(&lister, KIND_TRACEPOINT, MARKER_NAME, NULL);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
 		print(&lister, KIND_FORM, forms[i], NULL);

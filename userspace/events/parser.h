@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What the parts of the event parser share. syntax.c reads the grammar; pmu.c,
- * tracepoint.c and probe.c turn names into drafts; terms.c refines those; and
- * plan.c adds the options, which makes events of them.
+ * tracepoint.c, breakpoint.c and probe.c turn names into drafts; terms.c,
+ * modifiers.c and group.c refine those; and the planner adds the options,
+ * which makes events of them.
  */
 #ifndef PERFNET_EVENTS_PARSER_H
 #define PERFNET_EVENTS_PARSER_H
@@ -10,7 +11,9 @@
 #include "events/events.h"
 #include "options/value.h"
 
-#define MARKER_NAME	"perfnet:marker"
+#define LETTERS		G_CSET_a_2_z G_CSET_A_2_Z
+#define BLANKS		" \t"
+#define MAX_PRECISION	3
 
 struct pmu {
 	char *name;
@@ -65,12 +68,20 @@ struct parser {
 	GHashTable *probes;	/* the names taken */
 };
 
+static inline char *take_span(struct parser *parser, size_t length)
+{
+	parser->at += length;
+	return g_strndup(parser->at - length, length);
+}
+
 /* parser.c */
 void parser_clear(struct parser *parser);
 bool parser_begin(struct parser *parser, const char *text);
 bool parser_fail(struct parser *parser, const char *at, const char *fmt, ...) G_GNUC_PRINTF(3, 4);
 bool parser_unknown(struct parser *parser, const char *at, const char *kind, const char *word,
 		    const GPtrArray *names);
+
+/* draft.c */
 bool parser_has_room(struct parser *parser, unsigned int more);
 GPtrArray *drafts_new(void);
 struct draft *draft_add(struct parser *parser, GPtrArray *drafts, uint32_t type, uint64_t config);
@@ -86,9 +97,15 @@ bool term_apply(struct parser *parser, struct draft *draft, const struct term *t
 bool term_number(struct parser *parser, const struct term *term, uint64_t min, uint64_t max,
 		 uint64_t *number);
 bool term_unknown(struct parser *parser, const struct draft *draft, const struct term *term);
+
+/* modifiers.c */
 bool modifiers_valid(const char *text, size_t length);
 bool modifiers_apply(struct parser *parser, struct draft *draft, const char *text, size_t length,
 		     bool of_group);
+
+/* group.c: adds copies of @members, as one group for each PMU that ties some to its CPUs. */
+bool groups_add(struct parser *parser, GPtrArray *drafts, const GPtrArray *members,
+		const char *name);
 
 /* pmu.c: pmu_add_matching() and pmu_add_named() add nothing if nothing fits. */
 bool pmu_add_generic(struct parser *parser, GPtrArray *drafts, uint32_t type, uint64_t config);
@@ -110,6 +127,9 @@ bool tracepoint_add(struct parser *parser, GPtrArray *drafts, const char *at, co
 bool tracepoint_add_exact(struct parser *parser, GPtrArray *drafts, const char *system,
 			  const char *name);
 struct draft *marker_add(struct parser *parser, GPtrArray *drafts);
+
+/* breakpoint.c: reads what follows "mem:". */
+bool breakpoint_parse(struct parser *parser, GPtrArray *drafts);
 
 /* probe.c */
 bool probe_is_next(const struct parser *parser);

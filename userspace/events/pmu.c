@@ -116,13 +116,6 @@ static bool add_if_active(struct parser *parser, GPtrArray *drafts, struct pmu *
 	return load(parser, pmu) && (is_idle(pmu) || add_draft(parser, drafts, pmu));
 }
 
-/* Going by the name spares a read for each of a server's hundred uncore PMUs. */
-static bool may_be_core(const struct pmu *pmu)
-{
-	return g_str_has_prefix(pmu->name, "cpu_") || g_str_has_prefix(pmu->name, "armv") ||
-	       g_str_has_prefix(pmu->name, "apple_");
-}
-
 bool pmu_is_core(const struct pmu *pmu)
 {
 	return pmu->type == PERF_TYPE_RAW || (pmu->cpus && !pmu->is_uncore);
@@ -147,7 +140,8 @@ static bool find_cores(struct parser *parser)
 	for (unsigned int i = 0; i < parser->pmus->len; i++) {
 		struct pmu *pmu = parser->pmus->pdata[i];
 
-		if (!may_be_core(pmu))
+		/* Going by the name spares a read for each of a server's hundred uncore PMUs. */
+		if (!source_may_name_cores(pmu->name))
 			continue;
 		if (!load(parser, pmu))
 			return false;

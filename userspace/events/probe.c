@@ -5,8 +5,7 @@
 
 #include "events/parser.h"
 
-#define NAME_CHARS	G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
-#define BLANKS		" \t"
+#define NAME_CHARS	LETTERS G_CSET_DIGITS "_"
 
 /* The kernel allows 63, and a name may yet get a suffix. */
 #define MAX_NAME	48
@@ -109,11 +108,8 @@ static bool parse_site(struct parser *parser, struct probe *probe, const char *e
 	length = MIN(strcspn(parser->at, BLANKS), (size_t)(end - parser->at));
 	if (!length)
 		return parser_fail(parser, parser->at, "expected a symbol or an address to probe");
-	probe->place = g_strndup(parser->at, length);
-	parser->at += length;
-
-	probe->arguments = g_strstrip(g_strndup(parser->at, end - parser->at));
-	parser->at = end;
+	probe->place = take_span(parser, length);
+	probe->arguments = g_strstrip(take_span(parser, end - parser->at));
 	return true;
 }
 

@@ -97,7 +97,9 @@ static struct callgraph_choice choose_callgraph(const struct options *options,
 						const struct draft *draft)
 {
 	struct callgraph_choice choice = {
-		options->callgraph, options->stack_size, options->max_stack
+		.mode = options->callgraph,
+		.stack_size = options->stack_size,
+		.max_stack = options->max_stack,
 	};
 
 	if (draft->has_callgraph)

@@ -107,3 +107,9 @@ GPtrArray *source_pmu_events(struct event_source *source, const char *pmu, GErro
 {
 	return without(source_list(source, error, PMU_ROOT "/%s/events", pmu), is_description);
 }
+
+bool source_may_name_cores(const char *pmu)
+{
+	return g_str_has_prefix(pmu, "cpu_") || g_str_has_prefix(pmu, "armv") ||
+	       g_str_has_prefix(pmu, "apple_");
+}

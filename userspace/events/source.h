@@ -22,4 +22,7 @@ GPtrArray *source_tracepoints(struct event_source *source, const char *system, G
 /* The events that @pmu names, without the files that only describe them. */
 GPtrArray *source_pmu_events(struct event_source *source, const char *pmu, GError **error);
 
+/* Whether @pmu is named like the PMU of one kind of core, where there can be several. */
+bool source_may_name_cores(const char *pmu);
+
 #endif

@@ -10,14 +10,10 @@
  *
  * After the closing slash, the colon may be left out.
  */
-#include <linux/hw_breakpoint.h>
-
 #include "events/generic.h"
 #include "events/parser.h"
 
-#define LETTERS		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define WORD_CHARS	LETTERS G_CSET_DIGITS "_-.*?[]!"
-#define BLANKS		" \t"
 
 /* One event's text. A glob, or a name that several PMUs know, makes many drafts of it. */
 struct phrase {
@@ -42,12 +38,6 @@ static bool take(struct parser *parser, char c)
 		return false;
 	parser->at++;
 	return true;
-}
-
-static char *take_span(struct parser *parser, size_t length)
-{
-	parser->at += length;
-	return g_strndup(parser->at - length, length);
 }
 
 static char *take_word(struct parser *parser, const char *expected)
@@ -135,66 +125,6 @@ static bool parse_modifiers(struct parser *parser, GPtrArray *drafts, bool of_gr
 	return true;
 }
 
-static bool take_number(struct parser *parser, uint64_t *number)
-{
-	g_autofree char *text = take_span(parser, strspn(parser->at, LETTERS G_CSET_DIGITS));
-
-	return value_number(text, number) ||
-	       parser_fail(parser, parser->at - strlen(text), "expected a number such as 0x1000");
-}
-
-static bool parse_access(struct parser *parser, uint32_t *access)
-{
-	const char *start = parser->at;
-
-	*access = HW_BREAKPOINT_RW;
-	if (*start != ':' || !strspn(start + 1, "rwx"))
-		return true;
-
-	*access = 0;
-	for (parser->at++; strspn(parser->at, "rwx"); parser->at++)
-		*access |= *parser->at == 'r' ? HW_BREAKPOINT_R :
-			   *parser->at == 'w' ? HW_BREAKPOINT_W : HW_BREAKPOINT_X;
-
-	if ((*access & HW_BREAKPOINT_X) && *access != HW_BREAKPOINT_X)
-		return parser_fail(parser, start + 1, "x goes without r and w; use two events");
-	return true;
-}
-
-static bool parse_breakpoint(struct parser *parser, GPtrArray *drafts)
-{
-	bool long_is_8 = !g_strcmp0(parser->source->machine, "x86_64");
-	uint64_t address, length = 0;
-	struct draft *draft;
-	uint32_t access;
-
-	if (!take_number(parser, &address))
-		return false;
-	if (parser->at[0] == '/' && g_ascii_isdigit(parser->at[1])) {
-		const char *at = ++parser->at;
-
-		if (!take_number(parser, &length))
-			return false;
-		if (!length)
-			return parser_fail(parser, at, "give a length of 1, 2, 4 or 8 bytes");
-	}
-	if (!parse_access(parser, &access))
-		return false;
-
-	draft = draft_add(parser, drafts, PERF_TYPE_BREAKPOINT, 0);
-	if (!draft)
-		return false;
-
-	/* x86 wants the size of a long for an instruction; others, the instruction's. */
-	if (!length)
-		length = access == HW_BREAKPOINT_X && long_is_8 ? 8 : 4;
-	draft->event.attr.bp_addr = address;
-	draft->event.attr.bp_len = length;
-	draft->event.attr.bp_type = access;
-	draft->event.attr.sample_period = 1;
-	return true;
-}
-
 static bool parse_tracepoint(struct parser *parser, struct phrase *phrase)
 {
 	g_autofree char *name = take_word(parser, "a tracepoint's name");
@@ -237,7 +167,7 @@ static bool parse_head(struct parser *parser, struct phrase *phrase)
 		return false;
 
 	if (g_str_equal(phrase->word, "mem") && take(parser, ':'))
-		return parse_breakpoint(parser, phrase->drafts);
+		return breakpoint_parse(parser, phrase->drafts);
 	if (generic_find(phrase->word, &type, &config))
 		return pmu_add_generic(parser, phrase->drafts, type, config);
 	if (*parser->at == ':' &&
@@ -327,63 +257,6 @@ static bool parse_event(struct parser *parser, GPtrArray *drafts)
 	return ok;
 }
 
-/* The PMU that ties @draft to some CPUs, or NULL. */
-static struct pmu *bound_pmu(const struct draft *draft)
-{
-	return draft->event.cpus ? draft->pmu : NULL;
-}
-
-/* Adds a group of copies of those @members that can run with @pmu. */
-static bool add_group(struct parser *parser, GPtrArray *drafts, const GPtrArray *members,
-		      const struct pmu *pmu, const char *name)
-{
-	struct event *leader = NULL;
-
-	for (unsigned int i = 0; i < members->len; i++) {
-		struct draft *draft = members->pdata[i];
-
-		if (bound_pmu(draft) && bound_pmu(draft) != pmu)
-			continue;
-		draft = draft_add_copy(parser, drafts, draft);
-		if (!draft)
-			return false;
-
-		draft_set_cpus(draft, pmu ? pmu->cpus : NULL);
-		draft->event.leader = leader;
-		if (leader) {
-			draft->event.attr.pinned = 0;
-			draft->event.attr.exclusive = 0;
-		} else {
-			leader = &draft->event;
-			leader->group_name = *name ? g_strdup(name) : NULL;
-		}
-	}
-	return true;
-}
-
-/* The kernel has no group across PMUs, so {cycles,instructions} on a hybrid is two groups. */
-static bool add_groups(struct parser *parser, GPtrArray *drafts, const GPtrArray *members,
-		       const char *name)
-{
-	g_autoptr(GPtrArray) pmus = g_ptr_array_new();
-
-	for (unsigned int i = 0; i < members->len; i++) {
-		struct pmu *pmu = bound_pmu(members->pdata[i]);
-
-		if (pmu && !g_ptr_array_find(pmus, pmu, NULL))
-			g_ptr_array_add(pmus, pmu);
-	}
-	if (!pmus->len)
-		g_ptr_array_add(pmus, NULL);
-
-	/* Only the copies count towards the limit. */
-	parser->drafts -= members->len;
-	for (unsigned int i = 0; i < pmus->len; i++)
-		if (!add_group(parser, drafts, members, pmus->pdata[i], name))
-			return false;
-	return true;
-}
-
 static bool parse_member(struct parser *parser, GPtrArray *members)
 {
 	const struct event *last;
@@ -415,7 +288,7 @@ static bool parse_group(struct parser *parser, GPtrArray *drafts, size_t name_le
 	if (take(parser, ':') && !parse_modifiers(parser, members, true))
 		return false;
 	skip_blanks(parser);
-	return add_groups(parser, drafts, members, name);
+	return groups_add(parser, drafts, members, name);
 }
 
 bool syntax_parse(struct parser *parser, const char *text, GPtrArray *drafts)

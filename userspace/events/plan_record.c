@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The events of a recording: the user's, triggers, the marker, then tracking. */
+#include <errno.h>
+
+#include "events/planner.h"
+#include "events/sampling.h"
+
+#define COMMON_FIELDS	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
+			 PERF_SAMPLE_IDENTIFIER)
+
+static bool add_default(struct planner *planner)
+{
+	if (planner->drafts->len || planner->options->trace)
+		return true;
+	if (!syntax_parse(&planner->parser, "cycles", planner->drafts))
+		return false;
+
+	for (unsigned int i = 0; i < planner->drafts->len; i++) {
+		struct event *event = event_at(planner, i);
+
+		event->is_default = true;
+		/* Precision would cost -p an event for each thread. */
+		event->most_precise = !options_have_tasks(planner->options);
+	}
+	return true;
+}
+
+static bool add_triggers(struct planner *planner)
+{
+	const char *text = planner->options->switch_event;
+	unsigned int first = planner->drafts->len;
+
+	if (text && !syntax_parse(&planner->parser, text, planner->drafts))
+		return false;
+	for (unsigned int i = first; i < planner->drafts->len; i++)
+		event_at(planner, i)->is_trigger = true;
+	return true;
+}
+
+/* However often it was named, there is one marker event, after the user's. */
+static bool add_marker(struct planner *planner)
+{
+	bool needed = !planner->drafts->len, is_trigger = false;
+	struct draft *marker;
+
+	for (unsigned int i = planner->drafts->len; i--;) {
+		if (event_at(planner, i)->role != EVENT_MARKER)
+			continue;
+		needed = true;
+		is_trigger |= event_at(planner, i)->is_trigger;
+		g_ptr_array_remove_index(planner->drafts, i);
+		planner->parser.drafts--;
+	}
+
+	if (planner->options->no_markers)
+		return !needed || fail(planner->error, ERROR_USAGE,
+				       "this recording needs markers; remove --no-markers");
+	if (!planner->limits->has_markers)
+		return !needed || fail(planner->error, EOPNOTSUPP,
+				       "this target has no markers; choose other events with -e");
+
+	marker = marker_add(&planner->parser, planner->drafts);
+	if (marker)
+		marker->event.is_trigger = is_trigger;
+	return marker;
+}
+
+static bool wants_data_maps(const struct planner *planner)
+{
+	for (unsigned int i = 0; i < planner->drafts->len; i++)
+		if (event_at(planner, i)->attr.sample_type & PERF_SAMPLE_ADDR)
+			return true;
+	return sampling_wants_data(planner->options);
+}
+
+static bool add_tracking(struct planner *planner)
+{
+	struct draft *draft = draft_add(&planner->parser, planner->drafts, PERF_TYPE_SOFTWARE,
+					PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr *attr;
+
+	if (!draft)
+		return false;
+
+	draft->event.role = EVENT_TRACKING;
+	draft->event.name = g_strdup("dummy:u");
+	attr = &draft->event.attr;
+	attr->sample_period = 1;
+	attr->exclude_kernel = 1;
+	attr->exclude_hv = 1;
+	attr->mmap = 1;
+	attr->mmap2 = 1;
+	attr->comm = 1;
+	attr->comm_exec = 1;
+	attr->task = 1;
+	attr->ksymbol = 1;
+	attr->build_id = !planner->options->no_buildid;
+	attr->mmap_data = wants_data_maps(planner);
+	attr->context_switch = planner->options->switch_events;
+	return true;
+}
+
+/*
+ * The target follows tasks by a test in the overflow handler. Precise events
+ * bypass that, arm64 cannot step over a breakpoint with it, and a count read
+ * from a CPU-wide event would include every other task.
+ */
+static bool can_follow(const struct planner *planner)
+{
+	for (unsigned int i = 0; i < planner->drafts->len; i++) {
+		const struct draft *draft = planner->drafts->pdata[i];
+		const struct event *event = &draft->event;
+
+		if (event->attr.precise_ip || event->most_precise || draft->sample_read ||
+		    event->attr.type == PERF_TYPE_BREAKPOINT || draft->has_inherit)
+			return false;
+	}
+	return planner->limits->can_follow;
+}
+
+/* Readers parse every record's trailer by the first attr, so all must agree on it. */
+static void set_trailers(const struct planner *planner)
+{
+	const struct options *options = planner->options;
+	uint64_t fields = COMMON_FIELDS;
+
+	if (planner->scope == SCOPE_SYSTEM || options->sample_cpu || options->trace)
+		fields |= PERF_SAMPLE_CPU;
+	for (unsigned int i = 0; i < planner->drafts->len; i++)
+		fields |= event_at(planner, i)->attr.sample_type & PERF_SAMPLE_CPU;
+
+	for (unsigned int i = 0; i < planner->drafts->len; i++) {
+		struct perf_event_attr *attr = &event_at(planner, i)->attr;
+
+		attr->sample_type |= fields;
+		attr->sample_id_all = 1;
+		attr->use_clockid = options->use_clockid;
+		attr->clockid = options->use_clockid ? options->clockid : 0;
+	}
+}
+
+/* What the live log could only drop is better not recorded. */
+static bool fits_the_log(const struct planner *planner)
+{
+	uint64_t fields = 0;
+
+	for (unsigned int i = 0; i < planner->drafts->len; i++)
+		fields |= event_at(planner, i)->attr.sample_type;
+
+	if (fields & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK))
+		return fail(planner->error, ERROR_USAGE,
+			    "the live log has no branches or DWARF; use -g, or record -o -");
+	return !planner->options->switch_events ||
+	       fail(planner->error, ERROR_USAGE,
+		    "the live log has no --switch-events; use -e sched:sched_switch");
+}
+
+static bool build_record(struct planner *planner)
+{
+	if (!planner_add_chosen(planner) || !add_default(planner) ||
+	    !planner_set_cgroups(planner) || !add_triggers(planner) || !add_marker(planner) ||
+	    !sampling_configure(planner->drafts, planner->options, planner->parser.source,
+				planner->error) ||
+	    (planner->options->trace && !fits_the_log(planner)) || !add_tracking(planner))
+		return false;
+
+	planner->scope = planner_scope(planner);
+	if (planner->scope == SCOPE_THREADS && can_follow(planner))
+		planner->scope = SCOPE_FOLLOW;
+	set_trailers(planner);
+	return true;
+}
+
+struct plan *plan_record(const struct options *options, struct event_source *source,
+			 const struct plan_limits *limits, GError **error)
+{
+	return planner_run(build_record, options, source, limits, error);
+}
