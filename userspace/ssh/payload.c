@@ -10,8 +10,10 @@ static const struct {
 	const char *pattern;
 	u16 number;
 } machines[] = {
-	{ "x86_64", EM_X86_64 }, { "i?86", EM_386 }, { "aarch64*", EM_AARCH64 }, { "arm*", EM_ARM },
-	{ "riscv*", EM_RISCV }, { "ppc64*", EM_PPC64 }, { "s390*", EM_S390 }, { "mips*", EM_MIPS },
+	{ "x86_64", EM_X86_64 },	{ "i?86", EM_386 },
+	{ "aarch64*", EM_AARCH64 },	{ "arm*", EM_ARM },
+	{ "riscv*", EM_RISCV },		{ "ppc64*", EM_PPC64 },
+	{ "s390*", EM_S390 },		{ "mips*", EM_MIPS },
 };
 
 /* A shell runs a program that the kernel refuses as a script, so this is not left to the target. */

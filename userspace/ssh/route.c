@@ -77,7 +77,10 @@ static bool next(struct origin *origin, const u8 *resume, u64 deadline G_GNUC_UN
 void route_init(struct route *route, const char *name, struct job *job)
 {
 	*route = (struct route) {
-		.origin = { -1, next }, .key.present = true, .job = job, .name = name,
+		.origin = { .fd = -1, .next = next },
+		.key.present = true,
+		.job = job,
+		.name = name,
 	};
 	random_bytes(route->key.bytes, sizeof(route->key.bytes));
 }

@@ -10,7 +10,7 @@ struct route {
 	struct origin origin;
 	struct key key;
 	struct job *job;	/* hears when the session ends */
-	const char *name;	/* the host's, as the user gave it */
+	const char *name;	/* the target's, as the user gave it */
 	char *address;		/* where the target says that ssh reached it, or NULL */
 	u16 port;
 	char *folder, *socket;	/* our end of a tunnel, or NULL */

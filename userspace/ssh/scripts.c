@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <glib.h>
+#include <stdbool.h>
 
 #include "ssh/scripts.h"
 
@@ -32,11 +33,14 @@ static char *as_one_line(const char *prelude, const char *script)
 
 		if (!*c || *c == '#')
 			continue;
-		for (; *c; c++)
-			g_string_append_len(out, *c == '\\' ? "\\\\" : c, *c == '\\' ? 2 : 1);
+		for (; *c; c++) {
+			if (*c == '\\')
+				g_string_append_c(out, '\\');
+			g_string_append_c(out, *c);
+		}
 		g_string_append(out, "\\n");
 	}
-	return g_string_free(g_string_append_c(out, '\n'), FALSE);
+	return g_string_free(g_string_append_c(out, '\n'), false);
 }
 
 char *scripts_user(void)

@@ -15,9 +15,9 @@ static bool parse_target(struct ssh_start *ssh, const char **port, GError **erro
 	const char *user, *host;
 	char *at;
 
-	ssh->words = g_strdup(remote);
-	user = ssh->words;
-	at = strrchr(ssh->words, '@');
+	ssh->remote = g_strdup(remote);
+	user = ssh->remote;
+	at = strrchr(ssh->remote, '@');
 	*at = '\0';
 
 	/* ssh would take a leading dash for an option. */
@@ -270,5 +270,5 @@ void ssh_end(struct ssh_start *ssh)
 	route_clear(&ssh->route);
 	g_free(ssh->why_mini);
 	g_free(ssh->login);
-	g_free(ssh->words);
+	g_free(ssh->remote);
 }

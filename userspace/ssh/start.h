@@ -12,7 +12,7 @@ struct ssh_start {
 	struct job job;
 
 	const struct options *options;
-	char *words;		/* a copy of --remote, cut up */
+	char *remote;		/* a copy of --remote, cut up */
 	char *login;		/* [USER@]HOST */
 	enum { SSH_LOGGING_IN, SSH_GETTING_ROOT, SSH_LOADING, SSH_LISTENING } stage;
 	bool asked_password;
