@@ -5,7 +5,10 @@
 #include "mini/params.h"
 #include "pure/text.h"
 
-struct params params = { "", "", "", "", "", "", "", "", {}, {}, false, {} };
+struct params params = {
+	.dest = "", .listen = "", .once = "", .keyfile = "",
+	.events = "", .freq = "", .callgraph = "", .record = "",
+};
 
 static const struct {
 	const char *prefix;

@@ -5,8 +5,9 @@
 
 static struct held *held_as(struct holds *holds, u64 handle)
 {
-	return handle - 1 < holds->end && holds->all[handle - 1].in_use ? &holds->all[handle - 1] :
-									  NULL;
+	u64 index = handle - 1;
+
+	return index < holds->end && holds->all[index].in_use ? &holds->all[index] : NULL;
 }
 
 static int not_held(struct perfnet_request *req)
@@ -60,7 +61,9 @@ static struct held *place_for(struct holds *holds, const struct held *found)
 			 (held->inode || !memcmp(&held->id, &found->id, sizeof(held->id))))
 			return held;
 	}
-	return vacant ?: holds->end < PERFNET_MAX_HOLDS ? &holds->all[holds->end++] : NULL;
+	if (!vacant && holds->end < PERFNET_MAX_HOLDS)
+		vacant = &holds->all[holds->end++];
+	return vacant;
 }
 
 static int add(struct holds *holds, const struct perfnet_hold *hold, const char *path,

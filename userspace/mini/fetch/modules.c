@@ -46,7 +46,7 @@ static void make_digest(struct module *module)
 	sha256_digest(&hash, sizeof(module->digest), module->digest);
 }
 
-static bool holds(const struct module *module, u64 address)
+static bool covers(const struct module *module, u64 address)
 {
 	return address - module->start < module->size;
 }
@@ -54,7 +54,7 @@ static bool holds(const struct module *module, u64 address)
 /* The size in /proc/modules includes data, which need not lie after the text. */
 static void end_before(struct module *module, u64 address)
 {
-	if (address != module->start && holds(module, address))
+	if (address != module->start && covers(module, address))
 		module->size = address - module->start;
 }
 
@@ -131,7 +131,7 @@ static void place(struct modules *modules, struct module *new, u64 known, u64 si
 			end_before(new, other->start);
 	}
 	for (other = modules->first; other; other = other->next) {
-		if (other == new || (!holds(other, new->start) && !holds(new, other->start)))
+		if (other == new || (!covers(other, new->start) && !covers(new, other->start)))
 			continue;
 		if (other->unloaded == since && !other->seen)
 			new->loaded = now;
@@ -203,8 +203,11 @@ void modules_list(struct modules *modules, struct perfnet_buffer *out)
 	while (*link) {
 		const struct module *module = *link;
 		struct perfnet_module wire = {
-			htole64(module->serial), htole64(module->start), htole64(module->size),
-			htole64(module->loaded), htole64(module->unloaded), {}, {},
+			.serial = htole64(module->serial),
+			.start = htole64(module->start),
+			.size = htole64(module->size),
+			.loaded = htole64(module->loaded),
+			.unloaded = htole64(module->unloaded),
 		};
 
 		memcpy(wire.digest, module->digest, sizeof(wire.digest));

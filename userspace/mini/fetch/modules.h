@@ -37,7 +37,7 @@ static inline void modules_note_pass(struct modules *modules, u64 time)
 	modules->quiet_at = MAX(modules->quiet_at, time);
 }
 
-/* symbols.c */
+/* module_symbols.c */
 int modules_symbols(struct modules *modules, const struct keep_up *keep_up,
 		    struct perfnet_request *req);
 

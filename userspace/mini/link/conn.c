@@ -18,10 +18,11 @@ struct conn *conn_new(int fd, const struct address *peer)
 {
 	struct conn *conn = malloc(sizeof(*conn));
 
-	if (conn)
-		*conn = (struct conn) { fd, .peer = *peer, .heard = now_ms(), .spoke = now_ms() };
-	else
+	if (!conn) {
 		close(fd);
+		return NULL;
+	}
+	*conn = (struct conn) { .fd = fd, .peer = *peer, .heard = now_ms(), .spoke = now_ms() };
 	return conn;
 }
 

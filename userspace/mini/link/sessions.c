@@ -44,6 +44,7 @@ static void free_session(struct session *session)
 	free(session);
 }
 
+/* With no @conn, the session calls @peer. */
 static int start(const struct address *peer, struct conn *conn)
 {
 	struct session *session = malloc(sizeof(*session));
@@ -55,7 +56,7 @@ static int start(const struct address *peer, struct conn *conn)
 
 	*session = (struct session) {
 		.next = sessions,
-		.dials = peer == &params.dest_address,
+		.dials = !conn,
 		.bell = or_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
 		.ending = ending,
 		.offered = conn,

@@ -10,11 +10,11 @@
 /* Events can fire on our own traffic. After a burst, that costs 50 passes a second. */
 #define POLL_MS		20
 #define BURST		32
-#define HURRY_SHARE	10	/* which our own traffic does not fill */
+#define HURRY_SHARE	10	/* percent of a ring: more than our own traffic fills in a poll */
 
 #define AT_ONCE		64
 
-/* The rings wake us only when half full, so a small ring on each CPU rings for any task record. */
+/* The rings wake us only when half full, so each CPU has a small one that does for any exec. */
 struct bell {
 	int fd;
 	void *ring;

@@ -77,11 +77,12 @@ void recording_stop(struct recording *rec)
 void recording_prepare(const struct recording *rec, bool can_send,
 		       struct pollfd fds[RECORDING_FDS])
 {
+	int rings = can_send && !rec->pace.polling ? rec->stream.wakeups : -1;
+	int execs = can_send && !rec->pace.exec_seen ? rec->pace.execs : -1;
+
 	fds[UEVENTS] = (struct pollfd) { rec->uevents, POLLIN, 0 };
-	fds[RINGS] = (struct pollfd) { can_send && !rec->pace.polling ? rec->stream.wakeups : -1,
-				       POLLIN, 0 };
-	fds[EXECS] = (struct pollfd) { can_send && !rec->pace.exec_seen ? rec->pace.execs : -1,
-				       POLLIN, 0 };
+	fds[RINGS] = (struct pollfd) { rings, POLLIN, 0 };
+	fds[EXECS] = (struct pollfd) { execs, POLLIN, 0 };
 }
 
 static void take_changes(struct recording *rec, bool has_uevents)

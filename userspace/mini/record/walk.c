@@ -189,7 +189,7 @@ static int start(struct walk *walk, u32 only)
 
 int walk_piece(struct walk *walk, struct timebase *timebase, struct perfnet_request *req)
 {
-	struct piece piece = { walk, timebase, &req->out, 0, 0, 0 };
+	struct piece piece = { .walk = walk, .timebase = timebase, .out = &req->out };
 	struct perfnet_cursor cursor;
 	int err = perfnet_get_cursor(req, &cursor);
 
