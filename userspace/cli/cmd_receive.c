@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+/* perfnet receive: waits for a target to call, and records it. */
 #include "cli/commands.h"
 #include "link/door.h"
 #include "record/recorder.h"
 #include "util/message.h"
 
 #define WAIT_TIME	(200 * NS_PER_MS)
-#define LINGER_TIME	(3 * NS_PER_S)
+#define REJECT_TIME	(3 * NS_PER_S)
 
 int receive_from(struct origin *origin, const struct channel *channel,
 		 const struct options *options, const u8 *id, bool *rejected, GError **error)
@@ -41,7 +42,7 @@ int receive_from(struct origin *origin, const struct channel *channel,
  */
 static void reject_again(struct origin *door, const struct channel *first, const char *why)
 {
-	u64 deadline = now_ns() + LINGER_TIME;
+	u64 deadline = now_ns() + REJECT_TIME;
 	struct channel channel;
 	struct link *link;
 

@@ -72,8 +72,7 @@ int cmd_repair(const struct options *options)
 
 	if (repair.needed)
 		message_info("repaired %s: %" PRIu64 " records, and %" PRIu64
-			     " bytes after them dropped",
-			     path, repair.records, repair.dropped);
+			     " bytes after them dropped", path, repair.records, repair.dropped);
 	else
 		message_info("%s is whole already", path);
 	return EXIT_SUCCESS;

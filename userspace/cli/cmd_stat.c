@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/* perfnet stat: runs the workload, reads the counts, and hands them to the report. */
 #include "cli/commands.h"
 #include "measure/counters.h"
 #include "measure/probe.h"
 #include "measure/workload.h"
+#include "options/value.h"
 #include "stat/report.h"
 
 struct stat_job {
@@ -17,28 +19,17 @@ struct stat_job {
 	struct counters *counters;
 };
 
-static char *join_ids(const char *kind, const GArray *ids)
+static char *subject_of(const struct options *options, const struct plan *plan)
 {
-	GString *text = g_string_new(kind);
-	guint i;
+	g_autofree char *cpus = value_format_ids(options->cpus);
 
-	for (i = 0; i < ids->len; i++)
-		g_string_append_printf(text, "%s%u", i ? "," : "", g_array_index(ids, u32, i));
-	return g_string_free(text, false);
-}
-
-static char *subject_of(const struct stat_job *job)
-{
-	const struct options *options = job->options;
-
-	if (options->pids->len)
-		return join_ids("", options->pids);
-	if (options->tids->len)
-		return join_ids("", options->tids);
-	if (options->cpus->len)
-		return join_ids("CPU(s) ", options->cpus);
-	return job->plan->scope == SCOPE_SYSTEM ? g_strdup("system wide") :
-						  g_strjoinv(" ", options->args);
+	if (options_have_tasks(options))
+		return value_format_ids(options->pids->len ? options->pids : options->tids);
+	if (*cpus)
+		return g_strconcat("CPU(s) ", cpus, NULL);
+	if (plan->scope == SCOPE_SYSTEM)
+		return g_strdup("system wide");
+	return g_strjoinv(" ", options->args);
 }
 
 static GPtrArray *read_counts(struct stat_job *job, GError **error)
@@ -90,7 +81,6 @@ static bool show_interval(struct stat_job *job, u64 start, GError **error)
 	if (!readings || !target_time(job, &now, error))
 		return false;
 	report_interval(job->report, readings, now - start);
-	fflush(job->out);
 	return true;
 }
 
@@ -140,7 +130,7 @@ static bool run_once(struct stat_job *job, int *status, GError **error)
 	struct perfnet_begin begin = {
 		.flags = htole32(PERFNET_BEGIN_CLOCKID),
 		.clockid = htole32(CLOCK_MONOTONIC),
-		.resume_ms = htole32((u32)MIN(options->resume_timeout * 1000, UINT32_MAX)),
+		.resume_ms = htole32((u32)(options->resume_timeout * 1000)),
 	};
 	struct target *target = job->target;
 	struct plan_limits limits = {};
@@ -155,17 +145,17 @@ static bool run_once(struct stat_job *job, int *status, GError **error)
 		plan = plan_stat(options, &target->source, &limits, error);
 	job->plan = job->plan ?: plan;
 
-	job->counters = plan && workload_spawn(&job->workload, error) ?
-			counters_open(target, options, plan, job->workload.pid, error) : NULL;
+	if (plan && workload_spawn(&job->workload, error))
+		job->counters = counters_open(target, options, plan, job->workload.pid, error);
 	if (job->counters && !job->report) {
-		g_autofree char *subject = subject_of(job);
+		g_autofree char *subject = subject_of(options, plan);
 
 		job->report = report_new(options, plan, subject, job->out);
 	}
 	ok = job->counters && measure(job, status, error);
 
 	link_end(target->link, NULL);
-	counters_free(job->counters);
+	counters_free(g_steal_pointer(&job->counters));
 	if (plan != job->plan)
 		plan_free(plan);
 	return ok;
@@ -183,8 +173,11 @@ static FILE *open_report(const char *path, GError **error)
 
 int cmd_stat(struct target *target, const struct options *options, GError **error)
 {
-	struct stat_job job = { options, target, open_report(options->output, error), NULL, NULL,
-				{},	 NULL };
+	struct stat_job job = {
+		.options = options,
+		.target = target,
+		.out = open_report(options->output, error),
+	};
 	int status = EXIT_SUCCESS;
 	bool ok = job.out;
 	u32 run;

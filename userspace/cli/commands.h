@@ -5,12 +5,13 @@
 
 #include "link/target.h"
 
+/* These report their own errors. */
 int cmd_receive(const struct options *options);
 int cmd_serve(const struct options *options, struct origin *door);
 int cmd_keygen(const struct options *options);
 int cmd_repair(const struct options *options);
 
-/* These have a target already. After an error they return -1. */
+/* These have a target already. After an error they return -1, and set @error. */
 int cmd_record(struct target *target, const struct options *options, GError **error);
 int cmd_stat(struct target *target, const struct options *options, GError **error);
 int cmd_list(struct target *target, const struct options *options, GError **error);

@@ -10,11 +10,11 @@
 
 #define CONNECT_TIME	(10 * NS_PER_S)
 
-static const struct {
+static const struct handler {
 	int (*local)(const struct options *options);
 	int (*remote)(struct target *target, const struct options *options, GError **error);
 	bool records;
-} commands[] = {
+} handlers[] = {
 	[COMMAND_RECEIVE] = { .local = cmd_receive, .records = true },
 	[COMMAND_RECORD]  = { .remote = cmd_record, .records = true },
 	[COMMAND_TRACE]   = { .remote = cmd_record, .records = true },
@@ -42,7 +42,7 @@ static int run_on(struct origin *origin, struct job *job, const struct options *
 	target->job = job;
 	if (job)
 		target->link->wake_fd = shell_news_fd(job->shell);
-	status = commands[options->command].remote(target, options, error);
+	status = handlers[options->command].remote(target, options, error);
 	if (target->link->recording)
 		link_end(target->link, NULL);
 	target_free(target);
@@ -67,18 +67,19 @@ static int run_remote(const struct options *options, GError **error)
 
 static int run(const struct options *options, GError **error)
 {
+	const struct handler *handler = &handlers[options->command];
+
 	if (options->command == COMMAND_NONE)
 		return EXIT_SUCCESS;
 
 	message_set_level(options->verbosity);
 	if (options->command != COMMAND_REPAIR)
 		signals_init();
-	if (commands[options->command].records && !options->serve && !outputs_check(options, error))
+	if (handler->records && !options->serve && !outputs_check(options, error))
 		return -1;
 	if (!local_index(options->symfs, error))
 		return -1;
-	return commands[options->command].local ? commands[options->command].local(options) :
-						  run_remote(options, error);
+	return handler->local ? handler->local(options) : run_remote(options, error);
 }
 
 int main(int argc, char **argv)

@@ -11,7 +11,7 @@ struct totals {
 
 struct counter {
 	struct event *event;
-	bool open;		/* false if stat goes on without it */
+	bool open;		/* false if the measurement goes on without it */
 	u32 index;		/* on the target */
 	GArray *cpus;		/* of uint32_t; empty for any */
 	GArray *ids;		/* of u64, each once */
@@ -26,7 +26,7 @@ struct counters {
 	struct counter *all;	/* one for each event of the plan */
 	u32 len;
 	u32 nr_open;
-	bool following;
+	bool following;		/* the target watches tasks for us */
 };
 
 static inline u32 counter_places(const struct counter *counter)

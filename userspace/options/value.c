@@ -247,3 +247,12 @@ bool value_ids(const char *text, GArray *ids, GError **error)
 	sort_unique(ids);
 	return true;
 }
+
+char *value_format_ids(const GArray *ids)
+{
+	GString *text = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < ids->len; i++)
+		g_string_append_printf(text, "%s%u", i ? "," : "", g_array_index(ids, uint32_t, i));
+	return g_string_free(text, false);
+}

@@ -33,4 +33,7 @@ bool value_clock(const char *text, int *clockid, GError **error);
 bool value_cpus(const char *text, GArray *cpus, GError **error);
 bool value_ids(const char *text, GArray *ids, GError **error);
 
+/* The other way, for either. */
+char *value_format_ids(const GArray *ids);
+
 #endif

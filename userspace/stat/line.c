@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 
-#include "stat/report_line.h"
+#include "stat/line.h"
 #include "util/message.h"
 
 #define COUNT_WIDTH	18

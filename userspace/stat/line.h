@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One line of perf stat's output, as text, CSV or JSON. */
-#ifndef PERFNET_STAT_REPORT_LINE_H
-#define PERFNET_STAT_REPORT_LINE_H
+#ifndef PERFNET_STAT_LINE_H
+#define PERFNET_STAT_LINE_H
 
-#include "stat/report_metric.h"
+#include "stat/metric.h"
 
 struct stat_layout {
 	FILE *out;

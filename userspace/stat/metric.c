@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "events/generic.h"
-#include "stat/report_metric.h"
+#include "stat/metric.h"
 
 #define LOAD_MISS	(PERF_COUNT_HW_CACHE_RESULT_MISS << 16)
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The figures that perf stat derives from counts, such as instructions per cycle. */
-#ifndef PERFNET_STAT_REPORT_METRIC_H
-#define PERFNET_STAT_REPORT_METRIC_H
+#ifndef PERFNET_STAT_METRIC_H
+#define PERFNET_STAT_METRIC_H
 
 #include "events/events.h"
 

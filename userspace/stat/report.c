@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From readings to the figures of each line: differences, scaling, sums and means. */
-#include <inttypes.h>
 #include <math.h>
 #include <perfnet/wire.h>
 
+#include "stat/line.h"
 #include "stat/report.h"
-#include "stat/report_line.h"
+#include "util/io.h"
 #include "util/message.h"
 
-#define NS_PER_SECOND	UINT64_C(1000000000)
 #define HEADING_EVERY	25	/* intervals */
 
 /* A running mean and variance, by Welford's method. */
@@ -251,8 +250,8 @@ static void print_events(const struct report *report, const char *time, double e
 
 void report_interval(struct report *report, const GPtrArray *readings, uint64_t elapsed)
 {
-	g_autofree char *time = g_strdup_printf("%" PRIu64 ".%09" PRIu64, elapsed / NS_PER_SECOND,
-						elapsed % NS_PER_SECOND);
+	g_autofree char *time = g_strdup_printf("%llu.%09llu", elapsed / NS_PER_S,
+						elapsed % NS_PER_S);
 
 	if (is_text(report) && report->intervals % HEADING_EVERY == 0)
 		fprintf(report->layout.out, "#%15s %s%18s %*s events\n", "time",
@@ -270,7 +269,7 @@ void report_interval(struct report *report, const GPtrArray *readings, uint64_t 
 void report_add_run(struct report *report, const GPtrArray *readings, uint64_t elapsed)
 {
 	add_readings(report, readings);
-	series_add(&report->elapsed, (double)elapsed / NS_PER_SECOND);
+	series_add(&report->elapsed, (double)elapsed / NS_PER_S);
 
 	/* The next run counts from zero. */
 	visit_cells(report, forget_last);
@@ -312,7 +311,7 @@ void report_finish(struct report *report)
 
 	if (is_text(report))
 		print_heading(report);
-	print_events(report, NULL, report->elapsed.mean * NS_PER_SECOND);
+	print_events(report, NULL, report->elapsed.mean * NS_PER_S);
 	if (is_text(report))
 		print_elapsed(report);
 	fflush(report->layout.out);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The live log: a line for each sample and each loss, on stdout. */
+/* The live log: a line for each sample and each loss. */
 #ifndef PERFNET_TRACE_PRINTER_H
 #define PERFNET_TRACE_PRINTER_H
 
