@@ -7,6 +7,7 @@ import re
 import secrets
 import socket
 import subprocess
+import time
 
 import pytest
 
@@ -110,6 +111,31 @@ def test_once_serves_one_host_with_the_key_from_stdin(guest, ending):
         peer.end()
         peer.close()
         job.wait()
+
+
+def assert_hangs_up_gently(peer):
+    """Input after the end of the stream would draw a reset from a socket that is closed."""
+    assert peer.link.sock.recv(1) == b""
+    for _ in range(3):
+        peer.link.send(wire.Type.ACK)
+        time.sleep(0.1)
+
+
+def test_a_last_frame_is_not_followed_by_a_reset(guest):
+    with contextlib.closing(Module(guest)) as module:
+        module.listen()
+        first, *_ = [module.dial() for _ in range(16)]
+        extra = module.dial()
+        assert refusal(extra.grant).errno == errno.EUSERS
+        assert first.grant() == wire.GRANT_PROBES
+        assert_hangs_up_gently(extra)
+
+        first.begin()
+        guest.run("mini_signal TERM")
+        first.wait_for(lambda: first.state[0] & wire.STATE_ENDING, "the end")
+        first.end()
+        assert_hangs_up_gently(first)
+        guest.run("mini_wait")
 
 
 def test_what_it_cannot_do_is_explained(remote):

@@ -160,3 +160,16 @@ int conn_receive(struct conn *conn, struct perfnet_incoming *frame, bool acks_on
 	perfnet_framer_skip(framer, frame);
 	return 1;
 }
+
+u64 conn_part(struct conn *conn)
+{
+	shutdown(conn->fd, SHUT_WR);
+	return conn->spoke + CONN_PARTING_MS;
+}
+
+bool conn_parted(struct conn *conn)
+{
+	u8 unused[4096];
+
+	return conn_read(conn, unused, sizeof(unused)) < 0;
+}

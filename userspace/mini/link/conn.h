@@ -10,6 +10,7 @@
 #include "pure/framer.h"
 
 #define CONN_BULK_PARTS	3
+#define CONN_PARTING_MS	2000
 
 struct conn {
 	int fd;
@@ -47,5 +48,13 @@ int conn_send_error(struct conn *conn, struct perfnet_request *req, int err);
 
 /* 1 with a frame, 0 if there is none yet, or -EBADMSG for a broken seal. */
 int conn_receive(struct conn *conn, struct perfnet_incoming *frame, bool acks_only);
+
+/*
+ * Closing a socket that has or gets input resets it, which can take our last
+ * frame from the host. So send the end of the stream, then drop input until
+ * conn_parted(), or until the time that conn_part() returns.
+ */
+u64 conn_part(struct conn *conn);
+bool conn_parted(struct conn *conn);
 
 #endif

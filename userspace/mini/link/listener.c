@@ -6,9 +6,14 @@
 #define BACKLOG		256
 #define RETRY_MS	100
 
+struct caller {
+	struct greeting greeting;	/* the slot is free when this has no conn */
+	bool refused;			/* and kept until it has read why */
+};
+
 static int door = -1;
-static u64 closed_until;			/* after an accept that failed */
-static struct greeting slots[LISTENER_SLOTS];	/* free when conn is NULL */
+static u64 closed_until;	/* after an accept that failed */
+static struct caller callers[LISTENER_SLOTS];
 
 int listener_open(const struct address *address)
 {
@@ -32,34 +37,39 @@ u64 listener_prepare(struct pollfd fds[LISTENER_FDS])
 	u64 until = open ? NEVER : closed_until;
 
 	for (int i = 0; i < LISTENER_SLOTS; i++) {
-		fds[i] = (struct pollfd) { slots[i].conn ? slots[i].conn->fd : -1, POLLIN, 0 };
-		if (slots[i].conn)
-			until = MIN(until, slots[i].deadline);
+		const struct greeting *greeting = &callers[i].greeting;
+
+		fds[i] = (struct pollfd) { greeting->conn ? greeting->conn->fd : -1, POLLIN, 0 };
+		if (greeting->conn)
+			until = MIN(until, greeting->deadline);
 	}
 	fds[LISTENER_SLOTS] = (struct pollfd) { open ? door : -1, POLLIN, 0 };
 	return until;
 }
 
-static void vacate(struct greeting *slot)
+static void vacate(struct caller *caller)
 {
-	conn_free(slot->conn);
-	slot->conn = NULL;
+	conn_free(caller->greeting.conn);
+	*caller = (struct caller) {};
 }
 
 /* Idle callers must not lock a host out, so those that sent a hello make room last. */
-static u64 worth(const struct greeting *slot)
+static u64 worth(const struct caller *caller)
 {
-	if (!slot->conn)
+	const struct greeting *greeting = &caller->greeting;
+
+	if (!greeting->conn)
 		return 0;
-	return slot->deadline | (u64)(slot->received >= sizeof(struct perfnet_hello)) << 63;
+	return greeting->deadline | (u64)(greeting->received >= sizeof(struct perfnet_hello)) << 63;
 }
 
 static void accept_one(void)
 {
-	struct greeting *slot = slots;
+	struct caller *caller = callers;
 	struct address peer = {};
 	socklen_t len = sizeof(peer.v6);
 	int fd = accept4(door, &peer.any, &len, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct conn *conn;
 
 	if (fd < 0) {
 		closed_until = now_ms() + RETRY_MS;
@@ -67,31 +77,46 @@ static void accept_one(void)
 	}
 
 	for (int i = 1; i < LISTENER_SLOTS; i++) {
-		if (worth(&slots[i]) < worth(slot))
-			slot = &slots[i];
+		if (worth(&callers[i]) < worth(caller))
+			caller = &callers[i];
 	}
-	vacate(slot);
+	vacate(caller);
 	address_set_name(&peer);
-	slot->conn = conn_new(fd, &peer);
-	if (slot->conn && greeting_start(slot, slot->conn, NULL))
-		vacate(slot);
+	conn = conn_new(fd, &peer);
+	if (conn && greeting_start(&caller->greeting, conn, NULL))
+		vacate(caller);
+}
+
+/* Returns false when the caller needs its slot no more. */
+static bool attend(struct caller *caller)
+{
+	struct greeting *greeting = &caller->greeting;
+	int ret;
+
+	if (caller->refused)
+		return !conn_parted(greeting->conn) && now_ms() < greeting->deadline;
+
+	ret = greeting_step(greeting);
+	if (ret <= 0)
+		return !ret;
+
+	if (sessions_accept(greeting->conn, greeting->theirs.hello.resume)) {
+		greeting->conn = NULL;
+		return false;
+	}
+	caller->refused = true;
+	greeting->deadline = conn_part(greeting->conn);
+	return true;
 }
 
 void listener_step(const struct pollfd fds[LISTENER_FDS])
 {
 	for (int i = 0; i < LISTENER_SLOTS; i++) {
-		struct greeting *slot = &slots[i];
-		int ret;
+		const struct greeting *greeting = &callers[i].greeting;
 
-		if (!slot->conn || (!fds[i].revents && now_ms() < slot->deadline))
-			continue;
-		ret = greeting_step(slot);
-		if (ret > 0) {
-			sessions_accept(slot->conn, slot->theirs.hello.resume);
-			slot->conn = NULL;
-		} else if (ret) {
-			vacate(slot);
-		}
+		if (greeting->conn && (fds[i].revents || now_ms() >= greeting->deadline) &&
+		    !attend(&callers[i]))
+			vacate(&callers[i]);
 	}
 	if (fds[LISTENER_SLOTS].revents)
 		accept_one();

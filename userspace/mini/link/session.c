@@ -172,6 +172,16 @@ int session_keep_up(void *data)
 	return conn->error;
 }
 
+/* The last frame may be the reply to END, or a refusal. */
+static void part(struct session *session)
+{
+	struct conn *conn = session->conn;
+	u64 deadline = conn_part(conn);
+
+	while (!conn_parted(conn) && !session->aborted && now_ms() < deadline)
+		sleep_on(session, conn->fd, POLLIN, false, deadline);
+}
+
 static int serve(struct session *session)
 {
 	session->conn->stalled = stalled;
@@ -183,8 +193,10 @@ static int serve(struct session *session)
 		u64 until;
 
 		expire(session);
-		if (!err && !session->recording && session->ending)
+		if (!err && !session->recording && session->ending) {
+			part(session);
 			return 0;
+		}
 
 		err = err ?: transmit(session, &until);
 		if (err)

@@ -50,8 +50,10 @@ struct session {
 int sessions_init(void);
 int sessions_bell(void);	/* readable when a session has ended */
 int sessions_dial(void);
-void sessions_accept(struct conn *conn, const u8 resume[PERFNET_ID_SIZE]);
 void sessions_end(void);
+
+/* Takes over @conn; or tells the host why not, and returns false. */
+bool sessions_accept(struct conn *conn, const u8 resume[PERFNET_ID_SIZE]);
 
 /* Reaps threads, and gives up on hosts that have had their time. Returns whether any is left. */
 bool sessions_supervise(u64 deadline);

@@ -112,28 +112,11 @@ static bool offer(struct session *session, struct conn *conn, const u8 *resume)
 	return match;
 }
 
-void sessions_accept(struct conn *conn, const u8 resume[PERFNET_ID_SIZE])
+/* The host takes this as the answer to its first request. */
+static void refuse(struct conn *conn, int err)
 {
 	struct perfnet_request req = {};
-	int err, count = 0;
 
-	for (struct session *session = sessions; session; session = session->next) {
-		if (session->dials || session->done)
-			continue;
-		if (offer(session, conn, resume))
-			return;
-		count++;
-	}
-
-	if (*params.once && have_started)
-		err = -EKEYEXPIRED;
-	else
-		err = count < MOST_SESSIONS ? start(&conn->peer, conn) : -EUSERS;
-	have_started = true;
-	if (!err)
-		return;
-
-	/* The host takes this as the answer to its first request. */
 	if (err == -EUSERS)
 		perfnet_refuse(&req, err, "the target serves %d hosts already, which is its limit",
 			       MOST_SESSIONS);
@@ -144,7 +127,28 @@ void sessions_accept(struct conn *conn, const u8 resume[PERFNET_ID_SIZE])
 	log_error("refused %s: %s", conn->peer.name, req.why);
 	conn_send_error(conn, &req, err);
 	perfnet_buffer_free(&req.out);
-	conn_free(conn);
+}
+
+bool sessions_accept(struct conn *conn, const u8 resume[PERFNET_ID_SIZE])
+{
+	int err, count = 0;
+
+	for (struct session *session = sessions; session; session = session->next) {
+		if (session->dials || session->done)
+			continue;
+		if (offer(session, conn, resume))
+			return true;
+		count++;
+	}
+
+	if (*params.once && have_started)
+		err = -EKEYEXPIRED;
+	else
+		err = count < MOST_SESSIONS ? start(&conn->peer, conn) : -EUSERS;
+	have_started = true;
+	if (err)
+		refuse(conn, err);
+	return !err;
 }
 
 void sessions_end(void)
