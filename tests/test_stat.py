@@ -73,6 +73,11 @@ def test_intervals_add_up_to_the_total(remote):
     assert sum(counts) == 80 and len(times) > 2 and list(times) == sorted(set(times))
 
 
+def test_each_run_in_intervals_counts_from_zero(remote):
+    done = remote.run("stat", "-x,", "-I", "60000", "-r", "2", *NUMBERED, "count", "20")
+    assert [row[1] for row in rows(done.stderr)] == ["20", "20"]
+
+
 def test_repeats_and_an_output_file(host, remote):
     done = remote.run("stat", "-r", "3", "-o", "counts", "-e", "kprobe:icmp_rcv", *NUMBERED,
                       "sh", "-c", "echo run; count 20 >&2")

@@ -116,11 +116,12 @@ static bool measure(struct stat_job *job, int *status, GError **error)
 		return false;
 
 	readings = read_counts(job, error);
-	if (readings && job->options->interval_ms)
+	if (!readings)
+		return false;
+	if (job->options->interval_ms)
 		report_interval(job->report, readings, end - start);
-	else if (readings)
-		report_add_run(job->report, readings, end - start);
-	return readings;
+	report_add_run(job->report, readings, end - start);
+	return true;
 }
 
 /* Each run is a recording of its own, with a new command and new probes. */

@@ -22,6 +22,7 @@ struct report *report_new(const struct options *options, const struct plan *plan
 /*
  * @readings has a GArray of struct reading for each event of the plan, empty
  * if the target does not support it. @elapsed counts ns from the run's start.
+ * Every run ends with report_add_run(), also one that is shown in intervals.
  */
 void report_interval(struct report *report, const GPtrArray *readings, uint64_t elapsed);
 void report_add_run(struct report *report, const GPtrArray *readings, uint64_t elapsed);
