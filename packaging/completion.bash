@@ -42,7 +42,7 @@ _perfnet_value_of()
 _perfnet_value()
 {
 	case $1 in
-	FILE) _filedir ;;
+	FILE | PATH) _filedir ;;
 	DIR) _filedir -d ;;
 	TARGET) _known_hosts_real -a -- "$cur" ;;
 	MODE) _perfnet_offer -W 'fp dwarf lbr' ;;

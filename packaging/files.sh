@@ -52,7 +52,7 @@ host()
 	place_in include/perfnet include/uapi/perfnet/*.h userspace/include/perfnet/*.h
 	place_in share/man/man1 "$BUILD/man/perfnet.1"
 	place_in share/man/man3 "$BUILD/man/perf_printf.3"
-	place_in share/doc/perfnet docs/*.md
+	place_in share/doc/perfnet docs/*.md docs/*.png docs/*.svg
 	place 644 packaging/completion.bash share/bash-completion/completions/perfnet
 	fill_in packaging/perfnet-receive.service.in lib/systemd/system/perfnet-receive.service
 }

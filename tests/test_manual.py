@@ -78,6 +78,7 @@ def test_completion_offers_a_commands_options(command):
     ("--remote h record -ago a", "a.data a.folder"),
     ("--remote h record ls -", ""),
     ("--remote h record -- -", ""),
+    ("--module a", "a.data a.folder"),
     ("receive --serve a", "a.folder"),
     ("receive -F ", ""),
     ("repair a.d", "a.data"),
