@@ -211,7 +211,6 @@ static int work_on(struct perfnet_session *session, struct perfnet_request *req,
 	unsigned long allowed = time_allowed(req->type);
 	int err;
 
-	perfnet_session_busy(session);
 	if (allowed)
 		queue_delayed_work(system_long_wq, &session->watchdog, allowed);
 	if (req->type == PERFNET_READ)

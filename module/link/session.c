@@ -17,15 +17,29 @@
 #define LOCAL_NEWS	(BIT(PERFNET_NEWS_SOCKET) | BIT(PERFNET_NEWS_STATE) | \
 			 BIT(PERFNET_NEWS_HOTPLUG))
 
-void perfnet_session_progress(struct perfnet_session *session)
+/*
+ * Every wait for the host goes through here, and only these use up rmmod's
+ * patience: our own work, such as a long RCU grace period, is not the host's fault.
+ */
+static void doze(struct perfnet_session *session, unsigned long news, unsigned long until)
 {
-	WRITE_ONCE(session->progress, jiffies);
+	unsigned long start = jiffies;
+
+	if (!test_bit(PERFNET_SESSION_ENDING, &session->flags)) {
+		perfnet_sleep(&session->waker, news, until);
+	} else if (session->waited >= PERFNET_PATIENCE) {
+		set_bit(PERFNET_SESSION_ABORTED, &session->flags);
+	} else {
+		perfnet_sleep(&session->waker, news,
+			      perfnet_sooner(until, start + PERFNET_PATIENCE - session->waited));
+		session->waited += jiffies - start;
+	}
 }
 
-/* Our own work, such as a long RCU grace period, is no reason to give the host up. */
-void perfnet_session_busy(struct perfnet_session *session)
+/* Deaf to news, so that a real-time thread leaves its CPU. */
+static void nap(struct perfnet_session *session)
 {
-	WRITE_ONCE(session->progress, jiffies + PERFNET_PATIENCE_IN_ALL);
+	doze(session, 0, jiffies + 1);
 }
 
 /*
@@ -65,24 +79,17 @@ static void abandon_recording(struct perfnet_session *session, const char *why)
 /* What must not wait for the socket. Safe in the middle of a send. */
 static void look_around(struct perfnet_session *session)
 {
-	bool ending, stops;
-
 	perfnet_take_news(&session->waker, PERFNET_NEWS_STATE);
-	if (!session->recording) {
-		/* The last recording's may be left. */
-		perfnet_take_news(&session->waker, PERFNET_NEWS_RINGS);
-		perfnet_take_news(&session->waker, PERFNET_NEWS_EXEC);
-		perfnet_take_news(&session->waker, PERFNET_NEWS_HOTPLUG);
+	if (session->recording) {
+		perfnet_recording_tend(session->recording,
+				       test_bit(PERFNET_SESSION_ENDING, &session->flags));
 		return;
 	}
 
-	ending = test_bit(PERFNET_SESSION_ENDING, &session->flags);
-	stops = ending && !session->recording->stopped;
-	if (stops)
-		perfnet_session_busy(session);
-	perfnet_recording_tend(session->recording, ending);
-	if (stops)
-		perfnet_session_progress(session);
+	/* The last recording's may be left. */
+	perfnet_take_news(&session->waker, PERFNET_NEWS_RINGS);
+	perfnet_take_news(&session->waker, PERFNET_NEWS_EXEC);
+	perfnet_take_news(&session->waker, PERFNET_NEWS_HOTPLUG);
 }
 
 static void expire(struct perfnet_session *session)
@@ -102,8 +109,7 @@ bool perfnet_session_over(struct perfnet_session *session)
 
 void perfnet_session_idle(struct perfnet_session *session, unsigned long until)
 {
-	perfnet_sleep(&session->waker, LOCAL_NEWS,
-		      session->cut ? perfnet_sooner(until, session->expires) : until);
+	doze(session, LOCAL_NEWS, session->cut ? perfnet_sooner(until, session->expires) : until);
 	perfnet_take_news(&session->waker, PERFNET_NEWS_SOCKET);
 	look_around(session);
 	expire(session);
@@ -133,9 +139,9 @@ static int receive(struct perfnet_session *session, bool acks_only)
 		ret = perfnet_session_handle(session, &frame);
 	} while (!ret && !perfnet_request_known(frame.type) && --budget);
 
-	/* A flood of acks must not keep a real-time thread on its CPU. */
+	/* A flood of acks. */
 	if (!budget)
-		schedule_timeout_idle(1);
+		nap(session);
 	return ret ?: 1;
 }
 
@@ -149,11 +155,11 @@ static int stalled(struct perfnet_conn *conn)
 	if (session->stalled_at != conn->bytes_sent)
 		perfnet_session_progress(session);
 	else if (sk_stream_is_writeable(conn->sock->sk))
-		schedule_timeout_idle(1);
+		nap(session);
 	session->stalled_at = conn->bytes_sent;
 	session->was_stalled = true;
 
-	perfnet_sleep(&session->waker, LOCAL_NEWS, jiffies + HZ);
+	doze(session, LOCAL_NEWS, jiffies + HZ);
 	perfnet_take_news(&session->waker, PERFNET_NEWS_SOCKET);
 	look_around(session);
 	ret = receive(session, true);
@@ -201,7 +207,7 @@ static int serve(struct perfnet_session *session)
 			session->was_stalled = false;
 			set_bit(PERFNET_NEWS_SOCKET, &session->waker.news);
 		}
-		perfnet_sleep(&session->waker, session->cut ? LOCAL_NEWS : ~0UL, until);
+		doze(session, session->cut ? LOCAL_NEWS : ~0UL, until);
 	}
 }
 

@@ -32,8 +32,7 @@ struct perfnet_session {
 	struct task_struct *task;
 	struct perfnet_waker waker;
 	unsigned long flags;
-	unsigned long progress;		/* jiffies when the host last did real work */
-	unsigned long asked;		/* when our patience began; under the list's lock */
+	unsigned long waited;		/* jiffies slept while ending, since the last progress */
 	struct delayed_work watchdog;
 
 	bool dials;
@@ -76,9 +75,13 @@ void perfnet_session_done(struct perfnet_session *session);
 int perfnet_session_main(void *data);
 void perfnet_session_set_recording(struct perfnet_session *session,
 				   struct perfnet_recording *recording);
-void perfnet_session_progress(struct perfnet_session *session);
-void perfnet_session_busy(struct perfnet_session *session);	/* until the next progress */
 void perfnet_session_set_urgent(bool urgent);
+
+/* The host has done real work, which renews rmmod's patience. */
+static inline void perfnet_session_progress(struct perfnet_session *session)
+{
+	session->waited = 0;
+}
 
 /* True when the session has no reason left to wait for a connection. */
 bool perfnet_session_over(struct perfnet_session *session);

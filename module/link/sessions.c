@@ -66,7 +66,6 @@ static int start(const union perfnet_address *peer, struct perfnet_conn *conn,
 	session->dials = !conn;
 	session->once = once;
 	session->offered = conn;
-	session->progress = jiffies;
 	mutex_init(&session->lock);
 	perfnet_waker_init(&session->waker);
 	INIT_DELAYED_WORK(&session->watchdog, perfnet_session_interrupt);
@@ -154,12 +153,6 @@ static void tell(struct perfnet_session *session, enum perfnet_session_flag flag
 	perfnet_wake(&session->waker, PERFNET_NEWS_STATE);
 }
 
-static void ask_to_end(struct perfnet_session *session)
-{
-	session->asked = jiffies;
-	tell(session, PERFNET_SESSION_ENDING);
-}
-
 void perfnet_sessions_end(bool dialling)
 {
 	struct perfnet_session *session;
@@ -167,31 +160,22 @@ void perfnet_sessions_end(bool dialling)
 	mutex_lock(&sessions_lock);
 	list_for_each_entry(session, &sessions, node) {
 		if (session->dials == dialling)
-			ask_to_end(session);
+			tell(session, PERFNET_SESSION_ENDING);
 	}
 	mutex_unlock(&sessions_lock);
 }
 
-/* Aborts those of @once that have had their time. Returns whether any is left. */
-static bool supervise(struct perfnet_once *once, unsigned long deadline, unsigned long slept)
+/* Whether a session of @once is still ending. With @overdue, each such is aborted. */
+static bool still_ending(struct perfnet_once *once, bool overdue)
 {
 	struct perfnet_session *session;
 	bool left = false;
 
 	mutex_lock(&sessions_lock);
 	list_for_each_entry(session, &sessions, node) {
-		unsigned long since = READ_ONCE(session->progress);
-
 		if (session->once != once || !test_bit(PERFNET_SESSION_ENDING, &session->flags))
 			continue;
-		if (time_after(session->asked, since))
-			since = session->asked;
-		/* On a slow CPU, one send can work for seconds, which is not waiting. */
-		if (task_is_running(session->task)) {
-			since = perfnet_sooner(since + slept, jiffies);
-			session->asked = since;
-		}
-		if (time_after(jiffies, perfnet_sooner(since + PERFNET_PATIENCE, deadline)))
+		if (overdue)
 			tell(session, PERFNET_SESSION_ABORTED);
 		left = true;
 	}
@@ -199,17 +183,17 @@ static bool supervise(struct perfnet_once *once, unsigned long deadline, unsigne
 	return left;
 }
 
+/* A session gives a silent host up by itself. The deadline is for one that never finishes. */
 static void wait_for_end(struct perfnet_once *once)
 {
-	unsigned long looked = jiffies, deadline = looked + PERFNET_PATIENCE_IN_ALL;
+	unsigned long deadline = jiffies + PERFNET_PATIENCE_IN_ALL;
 
 	for (;;) {
-		unsigned long seen = READ_ONCE(nr_reaped), now = jiffies;
+		unsigned long seen = READ_ONCE(nr_reaped);
 
-		if (!supervise(once, deadline, now - looked))
+		if (!still_ending(once, time_after(jiffies, deadline)))
 			break;
-		looked = now;
-		wait_event_idle_timeout(reaped, READ_ONCE(nr_reaped) != seen, HZ / 10);
+		wait_event_idle_timeout(reaped, READ_ONCE(nr_reaped) != seen, HZ);
 	}
 }
 
@@ -225,7 +209,7 @@ void perfnet_sessions_revoke(struct perfnet_once *once)
 	mutex_lock(&sessions_lock);
 	list_for_each_entry(session, &sessions, node) {
 		if (session->once == once)
-			ask_to_end(session);
+			tell(session, PERFNET_SESSION_ENDING);
 	}
 	mutex_unlock(&sessions_lock);
 	wait_for_end(once);
