@@ -17,6 +17,7 @@ from peers.host import Module, hold_request, open_request, refusal
 from peers.records import Attr
 from peers.target import Target
 from peers.wire import Hold, Type
+from vm.initramfs import find_program
 from vm.network import GUEST
 from vm.wait import wait_until
 
@@ -152,8 +153,13 @@ def test_the_number_of_probes(guest, peer):
 def test_the_number_of_hosts(guest, module):
     hosts = [module.dial() for _ in range(MAX_SESSIONS)]
     assert all(host.ask(Type.INFO) for host in hosts)
-    # The refusal comes unasked, and a reset follows it.
+    # On a slow link, TCP holds the refusal back behind the greeting, and a reset would drop it.
+    guest.modprobe("sch_tbf")
+    tc = guest.install_program(find_program("tc"))
+    guest.defer(f"{tc} qdisc del dev eth0 root")
+    guest.run(f"{tc} qdisc add dev eth0 root tbf rate 16kbit burst 300 limit 64k")
     assert_names(refusal(module.dial().answer), MAX_SESSIONS)
+    assert_names(refusal(module.dial().ask, Type.INFO), MAX_SESSIONS)
 
     hosts.pop().close()
     wait_until(lambda: guest.read("/proc/perfnet").count("link:") < MAX_SESSIONS, "a free place")

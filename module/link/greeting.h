@@ -17,6 +17,7 @@ struct perfnet_greeting {
 	} theirs;
 	size_t received;
 	unsigned long deadline;
+	bool turned_away;	/* by the listener, after the greeting */
 };
 
 int perfnet_greeting_init(void);

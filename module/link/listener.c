@@ -7,6 +7,7 @@
 #include "link/listener.h"
 #include "link/once.h"
 #include "link/session.h"
+#include "log.h"
 
 #define SLOTS	32
 #define BACKLOG	256
@@ -71,17 +72,62 @@ static int accept_one(struct perfnet_listener *listener)
 	return 0;
 }
 
+/* The host takes this as the answer to its first request. */
+static int turn_away(struct perfnet_greeting *slot, int err)
+{
+	struct perfnet_request req = {};
+
+	if (err == -EUSERS)
+		perfnet_refuse(&req, err, "the target serves %d hosts already, which is its limit",
+			       PERFNET_MAX_SESSIONS);
+	else if (err == -EKEYEXPIRED)
+		perfnet_refuse(&req, err, "the one-time key has been used");
+	else
+		perfnet_refuse(&req, err, "the target cannot start a thread (%pe)", ERR_PTR(err));
+	perfnet_log("refused %pISpc: %s", &slot->conn->peer, req.why);
+	perfnet_request_set_error(&req, err);
+	err = req.out.error ?:
+	      perfnet_conn_send(slot->conn, PERFNET_ERROR, req.out.data, req.out.len, false);
+	perfnet_buffer_free(&req.out);
+
+	slot->turned_away = true;
+	slot->deadline = jiffies + PERFNET_GREETING_TIME;
+	return err;
+}
+
+/* Our close is a reset, which drops a refusal that TCP has yet to send. So the host goes first. */
+static int see_off(struct perfnet_listener *listener, struct perfnet_greeting *slot)
+{
+	u8 unwanted[256];
+	int got = perfnet_conn_read(slot->conn, unwanted, sizeof(unwanted));
+
+	if (got > 0)
+		perfnet_wake(&listener->waker, PERFNET_NEWS_SOCKET);
+	return time_after_eq(jiffies, slot->deadline) ? -ETIMEDOUT : min(got, 0);
+}
+
+static int hand_over(struct perfnet_listener *listener, struct perfnet_greeting *slot)
+{
+	int err;
+
+	perfnet_conn_watch(slot->conn, NULL);
+	err = perfnet_session_accept(slot->conn, slot->theirs.hello.resume, listener->once);
+	if (!err) {
+		slot->conn = NULL;
+		return 0;
+	}
+	perfnet_conn_watch(slot->conn, &listener->waker);
+	return turn_away(slot, err);
+}
+
 static void step(struct perfnet_listener *listener, struct perfnet_greeting *slot)
 {
-	int ret = perfnet_greeting_step(slot);
+	int ret = slot->turned_away ? see_off(listener, slot) : perfnet_greeting_step(slot);
 
-	if (ret < 0) {
+	if (ret > 0)
+		ret = hand_over(listener, slot);
+	if (ret < 0)
 		vacate(slot);
-	} else if (ret) {
-		perfnet_conn_watch(slot->conn, NULL);
-		perfnet_session_accept(slot->conn, slot->theirs.hello.resume, listener->once);
-		slot->conn = NULL;
-	}
 }
 
 static int listener_main(void *data)

@@ -55,9 +55,12 @@ struct perfnet_session {
 /* sessions.c: the list. */
 int perfnet_session_dial(const union perfnet_address *dest);
 
-/* Gives @conn to the session that has recording @resume, or to a new one. */
-void perfnet_session_accept(struct perfnet_conn *conn, const u8 resume[PERFNET_ID_SIZE],
-			    struct perfnet_once *once);
+/*
+ * Gives @conn to the session that has recording @resume, or to a new one. The caller
+ * keeps it on an error: -EUSERS at the limit, or -EKEYEXPIRED if @once has been used.
+ */
+int perfnet_session_accept(struct perfnet_conn *conn, const u8 resume[PERFNET_ID_SIZE],
+			   struct perfnet_once *once);
 
 /* Ends the session that @once let in. Afterwards none refers to it. */
 void perfnet_sessions_revoke(struct perfnet_once *once);

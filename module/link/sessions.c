@@ -5,7 +5,6 @@
 
 #include "link/once.h"
 #include "link/session.h"
-#include "log.h"
 #include "record/recording.h"
 
 /* Covers the list. Taken before a session's own lock. */
@@ -99,27 +98,8 @@ static bool offer(struct perfnet_session *session, struct perfnet_conn *conn, co
 	return match;
 }
 
-/* The host takes this as the answer to its first request. */
-static void turn_away(struct perfnet_conn *conn, int err)
-{
-	struct perfnet_request req = {};
-
-	if (err == -EUSERS)
-		perfnet_refuse(&req, err, "the target serves %d hosts already, which is its limit",
-			       PERFNET_MAX_SESSIONS);
-	else if (err == -EKEYEXPIRED)
-		perfnet_refuse(&req, err, "the one-time key has been used");
-	else
-		perfnet_refuse(&req, err, "the target cannot start a thread (%pe)", ERR_PTR(err));
-	perfnet_log("refused %pISpc: %s", &conn->peer, req.why);
-	perfnet_request_set_error(&req, err);
-	perfnet_conn_send(conn, PERFNET_ERROR, req.out.data, req.out.len, false);
-	perfnet_buffer_free(&req.out);
-	perfnet_conn_free(conn);
-}
-
-void perfnet_session_accept(struct perfnet_conn *conn, const u8 resume[PERFNET_ID_SIZE],
-			    struct perfnet_once *once)
+int perfnet_session_accept(struct perfnet_conn *conn, const u8 resume[PERFNET_ID_SIZE],
+			   struct perfnet_once *once)
 {
 	struct perfnet_session *session;
 	int err = 0, count = 0;
@@ -143,8 +123,7 @@ void perfnet_session_accept(struct perfnet_conn *conn, const u8 resume[PERFNET_I
 		perfnet_once_spent(once);
 out:
 	mutex_unlock(&sessions_lock);
-	if (err)
-		turn_away(conn, err);
+	return err;
 }
 
 static void tell(struct perfnet_session *session, enum perfnet_session_flag flag)
