@@ -5,62 +5,81 @@
 #define PLAIN_FIELDS	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | \
 			 PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)
 
-static u64 get_word(struct perfnet_reader *in, u64 present)
-{
-	u64 word = 0;
+/*
+ * Not a perfnet_reader, whose calls would cost more than all else that is done
+ * for a sample. ->at may pass ->len, which is checked once, at the end.
+ */
+struct cursor {
+	const u8 *record;
+	u64 at, len;
+};
 
-	if (present)
-		perfnet_get(in, &word, sizeof(word));
-	return word;
+static inline u64 get_word(struct cursor *in, u64 present)
+{
+	if (!present)
+		return 0;
+	in->at += sizeof(u64);
+	return in->at <= in->len ? load_u64(in->record + in->at - sizeof(u64)) : 0;
 }
 
-static const void *take_words(struct perfnet_reader *in, u64 count, size_t each)
+/* No record has room for UINT16_MAX of anything, and with that cap ->at cannot wrap. */
+static inline const u8 *take(struct cursor *in, u64 count, size_t each)
 {
-	return perfnet_take(in, count <= UINT16_MAX ? count * each * sizeof(u64) : SIZE_MAX);
+	u64 start = in->at;
+
+	in->at += MIN(count, UINT16_MAX) * each;
+	return in->at <= in->len ? in->record + start : NULL;
 }
 
-static void skip_counts(struct perfnet_reader *in, u64 format)
+static inline void skip_counts(struct cursor *in, u64 format)
 {
 	u64 count = format & PERF_FORMAT_GROUP ? get_word(in, true) : 1;
+	size_t words = 1 + !!(format & PERF_FORMAT_ID) + !!(format & PERF_FORMAT_LOST);
 
 	get_word(in, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
 	get_word(in, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
-	take_words(in, count, 1 + !!(format & PERF_FORMAT_ID) + !!(format & PERF_FORMAT_LOST));
+	take(in, count, words * sizeof(u64));
 }
 
 /* Nothing here is used, but perf gives up a whole file for one sample that is too short. */
-static void skip_rest(struct perfnet_reader *in, const struct perf_event_attr *attr)
+static inline bool check_rest(struct cursor *in, const struct perf_event_attr *attr)
 {
 	u64 type = attr->sample_type;
-	u64 stack;
+	u64 stack, filled;
 
 	if (type & PERF_SAMPLE_BRANCH_STACK) {
 		u64 count = get_word(in, true);
 
 		get_word(in, attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-		take_words(in, count, sizeof(struct perf_branch_entry) / sizeof(u64));
+		take(in, count, sizeof(struct perf_branch_entry));
 	}
 	if (get_word(in, type & PERF_SAMPLE_REGS_USER))
-		take_words(in, __builtin_popcountll(attr->sample_regs_user), 1);
+		take(in, __builtin_popcountll(attr->sample_regs_user), sizeof(u64));
 
 	stack = get_word(in, type & PERF_SAMPLE_STACK_USER);
-	take_words(in, stack / sizeof(u64), 1);
-	in->failed |= stack % sizeof(u64) || get_word(in, stack) > stack;
+	take(in, stack, 1);
+	filled = get_word(in, stack);
 	get_word(in, type & PERF_SAMPLE_DATA_SRC);
+	return in->at <= in->len && !(stack % sizeof(u64)) && filled <= stack;
 }
 
 bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t len,
 		  struct sample *sample)
 {
-	struct perfnet_reader in = { .next = record, .left = len };
+	struct cursor in = { record, SAMPLE_START_SIZE, len };
 	u64 type = attr->sample_type;
+	const u8 *raw_size;
 	u64 cpu;
 
-	*sample = (struct sample) {};
-	if (!perfnet_take(&in, SAMPLE_START_SIZE))
+	if (len < SAMPLE_START_SIZE)
 		return false;
 
-	sample_peek(record, sample);
+	*sample = (struct sample) {
+		.ip = load_u64(record + 16),
+		.pid = load_u32(record + 24),
+		.tid = load_u32(record + 28),
+		.time = load_u64(record + 32),
+	};
 	sample->address = get_word(&in, type & PERF_SAMPLE_ADDR);
 	get_word(&in, type & PERF_SAMPLE_ID);
 	get_word(&in, type & PERF_SAMPLE_STREAM_ID);
@@ -68,18 +87,17 @@ bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t l
 	sample->cpu = load_u32(&cpu);
 	sample->period = get_word(&in, type & PERF_SAMPLE_PERIOD) ?: attr->sample_period;
 	if (!(type & ~PLAIN_FIELDS))
-		return !in.failed;
+		return in.at <= len;
 
 	if (type & PERF_SAMPLE_READ)
 		skip_counts(&in, attr->read_format);
 
 	sample->chain_len = get_word(&in, type & PERF_SAMPLE_CALLCHAIN);
-	sample->chain = take_words(&in, sample->chain_len, 1);
-	if (type & PERF_SAMPLE_RAW)
-		perfnet_get(&in, &sample->raw_size, sizeof(sample->raw_size));
-	sample->raw = perfnet_take(&in, sample->raw_size);
-	skip_rest(&in, attr);
-	return !in.failed;
+	sample->chain = take(&in, sample->chain_len, sizeof(u64));
+	raw_size = type & PERF_SAMPLE_RAW ? take(&in, 1, sizeof(u32)) : NULL;
+	sample->raw_size = raw_size ? load_u32(raw_size) : 0;
+	sample->raw = take(&in, sample->raw_size, 1);
+	return check_rest(&in, attr);
 }
 
 size_t trailer_size(u64 sample_type)

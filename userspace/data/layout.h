@@ -57,15 +57,6 @@ static inline u64 sample_id(const u8 *record)
 	return load_u64(record + sizeof(struct perf_event_header));
 }
 
-/* Reads just the start. */
-static inline void sample_peek(const u8 *record, struct sample *sample)
-{
-	sample->ip = load_u64(record + 16);
-	sample->pid = load_u32(record + 24);
-	sample->tid = load_u32(record + 28);
-	sample->time = load_u64(record + 32);
-}
-
 /* Reads up to the raw data. False if the record is too short for any of its fields. */
 bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t len,
 		  struct sample *sample);

@@ -7,6 +7,9 @@
 
 #define MOST_BYTES	(6 << 20)
 
+/* A flush ends every run, and so can add a touch for each to a full array. */
+#define MOST_TOUCHES	(MOST_BYTES / sizeof(struct touch) + 2 + ORDER_SLOTS)
+
 /* Touches of one page this close count as one at once; an exec takes longer. */
 #define SAME_NS		100000
 
@@ -21,7 +24,7 @@ void order_init(struct order *order, void (*deliver)(void *data, const struct it
 {
 	*order = (struct order) {
 		.notes = g_array_new(false, false, sizeof(struct item)),
-		.touches = g_new(struct item, MOST_BYTES / sizeof(struct item) + 1),
+		.touches = g_new(struct touch, MOST_TOUCHES),
 		.deliver = deliver,
 		.data = data,
 	};
@@ -48,7 +51,7 @@ static int by_time(const void *a, const void *b)
 
 static size_t slot_of(u32 pid, u64 page)
 {
-	return ((page >> 12) + 31ULL * pid) % ORDER_RECENT;
+	return ((page >> 12) + 31ULL * pid) % ORDER_SLOTS;
 }
 
 static void take_notes(struct order *order, u64 limit, GArray *due)
@@ -62,7 +65,7 @@ static void take_notes(struct order *order, u64 limit, GArray *due)
 			*item_at(order->notes, kept++) = *note;
 			continue;
 		}
-		order->bytes -= sizeof(*note) + note->address;
+		order->note_bytes -= sizeof(*note) + note->address;
 		g_array_append_vals(due, note, 1);
 	}
 	g_array_set_size(order->notes, kept);
@@ -87,30 +90,48 @@ static void find_gap(const GArray *notes, guint count, u64 time, u64 *first, u64
 
 static void take_touches(struct order *order, u64 limit, GArray *due)
 {
-	const struct item *touch, *end = order->touches + order->nr_touches;
-	guint notes = due->len, kept = 0;
+	const struct touch *touch, *end = order->touches + order->nr_touches;
+	struct touch *kept = order->touches;
+	u32 sums[ORDER_SLOTS] = {};	/* an index in @due plus 1 */
+	guint notes = due->len;
 	u64 first = 1, last = 0;
 
 	for (touch = order->touches; touch < end; touch++) {
-		u32 *recent = &order->recent[slot_of(touch->pid, touch->address)];
-		struct item *sum = *recent ? item_at(due, *recent - 1) : NULL;
+		struct item *sum;
+		u32 *index;
 
 		if (touch->time > limit) {
-			order->touches[kept++] = *touch;
+			*kept++ = *touch;
 			continue;
 		}
 		if (touch->time < first || touch->time > last)
 			find_gap(due, notes, touch->time, &first, &last);
-		if (sum && sum->address == touch->address && sum->pid == touch->pid &&
+
+		index = &sums[slot_of(touch->pid, touch->page)];
+		sum = *index ? item_at(due, *index - 1) : NULL;
+		if (sum && sum->address == touch->page && sum->pid == touch->pid &&
 		    sum->time >= first && sum->time <= last) {
 			sum->samples += touch->samples;
 			continue;
 		}
-		g_array_append_vals(due, touch, 1);
-		*recent = due->len;
+		g_array_append_vals(due, &(struct item){ touch->time, NULL, touch->page, touch->pid,
+							 touch->samples }, 1);
+		*index = due->len;
 	}
-	order->bytes -= (order->nr_touches - kept) * sizeof(*touch);
-	order->nr_touches = kept;
+	order->nr_touches = kept - order->touches;
+	memset(order->recent, 0, sizeof(order->recent));
+}
+
+static void put_touch(struct order *order, u64 time, u32 pid, u64 page, u32 samples)
+{
+	order->touches[order->nr_touches++] = (struct touch){ time, page, pid, samples };
+}
+
+static void end_run(struct order *order, struct run *run)
+{
+	if (run->last != run->first)
+		put_touch(order, run->last, run->pid, run->page, 0);
+	*run = (struct run){};
 }
 
 /* The sort is stable, so notes of one time keep the order they came in. */
@@ -123,11 +144,11 @@ void order_flush(struct order *order, u64 limit)
 	g_array_sort(due, by_time);
 	notes = due->len;
 
+	/* A run's first touch is in the array, so with none there, no run is open. */
 	if (order->nr_touches) {
-		memset(order->recent, 0, sizeof(order->recent));
+		for (i = 0; i < ORDER_SLOTS; i++)
+			end_run(order, &order->runs[i]);
 		take_touches(order, limit, due);
-		memset(order->recent, 0, sizeof(order->recent));
-		memset(order->runs, 0, sizeof(order->runs));
 	}
 	if (notes && due->len > notes)
 		g_array_sort(due, by_time);
@@ -145,40 +166,40 @@ static u64 middle_time(const struct order *order)
 	for (i = 0; i < PROBES; i++) {
 		size_t index = all * i / PROBES;
 
-		probes[i] = index < notes ? *item_at(order->notes, index) :
-					    order->touches[index - notes];
+		probes[i].time = index < notes ? item_at(order->notes, index)->time :
+						 order->touches[index - notes].time;
 	}
 	qsort(probes, PROBES, sizeof(*probes), by_time);
 	return probes[PROBES / 2].time;
 }
 
+static size_t bytes_held(const struct order *order)
+{
+	return order->note_bytes + order->nr_touches * sizeof(struct touch);
+}
+
 /* When it is full, the older half goes early, at a small risk to the order. */
-static void make_room(struct order *order)
+static void overflow(struct order *order)
 {
 	order->overflowing = true;
-	while (order->bytes > MOST_BYTES / 4 * 3)
+	while (bytes_held(order) > MOST_BYTES / 4 * 3)
 		order_flush(order, middle_time(order));
 	order->overflowing = false;
+}
+
+static inline void make_room(struct order *order)
+{
+	if (bytes_held(order) >= MOST_BYTES)
+		overflow(order);
 }
 
 void order_add_note(struct order *order, u64 time, void *note, size_t size)
 {
 	const struct item item = { .time = time, .note = note, .address = size };
 
-	if (order->bytes >= MOST_BYTES)
-		make_room(order);
-	order->bytes += sizeof(item) + size;
+	make_room(order);
+	order->note_bytes += sizeof(item) + size;
 	g_array_append_val(order->notes, item);
-}
-
-/* Returns its index plus 1. */
-static u32 append_touch(struct order *order, u64 time, u32 pid, u64 page, u32 samples)
-{
-	if (order->bytes >= MOST_BYTES)
-		make_room(order);
-	order->bytes += sizeof(struct item);
-	order->touches[order->nr_touches] = (struct item){ time, NULL, page, pid, samples };
-	return ++order->nr_touches;
 }
 
 /* Either way: a backward ring gives the newest first. */
@@ -190,27 +211,48 @@ static bool is_near(u64 a, u64 b, u64 distance)
 void order_add_touch(struct order *order, u64 time, u32 pid, u64 address, u32 samples)
 {
 	u64 page = address & ~4095ULL;
-	u32 *recent = &order->recent[slot_of(pid, page)];
-	struct item *item = *recent ? &order->touches[*recent - 1] : NULL;
+	struct recent *recent = &order->recent[slot_of(pid, page)];
 
-	if (item && is_near(time, item->time, SAME_NS) && item->address == page &&
-	    item->pid == pid)
-		item->samples += samples;
-	else
-		*recent = append_touch(order, time, pid, page, samples);
+	if ((u32)(time - recent->time + SAME_NS) < 2 * SAME_NS && recent->index) {
+		struct touch *touch = &order->touches[recent->index - 1];
+
+		if (touch->page == page && touch->pid == pid &&
+		    is_near(time, touch->time, SAME_NS)) {
+			touch->samples += samples;
+			return;
+		}
+	}
+	make_room(order);
+	put_touch(order, time, pid, page, samples);
+	*recent = (struct recent){ order->nr_touches, time };
 }
 
-void order_add_caller(struct order *order, u64 time, u32 pid, u64 address)
+static void begin_run(struct order *order, struct run *run, u64 time, u32 pid, u64 page)
 {
-	u64 page = address & ~4095ULL;
-	struct run *run = &order->runs[slot_of(pid, page)];
+	make_room(order);
+	end_run(order, run);
+	put_touch(order, time, pid, page, 0);
+	*run = (struct run){ page, time, time, pid };
+}
 
-	if (run->page != page || run->pid != pid || !is_near(time, run->start, RUN_NS)) {
-		append_touch(order, time, pid, page, 0);
-		*run = (struct run){ page, time, pid, 0 };
-	} else if (run->last) {
-		order->touches[run->last - 1].time = time;
-	} else {
-		run->last = append_touch(order, time, pid, page, 0);
+void order_add_callers(struct order *order, const struct sample *sample)
+{
+	const u8 *next = sample->chain, *end = next + sample->chain_len * sizeof(u64);
+	u64 time = sample->time;
+	u32 pid = sample->pid;
+	bool in_user = false;
+
+	for (; next < end; next += sizeof(u64)) {
+		u64 address = load_u64(next), page = address & ~4095ULL;
+		struct run *run = &order->runs[slot_of(pid, page)];
+
+		if (address >= PERF_CONTEXT_MAX)
+			in_user = address == PERF_CONTEXT_USER;
+		else if (!in_user || !page)
+			continue;
+		else if (run->page == page && run->pid == pid && is_near(time, run->first, RUN_NS))
+			run->last = time;
+		else
+			begin_run(order, run, time, pid, page);
 	}
 }

@@ -3,7 +3,7 @@
 #ifndef PERFNET_RECORD_ORDER_H
 #define PERFNET_RECORD_ORDER_H
 
-#include "util/io.h"
+#include "data/layout.h"
 
 struct item {
 	u64 time;
@@ -15,23 +15,33 @@ struct item {
 	u32 samples;
 };
 
-#define ORDER_RECENT	1024
+#define ORDER_SLOTS	1024
+
+struct touch {
+	u64 time, page;
+	u32 pid, samples;
+};
 
 /* The touches of one page by call chains, of which only the first and the last are kept. */
 struct run {
-	u64 page, start;
+	u64 page, first, last;
 	u32 pid;
-	u32 last;		/* a touch's index plus 1, or 0 while there is only the first */
+};
+
+/* The latest touch of a page by a sample. */
+struct recent {
+	u32 index;		/* plus 1 */
+	u32 time;		/* its low bits, which spare most looks at the touch */
 };
 
 struct order {
 	GArray *notes;
-	struct item *touches;
+	struct touch *touches;
 	guint nr_touches;
-	size_t bytes;
-	bool overflowing;		/* items are being delivered before their time */
-	u32 recent[ORDER_RECENT];	/* a touch's index plus 1, by page */
-	struct run runs[ORDER_RECENT];
+	size_t note_bytes;
+	bool overflowing;	/* items are being delivered before their time */
+	struct recent recent[ORDER_SLOTS];
+	struct run runs[ORDER_SLOTS];
 	void (*deliver)(void *data, const struct item *item);
 	void *data;
 };
@@ -42,7 +52,9 @@ void order_clear(struct order *order);
 
 void order_add_note(struct order *order, u64 time, void *note, size_t size);
 void order_add_touch(struct order *order, u64 time, u32 pid, u64 address, u32 samples);
-void order_add_caller(struct order *order, u64 time, u32 pid, u64 address);
+
+/* Touches the user-space part of a sample's call chain. */
+void order_add_callers(struct order *order, const struct sample *sample);
 
 /* Delivers the items up to @limit. */
 void order_flush(struct order *order, u64 limit);

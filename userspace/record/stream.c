@@ -16,21 +16,6 @@ static const struct counter *counter_for(struct stream *stream, u64 id)
 	return stream->last_counter;
 }
 
-static void touch_chain(struct stream *stream, const struct sample *sample)
-{
-	bool in_user = false;
-	u64 i;
-
-	for (i = 0; i < sample->chain_len; i++) {
-		u64 address = load_u64(sample->chain + i * sizeof(u64));
-
-		if (address >= PERF_CONTEXT_MAX)
-			in_user = address == PERF_CONTEXT_USER;
-		else if (in_user && address >= 4096)
-			order_add_caller(&stream->tracker.order, sample->time, sample->pid, address);
-	}
-}
-
 static void take_marker(struct stream *stream, const struct sample *sample, u64 id)
 {
 	const struct trailer trailer = { sample->pid, sample->tid, sample->time, sample->cpu, id };
@@ -74,7 +59,8 @@ static enum verdict take_sample(struct stream *stream, const u8 *record,
 
 	if ((header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
 		order_add_touch(&tracker->order, sample.time, sample.pid, sample.ip, 1);
-	touch_chain(stream, &sample);
+	if (sample.chain_len)
+		order_add_callers(&tracker->order, &sample);
 	if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
 		order_add_touch(&tracker->order, sample.time, sample.pid, EVERY_ADDRESS, 0);
 	if (event->role == EVENT_MARKER)
@@ -151,6 +137,7 @@ static ssize_t take_data(struct sink *sink, u32 ring, const u8 *bytes, size_t le
 	enum verdict verdict = WRITE;
 
 	for (; (size_t)(end - next) >= sizeof(header); next += header.size) {
+		__builtin_prefetch(next + 1024);
 		memcpy(&header, next, sizeof(header));
 		if (header.size > end - next)
 			break;
