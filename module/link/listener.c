@@ -77,13 +77,7 @@ static int turn_away(struct perfnet_greeting *slot, int err)
 {
 	struct perfnet_request req = {};
 
-	if (err == -EUSERS)
-		perfnet_refuse(&req, err, "the target serves %d hosts already, which is its limit",
-			       PERFNET_MAX_SESSIONS);
-	else if (err == -EKEYEXPIRED)
-		perfnet_refuse(&req, err, "the one-time key has been used");
-	else
-		perfnet_refuse(&req, err, "the target cannot start a thread (%pe)", ERR_PTR(err));
+	perfnet_refuse_host(&req, err);
 	perfnet_log("refused %pISpc: %s", &slot->conn->peer, req.why);
 	perfnet_request_set_error(&req, err);
 	err = req.out.error ?:

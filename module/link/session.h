@@ -15,8 +15,6 @@
 
 struct perfnet_once;
 
-#define PERFNET_MAX_SESSIONS	16
-
 /* How long rmmod, or insmod, waits for a host. */
 #define PERFNET_PATIENCE	(5 * HZ)
 #define PERFNET_PATIENCE_IN_ALL	(120 * HZ)

@@ -51,6 +51,18 @@ int perfnet_refuse(struct perfnet_request *req, int err, const char *fmt, ...)
 	return err;
 }
 
+void perfnet_refuse_host(struct perfnet_request *req, int err)
+{
+	if (err == -EUSERS)
+		perfnet_refuse(req, err, "the target serves %d hosts already, which is its limit",
+			       PERFNET_MAX_SESSIONS);
+	else if (err == -EKEYEXPIRED)
+		perfnet_refuse(req, err, "the one-time key has been used");
+	else
+		perfnet_refuse(req, err, "the target cannot start a thread (error %d); try again",
+			       -err);
+}
+
 int perfnet_request_malformed(struct perfnet_request *req)
 {
 	return perfnet_refuse(req, -EBADMSG, "request %u is malformed, or too new for this target",

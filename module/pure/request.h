@@ -6,6 +6,7 @@
 #include "pure/buffer.h"
 
 #define PERFNET_WHY_SIZE	200
+#define PERFNET_MAX_SESSIONS	16
 
 struct perfnet_request {
 	u16 type;
@@ -22,6 +23,9 @@ enum perfnet_phase {
 
 /* Sets the sentence and returns @err. */
 __printf(3, 4) int perfnet_refuse(struct perfnet_request *req, int err, const char *fmt, ...);
+
+/* Sets the sentence for a host that has greeted and gets no session. */
+void perfnet_refuse_host(struct perfnet_request *req, int err);
 
 /* 0 if the payload was read to its end and no further. */
 int perfnet_request_parsed(struct perfnet_request *req);

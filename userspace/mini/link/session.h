@@ -11,8 +11,6 @@
 #include "mini/link/conn.h"
 #include "mini/record/recording.h"
 
-#define MOST_SESSIONS		16
-
 /* At the end, how long a host may make no progress, and how long it has in all. */
 #define PATIENCE_MS		5000
 #define PATIENCE_IN_ALL_MS	120000

@@ -117,13 +117,7 @@ static void refuse(struct conn *conn, int err)
 {
 	struct perfnet_request req = {};
 
-	if (err == -EUSERS)
-		perfnet_refuse(&req, err, "the target serves %d hosts already, which is its limit",
-			       MOST_SESSIONS);
-	else if (err == -EKEYEXPIRED)
-		perfnet_refuse(&req, err, "the one-time key has been used");
-	else
-		perfnet_refuse(&req, err, "the target cannot start a thread: %s", strerror(-err));
+	perfnet_refuse_host(&req, err);
 	log_error("refused %s: %s", conn->peer.name, req.why);
 	conn_send_error(conn, &req, err);
 	perfnet_buffer_free(&req.out);
@@ -144,7 +138,7 @@ bool sessions_accept(struct conn *conn, const u8 resume[PERFNET_ID_SIZE])
 	if (*params.once && have_started)
 		err = -EKEYEXPIRED;
 	else
-		err = count < MOST_SESSIONS ? start(&conn->peer, conn) : -EUSERS;
+		err = count < PERFNET_MAX_SESSIONS ? start(&conn->peer, conn) : -EUSERS;
 	have_started = true;
 	if (err)
 		refuse(conn, err);
