@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Fixtures, and the choice and order of kernels. docs/testing.md describes them."""
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Callable, ContextManager, Generator, Iterator
 
@@ -13,6 +13,7 @@ pytest.register_assert_rewrite("harness")
 from harness.guest import Guest, GuestPool  # noqa: E402
 from harness.host import Host, Process  # noqa: E402
 from harness.remote import Remote  # noqa: E402
+from peers.host import Module  # noqa: E402
 from vm.kernel import BOARDS, DEFAULT_KERNEL, KERNELS  # noqa: E402
 from vm.machine import STALE_CODE, Config  # noqa: E402
 from vm.network import DEST, enter_private_network  # noqa: E402
@@ -132,6 +133,12 @@ def record(guest: Guest, host: Host) -> Callable[..., ContextManager[Process]]:
         receiver.wait()
 
     return recording
+
+
+@pytest.fixture
+def module(guest: Guest) -> Iterator[Module]:
+    with closing(Module(guest)) as loader:
+        yield loader
 
 
 @pytest.fixture

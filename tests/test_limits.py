@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each limit holds what it promises, and one step above it gets a refusal that names it."""
 
-import contextlib
 import errno
 import io
 import select
@@ -13,7 +12,7 @@ import pytest
 
 from harness.elf import build_id, workload
 from peers import machine, records, wire
-from peers.host import Module, hold_request, open_request, refusal
+from peers.host import hold_request, open_request, refusal
 from peers.records import Attr
 from peers.target import Target
 from peers.wire import Hold, Type
@@ -30,10 +29,9 @@ PAGE = 4096
 
 
 @pytest.fixture
-def module(guest):
-    with contextlib.closing(Module(guest)) as loaded:
-        loaded.listen()
-        yield loaded
+def module(module):
+    module.listen()
+    return module
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from harness.mini import MiniGuest
 from harness.perf import hottest
 from harness.remote import Remote
 from peers import wire
-from peers.host import HostPeer, Module, refusal
+from peers.host import HostPeer, refusal
 from peers.link import Link
 from vm.network import DEST, GUEST
 from vm.wait import TIMEOUT, wait_until
@@ -121,21 +121,20 @@ def assert_hangs_up_gently(peer):
         time.sleep(0.1)
 
 
-def test_a_last_frame_is_not_followed_by_a_reset(guest):
-    with contextlib.closing(Module(guest)) as module:
-        module.listen()
-        first, *_ = [module.dial() for _ in range(16)]
-        extra = module.dial()
-        assert refusal(extra.grant).errno == errno.EUSERS
-        assert first.grant() == wire.GRANT_PROBES
-        assert_hangs_up_gently(extra)
+def test_a_last_frame_is_not_followed_by_a_reset(guest, module):
+    module.listen()
+    first, *_ = [module.dial() for _ in range(16)]
+    extra = module.dial()
+    assert refusal(extra.grant).errno == errno.EUSERS
+    assert first.grant() == wire.GRANT_PROBES
+    assert_hangs_up_gently(extra)
 
-        first.begin()
-        guest.run("mini_signal TERM")
-        first.wait_for(lambda: first.state[0] & wire.STATE_ENDING, "the end")
-        first.end()
-        assert_hangs_up_gently(first)
-        guest.run("mini_wait")
+    first.begin()
+    guest.run("mini_signal TERM")
+    first.wait_for(lambda: first.state[0] & wire.STATE_ENDING, "the end")
+    first.end()
+    assert_hangs_up_gently(first)
+    guest.run("mini_wait")
 
 
 def test_what_it_cannot_do_is_explained(remote):
@@ -145,12 +144,11 @@ def test_what_it_cannot_do_is_explained(remote):
 
 
 @pytest.mark.parametrize("limit", ["size_of_a_file", "size_of_a_request"])
-def test_the_modules_limits_hold(guest, limit):
-    with contextlib.closing(Module(guest)) as module:
-        module.listen()
-        peer = module.dial()
-        peer.begin()
-        getattr(test_limits, f"test_the_{limit}")(guest, peer)
+def test_the_modules_limits_hold(guest, module, limit):
+    module.listen()
+    peer = module.dial()
+    peer.begin()
+    getattr(test_limits, f"test_the_{limit}")(guest, peer)
 
 
 def test_hidden_kernel_addresses_cost_only_the_kernels_names(guest, host, record):

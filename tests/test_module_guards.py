@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the module gives a peer, and what it refuses."""
 
-import contextlib
 import errno
 import re
 import secrets
@@ -10,7 +9,7 @@ import pytest
 
 from harness.elf import build_id, workload
 from peers import records, wire
-from peers.host import KEYFILE, HostPeer, Module, refusal
+from peers.host import KEYFILE, HostPeer, refusal
 from peers.records import Attr
 from peers.wire import Hold, Type
 from vm.wait import wait_until
@@ -20,12 +19,6 @@ pytestmark = pytest.mark.kernels("debug")
 CLOCK = Attr(config=records.CPU_CLOCK, period=2_000_000, sample_type=records.TID | records.TIME)
 SECRET = "root:$y$only-a-test:19000::::::\n"
 TOUCH = wire.texts("touch", "/tmp/ran")
-
-
-@pytest.fixture
-def module(guest):
-    with contextlib.closing(Module(guest)) as loaded:
-        yield loaded
 
 
 @pytest.fixture

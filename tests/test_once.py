@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The module's one-time grant, with a host of our own."""
 
-import contextlib
 import errno
 import secrets
 import socket
@@ -9,7 +8,7 @@ import socket
 import pytest
 
 from peers import wire
-from peers.host import HostPeer, Module, refusal
+from peers.host import HostPeer, refusal
 from peers.link import Link
 from peers.wire import Type
 from vm.network import GUEST
@@ -37,10 +36,9 @@ class Grant:
 
 
 @pytest.fixture
-def module(guest):
-    with contextlib.closing(Module(guest)) as loaded:
-        loaded.listen("allow_exec=1")
-        yield loaded
+def module(module):
+    module.listen("allow_exec=1")
+    return module
 
 
 def test_a_grant_lets_one_host_in_and_ends_with_it(guest, module):

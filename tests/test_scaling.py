@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """At ten times the length, tasks or events, time and memory grow no faster than the job."""
 
-import contextlib
 import re
 
 import pytest
@@ -107,10 +106,9 @@ def test_the_host_with_more_events(host):
 
 
 @pytest.fixture
-def peer(guest):
-    with contextlib.closing(Module(guest)) as module:
-        module.listen()
-        yield module.dial()
+def peer(module):
+    module.listen()
+    return module.dial()
 
 
 def on_the_target(guest, peer, work):
