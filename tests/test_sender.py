@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import numbered
+from peers import records, wire
 from vm.initramfs import find_program
 from vm.network import DEST
 from vm.wait import wait_until
@@ -58,6 +59,35 @@ def test_ring_pages_themselves_reach_the_device(guest, host, record):
     assert RING_PAGES * 2 <= len(pages) <= (RING_PAGES + 8) * 2
     assert receiver.summary.samples > 5000
     assert from_rings >= receiver.summary.samples * SAMPLE_SIZE
+
+
+def test_a_late_ack_makes_passes_small_for_a_while(module):
+    peer = module.receive()
+    ring = peer.rings[0]
+
+    def next_pass():
+        """Its number of samples, of which a second has 500."""
+        before = len(ring)
+        peer.wait_for(lambda: len(ring) > before, "a pass")
+        return (len(ring) - before) // 24
+
+    peer.open(records.Attr(config=records.CPU_CLOCK, period=2_000_000,
+                           sample_type=records.TID | records.TIME))
+    peer.enable()
+    next_pass()
+    assert next_pass() > 100
+
+    peer.acking = False
+    acked = len(ring)
+    peer.wait_for(lambda: len(ring) > acked + 16384, "a quarter of the ring")
+    peer.link.send(wire.Type.ACK, wire.positions({0: acked + 24}))
+    peer.acking = True
+    small = 0
+    while next_pass() <= 100:
+        small += 1
+        assert small < 5000
+    assert small >= 10
+    peer.end()
 
 
 @eight_cpus

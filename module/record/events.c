@@ -225,9 +225,10 @@ u64 perfnet_events_lost(struct perfnet_recording *rec)
 		for (n = 0; n < event->nr_cpus; n++)
 			lost += event->cpus[n].past.lost;
 		for (n = 0; n < event->nr_cpus * event->nr_tids; n++) {
-			if (event->slots[n].file)
-				lost += atomic64_read(
-					&perfnet_perf_event(event->slots[n].file)->lost_samples);
+			struct file *file = event->slots[n].file;
+
+			if (file)
+				lost += atomic64_read(&perfnet_perf_event(file)->lost_samples);
 		}
 	}
 	return lost;

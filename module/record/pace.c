@@ -12,6 +12,8 @@
 #define POLL_TIME	DIV_ROUND_UP(HZ, 50)
 #define BURST		32UL
 
+#define HURRY_TIME	HZ
+
 static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
 {
 	struct perfnet_recording *rec = data;
@@ -57,10 +59,25 @@ static void set_polling(struct perfnet_recording *rec, bool polling)
 	perfnet_events_set_wakeups(rec, !polling);
 }
 
+/*
+ * Sending half a ring at a time is cheapest, but leaves only the other half to
+ * last until the ack. When that gets tight, small passes keep nearly all in reserve.
+ */
+static void hurry(struct perfnet_pace *pace)
+{
+	pace->hurried = true;
+	pace->calm = jiffies + HURRY_TIME;
+	pace->due = perfnet_sooner(pace->due, jiffies + 1);
+}
+
 bool perfnet_pace_due(struct perfnet_recording *rec)
 {
 	struct perfnet_pace *pace = &rec->pace;
 
+	if (rec->stream.pressed) {
+		rec->stream.pressed = false;
+		hurry(pace);
+	}
 	if (perfnet_take_news(rec->waker, PERFNET_NEWS_EXEC))
 		pace->due = perfnet_sooner(pace->due, jiffies + EXEC_DELAY);
 
@@ -82,6 +99,9 @@ void perfnet_pace_passed(struct perfnet_recording *rec, bool fresh)
 
 	/* One poll more after the last, for an event that missed the switch back. */
 	pace->due = jiffies + (pace->polling ? POLL_TIME : FLUSH_TIME);
+	pace->hurried &= time_before(jiffies, pace->calm);
+	if (pace->hurried)
+		pace->due = jiffies + 1;
 	if (pace->polling && !fresh)
 		set_polling(rec, false);
 }

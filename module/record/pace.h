@@ -12,6 +12,10 @@ struct perfnet_recording;
 struct perfnet_pace {
 	unsigned long due;	/* jiffies of the next pass, whatever happens */
 
+	/* Passes come at every tick until then. */
+	bool hurried;
+	unsigned long calm;
+
 	struct perfnet_hook on_exec;
 	atomic_t exec_seen;
 

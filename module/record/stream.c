@@ -88,8 +88,15 @@ int perfnet_stream_send(struct perfnet_stream *stream, struct perfnet_conn *conn
 			return err;
 		perfnet_put(round, &head, sizeof(head));
 	}
-	return round->error ?:
-			      perfnet_conn_send(conn, PERFNET_ROUND, round->data, round->len, more);
+	if (round->error)
+		return round->error;
+	return perfnet_conn_send(conn, PERFNET_ROUND, round->data, round->len, more);
+}
+
+static bool is_filled(const struct perfnet_ring *ring, unsigned int eighths)
+{
+	return !perfnet_ring_is_backward(ring->number) &&
+	       perfnet_ring_fill(ring) >= ring->span.size / 8 * eighths;
 }
 
 bool perfnet_stream_filling(struct perfnet_stream *stream)
@@ -97,8 +104,7 @@ bool perfnet_stream_filling(struct perfnet_stream *stream)
 	struct perfnet_ring *ring;
 
 	for_each_ring(ring, stream) {
-		if (!perfnet_ring_is_backward(ring->number) &&
-		    perfnet_ring_fill(ring) >= ring->span.size / 4)
+		if (is_filled(ring, 2))
 			return true;
 	}
 	return false;
@@ -117,9 +123,12 @@ int perfnet_stream_ack(struct perfnet_stream *stream, struct perfnet_reader *pos
 		ring = xa_load(&stream->by_number, le32_to_cpu(ack.ring));
 		if (!ring)
 			return -ERANGE;
-		moved |= le64_to_cpu(ack.pos) != ring->span.acked;
+		if (le64_to_cpu(ack.pos) == ring->span.acked)
+			continue;
 		if (perfnet_ring_ack(ring, le64_to_cpu(ack.pos)))
 			return -ERANGE;
+		stream->pressed |= is_filled(ring, 1);
+		moved = true;
 	}
 	return moved;
 }

@@ -13,6 +13,7 @@ struct perfnet_stream {
 	struct xarray by_number;
 	struct perfnet_buffer round;
 	u64 snapshot;		/* the number of the last one */
+	bool pressed;		/* a ring filled fast while it waited for an ack */
 };
 
 void perfnet_stream_init(struct perfnet_stream *stream, const struct perfnet_begin *begin,
