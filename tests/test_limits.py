@@ -154,10 +154,11 @@ def test_the_number_of_hosts(guest, module):
     # On a slow link, TCP holds the refusal back behind the greeting, and a reset would drop it.
     guest.modprobe("sch_tbf")
     tc = guest.install_program(find_program("tc"))
-    guest.defer(f"{tc} qdisc del dev eth0 root")
+    guest.defer(f"{tc} qdisc del dev eth0 root || true")
     guest.run(f"{tc} qdisc add dev eth0 root tbf rate 16kbit burst 300 limit 64k")
     assert_names(refusal(module.dial().answer), MAX_SESSIONS)
     assert_names(refusal(module.dial().ask, Type.INFO), MAX_SESSIONS)
+    guest.run(f"{tc} qdisc del dev eth0 root")
 
     hosts.pop().close()
     wait_until(lambda: guest.read("/proc/perfnet").count("link:") < MAX_SESSIONS, "a free place")
