@@ -7,7 +7,7 @@ import pytest
 
 from harness.host import Usage
 from peers import machine, records, wire
-from peers.host import Module, open_request
+from peers.host import open_request
 from peers.records import Attr
 from peers.target import Target
 from peers.wire import Type

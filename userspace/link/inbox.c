@@ -121,9 +121,10 @@ static enum inbox_result take_round(struct inbox *inbox, struct perfnet_reader *
 		return INBOX_WORKED;
 
 	while (in->left) {
-		struct flow *flow = perfnet_get(in, &head, sizeof(head)) ? flow_at(inbox, &head) :
-									   NULL;
+		struct flow *flow = NULL;
 
+		if (perfnet_get(in, &head, sizeof(head)))
+			flow = flow_at(inbox, &head);
 		if (!flow)
 			return broken(error, "a round lists bytes that never came");
 		inbox->ack_due |= flow->taken != flow->acked;

@@ -93,8 +93,8 @@ static void describe_field(struct decoder *decoder, struct tep_format_field *fie
 
 	if (field->flags & TEP_FIELD_IS_DYNAMIC) {
 		u32 location = load_u32(start);
-		size_t base = field->flags & TEP_FIELD_IS_RELATIVE ? field->offset + field->size :
-								     0;
+		bool relative = field->flags & TEP_FIELD_IS_RELATIVE;
+		size_t base = relative ? field->offset + field->size : 0;
 
 		start = decoder->raw + MIN(base + (location & 0xffff), UINT16_MAX);
 		len = location >> 16;
