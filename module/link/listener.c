@@ -27,19 +27,25 @@ static void vacate(struct perfnet_greeting *slot)
 	slot->conn = NULL;
 }
 
-/* A crowd of idle callers must not lock a host out: the quietest, then the oldest, goes. */
+/* A caller that has had its refusal counts least, then one that has not said hello. */
+static int worth(const struct perfnet_greeting *slot)
+{
+	if (slot->turned_away)
+		return 0;
+	return slot->received < sizeof(struct perfnet_hello) ? 1 : 2;
+}
+
+/* A crowd of idle callers must not lock a host out: the least worth, then the oldest, goes. */
 static struct perfnet_greeting *claim_slot(struct perfnet_listener *listener)
 {
 	struct perfnet_greeting *slot, *victim = listener->slots;
 
 	for (slot = listener->slots; slot < listener->slots + SLOTS; slot++) {
-		bool spoke = slot->received >= sizeof(struct perfnet_hello);
-		bool victim_spoke = victim->received >= sizeof(struct perfnet_hello);
+		int lead = worth(slot) - worth(victim);
 
 		if (!slot->conn)
 			return slot;
-		if (spoke != victim_spoke ? victim_spoke :
-					    time_before(slot->deadline, victim->deadline))
+		if (lead < 0 || (!lead && time_before(slot->deadline, victim->deadline)))
 			victim = slot;
 	}
 	vacate(victim);

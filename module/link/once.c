@@ -48,9 +48,9 @@ bool perfnet_once_claim(struct perfnet_once *once)
 	return true;
 }
 
-void perfnet_once_spent(struct perfnet_once *once)
+void perfnet_once_spent(struct perfnet_once *once, unsigned long delay)
 {
-	mod_delayed_work(system_long_wq, &once->expiry, 0);
+	mod_delayed_work(system_long_wq, &once->expiry, delay);
 }
 
 static void stop_listening(struct perfnet_once *once)

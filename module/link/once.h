@@ -21,7 +21,7 @@ const u8 *perfnet_once_key(const struct perfnet_once *once);
 /* True for the first caller only. */
 bool perfnet_once_claim(struct perfnet_once *once);
 
-/* The host that claimed it is gone. Takes no lock, and does not wait. */
-void perfnet_once_spent(struct perfnet_once *once);
+/* The host that claimed it is gone, so it ends in @delay jiffies. Takes no lock. */
+void perfnet_once_spent(struct perfnet_once *once, unsigned long delay);
 
 #endif

@@ -3,6 +3,7 @@
 #include <linux/kthread.h>
 #include <linux/sched/task.h>
 
+#include "link/greeting.h"
 #include "link/once.h"
 #include "link/session.h"
 #include "record/recording.h"
@@ -27,7 +28,7 @@ static void reap(struct work_struct *work)
 		put_task_struct(session->task);
 		perfnet_conn_free(session->offered);
 		if (session->once)
-			perfnet_once_spent(session->once);
+			perfnet_once_spent(session->once, 0);
 		kfree(session);
 		WRITE_ONCE(nr_reaped, nr_reaped + 1);
 	}
@@ -119,8 +120,9 @@ int perfnet_session_accept(struct perfnet_conn *conn, const u8 resume[PERFNET_ID
 		goto out;
 	}
 	err = count < PERFNET_MAX_SESSIONS ? start(&conn->peer, conn, once) : -EUSERS;
+	/* The listener stays to deliver the refusal. */
 	if (err && once)
-		perfnet_once_spent(once);
+		perfnet_once_spent(once, PERFNET_GREETING_TIME);
 out:
 	mutex_unlock(&sessions_lock);
 	return err;

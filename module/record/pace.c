@@ -74,10 +74,11 @@ bool perfnet_pace_due(struct perfnet_recording *rec)
 {
 	struct perfnet_pace *pace = &rec->pace;
 
-	if (rec->stream.pressed) {
-		rec->stream.pressed = false;
+	/* With no delay, passes are small already, and the tokens must stay their bound. */
+	if (rec->stream.pressed && !pace->no_delay)
 		hurry(pace);
-	}
+	rec->stream.pressed = false;
+
 	if (perfnet_take_news(rec->waker, PERFNET_NEWS_EXEC))
 		pace->due = perfnet_sooner(pace->due, jiffies + EXEC_DELAY);
 

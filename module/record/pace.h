@@ -12,7 +12,7 @@ struct perfnet_recording;
 struct perfnet_pace {
 	unsigned long due;	/* jiffies of the next pass, whatever happens */
 
-	/* Passes come at every tick until then. */
+	/* Until then, passes come as fast as a timer goes. */
 	bool hurried;
 	unsigned long calm;
 

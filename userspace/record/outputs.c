@@ -37,8 +37,8 @@ static char *time_now(const char *format)
 /* Many targets share the folder, and may share a name and a second. */
 static char *claim_served_name(const struct recorder *recorder, GError **error)
 {
-	g_autofree char *host = g_strdup(*recorder->target->hostname ? recorder->target->hostname :
-								       "_");
+	const char *claimed = recorder->target->hostname;
+	g_autofree char *host = g_strdup(*claimed ? claimed : "_");
 	g_autofree char *time = time_now("%Y%m%d-%H%M%S");
 	unsigned int n;
 

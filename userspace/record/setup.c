@@ -43,11 +43,11 @@ static bool begin(struct recorder *recorder, GError **error)
 	struct target *target = recorder->target;
 	u32 pages = options->ring_pages ?:
 		    pages_for(target, options->ring_bytes ?: default_ring_size(target, options));
+	u32 flags = (options->use_clockid ? PERFNET_BEGIN_CLOCKID : 0) |
+		    (options->no_delay || options->switch_event ? PERFNET_BEGIN_NO_DELAY : 0) |
+		    (recorder->files->fetching ? PERFNET_BEGIN_EXEC_FLUSH : 0);
 	struct perfnet_begin begin = {
-		.flags = htole32(
-			(options->use_clockid ? PERFNET_BEGIN_CLOCKID : 0) |
-			(options->no_delay || options->switch_event ? PERFNET_BEGIN_NO_DELAY : 0) |
-			(recorder->files->fetching ? PERFNET_BEGIN_EXEC_FLUSH : 0)),
+		.flags = htole32(flags),
 		.clockid = htole32(options->clockid),
 		.ring_pages = htole32(options->overwrite ? pages_for(target, SIDE_RING) : pages),
 		.backward_pages = htole32(options->overwrite ? pages : 0),

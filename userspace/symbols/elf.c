@@ -78,11 +78,11 @@ bool elf_inspect(const char *path, struct elf_facts *facts)
 
 	/* A file may have been stripped of its section headers too. */
 	for (i = 0; !facts->id.size && gelf_getphdr(file.elf, i, &segment); i++) {
+		Elf_Type type = segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR;
+
 		if (segment.p_type == PT_NOTE)
 			find_id(elf_getdata_rawchunk(file.elf, (int64_t)segment.p_offset,
-						     segment.p_filesz,
-						     segment.p_align == 8 ? ELF_T_NHDR8 :
-									    ELF_T_NHDR),
+						     segment.p_filesz, type),
 				&facts->id);
 	}
 	return true;

@@ -80,21 +80,21 @@ static struct call *call_for(struct files *files, const struct file *file, enum 
 static void set_trouble(struct file *file, const GError *refusal)
 {
 	bool gone = refusal->code == ESRCH || refusal->code == ESTALE || refusal->code == ENOENT;
+	const char *remedy = "give --symfs a tree that has it";
+	const char *cause = refusal->message;
 
+	if (file->kind == FILE_JIT) {
+		if (gone || refusal->code == ENOEXEC)
+			cause = "it is anonymous code with no map";
+		remedy = "have the JIT write /tmp/perf-PID.map";
+	} else if (file->kind == FILE_UNNAMED && gone) {
+		cause = "it has no build-id and its process had ended";
+		remedy = "link it with -Wl,--build-id";
+	} else if (gone || refusal->code == EACCES) {
+		cause = "it was gone before it could be held";
+	}
 	g_free(file->trouble);
-	if (file->kind == FILE_JIT)
-		file->trouble = g_strdup_printf("%s; have the JIT write /tmp/perf-PID.map",
-						gone || refusal->code == ENOEXEC ?
-							"it is anonymous code with no map" :
-							refusal->message);
-	else if (file->kind == FILE_UNNAMED && gone)
-		file->trouble = g_strdup(
-			"it has no build-id and its process had ended; link it with -Wl,--build-id");
-	else
-		file->trouble = g_strdup_printf("%s; give --symfs a tree that has it",
-						gone || refusal->code == EACCES ?
-							"it was gone before it could be held" :
-							refusal->message);
+	file->trouble = g_strdup_printf("%s; %s", cause, remedy);
 }
 
 /* The same inode may be rewritten, so its size and time are part of what it is. */

@@ -79,8 +79,8 @@ void files_summarize(struct files *files, unsigned int output, u64 samples)
 	g_ptr_array_sort(files->fetched, most_samples_first);
 	for (i = 0; i < files->fetched->len; i++) {
 		struct file *file = files->fetched->pdata[i];
-		const char *trouble = files->fetching && file->samples ? trouble_of(file, output) :
-									 NULL;
+		bool matters = files->fetching && file->samples;
+		const char *trouble = matters ? trouble_of(file, output) : NULL;
 		g_autofree char *name = escape(file->name);
 
 		if (trouble)
