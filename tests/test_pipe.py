@@ -5,6 +5,8 @@ import re
 import signal
 import subprocess
 
+import pytest
+
 from harness import numbered
 from harness.elf import build_id, unique_copy
 from harness.live import interrupt, lines, peak_mb
@@ -59,6 +61,26 @@ def test_markers_are_decoded_where_they_are_the_only_tracepoint(remote):
     recorder, reader = remote.pipe(SCRIPT, *PIPE, "-F", "199", "marks", "between")
     recorder.wait()
     assert "perfnet:marker: type=1 halfway, 50%\n" in reader.wait().stdout and not reader.stderr
+
+
+@pytest.mark.parametrize("command, markers", [("marks between", 1), ("spin 300", 0)])
+def test_a_saved_stream_is_repaired_whole(host, remote, command, markers):
+    """The markers' format comes in mid-stream, or never."""
+    recorder, reader = remote.pipe("cat > perf.data", *PIPE, "-F", "199", *command.split())
+    count = recorder.wait().summary.samples
+    reader.wait()
+    data = host.data()
+    header = data.path.read_bytes()[:104]
+    host.run("repair", "perf.data")
+    repaired = data.path.read_bytes()
+
+    # As if it had been killed before its last write.
+    data.path.write_bytes(header + repaired[104:])
+    host.run("repair", "perf.data")
+    assert data.path.read_bytes() == repaired
+    assert len(data.samples()) == count
+    assert data.script().count("perfnet:marker: type=1 halfway, 50%") == markers
+    assert "_loop" in data.report()
 
 
 def test_a_commands_output_stays_out_of_the_stream(host, remote):

@@ -37,9 +37,14 @@ static void check_repaired(int fd, const u8 *data, size_t size, const struct rep
 	u64 start = load_u64(bytes + DATA_SECTION);
 	u64 end = start + load_u64(bytes + DATA_SECTION + sizeof(u64));
 	struct repair again;
+	u64 at;
 
 	require(start >= HEADER_SIZE && end + first->dropped == size);
-	require(!memcmp(bytes + start, data + start, end - start));
+	for (at = start; at < end; at += sizeof(u64)) {
+		if (load_u64(bytes + at) != load_u64(data + at))
+			require(load_u32(data + at) == RECORD_TRACING_DATA ||
+				load_u32(data + at) == RECORD_OBSOLETE);
+	}
 
 	require(convert_repair(fd, &again, NULL) && !again.needed);
 	require_contents(fd, repaired);

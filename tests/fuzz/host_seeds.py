@@ -82,4 +82,5 @@ def repair() -> Iterator[bytes]:
             + record(records.SAMPLE, bytes(8)) + record(68, b""))
     yield start + body
     yield start + body + body[:-20]
+    yield start + body + record(66, wire.VALUE.pack(8)) + b"formats\0" + body
     yield b"PERFILE2" + struct.pack("<6Q", 104, 80, 104, 80, 184, 8) + bytes(136)

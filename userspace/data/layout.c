@@ -68,17 +68,16 @@ bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t l
 {
 	struct cursor in = { record, SAMPLE_START_SIZE, len };
 	u64 type = attr->sample_type;
+	struct sample_start start;
 	const u8 *raw_size;
 	u64 cpu;
 
 	if (len < SAMPLE_START_SIZE)
 		return false;
 
+	memcpy(&start, record, sizeof(start));
 	*sample = (struct sample) {
-		.ip = load_u64(record + 16),
-		.pid = load_u32(record + 24),
-		.tid = load_u32(record + 28),
-		.time = load_u64(record + 32),
+		.ip = start.ip, .pid = start.pid, .tid = start.tid, .time = start.time,
 	};
 	sample->address = get_word(&in, type & PERF_SAMPLE_ADDR);
 	get_word(&in, type & PERF_SAMPLE_ID);

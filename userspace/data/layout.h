@@ -9,6 +9,7 @@
 /* perf's own record types, which only files and pipes have. */
 enum {
 	RECORD_ATTR		= 64,
+	RECORD_OBSOLETE		= 65,	/* perf skips it */
 	RECORD_TRACING_DATA	= 66,
 	RECORD_BUILD_ID		= 67,
 	RECORD_FINISHED_ROUND	= 68,
@@ -49,15 +50,22 @@ static inline u32 load_u32(const void *from)
 	return value;
 }
 
-/* Every sample starts with its header, IDENTIFIER, IP, TID and TIME. */
-#define SAMPLE_START_SIZE	40
+/* What every sample starts with. */
+struct sample_start {
+	struct perf_event_header header;
+	u64 id, ip;
+	u32 pid, tid;
+	u64 time;
+};
+
+#define SAMPLE_START_SIZE	sizeof(struct sample_start)
 
 static inline u64 sample_id(const u8 *record)
 {
 	return load_u64(record + sizeof(struct perf_event_header));
 }
 
-/* Reads up to the raw data. False if the record is too short for any of its fields. */
+/* False if the record is too short for any of its fields. */
 bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t len,
 		  struct sample *sample);
 

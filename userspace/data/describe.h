@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads from a file in pipe format what a seekable one has in its header. */
+#ifndef PERFNET_DATA_DESCRIBE_H
+#define PERFNET_DATA_DESCRIBE_H
+
+#include "data/convert.h"
+#include "data/format.h"
+
+struct section {
+	u64 offset, size;
+};
+
+struct described {
+	u8 attr[PIPE_ATTR_SIZE];
+	GByteArray *ids;
+	char *name;
+};
+
+struct description {
+	GPtrArray *events;	/* of struct described */
+	GByteArray *features[NR_FEATURES];
+	u64 data_start, data_end;
+	struct section late_formats;
+	guint named;		/* names come in the order of the events */
+	bool too_long;
+};
+
+static inline GByteArray *feature_of(struct description *description, enum feature which)
+{
+	if (!description->features[which])
+		description->features[which] = g_byte_array_new();
+	return description->features[which];
+}
+
+/* With @repair, the records are read too, to find their end and their build-ids. */
+bool description_read(struct description *description, int fd, u64 size, struct repair *repair,
+		      GError **error);
+
+/* Also after a failure. */
+void description_clear(struct description *description);
+
+#endif
