@@ -5,7 +5,9 @@ import contextlib
 import errno
 import re
 import secrets
+import signal
 import struct
+import time
 
 import pytest
 
@@ -15,6 +17,7 @@ from peers import machine, records, wire
 from peers.machine import Program
 from peers.target import Target, connect
 from peers.wire import Refused, Type
+from vm.wait import wait_until
 
 CLOCK = ("-e", "cpu-clock")
 ESCAPES = "\x1b]0;title\x07\x9b2J\r"
@@ -123,6 +126,8 @@ BAD_FRAMES = {
         target, records.record(records.SAMPLE, wire.VALUE.pack(999) + target.sample()[16:])),
     "a throttle of no event": lambda target: data(
         target, records.record(records.THROTTLE, wire.VALUE.pack(999) * 6)),
+    "a loss with no count": lambda target: data(
+        target, target.tracked(records.record(records.LOST_SAMPLES, b""), machine.PID)),
     "an endless call chain": lambda target: data(
         target, target.sample()[:-24] + wire.VALUE.pack(2**61) + bytes(16)),
     "an empty map": lambda target: data(target, records.record(records.MMAP2, b"")),
@@ -255,6 +260,66 @@ def test_an_entry_of_the_cache_is_never_replaced(host):
         Target(program=program).record()
         assert_whole(host, receiver)
         assert cache_entry(host.home, build_id(honest)).read_bytes() == honest.read_bytes()
+
+
+def with_address(sample, ip):
+    return sample[:16] + wire.VALUE.pack(ip) + sample[24:]
+
+
+def test_a_sample_in_the_first_page_fetches_nothing(host):
+    receiver = host.receive(*CLOCK)
+    target = Target().call().wait_until_running()
+    target.send_data(with_address(target.sample(), 8))
+    target.finish()
+    assert receiver.wait().summary.samples == 1
+    assert not cache_entry(host.home, target.program.build_id.hex()).exists()
+
+
+@pytest.mark.parametrize("order", [(0, 40, 5), (5, 0, 40), (40, 5, 0)])
+def test_a_caller_is_fetched_in_whatever_order_the_rings_come(host, order):
+    """The file is mapped at 20 ms, so only the call chain at 40 ms is in it."""
+    receiver = host.receive(*CLOCK, "-g")
+    target = Target(hooks={Type.WALK: lambda _: wire.CURSOR.pack(0, 0, wire.WALK_DONE, 0, 0, 0)
+                           + records.task(machine.PID, "spin")}).call().wait_until_running()
+    program, start = target.program, time.monotonic_ns()
+    mapped = records.mapping(machine.PID, machine.MAP_START, MB, program.build_id, program.path)
+    target.send_data(target.tracked(mapped, machine.PID, start + 20 * 10**6) + b"".join(
+        with_address(target.sample(when=start + ms * 10**6), 1 << 40) for ms in order))
+    target.finish()
+    receiver.wait()
+    assert cache_entry(host.home, program.build_id.hex()).exists()
+
+
+def test_a_cut_after_ctrl_c_is_resumed(host):
+    receiver = host.receive(*CLOCK)
+    target = Target(hooks={Type.STOP: lambda _: None}).call().wait_until_running()
+    target.send_samples(10)
+    target.wait_until_acked()
+    receiver.signal(signal.SIGINT)
+    wait_until(lambda: Type.STOP in target.asked, "the stop")
+    target.hooks.clear()
+    target.cut_and_resume()
+    assert_whole(host, receiver)
+
+
+def test_an_empty_file_does_not_lend_its_mode(host):
+    path = host.folder / "perf.data"
+    path.touch()
+    path.chmod(0o666)
+    receiver = host.receive(*CLOCK)
+    Target().record()
+    assert_whole(host, receiver)
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert not path.with_suffix(".data.old").exists()
+
+
+def test_a_symbols_name_has_no_control_character(host):
+    receiver = host.receive(*CLOCK)
+    names = b"%x 1000 _stext\n%x 1000 a\x1bb\xc2\x9bc\n" % (machine.KERNEL_TEXT,
+                                                           machine.KERNEL_TEXT + 0x1000)
+    Target(hooks={Type.KALLSYMS: lambda _: wire.VALUE.pack(0) + names}).record()
+    receiver.wait()
+    assert any(b"a?b??c" in path.read_bytes() for path in files_under(host.home))
 
 
 def refuse_with_escapes(_):

@@ -2,6 +2,7 @@
 """The module's sender: what it hands to the device, whom it serves, and where it runs."""
 
 import re
+import statistics
 
 import pytest
 
@@ -61,29 +62,46 @@ def test_ring_pages_themselves_reach_the_device(guest, host, record):
     assert from_rings >= receiver.summary.samples * SAMPLE_SIZE
 
 
-def test_a_late_ack_makes_passes_small_for_a_while(module):
-    peer = module.receive()
+def next_pass(peer):
+    """Its number of samples, of which a second has 500."""
     ring = peer.rings[0]
+    before = len(ring)
+    peer.wait_for(lambda: len(ring) > before, "a pass")
+    return (len(ring) - before) // 24
 
-    def next_pass():
-        """Its number of samples, of which a second has 500."""
-        before = len(ring)
-        peer.wait_for(lambda: len(ring) > before, "a pass")
-        return (len(ring) - before) // 24
 
+def start_ticking(peer):
     peer.open(records.Attr(config=records.CPU_CLOCK, period=2_000_000,
                            sample_type=records.TID | records.TIME))
     peer.enable()
-    next_pass()
-    assert next_pass() > 100
+    next_pass(peer)
 
+
+def ack_late(peer):
     peer.acking = False
-    acked = len(ring)
-    peer.wait_for(lambda: len(ring) > acked + 16384, "a quarter of the ring")
+    acked = len(peer.rings[0])
+    peer.wait_for(lambda: len(peer.rings[0]) > acked + 9000, "an eighth of the ring")
     peer.link.send(wire.Type.ACK, wire.positions({0: acked + 24}))
     peer.acking = True
+
+
+def test_a_late_ack_keeps_no_delay_to_its_bound(module):
+    peer = module.receive(flags=wire.BEGIN_NO_DELAY)
+    start_ticking(peer)
+    ack_late(peer)
+    # 50 passes a second have 10 samples each, and hurried ones 4.
+    assert statistics.median(next_pass(peer) for _ in range(30)) > 7
+    peer.end()
+
+
+def test_a_late_ack_makes_passes_small_for_a_while(module):
+    peer = module.receive()
+    start_ticking(peer)
+    assert next_pass(peer) > 100
+
+    ack_late(peer)
     small = 0
-    while next_pass() <= 100:
+    while next_pass(peer) <= 100:
         small += 1
         assert small < 5000
     assert small >= 10

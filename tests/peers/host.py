@@ -87,11 +87,12 @@ class HostPeer:
     def meta(self, path: str) -> bytes:
         return self.ask(Type.META, wire.texts(path))
 
-    def begin(self, pages: int = 16, backward_pages: int = 0, resume_ms: int = 0) -> None:
+    def begin(self, pages: int = 16, backward_pages: int = 0, resume_ms: int = 0,
+              flags: int = 0) -> None:
         self.id = secrets.token_bytes(16)
         self._events = 0
         self.rings.clear()
-        self.ask(Type.BEGIN, wire.BEGIN.pack(self.id, 0, 0, pages, backward_pages, resume_ms))
+        self.ask(Type.BEGIN, wire.BEGIN.pack(self.id, flags, 0, pages, backward_pages, resume_ms))
 
     def open(self, attr: Attr, cpus: Sequence[int] = (0,), tids: Sequence[int] = ()) -> bytes:
         slots = self.ask(Type.OPEN, open_request(self._events, attr, cpus, tids))
@@ -170,13 +171,13 @@ class Module:
     def dial(self, resume: bytes = wire.NO_ID) -> HostPeer:
         return HostPeer(self.connect(self.key), resume)
 
-    def receive(self, parameters: str = "") -> HostPeer:
+    def receive(self, parameters: str = "", flags: int = 0) -> HostPeer:
         """Be a keyless receiver for dest=, and return once a recording has begun."""
         path = self._guest.install_module()
         insmod = self._guest.start(
             f"insmod {path} dest={HOST}:{self._door.getsockname()[1]} {parameters}")
         peer = self.accept()
-        peer.begin()
+        peer.begin(flags=flags)
         peer.ask(Type.RUNNING)
         insmod.wait()
         return peer

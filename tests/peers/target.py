@@ -93,15 +93,15 @@ class Target:
     def wait_until_ended(self) -> None:
         self._wait(self._ended.is_set, "the end")
 
-    def sample(self, cpu: int = 0, depth: int = 1) -> bytes:
+    def sample(self, cpu: int = 0, depth: int = 1, when: int = 0) -> bytes:
         attr, ids = self._events[0]
         return records.sample(attr, ids[cpu], machine.PID, machine.hot_address(),
-                              time.monotonic_ns(), cpu, depth)
+                              when or time.monotonic_ns(), cpu, depth)
 
-    def tracked(self, data: bytes, pid: int) -> bytes:
+    def tracked(self, data: bytes, pid: int, when: int = 0) -> bytes:
         """Records of the walk's kind, with the trailers that they have in a ring."""
         attr, ids = self._events[-1]
-        trailer = (struct.pack("<IIQ", pid, pid, time.monotonic_ns())
+        trailer = (struct.pack("<IIQ", pid, pid, when or time.monotonic_ns())
                    + bytes(8 * bool(attr.sample_type & records.CPU)) + wire.VALUE.pack(ids[0]))
         return b"".join(records.record(kind, body + trailer, misc)
                         for kind, misc, body in records.split_with_misc(data))

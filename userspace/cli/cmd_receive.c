@@ -4,6 +4,7 @@
 #include "link/door.h"
 #include "record/recorder.h"
 #include "util/message.h"
+#include "util/signals.h"
 
 #define WAIT_TIME	(200 * NS_PER_MS)
 #define REJECT_TIME	(3 * NS_PER_S)

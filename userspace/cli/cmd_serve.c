@@ -12,6 +12,7 @@
 #include "link/door.h"
 #include "link/sender.h"
 #include "util/message.h"
+#include "util/signals.h"
 
 #define MOST_WORKERS	1024
 #define WAIT_TIME	(200 * NS_PER_MS)

@@ -6,6 +6,7 @@
 #include "measure/workload.h"
 #include "options/value.h"
 #include "stat/report.h"
+#include "util/signals.h"
 
 struct stat_job {
 	const struct options *options;

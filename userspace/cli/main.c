@@ -7,6 +7,7 @@
 #include "ssh/start.h"
 #include "symbols/local.h"
 #include "util/message.h"
+#include "util/signals.h"
 
 #define CONNECT_TIME	(10 * NS_PER_S)
 

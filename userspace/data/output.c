@@ -54,19 +54,30 @@ bool output_check(const char *path, GError **error)
 	return true;
 }
 
+/* --serve claims a name with such a file. */
+static bool is_empty_and_private(const struct stat *status)
+{
+	return !status->st_size && status->st_nlink == 1 && status->st_uid == geteuid() &&
+	       !(status->st_mode & 077);
+}
+
 /* Profiles hold other people's stacks, so the file is private, as perf's is. */
 static int create_file(const char *path)
 {
 	g_autofree char *old = g_strconcat(path, ".old", NULL);
+	int fd, create = O_CREAT | O_EXCL;
 	struct stat status;
-	int fd;
 
-	/* An empty file is not worth an earlier PATH.old; and --serve claims names that way. */
-	if (!lstat(path, &status) && (status.st_size || status.st_nlink > 1) && rename(path, old))
-		return -1;
+	/* An empty file is not worth an earlier PATH.old. */
+	if (!lstat(path, &status)) {
+		if (is_empty_and_private(&status))
+			create = 0;
+		else if (status.st_size ? rename(path, old) : unlink(path))
+			return -1;
+	}
 
 	/* The lock keeps "perfnet repair" off a file that is still growing. */
-	fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	fd = open(path, O_RDWR | create | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (fd >= 0)
 		flock(fd, LOCK_EX | LOCK_NB);
 	return fd;

@@ -14,7 +14,4 @@ GByteArray *preamble_build_late(const struct counters *counters, const struct op
 /* tracing.c: the tracepoints' formats, or an empty array if there are none. */
 GByteArray *tracing_data_build(const struct counters *counters);
 
-/* An event's tracepoint, with markers as one. False if it is not a tracepoint. */
-bool event_tracepoint(const struct event *event, const char **system, const char **format);
-
 #endif

@@ -26,7 +26,8 @@ static const char stand_in_header[] =
 	"\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
 	"\tfield: char data;\toffset:16;\tsize:4080;\tsigned:1;\n";
 
-bool event_tracepoint(const struct event *event, const char **system, const char **format)
+/* An event's tracepoint, with markers as one. False if it is not a tracepoint. */
+static bool event_tracepoint(const struct event *event, const char **system, const char **format)
 {
 	bool marker = event->role == EVENT_MARKER;
 

@@ -2,6 +2,7 @@
 #include <poll.h>
 
 #include "link/dial.h"
+#include "util/signals.h"
 
 bool dial_greet(int fd, const struct key *key, const u8 *resume, struct channel *channel,
 		GError **error)

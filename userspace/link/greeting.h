@@ -32,9 +32,10 @@ void greeting_start(struct greeting *greeting, int fd, const struct key *key, co
 int greeting_step(struct greeting *greeting, GError **error);
 
 /*
- * Where connections come from. next() waits until @deadline at the most, and
- * returns false with no error if none came. With @resume, only a connection
- * for that recording will do. ESHUTDOWN means that none can ever come.
+ * Where connections come from. next() waits for one until @deadline, and may
+ * take GREETING_TIME more to greet it. If none came it returns false, and may
+ * set no error. With @resume, only a connection for that recording will do.
+ * ESHUTDOWN means that none can ever come.
  */
 struct origin {
 	int fd;		/* readable when next() has work to do, or -1 */

@@ -8,6 +8,7 @@
 #include "link/sender.h"
 #include "pure/request.h"
 #include "util/message.h"
+#include "util/signals.h"
 
 #define SILENCE		(PERFNET_SILENCE_MS * NS_PER_MS)
 #define WAIT_MS		200
@@ -108,7 +109,7 @@ static bool resume_on(struct link *link, const struct channel *channel, GError *
 static bool reconnect(struct link *link, const char *why, GError **error)
 {
 	const char *peer = link->channel.peer;
-	int pause_ms = 10;
+	int signals = signals_count(), pause_ms = 10;
 	struct channel channel;
 	u64 deadline;
 
@@ -122,7 +123,8 @@ static bool reconnect(struct link *link, const char *why, GError **error)
 	link->cut_at = link->cut_at ?: now_ns();
 	deadline = link->cut_at + link->resume_time;
 
-	while (now_ns() < deadline && !signals_count()) {
+	/* The Ctrl-C that ended the recording does not give up its last records and symbols. */
+	while (now_ns() < deadline && signals_count() == signals) {
 		u64 patience = link->origin->fd < 0 ? 3 * NS_PER_S : WAIT_MS * NS_PER_MS;
 		g_autoptr(GError) refusal = NULL;
 

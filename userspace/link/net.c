@@ -155,7 +155,10 @@ int net_connect(const char *address, u64 deadline, GError **error)
 		return -1;
 
 	for (info = list; fd < 0 && info; info = info->ai_next) {
-		fd = connect_to(info, deadline);
+		u64 half = ms_until(deadline) * NS_PER_MS / 2;
+
+		/* A silent address must leave time for the next. */
+		fd = connect_to(info, info->ai_next ? now_ns() + half : deadline);
 		code = errno;
 	}
 	freeaddrinfo(list);

@@ -5,6 +5,7 @@
 #include "measure/workload.h"
 #include "ssh/job.h"
 #include "util/message.h"
+#include "util/signals.h"
 
 #define PATIENCE_MS	200
 

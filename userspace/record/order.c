@@ -7,8 +7,8 @@
 
 #define MOST_BYTES	(6 << 20)
 
-/* A flush ends every run, and so can add a touch for each to a full array. */
-#define MOST_TOUCHES	(MOST_BYTES / sizeof(struct touch) + 2 + ORDER_SLOTS)
+/* After make_room(), begin_run() adds up to three. A flush then adds two for every run. */
+#define MOST_TOUCHES	(MOST_BYTES / sizeof(struct touch) + 3 + 2UL * ORDER_SLOTS)
 
 /* Touches of one page this close count as one at once; an exec takes longer. */
 #define SAME_NS		100000
@@ -65,7 +65,7 @@ static void take_notes(struct order *order, u64 limit, GArray *due)
 			*item_at(order->notes, kept++) = *note;
 			continue;
 		}
-		order->note_bytes -= sizeof(*note) + note->address;
+		order->note_bytes -= sizeof(*note) + note->note_size;
 		g_array_append_vals(due, note, 1);
 	}
 	g_array_set_size(order->notes, kept);
@@ -114,8 +114,13 @@ static void take_touches(struct order *order, u64 limit, GArray *due)
 			sum->samples += touch->samples;
 			continue;
 		}
-		g_array_append_vals(due, &(struct item){ touch->time, NULL, touch->page, touch->pid,
-							 touch->samples }, 1);
+		g_array_set_size(due, due->len + 1);
+		*item_at(due, due->len - 1) = (struct item) {
+			.time = touch->time,
+			.address = touch->page,
+			.pid = touch->pid,
+			.samples = touch->samples,
+		};
 		*index = due->len;
 	}
 	order->nr_touches = kept - order->touches;
@@ -129,8 +134,10 @@ static void put_touch(struct order *order, u64 time, u32 pid, u64 page, u32 samp
 
 static void end_run(struct order *order, struct run *run)
 {
-	if (run->last != run->first)
-		put_touch(order, run->last, run->pid, run->page, 0);
+	if (run->earliest != run->first)
+		put_touch(order, run->earliest, run->pid, run->page, 0);
+	if (run->latest != run->first)
+		put_touch(order, run->latest, run->pid, run->page, 0);
 	*run = (struct run){};
 }
 
@@ -195,7 +202,7 @@ static inline void make_room(struct order *order)
 
 void order_add_note(struct order *order, u64 time, void *note, size_t size)
 {
-	const struct item item = { .time = time, .note = note, .address = size };
+	const struct item item = { .time = time, .note = note, .note_size = size };
 
 	make_room(order);
 	order->note_bytes += sizeof(item) + size;
@@ -208,12 +215,17 @@ static bool is_near(u64 a, u64 b, u64 distance)
 	return a - b + distance < 2 * distance;
 }
 
+static bool may_be_near(u32 a, u32 b, u32 distance)
+{
+	return a - b + distance < 2 * distance;
+}
+
 void order_add_touch(struct order *order, u64 time, u32 pid, u64 address, u32 samples)
 {
 	u64 page = address & ~4095ULL;
 	struct recent *recent = &order->recent[slot_of(pid, page)];
 
-	if ((u32)(time - recent->time + SAME_NS) < 2 * SAME_NS && recent->index) {
+	if (may_be_near(time, recent->time, SAME_NS) && recent->index) {
 		struct touch *touch = &order->touches[recent->index - 1];
 
 		if (touch->page == page && touch->pid == pid &&
@@ -232,7 +244,15 @@ static void begin_run(struct order *order, struct run *run, u64 time, u32 pid, u
 	make_room(order);
 	end_run(order, run);
 	put_touch(order, time, pid, page, 0);
-	*run = (struct run){ page, time, time, pid };
+	*run = (struct run){ page, time, time, time, pid };
+}
+
+static void extend_run(struct run *run, u64 time)
+{
+	if (time > run->latest)
+		run->latest = time;
+	else if (time < run->earliest)
+		run->earliest = time;
 }
 
 void order_add_callers(struct order *order, const struct sample *sample)
@@ -251,7 +271,7 @@ void order_add_callers(struct order *order, const struct sample *sample)
 		else if (!in_user || !page)
 			continue;
 		else if (run->page == page && run->pid == pid && is_near(time, run->first, RUN_NS))
-			run->last = time;
+			extend_run(run, time);
 		else
 			begin_run(order, run, time, pid, page);
 	}

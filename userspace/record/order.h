@@ -7,10 +7,13 @@
 
 struct item {
 	u64 time;
-	void *note;		/* the adder's, with its size in @address; NULL for a touch */
+	void *note;		/* the adder's; NULL for a touch */
 
 	/* A touch: @samples samples were at @address, or only a call chain was. */
-	u64 address;
+	union {
+		u64 address;
+		u64 note_size;
+	};
 	u32 pid;
 	u32 samples;
 };
@@ -22,9 +25,9 @@ struct touch {
 	u32 pid, samples;
 };
 
-/* The touches of one page by call chains, of which only the first and the last are kept. */
+/* The touches of one page by call chains. The first to come is kept, and the two outermost. */
 struct run {
-	u64 page, first, last;
+	u64 page, first, earliest, latest;
 	u32 pid;
 };
 

@@ -6,6 +6,7 @@
 #include "data/preamble.h"
 #include "record/recorder.h"
 #include "util/message.h"
+#include "util/signals.h"
 
 static bool switches(const struct options *options)
 {

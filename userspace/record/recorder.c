@@ -2,6 +2,7 @@
 #include "record/recorder.h"
 #include "trace/printer.h"
 #include "util/message.h"
+#include "util/signals.h"
 
 #define CHECK_TIME	NS_PER_S
 
@@ -26,6 +27,7 @@ static bool mend_tracking(struct recorder *recorder, GError **error)
 	if (lost == recorder->tracking_lost)
 		return true;
 
+	/* All tasks are walked, since the lost records may be those that told of a child. */
 	recorder->tracking_lost = lost;
 	recorder->stream->holds_rounds++;
 	ok = tracker_walk(&recorder->stream->tracker, recorder->walk_flags | PERFNET_WALK_TIMED, 0,
@@ -95,12 +97,13 @@ static bool stop(struct recorder *recorder, int *status, GError **error)
 	struct link *link = recorder->target->link;
 	struct stream *stream = recorder->stream;
 
-	/* From here on, one more signal gives up what is left to do. */
-	link->signal_limit = signals_count() + 1 + !signals_count();
+	/* One more signal gives up what is left to do, but never the first of all. */
+	link->signal_limit = MAX(signals_count(), 1) + 1;
 	stream->tally.ended = now_ns();
 	if (!link_ask(link, PERFNET_STOP, NULL, 0, NULL, 0, error))
 		return false;
 
+	/* For good: no round need follow the last records. */
 	stream->holds_rounds++;
 	return (!recorder->options->overwrite || outputs_snapshot(recorder, error)) &&
 	       stream_account(stream, true, error) && stream->sink.sync(&stream->sink, error) &&

@@ -30,6 +30,8 @@ struct recorder {
 	u64 earlier_bytes;	/* in finished files */
 	u64 switched_bytes;	/* of the stream, at the last switch */
 	u64 snapshots;
+
+	/* show.c */
 	u64 status_at, status_bytes;
 };
 
@@ -59,6 +61,6 @@ char *outputs_final_name(struct recorder *recorder, bool last);
 /* show.c */
 void show_progress(struct recorder *recorder);
 void show_tally(const struct recorder *recorder, const char *what, const struct tally *tally,
-		  u64 bytes);
+		u64 bytes);
 
 #endif

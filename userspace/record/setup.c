@@ -94,7 +94,7 @@ static bool open_stream(struct recorder *recorder, GError **error)
 	tracker->keeps_ids = !options->no_buildid;
 	tracker->samples_come_late = options->overwrite;
 	if (recorder->plan->scope == SCOPE_FOLLOW)
-		tracker_restrict(tracker, !options->no_inherit);
+		tracker->members = members_new(!options->no_inherit);
 
 	if (options->trace) {
 		recorder->walk_flags = PERFNET_WALK_NO_MAPS;

@@ -50,14 +50,16 @@ static enum verdict take_sample(struct stream *stream, const u8 *record,
 	/* The target samples members only, which makes up for a lost FORK. */
 	if (tracker->members && sample.pid != stream->last_pid) {
 		stream->last_pid = sample.pid;
-		tracker_admit(tracker, sample.pid);
+		members_admit(tracker->members, sample.pid);
 	}
 	if (tracker->printer) {
 		tracker_keep(tracker, sample.time, record, header.size, event);
 		return TAKEN;
 	}
 
-	if ((header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
+	/* A jump to the first page must not pass for EVERY_ADDRESS. */
+	if ((header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER &&
+	    sample.ip >= 4096)
 		order_add_touch(&tracker->order, sample.time, sample.pid, sample.ip, 1);
 	if (sample.chain_len)
 		order_add_callers(&tracker->order, &sample);
@@ -116,6 +118,8 @@ static enum verdict take_other(struct stream *stream, u32 ring, const u8 *record
 			return MALFORMED;
 		return take_loss(stream, ring, record, header.size, trailer.time);
 	case PERF_RECORD_LOST_SAMPLES:	/* dropped by the hardware */
+		if (header.size != least + sizeof(u64))
+			return MALFORMED;
 		stream->tally.lost += load_u64(record + sizeof(header));
 		return WRITE;
 	default:

@@ -7,21 +7,7 @@
 #include "trace/printer.h"
 #include "util/message.h"
 
-#define MOST_STRANGERS	65536
-
-/* A copy of a record, aligned and without its trailer. */
-struct note {
-	struct trailer trailer;
-	struct file *file;
-	const void *source;
-	bool walked;
-	size_t len;
-	union {
-		struct perf_event_header header;
-		struct perfnet_fork_record fork;
-		struct perfnet_mmap2_record map;
-	};
-};
+#define MOST_WAITING	4096
 
 static struct note *note_new(const void *record, size_t len)
 {
@@ -36,16 +22,6 @@ static void note_free(struct tracker *tracker, struct note *note)
 {
 	file_put(tracker->files, note->file);
 	g_free(note);
-}
-
-static bool is_switch(const struct note *note)
-{
-	return note->header.type == PERF_RECORD_SWITCH_CPU_WIDE;
-}
-
-static u32 process_of(const struct note *note)
-{
-	return is_switch(note) ? note->trailer.pid : note->fork.pid;
 }
 
 static void deliver(void *data, const struct item *item)
@@ -67,7 +43,7 @@ static void deliver(void *data, const struct item *item)
 
 	if (tracker->members && note->header.type == PERF_RECORD_EXIT &&
 	    !tasks_has_process(&tracker->tasks, note->fork.pid))
-		g_hash_table_remove(tracker->members, GUINT_TO_POINTER(note->fork.pid));
+		members_remove(tracker->members, note->fork.pid);
 	note_free(tracker, note);
 }
 
@@ -88,23 +64,10 @@ void tracker_clear(struct tracker *tracker)
 	order_clear(&tracker->order);
 	while (tracker->waiting.length)
 		note_free(tracker, g_queue_pop_head(&tracker->waiting));
-	g_queue_clear_full(&tracker->strangers, g_free);
 	tasks_clear(&tracker->tasks);
-	if (tracker->members)
-		g_hash_table_unref(tracker->members);
+	members_free(tracker->members);
 	g_clear_pointer(&tracker->marker_format, g_byte_array_unref);
 	g_byte_array_unref(tracker->scratch);
-}
-
-void tracker_restrict(struct tracker *tracker, bool children)
-{
-	tracker->members = g_hash_table_new(NULL, NULL);
-	tracker->follows_children = children;
-}
-
-void tracker_admit(struct tracker *tracker, u32 pid)
-{
-	g_hash_table_add(tracker->members, GUINT_TO_POINTER(pid));
 }
 
 void tracker_write(struct tracker *tracker, const GByteArray *records)
@@ -149,7 +112,7 @@ static void write_note(struct tracker *tracker, const struct note *note, struct 
 
 	if (note->file)
 		append_map(tracker, note, output);
-	else if (is_switch(note))
+	else if (note_is_switch(note))
 		record_append(out, tracker->sample_type, &own_switch, sizeof(own_switch), NULL,
 			      &note->trailer);
 	else
@@ -166,7 +129,7 @@ static void pass_on(struct tracker *tracker, struct note *note)
 	if (tracker->next)
 		write_note(tracker, note, tracker->next);
 
-	if (is_switch(note) || (note->header.type == PERF_RECORD_MMAP2 && !note->file))
+	if (note_is_switch(note) || (note->header.type == PERF_RECORD_MMAP2 && !note->file))
 		note_free(tracker, note);
 	else if (note->trailer.time)
 		order_add_note(&tracker->order, note->trailer.time, note,
@@ -185,24 +148,10 @@ static bool needs_file(const struct tracker *tracker, const struct note *note)
 	return tracker->keeps_ids || *name != '/' || name[1] == '/';
 }
 
-/*
- * perf prints a name as it is. Readers allow it 15 bytes, which leaves no room
- * for the escapes that the live log uses.
- */
-static void defuse_name(char *name)
+static void accept_note(void *data, struct note *note)
 {
-	for (; *name; name++) {
-		bool c1 = (u8)name[0] == 0xc2 && ((u8)name[1] & 0xe0) == 0x80;
+	struct tracker *tracker = data;
 
-		if (c1)
-			*name++ = '?';
-		if (c1 || g_ascii_iscntrl(*name))
-			*name = '?';
-	}
-}
-
-static void accept_note(struct tracker *tracker, struct note *note)
-{
 	if (note->header.type == PERF_RECORD_FORK && note->fork.pid == note->fork.tid)
 		files_note_fork(tracker->files, note->fork.pid, note->fork.ppid);
 	if (note->header.type == PERF_RECORD_COMM && !tracker->printer)
@@ -222,37 +171,21 @@ static void accept_note(struct tracker *tracker, struct note *note)
 		pass_on(tracker, note);
 }
 
-static bool is_member(struct tracker *tracker, const struct note *note)
-{
-	if (!tracker->members ||
-	    g_hash_table_contains(tracker->members, GUINT_TO_POINTER(process_of(note))))
-		return true;
-	if (note->header.type != PERF_RECORD_FORK || note->walked || !tracker->follows_children ||
-	    !g_hash_table_contains(tracker->members, GUINT_TO_POINTER(note->fork.ppid)))
-		return false;
-
-	tracker_admit(tracker, note->fork.pid);
-	return true;
-}
-
 bool tracker_take(struct tracker *tracker, const u8 *record, size_t len)
 {
 	size_t trailer = trailer_size(tracker->sample_type);
 	struct note *note = note_new(record, len - trailer);
 
 	trailer_parse(tracker->sample_type, record, len, &note->trailer);
-	if (!is_switch(note) && !task_record_is_whole(&note->header, note->len)) {
+	if (!note_is_switch(note) && !task_record_is_whole(&note->header, note->len)) {
 		g_free(note);
 		return false;
 	}
 
-	/* A child's records can come, on another ring, before the FORK that makes it a member. */
-	if (is_member(tracker, note))
+	if (members_claim(tracker->members, note))
 		accept_note(tracker, note);
 	else
-		g_queue_push_tail(&tracker->strangers, note);
-	if (tracker->strangers.length > MOST_STRANGERS)
-		g_free(g_queue_pop_head(&tracker->strangers));
+		members_keep_stranger(tracker->members, note);
 	return true;
 }
 
@@ -313,13 +246,13 @@ static bool take_walked(void *data, const struct perf_event_header *record, GErr
 		.id = tracker->event_id,
 	};
 	if (tracker->members && tracker->admits_walked)
-		tracker_admit(tracker, note->fork.pid);
-	if (is_member(tracker, note))
+		members_admit(tracker->members, note->fork.pid);
+	if (members_claim(tracker->members, note))
 		accept_note(tracker, note);
 	else
 		g_free(note);
 
-	return tracker->waiting.length < MOST_STRANGERS / 16 || tracker_settle(tracker, error);
+	return tracker->waiting.length < MOST_WAITING || tracker_settle(tracker, error);
 }
 
 bool tracker_walk(struct tracker *tracker, u32 flags, u32 only, GError **error)
@@ -343,39 +276,14 @@ bool tracker_settle(struct tracker *tracker, GError **error)
 			g_queue_push_tail(&tracker->waiting, note);
 			continue;
 		}
-		note->file = unnamed->same_as->kind == FILE_JIT ?
-				     files_jit(tracker->files, note->map.pid) :
-				     file_get(unnamed->same_as);
+		if (unnamed->same_as->kind == FILE_JIT)
+			note->file = files_jit(tracker->files, note->map.pid);
+		else
+			note->file = file_get(unnamed->same_as);
 		file_put(tracker->files, unnamed);
 		pass_on(tracker, note);
 	}
 	return ok;
-}
-
-static void review_strangers(struct tracker *tracker, u64 limit)
-{
-	guint left, members;
-
-	do {
-		members = g_hash_table_size(tracker->members);
-		for (left = tracker->strangers.length; left; left--) {
-			struct note *note = g_queue_pop_head(&tracker->strangers);
-
-			if (is_member(tracker, note))
-				accept_note(tracker, note);
-			else
-				g_queue_push_tail(&tracker->strangers, note);
-		}
-	} while (g_hash_table_size(tracker->members) > members);
-
-	for (left = tracker->strangers.length; left; left--) {
-		struct note *note = g_queue_pop_head(&tracker->strangers);
-
-		if (note->trailer.time <= limit)
-			g_free(note);
-		else
-			g_queue_push_tail(&tracker->strangers, note);
-	}
 }
 
 bool tracker_advance(struct tracker *tracker, u64 limit)
@@ -383,7 +291,7 @@ bool tracker_advance(struct tracker *tracker, u64 limit)
 	const GList *link;
 
 	if (tracker->members)
-		review_strangers(tracker, limit);
+		members_review(tracker->members, limit, accept_note, tracker);
 	for (link = tracker->waiting.head; link; link = link->next) {
 		if (((const struct note *)link->data)->trailer.time <= limit)
 			return false;

@@ -9,6 +9,7 @@
 
 #include "data/layout.h"
 #include "data/output.h"
+#include "record/members.h"
 #include "record/order.h"
 #include "record/tasks.h"
 
@@ -32,20 +33,14 @@ struct tracker {
 	u64 walk_time;
 
 	/* NULL unless the target sends every process's records, and we want a few. */
-	GHashTable *members;
-	bool follows_children;
+	struct members *members;
 	bool admits_walked;
-	GQueue strangers;	/* records whose process may yet prove a member */
 
 	GByteArray *scratch;
 };
 
 void tracker_init(struct tracker *tracker, struct files *files, u64 sample_type, u64 event_id);
 void tracker_clear(struct tracker *tracker);
-
-/* Leave out all but these processes and, with @children, what they fork. */
-void tracker_restrict(struct tracker *tracker, bool children);
-void tracker_admit(struct tracker *tracker, u32 pid);
 
 /* A record from a ring, trailer included. False if it is malformed. */
 bool tracker_take(struct tracker *tracker, const u8 *record, size_t len);

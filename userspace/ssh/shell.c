@@ -9,6 +9,7 @@
 #include "ssh/scripts.h"
 #include "ssh/shell.h"
 #include "util/message.h"
+#include "util/signals.h"
 
 #define WAIT_MS		200
 #define TIME_TO_EXIT	NS_PER_S

@@ -4,6 +4,7 @@
 #include "ssh/scripts.h"
 #include "ssh/start.h"
 #include "util/message.h"
+#include "util/signals.h"
 
 /* After this long, what ssh has printed may be something that the user must act on. */
 #define TIME_TO_SHOW	(2 * NS_PER_S)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <gelf.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #include "symbols/elf.h"
 
@@ -20,13 +22,22 @@ static void elf_close(struct elf_file *file)
 
 #define auto_elf	__attribute((cleanup(elf_close))) struct elf_file
 
+/* Files there look regular, but reading one can use up a log or touch a device. */
+static bool is_made_by_kernel(const char *path)
+{
+	struct statfs fs;
+
+	return statfs(path, &fs) || fs.f_type == PROC_SUPER_MAGIC || fs.f_type == SYSFS_MAGIC ||
+	       fs.f_type == DEBUGFS_MAGIC || fs.f_type == TRACEFS_MAGIC;
+}
+
 /* The path may come from a target, so nothing but a regular file is opened. */
 static struct elf_file elf_open(const char *path)
 {
 	struct elf_file file = { -1, NULL };
 
 	elf_version(EV_CURRENT);
-	if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+	if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !is_made_by_kernel(path))
 		file.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (file.fd >= 0)
 		file.elf = elf_begin(file.fd, ELF_C_READ_MMAP, NULL);
@@ -154,34 +165,4 @@ bool elf_function_offset(const char *program, const char *names, const char *fun
 	}
 	return fail(error, ERROR_USAGE, "it has no function '%s'; if it is stripped, give --symfs",
 		    function);
-}
-
-static bool parse_line(char *line, struct symbol *symbol)
-{
-	char *after_start, *after_size;
-
-	symbol->start = g_ascii_strtoull(line, &after_start, 16);
-	symbol->size = g_ascii_strtoull(after_start, &after_size, 16);
-	if (after_start == line || after_size == after_start || !g_ascii_isspace(*after_size))
-		return false;
-
-	/* perf prints names as they are. */
-	symbol->name = g_strstrip(after_size);
-	for (line = symbol->name; *line; line++) {
-		if (g_ascii_iscntrl(*line) || ((u8)line[0] == 0xc2 && ((u8)line[1] & 0xe0) == 0x80))
-			*line = '?';
-	}
-	return *symbol->name && symbol->start + symbol->size > symbol->start;
-}
-
-GArray *symbols_parse(char *text)
-{
-	GArray *symbols = g_array_new(false, false, sizeof(struct symbol));
-	struct symbol symbol;
-
-	while (text) {
-		if (parse_line(strsep(&text, "\n"), &symbol))
-			g_array_append_val(symbols, symbol);
-	}
-	return symbols;
 }

@@ -3,7 +3,7 @@
 #ifndef PERFNET_SYMBOLS_ELF_H
 #define PERFNET_SYMBOLS_ELF_H
 
-#include "symbols/id.h"
+#include "symbols/lines.h"
 
 struct elf_facts {
 	struct perfnet_build_id id;
@@ -19,14 +19,6 @@ bool elf_inspect(const char *path, struct elf_facts *facts);
 /* The file offset of a function that @program exports, or that the file @names names. */
 bool elf_function_offset(const char *program, const char *names, const char *function,
 			 u64 *offset, GError **error);
-
-struct symbol {
-	u64 start, size;
-	char *name;
-};
-
-/* Parses "START SIZE NAME" lines in hex, skipping any others. Names point into @text. */
-GArray *symbols_parse(char *text);
 
 /* With @module, offsets count from the start of its text; else they are file offsets. */
 bool elf_write_symbols(int fd, const struct perfnet_build_id *id, const char *machine, bool module,

@@ -133,6 +133,7 @@ static struct file *name_unnamed(struct files *files, struct file *file,
 	return real;
 }
 
+/* False if another attempt may do better. */
 static bool take_reply(struct files *files, struct file *file, const struct call *call)
 {
 	struct perfnet_held held = {};
@@ -223,7 +224,11 @@ bool files_hold(struct files *files, GError **error)
 
 		file->queued = false;
 		if (file->kind == FILE_UNNAMED && !file->same_as) {
-			file->same_as = files_named(files, FILE_ELF, &file->id, file->name);
+			/* Not its own id, which a new mapping may have taken meanwhile. */
+			const struct perfnet_build_id id = id_derive("unheld", file->id.bytes,
+								     file->id.size, 0);
+
+			file->same_as = files_named(files, FILE_ELF, &id, file->name);
 			file->same_as->wanted = false;
 			file->same_as->trouble = file->same_as->trouble ?: g_strdup(file->trouble);
 		}

@@ -16,7 +16,7 @@ struct kernel {
 	bool fetching;
 	struct perfnet_build_id id;
 	GHashTable *modules;	/* by serial */
-	GHashTable *names;	/* how many builds have had each module's name */
+	GHashTable *names;	/* the ids of the builds that have had each module's name */
 	u64 epoch;		/* the target's, when the modules were listed */
 };
 

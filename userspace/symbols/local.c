@@ -7,6 +7,7 @@
 
 #include "symbols/local.h"
 #include "util/message.h"
+#include "util/signals.h"
 
 struct found {
 	struct perfnet_build_id id;

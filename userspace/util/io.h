@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Descriptors, signals and time. */
+/* Descriptors, time and arrays of bytes. */
 #ifndef PERFNET_UTIL_IO_H
 #define PERFNET_UTIL_IO_H
 
@@ -61,11 +61,5 @@ static inline void append_u64(GByteArray *bytes, u64 value)
 
 /* Zeros up to a multiple of @alignment. */
 void append_padding(GByteArray *bytes, size_t alignment);
-
-/* SIGINT, SIGTERM and SIGHUP are counted, and SIGUSR2 apart from them. */
-void signals_init(void);
-int signals_count(void);
-int signals_last(void);
-bool signals_take_usr2(void);
 
 #endif

@@ -115,3 +115,15 @@ void message_status(const char *fmt, ...)
 	va_end(args);
 	status_shown = true;
 }
+
+void defuse_name(char *name)
+{
+	for (; *name; name++) {
+		bool c1 = (guchar)name[0] == 0xc2 && ((guchar)name[1] & 0xe0) == 0x80;
+
+		if (c1)
+			*name++ = '?';
+		if (c1 || g_ascii_iscntrl(*name))
+			*name = '?';
+	}
+}

@@ -25,4 +25,7 @@ void message_clear_status(void);
 /* A copy of @text with \xNN for control characters and broken UTF-8. */
 char *escape(const char *text);
 
+/* For names that perf will print as they are, where there is no room for escapes. */
+void defuse_name(char *name);
+
 #endif
