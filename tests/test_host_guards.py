@@ -315,8 +315,7 @@ def test_an_empty_file_does_not_lend_its_mode(host):
 
 def test_a_symbols_name_has_no_control_character(host):
     receiver = host.receive(*CLOCK)
-    names = b"%x 1000 _stext\n%x 1000 a\x1bb\xc2\x9bc\n" % (machine.KERNEL_TEXT,
-                                                           machine.KERNEL_TEXT + 0x1000)
+    names = machine.KALLSYMS.replace(b"simulated_idle", b"a\x1bb\xc2\x9bc")
     Target(hooks={Type.KALLSYMS: lambda _: wire.VALUE.pack(0) + names}).record()
     receiver.wait()
     assert any(b"a?b??c" in path.read_bytes() for path in files_under(host.home))

@@ -149,7 +149,7 @@ static bool run_once(struct stat_job *job, int *status, GError **error)
 
 	if (plan && workload_spawn(&job->workload, error))
 		job->counters = counters_open(target, options, plan, job->workload.pid, error);
-	if (job->counters && !job->report) {
+	if (plan && job->counters && !job->report) {
 		g_autofree char *subject = subject_of(options, plan);
 
 		job->report = report_new(options, plan, subject, job->out);

@@ -220,9 +220,8 @@ static void scan_records(struct scanner *scanner, struct description *descriptio
 bool description_read(struct description *description, int fd, u64 size, struct repair *repair,
 		      GError **error)
 {
-	g_autofree u8 *window = g_malloc(WINDOW);
 	struct scanner scanner = {
-		.fd = fd, .offset = PIPE_HEADER_SIZE, .end = size, .window = window
+		.fd = fd, .offset = PIPE_HEADER_SIZE, .end = size, .window = g_malloc(WINDOW)
 	};
 	bool ok;
 
@@ -233,6 +232,7 @@ bool description_read(struct description *description, int fd, u64 size, struct 
 	if (ok && repair)
 		scan_records(&scanner, description, repair);
 	description->data_end = repair ? scanner.offset : size;
+	g_free(scanner.window);
 
 	if (scanner.error)
 		return fail(error, scanner.error, "cannot read it: %s", g_strerror(scanner.error));

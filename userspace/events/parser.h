@@ -11,7 +11,7 @@
 #include "events/events.h"
 #include "options/value.h"
 
-#define LETTERS		G_CSET_a_2_z G_CSET_A_2_Z
+#define LETTERS		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define BLANKS		" \t"
 #define MAX_PRECISION	3
 

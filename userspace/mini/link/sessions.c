@@ -44,8 +44,8 @@ static void free_session(struct session *session)
 	free(session);
 }
 
-/* With no @conn, the session calls @peer. */
-static int start(const struct address *peer, struct conn *conn)
+/* With no @conn, the session calls dest=. */
+static int start(struct conn *conn)
 {
 	struct session *session = malloc(sizeof(*session));
 	pthread_attr_t attr;
@@ -62,7 +62,7 @@ static int start(const struct address *peer, struct conn *conn)
 		.offered = conn,
 		.progress = now_ms(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.peer = *peer,
+		.peer = conn ? conn->peer : params.dest_address,
 	};
 	pthread_attr_init(&attr);
 	pthread_attr_setstacksize(&attr, STACK_SIZE);
@@ -81,7 +81,7 @@ static int start(const struct address *peer, struct conn *conn)
 
 int sessions_dial(void)
 {
-	return start(&params.dest_address, NULL);
+	return start(NULL);
 }
 
 void sessions_note_recording(struct session *session)
@@ -138,7 +138,7 @@ bool sessions_accept(struct conn *conn, const u8 resume[PERFNET_ID_SIZE])
 	if (*params.once && have_started)
 		err = -EKEYEXPIRED;
 	else
-		err = count < PERFNET_MAX_SESSIONS ? start(&conn->peer, conn) : -EUSERS;
+		err = count < PERFNET_MAX_SESSIONS ? start(conn) : -EUSERS;
 	have_started = true;
 	if (err)
 		refuse(conn, err);
