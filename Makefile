@@ -34,8 +34,11 @@ module-objects:
 	scripts/mirror.sh . $(MODULE_BUILD) Kbuild VERSION module include kunit
 	$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_BUILD)) modules
 
+# Tests and benchmarks run in a private network, so all downloads come first.
 setup:
 	@scripts/setup.sh
+	@scripts/ssh_servers.sh
+	@scripts/nettle.sh arm64 > /dev/null
 
 kernels: setup
 	@scripts/kernels.sh 6.1 6.12 debug arm64 arm64-16k small
@@ -45,6 +48,7 @@ demo:
 	@BUILD=$(BUILD) $(PYTHON) scripts/demo.py
 
 bench: setup
+	@scripts/kernels.sh 6.12
 	@BUILD=$(BUILD) PYTHONPATH=scripts $(PYTHON) -m bench $(BENCH_ARGS)
 
 test: kernels
