@@ -16,7 +16,7 @@ from vm.channel import GuestError
 from vm.machine import Config
 
 from . import cost, delay, feed, idle, markers, rate, tasks
-from .emulated import COUNTED, ONE_CPU, TWO_CPUS, emulated_rig, own_programs
+from .emulated import COUNTED, ONE_CPU, TWO_CPUS, EmulatorFault, emulated_rig, own_programs
 from .real import cross_compile, real_rig
 from .report import Report
 from .rig import BenchError, Rig
@@ -88,6 +88,17 @@ def run_on(rig: Rig, names: list[str], arguments: argparse.Namespace) -> None:
             report.write(name)
 
 
+def run_in_guest(name: str, folder: str, arguments: argparse.Namespace, tries: int = 8) -> None:
+    try:
+        with emulated_rig(ON_A_TARGET[name][0], Path(tempfile.mkdtemp(dir=folder))) as rig:
+            run_on(rig, [name], arguments)
+    except EmulatorFault:
+        if tries == 1:
+            raise
+        print(f"bench: QEMU ran stale code; '{name}' starts again", file=sys.stderr)
+        run_in_guest(name, folder, arguments, tries - 1)
+
+
 def main() -> None:
     arguments = parse_arguments()
     names = [name for name in arguments.sections if name in ON_A_TARGET]
@@ -102,10 +113,8 @@ def main() -> None:
                           Path(folder)) as rig:
                 run_on(rig, names, arguments)
         else:
-            for config in dict.fromkeys(ON_A_TARGET[name][0] for name in names):
-                with emulated_rig(config, Path(tempfile.mkdtemp(dir=folder))) as rig:
-                    run_on(rig, [name for name in names if ON_A_TARGET[name][0] == config],
-                           arguments)
+            for name in names:
+                run_in_guest(name, folder, arguments)
 
     if "host" in arguments.sections:
         report = Report()

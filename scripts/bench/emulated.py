@@ -10,9 +10,10 @@ from harness.guest import Guest
 from harness.host import Host
 from harness.ssh import Ssh
 from vm import build
+from vm.channel import GuestError
 from vm.initramfs import find_program
 from vm.kernel import DEFAULT_KERNEL
-from vm.machine import Config
+from vm.machine import STALE_CODE, Config
 from vm.paths import BUILD
 
 from .rig import NC, BenchError, Rig
@@ -23,6 +24,10 @@ CPU = ("-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+aes,+pclmulqdq")
 COUNTED = Config(cpus=1, memory_mb=4096, qemu_args=CPU, icount=True)
 ONE_CPU = Config(cpus=1, memory_mb=4096, qemu_args=CPU)
 TWO_CPUS = Config(cpus=2, memory_mb=4096, qemu_args=CPU)
+
+
+class EmulatorFault(BenchError):
+    """Worth another try in a new guest."""
 
 
 def own_programs() -> list[Path]:
@@ -50,7 +55,13 @@ def emulated_rig(config: Config, folder: Path) -> Iterator[Rig]:
     own_programs()
     with Guest(DEFAULT_KERNEL, config) as guest, closing(Host(folder, guest.home)) as host:
         guest.run("cd /proc/sys/kernel; echo 131072 > pid_max; echo 131072 > threads-max")
-        yield equip(guest, host)
+        try:
+            yield equip(guest, host)
+        except (OSError, GuestError) as error:
+            if guest.alive():
+                raise
+            kind = EmulatorFault if STALE_CODE in guest.console() else BenchError
+            raise kind(f"the guest has died:\n{guest.console()}") from error
         with redirect_stdout(None):
             if problem := guest.finish_test():
                 raise BenchError(problem)

@@ -82,6 +82,13 @@ def write_stream(file: IO[bytes], samples: list[bytes]) -> int:
     return len(samples) * len(positions)
 
 
+def warm_memory(folder: Path) -> None:
+    """A VM gives idle pages back to its host, and whoever ran second would find them warm."""
+    with tempfile.TemporaryFile(dir=folder) as file:
+        for _ in range(TOTAL // PASS):
+            file.write(bytes(PASS))
+
+
 def into_perfnet(folder: Path, stream: IO[bytes], options: str, depth: int) -> tuple[int, float]:
     """The size of a sample, and the seconds from the first byte to the finished file."""
     argv = [str(build.host_program()), "receive", "--listen", LOOPBACK, "-e", "cpu-clock",
@@ -96,6 +103,7 @@ def into_perfnet(folder: Path, stream: IO[bytes], options: str, depth: int) -> t
             stream.truncate()
             count = write_stream(stream, samples)
 
+            warm_memory(folder)
             start = time.monotonic()
             target.send_file(stream, count * len(samples[0]))
             target.finish()
@@ -115,6 +123,7 @@ def into_dd(folder: Path, stream: IO[bytes]) -> float:
           listener.accept()[0] as receiver,
           subprocess.Popen(["dd", f"bs={PASS}", "of=copy", "status=none"], cwd=folder,
                            stdin=receiver.fileno()) as copier):
+        warm_memory(folder)
         start = time.monotonic()
         stream.seek(0)
         sender.sendfile(stream)
