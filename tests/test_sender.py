@@ -80,7 +80,7 @@ def start_ticking(peer):
 def ack_late(peer):
     peer.acking = False
     acked = len(peer.rings[0])
-    peer.wait_for(lambda: len(peer.rings[0]) > acked + 9000, "an eighth of the ring")
+    peer.wait_for(lambda: len(peer.rings[0]) > acked + 17000, "a quarter of the ring")
     peer.link.send(wire.Type.ACK, wire.positions({0: acked + 24}))
     peer.acking = True
 

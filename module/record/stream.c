@@ -93,10 +93,10 @@ int perfnet_stream_send(struct perfnet_stream *stream, struct perfnet_conn *conn
 	return perfnet_conn_send(conn, PERFNET_ROUND, round->data, round->len, more);
 }
 
-static bool is_filled(const struct perfnet_ring *ring, unsigned int eighths)
+static bool is_filling(const struct perfnet_ring *ring)
 {
 	return !perfnet_ring_is_backward(ring->number) &&
-	       perfnet_ring_fill(ring) >= ring->span.size / 8 * eighths;
+	       perfnet_ring_fill(ring) >= ring->span.size / 4;
 }
 
 bool perfnet_stream_filling(struct perfnet_stream *stream)
@@ -104,7 +104,7 @@ bool perfnet_stream_filling(struct perfnet_stream *stream)
 	struct perfnet_ring *ring;
 
 	for_each_ring(ring, stream) {
-		if (is_filled(ring, 2))
+		if (is_filling(ring))
 			return true;
 	}
 	return false;
@@ -127,7 +127,7 @@ int perfnet_stream_ack(struct perfnet_stream *stream, struct perfnet_reader *pos
 			continue;
 		if (perfnet_ring_ack(ring, le64_to_cpu(ack.pos)))
 			return -ERANGE;
-		stream->pressed |= is_filled(ring, 1);
+		stream->pressed |= is_filling(ring);
 		moved = true;
 	}
 	return moved;
