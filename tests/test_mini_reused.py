@@ -5,7 +5,7 @@ import importlib
 
 from harness.mini import reuse
 from test_mini import guest, remote  # noqa: F401
-from test_module_guards import module, shadow  # noqa: F401
+from test_module_guards import shadow  # noqa: F401
 
 # For each file, the tests that are taken, or after a "-" those that are left out. Those need what
 # only the module has, or are slow and tell nothing about this target.
