@@ -29,7 +29,8 @@ PAGE = 4096
 
 
 @pytest.fixture
-def module(module):
+def module(guest, module):
+    """pytest finds the guest only through this fixture, and not the one that it overrides."""
     module.listen()
     return module
 

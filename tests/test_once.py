@@ -36,7 +36,8 @@ class Grant:
 
 
 @pytest.fixture
-def module(module):
+def module(guest, module):
+    """pytest finds the guest only through this fixture, and not the one that it overrides."""
     module.listen("allow_exec=1")
     return module
 
