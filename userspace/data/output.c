@@ -7,6 +7,7 @@
 
 #include "data/convert.h"
 #include "data/output.h"
+#include "data/writer.h"
 #include "util/message.h"
 
 /* Shorter runs are gathered, and longer ones are written from where they lie. */
@@ -126,8 +127,9 @@ static void keep_whole_records(struct output *output, const u8 *records, size_t 
 		message_warn("the last record of %s is torn", output->path);
 }
 
-static void write_now(struct output *output, const void *records, size_t len)
+static void write_now(void *data, const void *records, size_t len)
 {
+	struct output *output = data;
 	int error = output->error;
 
 	if (output->reader_quit)
@@ -146,8 +148,14 @@ static void write_now(struct output *output, const void *records, size_t len)
 		output->error = error;
 }
 
+void output_wait(struct output *output)
+{
+	writer_wait(output->writer);
+}
+
 static void write_pending(struct output *output)
 {
+	output_wait(output);
 	write_now(output, output->pending->data, output->pending->len);
 	g_byte_array_set_size(output->pending, 0);
 }
@@ -160,6 +168,20 @@ void output_write(struct output *output, const void *records, size_t len)
 		write_now(output, records, len);
 	else
 		append(output->pending, records, len);
+}
+
+void output_write_behind(struct output *output, const void *records, size_t len)
+{
+	/* A reader can stall a write for good, and signals reach this thread alone. */
+	if (output->is_pipe) {
+		output_write(output, records, len);
+		return;
+	}
+	if (output->pending->len)
+		write_pending(output);
+	if (!output->writer)
+		output->writer = writer_new(write_now, output);
+	writer_add(output->writer, records, len);
 }
 
 bool output_sync(struct output *output, GError **error)
@@ -193,6 +215,7 @@ void output_free(struct output *output)
 	if (!output)
 		return;
 
+	writer_free(output->writer);
 	close(output->fd);
 	g_byte_array_unref(output->pending);
 	g_byte_array_unref(output->build_ids);

@@ -18,6 +18,7 @@ struct output {
 	u64 unwritten;		/* samples that came after a failed write */
 	u64 size;		/* of the whole records that are written */
 	GByteArray *pending;
+	struct writer *writer;	/* made when first needed */
 	GByteArray *build_ids;	/* for the seekable file's header */
 };
 
@@ -32,6 +33,10 @@ struct output *output_create(const char *path, GError **error);
 /* Takes whole records only. */
 void output_write(struct output *output, const void *records, size_t len);
 bool output_sync(struct output *output, GError **error);
+
+/* May return early. Until output_wait(), @records must stay and no field of @output be read. */
+void output_write_behind(struct output *output, const void *records, size_t len);
+void output_wait(struct output *output);
 
 /* Notices a reader that has gone while there is nothing to write. */
 bool reader_has_quit(int fd);

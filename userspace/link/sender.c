@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <poll.h>
-#include <signal.h>
 #include <sys/socket.h>
 
 #include "link/sender.h"
+#include "util/signals.h"
 
 struct sender {
 	GMutex lock;		/* covers all below, and writing to the socket */
@@ -78,7 +78,6 @@ static void *beat(void *data)
 struct sender *sender_new(const struct channel *channel)
 {
 	struct sender *sender = g_new0(struct sender, 1);
-	sigset_t all, old;
 
 	g_mutex_init(&sender->lock);
 	g_cond_init(&sender->closing);
@@ -86,12 +85,7 @@ struct sender *sender_new(const struct channel *channel)
 	sender->key = channel->send_key;
 	sender->spoke = g_get_monotonic_time();
 	sender->frame = g_byte_array_new();
-
-	/* Signals are for the main thread, whose waits they end. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &old);
-	sender->thread = g_thread_new("heartbeat", beat, sender);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	sender->thread = signals_start_deaf_thread("heartbeat", beat, sender);
 	return sender;
 }
 

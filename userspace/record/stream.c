@@ -5,6 +5,9 @@
 #include "trace/marker.h"
 #include "trace/printer.h"
 
+/* So much of a run is written while the rest of it is checked. */
+#define SLICE	(64 << 10)
+
 enum verdict { MALFORMED, WRITE, TAKEN };
 
 static const struct counter *counter_for(struct stream *stream, u64 id)
@@ -136,6 +139,7 @@ static void write_run(struct stream *stream, const u8 *start, const u8 *end)
 static ssize_t take_data(struct sink *sink, u32 ring, const u8 *bytes, size_t len, GError **error)
 {
 	struct stream *stream = (struct stream *)sink;
+	struct output *output = stream->tracker.output;
 	const u8 *run = bytes, *next = bytes, *end = bytes + len;
 	struct perf_event_header header;
 	enum verdict verdict = WRITE;
@@ -146,6 +150,10 @@ static ssize_t take_data(struct sink *sink, u32 ring, const u8 *bytes, size_t le
 		if (header.size > end - next)
 			break;
 
+		if (next - run >= SLICE && output) {
+			output_write_behind(output, run, next - run);
+			run = next;
+		}
 		if (header.size % 8) {
 			verdict = MALFORMED;
 		} else if (header.type == PERF_RECORD_SAMPLE) {
@@ -162,6 +170,8 @@ static ssize_t take_data(struct sink *sink, u32 ring, const u8 *bytes, size_t le
 			run = next + header.size;
 	}
 	write_run(stream, run, next);
+	if (output)
+		output_wait(output);
 
 	stream->bytes += next - bytes;
 	if (next != bytes)
