@@ -180,6 +180,19 @@ def test_the_oldest_of_too_many_callers_makes_room(module):
     assert last_is_in or time.monotonic() - start > 5
 
 
+def test_the_refused_make_room_first(module):
+    hosts = [module.dial() for _ in range(MAX_SESSIONS)]
+    assert all(host.ask(Type.INFO) for host in hosts)
+
+    start = time.monotonic()
+    silent = module.connect()
+    silent.read(wire.HELLO.size)
+    for _ in range(MAX_GREETINGS):
+        assert_names(refusal(module.dial().answer), MAX_SESSIONS)
+    is_in = not select.select([silent.sock], [], [], 0)[0]
+    assert is_in or time.monotonic() - start > 5
+
+
 def test_the_length_of_a_parameter(guest, module):
     def write(length):
         guest.put("/tmp/value", "x" * length)

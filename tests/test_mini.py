@@ -151,6 +151,11 @@ def test_the_modules_limits_hold(guest, module, limit):
     getattr(test_limits, f"test_the_{limit}")(guest, peer)
 
 
+def test_the_refused_make_room_first(guest, module):
+    module.listen()
+    test_limits.test_the_refused_make_room_first(module)
+
+
 def test_hidden_kernel_addresses_cost_only_the_kernels_names(guest, host, record):
     guest.run("echo 2 > /proc/sys/kernel/kptr_restrict")
     guest.defer("echo 0 > /proc/sys/kernel/kptr_restrict")

@@ -53,14 +53,15 @@ static void vacate(struct caller *caller)
 	*caller = (struct caller) {};
 }
 
-/* Idle callers must not lock a host out, so those that sent a hello make room last. */
+/* A crowd must not lock a host out: refused callers make room first, then silent ones. */
 static u64 worth(const struct caller *caller)
 {
 	const struct greeting *greeting = &caller->greeting;
+	u64 rank = greeting->received < sizeof(struct perfnet_hello) ? 1 : 2;
 
 	if (!greeting->conn)
 		return 0;
-	return greeting->deadline | (u64)(greeting->received >= sizeof(struct perfnet_hello)) << 63;
+	return (caller->refused ? 0 : rank << 62) | greeting->deadline;
 }
 
 static void accept_one(void)
