@@ -126,6 +126,16 @@ static inline bool options_have_scope(const struct options *options)
 	return options_have_tasks(options) || options->all_cpus || options->cpus->len;
 }
 
+static inline bool options_switch_output(const struct options *options)
+{
+	return options->switch_signal || options->switch_bytes || options->switch_seconds;
+}
+
+static inline bool options_make_many_files(const struct options *options)
+{
+	return options_switch_output(options) || options->overwrite;
+}
+
 /* -F or -c */
 static inline bool options_have_rate(const struct options *options)
 {

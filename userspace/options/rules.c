@@ -61,8 +61,7 @@ bool options_check_sampling(const struct options *options, GError **error)
 
 static bool check_output(const struct options *options, GError **error)
 {
-	bool many_files = options->switch_signal || options->switch_bytes ||
-			  options->switch_seconds || options->overwrite;
+	bool many_files = options_make_many_files(options);
 
 	return forbid(options->serve && options->output,
 		      "--serve names the files itself; remove -o", error) &&

@@ -8,11 +8,6 @@
 #include "util/message.h"
 #include "util/signals.h"
 
-static bool switches(const struct options *options)
-{
-	return options->switch_signal || options->switch_bytes || options->switch_seconds;
-}
-
 const char *outputs_path(const struct options *options)
 {
 	return options->output ?: "perf.data";
@@ -22,7 +17,7 @@ bool outputs_check(const struct options *options, GError **error)
 {
 	if (options->trace)
 		return true;
-	if (output_path_is_pipe(outputs_path(options)) && (switches(options) || options->overwrite))
+	if (output_path_is_pipe(outputs_path(options)) && options_make_many_files(options))
 		return fail(error, ERROR_USAGE,
 			    "--switch-output and --overwrite need a file for -o");
 	return output_check(outputs_path(options), error);
@@ -98,7 +93,7 @@ struct output *outputs_open(struct recorder *recorder, GError **error)
 /* As perf names them; and a flight recorder's last snapshot is plain perf.data. */
 char *outputs_final_name(struct recorder *recorder, bool last)
 {
-	if (last && !switches(recorder->options))
+	if (last && !options_switch_output(recorder->options))
 		return g_strdup(recorder->path);
 
 	for (;; g_usleep(10000)) {
