@@ -9,6 +9,8 @@ import socket
 import pytest
 
 from harness import numbered
+from peers import wire
+from vm import build
 from vm.network import DEST, HOST, PORT
 from vm.wait import TIMEOUT, wait_until
 
@@ -134,3 +136,17 @@ def test_the_module_drops_a_stranger_and_carries_on(guest, host):
 def test_a_receiver_without_a_key_says_so(host):
     receiver = host.receive()
     wait_until(lambda: "any peer" in receiver.stderr.lower(), "the notice", timeout=30)
+
+
+def test_a_silent_address_leaves_time_for_the_next(host):
+    (host.folder / "hosts").write_text("127.0.0.2 board\n127.0.0.3 board\n")
+    host.run("keygen", "key")
+    # With its backlog full, a listener does not answer.
+    with (socket.create_server(("127.0.0.2", PORT), backlog=0) as silent,
+          socket.create_connection(silent.getsockname()),
+          socket.create_server(("127.0.0.3", PORT)) as second):
+        host.spawn("unshare", "--mount", "sh", "-c", 'mount --bind hosts /etc/hosts && exec "$@"',
+                   "sh", build.host_program(), "--remote", "board", "--keyfile", "key", "status")
+        second.settimeout(20)
+        with second.accept()[0] as link:
+            assert link.recv(len(wire.MAGIC), socket.MSG_WAITALL) == wire.MAGIC

@@ -2,7 +2,9 @@
 """The host trusts no target."""
 
 import contextlib
+import ctypes
 import errno
+import os
 import re
 import secrets
 import signal
@@ -22,6 +24,7 @@ from vm.wait import wait_until
 CLOCK = ("-e", "cpu-clock")
 ESCAPES = "\x1b]0;title\x07\x9b2J\r"
 MB = 1 << 20
+IN_OPEN = 0x20
 
 
 def assert_whole(host, receiver, samples=10):
@@ -237,6 +240,22 @@ def test_a_file_name_stays_inside_the_cache(host, path):
     receiver.wait()
     assert [entry.name for entry in host.home.iterdir()] == [".debug"]
     assert set(host.folder.iterdir()) == {host.home, host.folder / "perf.data"}
+
+
+def test_a_file_name_opens_nothing_that_the_hosts_kernel_makes(host):
+    def is_opened(path):
+        libc = ctypes.CDLL(None)
+        with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as events:
+            assert libc.inotify_add_watch(events.fileno(), os.fsencode(path), IN_OPEN) >= 0
+            receiver = host.receive(*CLOCK)
+            Target(program=Program(path=str(path), build_id=secrets.token_bytes(20))).record()
+            receiver.wait()
+            return bool(events.read(4096))
+
+    (host.folder / "plain").write_text("text")
+    (host.folder / "link").symlink_to(f"/proc/{os.getpid()}/limits")
+    assert is_opened(host.folder / "plain")
+    assert not is_opened(host.folder / "link")
 
 
 @pytest.mark.parametrize("content", ["another build", "no ELF file"])

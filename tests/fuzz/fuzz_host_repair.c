@@ -37,13 +37,17 @@ static void check_repaired(int fd, const u8 *data, size_t size, const struct rep
 	u64 start = load_u64(bytes + DATA_SECTION);
 	u64 end = start + load_u64(bytes + DATA_SECTION + sizeof(u64));
 	struct repair again;
-	u64 at;
+	u64 at, covered = 0;
 
 	require(start >= HEADER_SIZE && end + first->dropped == size);
 	for (at = start; at < end; at += sizeof(u64)) {
-		if (load_u64(bytes + at) != load_u64(data + at))
-			require(load_u32(data + at) == RECORD_TRACING_DATA ||
-				load_u32(data + at) == RECORD_OBSOLETE);
+		if (load_u64(bytes + at) == load_u64(data + at))
+			continue;
+
+		/* The one change: a header that covers a pipe's late formats. */
+		require(!covered++ && load_u32(bytes + at) == RECORD_OBSOLETE);
+		require(load_u32(data + at) == RECORD_TRACING_DATA ||
+			load_u32(data + at) == RECORD_OBSOLETE);
 	}
 
 	require(convert_repair(fd, &again, NULL) && !again.needed);
