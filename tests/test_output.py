@@ -72,6 +72,28 @@ def test_a_disk_that_fills_in_mid_pass_keeps_whole_samples_and_counts_the_rest(h
     assert int(lost) > 0
 
 
+def test_one_thread_does_it_all_if_no_other_can_start(host):
+    def limit_memory(size):
+        resource.prlimit(receiver.popen.pid, resource.RLIMIT_AS, (size, resource.RLIM_INFINITY))
+
+    def large_stacks():
+        resource.setrlimit(resource.RLIMIT_STACK, (8 << 20, 8 << 20))
+
+    host.sanitized = False
+    receiver = host.receive(*CLOCK, preexec_fn=large_stacks)
+    target = Target().call().wait_until_running()
+    threads = os.listdir(f"/proc/{receiver.popen.pid}/task")
+    limit_memory(receiver.memory("VmSize") + (4 << 20))
+    sent = one_pass(target, time.monotonic_ns())
+    target.send_data(b"".join(sent))
+    target.wait_until_acked()
+    assert os.listdir(f"/proc/{receiver.popen.pid}/task") == threads
+
+    limit_memory(resource.RLIM_INFINITY)
+    target.finish()
+    assert receiver.wait().summary.samples == assert_written(host, sent) == PASS
+
+
 def test_ctrl_c_ends_a_wait_for_a_reader_that_takes_nothing(host):
     os.mkfifo(host.folder / "fifo")
     with (open(os.open(host.folder / "fifo", os.O_RDONLY | os.O_NONBLOCK), "rb"),

@@ -34,7 +34,10 @@ struct output *output_create(const char *path, GError **error);
 void output_write(struct output *output, const void *records, size_t len);
 bool output_sync(struct output *output, GError **error);
 
-/* May return early. Until output_wait(), @records must stay and no field of @output be read. */
+/*
+ * May return early. Until output_wait(), another thread reads @records, and
+ * owns ->size, ->error, ->unwritten and ->reader_quit.
+ */
 void output_write_behind(struct output *output, const void *records, size_t len);
 void output_wait(struct output *output);
 

@@ -5,7 +5,7 @@
 struct writer {
 	write_fn *write;
 	void *data;
-	GThread *thread;
+	GThread *thread;	/* if none could start, writer_wait() writes all */
 	const u8 *end;		/* of what was added since the last wait; the owner's alone */
 
 	GMutex lock;		/* covers all below */
@@ -54,7 +54,7 @@ struct writer *writer_new(write_fn *write, void *data)
 	g_cond_init(&writer->changed);
 	writer->write = write;
 	writer->data = data;
-	writer->thread = signals_start_deaf_thread("writer", serve, writer);
+	writer->thread = signals_start_deaf_thread("writer", serve, writer, NULL);
 	return writer;
 }
 
@@ -97,7 +97,8 @@ void writer_free(struct writer *writer)
 	writer->closed = true;
 	g_cond_signal(&writer->changed);
 	g_mutex_unlock(&writer->lock);
-	g_thread_join(writer->thread);
+	if (writer->thread)
+		g_thread_join(writer->thread);
 
 	g_cond_clear(&writer->changed);
 	g_mutex_clear(&writer->lock);

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "link/sender.h"
+#include "util/message.h"
 #include "util/signals.h"
 
 struct sender {
@@ -78,6 +79,7 @@ static void *beat(void *data)
 struct sender *sender_new(const struct channel *channel)
 {
 	struct sender *sender = g_new0(struct sender, 1);
+	g_autoptr(GError) error = NULL;
 
 	g_mutex_init(&sender->lock);
 	g_cond_init(&sender->closing);
@@ -85,7 +87,11 @@ struct sender *sender_new(const struct channel *channel)
 	sender->key = channel->send_key;
 	sender->spoke = g_get_monotonic_time();
 	sender->frame = g_byte_array_new();
-	sender->thread = signals_start_deaf_thread("heartbeat", beat, sender);
+	sender->thread = signals_start_deaf_thread("heartbeat", beat, sender, &error);
+	if (!sender->thread) {
+		message_warn("%s; raise the limit on tasks or memory", error->message);
+		exit(EXIT_FAILURE);
+	}
 	return sender;
 }
 

@@ -12,6 +12,6 @@ int signals_last(void);
 bool signals_take_usr2(void);
 
 /* Signals are for the main thread, whose waits they end. */
-GThread *signals_start_deaf_thread(const char *name, GThreadFunc run, void *data);
+GThread *signals_start_deaf_thread(const char *name, GThreadFunc run, void *data, GError **error);
 
 #endif
