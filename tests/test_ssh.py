@@ -7,6 +7,7 @@ import hashlib
 import os
 import random
 import re
+import resource
 import select
 import signal
 import subprocess
@@ -267,6 +268,16 @@ def test_failures_take_one_sentence(guest, host, ssh):
 ])
 def test_refused_before_any_login(host, line, status, words):
     assert words in sentence(host.run(*line.split(), "status", status=status))
+
+
+def test_a_thread_that_cannot_start_is_explained(host):
+    def no_room_for_a_stack():
+        for limit in (resource.RLIMIT_STACK, resource.RLIMIT_AS):
+            resource.setrlimit(limit, (1 << 30, 1 << 30))
+
+    host.sanitized = False
+    run = host.start("--remote", "u@h", "--ssh", "false", "status", preexec_fn=no_room_for_a_stack)
+    assert "raise the limit on tasks or memory" in sentence(run.wait(1))
 
 
 def test_ctrl_c_ends_a_login_that_hangs(host):

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "data/writer.h"
-#include "util/signals.h"
+#include "util/thread.h"
 
 struct writer {
 	write_fn *write;
@@ -54,7 +54,7 @@ struct writer *writer_new(write_fn *write, void *data)
 	g_cond_init(&writer->changed);
 	writer->write = write;
 	writer->data = data;
-	writer->thread = signals_start_deaf_thread("writer", serve, writer, NULL);
+	writer->thread = thread_try_start("writer", serve, writer, NULL);
 	return writer;
 }
 

@@ -3,8 +3,7 @@
 #include <sys/socket.h>
 
 #include "link/sender.h"
-#include "util/message.h"
-#include "util/signals.h"
+#include "util/thread.h"
 
 struct sender {
 	GMutex lock;		/* covers all below, and writing to the socket */
@@ -79,7 +78,6 @@ static void *beat(void *data)
 struct sender *sender_new(const struct channel *channel)
 {
 	struct sender *sender = g_new0(struct sender, 1);
-	g_autoptr(GError) error = NULL;
 
 	g_mutex_init(&sender->lock);
 	g_cond_init(&sender->closing);
@@ -87,11 +85,7 @@ struct sender *sender_new(const struct channel *channel)
 	sender->key = channel->send_key;
 	sender->spoke = g_get_monotonic_time();
 	sender->frame = g_byte_array_new();
-	sender->thread = signals_start_deaf_thread("heartbeat", beat, sender, &error);
-	if (!sender->thread) {
-		message_warn("%s; raise the limit on tasks or memory", error->message);
-		exit(EXIT_FAILURE);
-	}
+	sender->thread = thread_start("heartbeat", beat, sender);
 	return sender;
 }
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <poll.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/wait.h>
 
 #include "link/key.h"
 #include "ssh/pumps.h"
 #include "util/message.h"
+#include "util/thread.h"
 
 /* user.sh holds one piece in memory, which is what keeps it from blocking. */
 #define STDIN_PIECE	(256 << 10)
@@ -155,17 +155,11 @@ static void *write_to_the_end(void *data)
 	return NULL;
 }
 
-/* Signals are for the main thread, whose waits they end. */
 void pumps_start(struct shell *shell)
 {
-	sigset_t all, old;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	shell->err_reader = g_thread_new("ssh stderr", read_outlet, &shell->err);
-	g_thread_unref(g_thread_new("ssh stdout", read_to_the_end, g_atomic_rc_box_acquire(shell)));
-	g_thread_unref(g_thread_new("ssh stdin", write_to_the_end, g_atomic_rc_box_acquire(shell)));
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	shell->err_reader = thread_start("ssh stderr", read_outlet, &shell->err);
+	g_thread_unref(thread_start("ssh stdout", read_to_the_end, g_atomic_rc_box_acquire(shell)));
+	g_thread_unref(thread_start("ssh stdin", write_to_the_end, g_atomic_rc_box_acquire(shell)));
 }
 
 static void outlet_init(struct outlet *outlet, struct shell *shell)

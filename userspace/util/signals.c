@@ -46,15 +46,3 @@ bool signals_take_usr2(void)
 {
 	return __atomic_exchange_n(&usr2_seen, 0, __ATOMIC_RELAXED);
 }
-
-GThread *signals_start_deaf_thread(const char *name, GThreadFunc run, void *data, GError **error)
-{
-	sigset_t all, old;
-	GThread *thread;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &old);
-	thread = g_thread_try_new(name, run, data, error);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	return thread;
-}

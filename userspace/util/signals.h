@@ -3,15 +3,11 @@
 #ifndef PERFNET_UTIL_SIGNALS_H
 #define PERFNET_UTIL_SIGNALS_H
 
-#include <glib.h>
 #include <stdbool.h>
 
 void signals_init(void);
 int signals_count(void);
 int signals_last(void);
 bool signals_take_usr2(void);
-
-/* Signals are for the main thread, whose waits they end. */
-GThread *signals_start_deaf_thread(const char *name, GThreadFunc run, void *data, GError **error);
 
 #endif
