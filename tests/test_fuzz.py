@@ -16,7 +16,8 @@ PLANS = {
     "module_note": (10000, "perfnet_elf_build_id check_id"),
     "host_link": (1000, "inbox_acks take_round"),
     "host_recording": (300, "jit_cache_map jit_cache_function elf_add_id elf_write_symbols "
-                            "marker_describe decoder_describe outputs_switch outputs_snapshot"),
+                            "marker_describe decoder_describe outputs_switch outputs_snapshot "
+                            "ties_add"),
     "host_options": (2000, "options_merge_target plan_stat events_list make_probe"),
     "host_repair": (5000, "append_build_id append_string"),
 }

@@ -21,6 +21,7 @@
 #define STEP_RING	1		/* of DATA */
 #define STEP_REFUSE	(1 << 1)	/* the answer is an ERROR */
 #define STEP_BUSY	(1 << 2)	/* the next of the stream comes before the answer */
+#define STEP_BACKWARD	(1 << 3)	/* of DATA */
 
 #define MOST_REQUESTS	1000
 
@@ -47,7 +48,7 @@ static struct scripted {
 	struct perfnet_reader next[PERFNET_REPLY];	/* where each type's search goes on */
 	struct perfnet_reader stream;
 	GByteArray *wire;
-	u64 heads[2];
+	u64 heads[2][2];
 	unsigned int requests;
 	bool ending;
 } target;
@@ -79,13 +80,18 @@ static bool put_stream(void)
 	struct step step;
 
 	while (next_step(&target.stream, &step, &payload)) {
-		u32 ring = step.flags & STEP_RING;
-		const struct perfnet_position from = { htole32(ring), 0, htole64(target.heads[ring]) };
+		bool backward = step.flags & STEP_BACKWARD;
+		u32 cpu = step.flags & STEP_RING;
+		u64 *head = &target.heads[backward][cpu];
+		const struct perfnet_position from = {
+			.ring = htole32(cpu + backward * PERFNET_MAX_CPUS),
+			.pos = htole64(*head),
+		};
 
 		if (step.type < PERFNET_DATA || step.type > PERFNET_STATE)
 			continue;
 		if (step.type == PERFNET_DATA)
-			target.heads[ring] += payload.left;
+			*head += payload.left;
 		put_frame(step.type, &from, step.type == PERFNET_DATA ? sizeof(from) : 0, &payload);
 		return true;
 	}

@@ -13,7 +13,7 @@ from peers.wire import Type
 
 from .host_seeds import TRACEPOINT
 
-REFUSE = 2
+REFUSE, BACKWARD = 2, 8
 # For each of the fuzzer's command lines, the fields that it adds to samples.
 CHAIN, DWARF = records.CALLCHAIN, records.CALLCHAIN | records.ADDR
 FIELDS = [0, CHAIN, CHAIN, 0, DWARF, 0, 0, 0, 0]
@@ -108,6 +108,8 @@ def stream(ring: Ring) -> bytes:
                            + b"app\0")),
         step(Type.DATA, ring.marker(1, text=b"text\0") + ring.marker(2, data=bytes(16))
              + ring.marker(3, data=struct.pack("<QQ", JIT_START + 512, 16) + b"function"), 1),
+        step(Type.DATA, ring.sample(CLOCK, MAP_START) * 2
+             + ring.tracked(records.LOST, struct.pack("<QQ", CLOCK, 1)), BACKWARD),
         step(Type.STATE, wire.STATE.pack(0, 0, 1, 0, 0)),
         ring.round(),
         ring.round(),

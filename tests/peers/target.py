@@ -93,9 +93,9 @@ class Target:
     def wait_until_ended(self) -> None:
         self._wait(self._ended.is_set, "the end")
 
-    def sample(self, cpu: int = 0, depth: int = 1, when: int = 0) -> bytes:
+    def sample(self, cpu: int = 0, depth: int = 1, when: int = 0, ip: int = 0) -> bytes:
         attr, ids = self._events[0]
-        return records.sample(attr, ids[cpu], machine.PID, machine.hot_address(),
+        return records.sample(attr, ids[cpu], machine.PID, ip or machine.hot_address(),
                               when or time.monotonic_ns(), cpu, depth)
 
     def tracked(self, data: bytes, pid: int, when: int = 0) -> bytes:
@@ -117,6 +117,13 @@ class Target:
 
     def send_samples(self, count: int) -> None:
         self.send_data(self.sample() * count)
+
+    def send_backward(self, frames: list[bytes]) -> None:
+        """The first snapshot of CPU 0, without the round that ends it."""
+        position = 0
+        for data in frames:
+            self.link.send(Type.DATA, wire.POSITION.pack(wire.MAX_CPUS, position) + data)
+            position += len(data)
 
     def finish(self) -> None:
         """What rmmod does."""
@@ -161,7 +168,8 @@ class Target:
 
     def _take_acks(self, payload: bytes) -> None:
         for ring, position in wire.POSITION.iter_unpack(payload):
-            self._acked[ring] = position
+            if ring < wire.MAX_CPUS:
+                self._acked[ring] = position
 
     def _answer(self, kind: Type, payload: bytes) -> None:
         try:
@@ -201,7 +209,7 @@ class Target:
                 return self._open(payload)
             case Type.WALK:
                 return self._walk()
-            case Type.FLUSH | Type.STOP:
+            case Type.FLUSH | Type.STOP | Type.SNAPSHOT:
                 self._round()
             case Type.COUNTS:
                 first, count = wire.RANGE.unpack(payload)

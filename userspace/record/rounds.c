@@ -53,6 +53,8 @@ void rounds_pass(struct sink *sink, u64 time)
 {
 	struct stream *stream = (struct stream *)sink;
 
+	/* A snapshot may come in many frames, but in one pass. */
+	ties_flush(&stream->ties, stream->tracker.output);
 	stream->pass_time = time;
 	if (++stream->passes == stream->fence)
 		stream->fence_time = time;
@@ -114,5 +116,6 @@ bool rounds_drain(struct stream *stream, GError **error)
 	do {
 		ok &= settle(stream, ok ? error : NULL);
 	} while (!tracker_advance(&stream->tracker, UINT64_MAX));
+	ties_flush(&stream->ties, stream->tracker.output);
 	return ok;
 }

@@ -136,11 +136,23 @@ static void write_run(struct stream *stream, const u8 *start, const u8 *end)
 		output_write(stream->tracker.output, start, end - start);
 }
 
+static void hold_backward(struct stream *stream, const u8 *record, struct perf_event_header header)
+{
+	struct trailer trailer;
+
+	if (header.type == PERF_RECORD_SAMPLE)
+		trailer.time = load_u64(record + offsetof(struct sample_start, time));
+	else
+		trailer_parse(stream->tracker.sample_type, record, header.size, &trailer);
+	ties_add(&stream->ties, stream->tracker.output, trailer.time, record, header.size);
+}
+
 static ssize_t take_data(struct sink *sink, u32 ring, const u8 *bytes, size_t len, GError **error)
 {
 	struct stream *stream = (struct stream *)sink;
 	struct output *output = stream->tracker.output;
 	const u8 *run = bytes, *next = bytes, *end = bytes + len;
+	bool backward = ring >= PERFNET_MAX_CPUS && output;
 	struct perf_event_header header;
 	enum verdict verdict = WRITE;
 
@@ -166,7 +178,9 @@ static ssize_t take_data(struct sink *sink, u32 ring, const u8 *bytes, size_t le
 		}
 		if (verdict == MALFORMED)
 			break;
-		if (verdict == TAKEN)
+		if (backward && verdict == WRITE)
+			hold_backward(stream, next, header);
+		if (backward || verdict == TAKEN)
 			run = next + header.size;
 	}
 	write_run(stream, run, next);
@@ -229,6 +243,7 @@ void stream_free(struct stream *stream)
 		return;
 
 	tracker_clear(&stream->tracker);
+	ties_clear(&stream->ties);
 	g_hash_table_unref(stream->by_id);
 	g_free(stream->lost_written);
 	g_free(stream->lost_tallied);

@@ -4,6 +4,7 @@
 #define PERFNET_RECORD_STREAM_H
 
 #include "measure/counters.h"
+#include "record/ties.h"
 #include "record/tracker.h"
 #include "symbols/kernel.h"
 
@@ -19,6 +20,7 @@ struct stream {
 	struct counters *counters;
 	struct kernel *kernel;
 	struct tracker tracker;
+	struct ties ties;	/* empty between passes, and so when the output changes */
 	GHashTable *by_id;	/* struct counter */
 	u64 last_id;
 	const struct counter *last_counter;
