@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Events of one timestamp keep their order, which only their place in the file can tell."""
+"""Events of one timestamp keep their order and their names."""
 
 import random
 import time
@@ -7,7 +7,8 @@ import time
 import pytest
 
 from harness import numbered
-from peers import machine
+from harness.elf import cache_entry, unique_copy
+from peers import machine, records
 from peers.target import Target
 from peers.wire import Type
 
@@ -23,6 +24,18 @@ def test_a_clock_that_ticks_in_jiffies(guest, host, record, options):
 
     assert len(set(host.data().script("-F", "time", "--ns").split())) < 5000
     assert numbered.streams(host.data()) == {0: list(range(10000))}
+
+
+@pytest.mark.machine(cmdline="clocksource=jiffies")
+def test_programs_that_end_in_the_tick_of_their_only_sample(guest, host, record):
+    """On one CPU, since nothing orders a fork and another CPU's exec in the same tick."""
+    paths = [f"/tmp/brief{number}" for number in range(20)]
+    for path in paths:
+        guest.put(path, unique_copy(host, "spin"))
+    with record("-e", "syscalls:sys_enter_exit_group", "-g", "-k", "monotonic", "-v") as receiver:
+        guest.run(f"taskset 1 sh -c 'for path in {' '.join(paths)}; do $path 1; done'")
+
+    assert set(paths) <= set(receiver.fetched)
 
 
 def snapshot(host, ticks, frame_size, cut=False):
@@ -60,3 +73,28 @@ def test_a_clock_that_stands_still_loses_nothing(host):
     numbers = snapshot(host, [0] * count, count)
     assert 0 < numbers[0] < count // 2
     assert numbers == [*range(numbers[0], count), *range(numbers[0])]
+
+
+ENDINGS = {
+    "exit": records.exit_of(machine.PID),
+    "exec": records.exec_of(machine.PID, "next"),
+    "mmap": records.mapping(machine.PID, machine.MAP_START, 1 << 20, b"n" * 20, "/next"),
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("delay", [0, 1])
+def test_a_file_that_goes_in_the_tick_of_its_only_sample(host, ending, delay):
+    """A sample that is later by any time at all is not the file's."""
+    receiver = host.receive("-e", "cpu-clock")
+    target = Target().call().wait_until_running()
+    now = time.monotonic_ns()
+    target.send_data(target.sample(when=now + delay)
+                     + target.tracked(ENDINGS[ending], machine.PID, now)
+                     + target.tracked(records.task(101, "other"), 101, now))
+    target.finish()
+    receiver.wait()
+
+    assert cache_entry(host.home, target.program.build_id.hex()).exists() == (not delay)
+    if not delay:
+        assert [sample.symbol for sample in host.data().samples()] == ["spin_loop"]

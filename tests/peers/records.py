@@ -9,7 +9,8 @@ TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT = 0, 1, 2
 CPU_CLOCK, DUMMY = 0, 9
 LOST, COMM, EXIT, THROTTLE, FORK, SAMPLE, MMAP2, SWITCH_CPU_WIDE = 2, 3, 4, 5, 7, 9, 10, 15
 LOST_SAMPLES = 13
-MISC_KERNEL, MISC_USER, MISC_FORK_EXEC, MISC_BUILD_ID = 1, 2, 1 << 13, 1 << 14
+MISC_KERNEL, MISC_USER, MISC_BUILD_ID = 1, 2, 1 << 14
+MISC_FORK_EXEC = MISC_COMM_EXEC = 1 << 13
 
 DISABLED, SIGTRAP = 1, 1 << 37
 IP, TID, TIME, ADDR, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID = (
@@ -68,6 +69,10 @@ def task(pid: int, comm: str) -> bytes:
     """FORK and COMM, as the walk sends them."""
     return (record(FORK, struct.pack("<IIIIQ", pid, 1, pid, 1, 0), MISC_FORK_EXEC)
             + record(COMM, struct.pack("<II", pid, pid) + padded(comm)))
+
+
+def exec_of(pid: int, comm: str) -> bytes:
+    return record(COMM, struct.pack("<II", pid, pid) + padded(comm), MISC_COMM_EXEC)
 
 
 def exit_of(pid: int) -> bytes:

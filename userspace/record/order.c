@@ -71,8 +71,11 @@ static void take_notes(struct order *order, u64 limit, GArray *due)
 	g_array_set_size(order->notes, kept);
 }
 
-/* The times around @time in which none of the first @count of @notes, which are sorted, lies. */
-static void find_gap(const GArray *notes, guint count, u64 time, u64 *first, u64 *last)
+/*
+ * The times around @time in which none of the first @count of @notes, which are
+ * sorted, lies. Returns how many of them come before that gap.
+ */
+static guint find_gap(const GArray *notes, guint count, u64 time, u64 *first, u64 *last)
 {
 	guint low = 0, high = count;
 
@@ -86,6 +89,19 @@ static void find_gap(const GArray *notes, guint count, u64 time, u64 *first, u64
 	}
 	*first = low ? item_at(notes, low - 1)->time : 0;
 	*last = low < count ? item_at(notes, low)->time - 1 : UINT64_MAX;
+	return low;
+}
+
+/* Marks those that have @time, which end the first @count of @notes. */
+static void mark_tied(const GArray *notes, guint count, u64 time)
+{
+	while (count--) {
+		struct item *note = item_at(notes, count);
+
+		if (note->time != time || note->tied)
+			break;
+		note->tied = true;
+	}
 }
 
 static void take_touches(struct order *order, u64 limit, GArray *due)
@@ -93,7 +109,7 @@ static void take_touches(struct order *order, u64 limit, GArray *due)
 	const struct touch *touch, *end = order->touches + order->nr_touches;
 	struct touch *kept = order->touches;
 	u32 sums[ORDER_SLOTS] = {};	/* an index in @due plus 1 */
-	guint notes = due->len;
+	guint notes = due->len, before = 0;
 	u64 first = 1, last = 0;
 
 	for (touch = order->touches; touch < end; touch++) {
@@ -105,7 +121,9 @@ static void take_touches(struct order *order, u64 limit, GArray *due)
 			continue;
 		}
 		if (touch->time < first || touch->time > last)
-			find_gap(due, notes, touch->time, &first, &last);
+			before = find_gap(due, notes, touch->time, &first, &last);
+		if (touch->time == first)
+			mark_tied(due, before, first);
 
 		index = &sums[slot_of(touch->pid, touch->page)];
 		sum = *index ? item_at(due, *index - 1) : NULL;

@@ -15,7 +15,10 @@ struct item {
 		u64 note_size;
 	};
 	u32 pid;
-	u32 samples;
+	union {
+		u32 samples;
+		bool tied;	/* a note: touches of its time follow, but may have come first */
+	};
 };
 
 #define ORDER_SLOTS	1024

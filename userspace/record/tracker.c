@@ -29,13 +29,13 @@ static void deliver(void *data, const struct item *item)
 	struct tracker *tracker = data;
 	struct note *note = item->note;
 
-	tracker->tasks.touch_when_dropped = tracker->samples_come_late &&
-					    tracker->order.overflowing;
 	if (!note) {
 		tasks_touch(&tracker->tasks, item->pid, item->address, item->samples);
 		return;
 	}
 
+	tracker->tasks.touch_when_dropped =
+		item->tied || (tracker->samples_come_late && tracker->order.overflowing);
 	if (note->header.type != PERF_RECORD_SAMPLE && note->header.type != PERF_RECORD_LOST)
 		tasks_apply(&tracker->tasks, &note->header, note->file);
 	else if (tracker->printer)
