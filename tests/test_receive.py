@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from harness import numbered
-from harness.perf import hottest
+from harness.perf import hottest_user
 from vm.network import DEST, HOST, HOST6, PORT
 from vm.wait import wait_until
 
@@ -23,8 +23,8 @@ def test_samples_land_in_the_right_process_and_file(guest, host, record):
         before.kill()
 
     data = host.data()
-    assert hottest(data.samples("spin", before.pid)) == ("spin_loop", "/guest/bin/spin")
-    assert hottest(data.samples("spin_other", during.pid)) == \
+    assert hottest_user(data.samples("spin", before.pid)) == ("spin_loop", "/guest/bin/spin")
+    assert hottest_user(data.samples("spin_other", during.pid)) == \
         ("other_loop", "/guest/bin/spin_other")
     # The kernel gives tid -1 to a task that has been reaped and still runs.
     assert not [sample for sample in data.samples() if re.fullmatch(r":\d+", sample.comm)]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.elf import build_id, cache_entry, unique_copy, workload
-from harness.perf import hottest
+from harness.perf import hottest_user
 
 RATE = ("-e", "cpu-clock", "-F", "499")
 
@@ -62,8 +62,8 @@ def test_a_file_replaced_while_it_runs(guest, host, record, replaced):
         new.wait()
 
     data = host.data()
-    assert hottest(data.samples(pid=old.pid))[0] == "spin_loop"
-    assert hottest(data.samples(pid=new.pid))[0] == "other_loop"
+    assert hottest_user(data.samples(pid=old.pid))[0] == "spin_loop"
+    assert hottest_user(data.samples(pid=new.pid))[0] == "other_loop"
     assert "other_loop" not in symbols(data, old.pid)
     assert "spin_loop" not in symbols(data, new.pid)
     assert {each.identity for each in data.maps() if each.path.startswith("/tmp/app")} == \
@@ -76,7 +76,7 @@ def test_a_file_replaced_between_two_recordings(guest, host, record):
         with record(*RATE, "-o", name + ".data"):
             guest.run("/tmp/app 300")
     for name, function in (("spin", "spin_loop"), ("spin_other", "other_loop")):
-        assert hottest(host.data(name + ".data").samples("app"))[0] == function
+        assert hottest_user(host.data(name + ".data").samples("app"))[0] == function
 
 
 @pytest.mark.all_kernels
@@ -92,8 +92,8 @@ def test_two_mount_namespaces_with_one_path(guest, host, record):
         second = in_namespace("spin_other")
         guest.run("spin_32 500")
     data = host.data()
-    assert hottest(data.samples("app", first.pid)) == ("spin_loop", "/tmp/ns/app")
-    assert hottest(data.samples("app", second.pid)) == ("other_loop", "/tmp/ns/app")
+    assert hottest_user(data.samples("app", first.pid)) == ("spin_loop", "/tmp/ns/app")
+    assert hottest_user(data.samples("app", second.pid)) == ("other_loop", "/tmp/ns/app")
 
 
 @pytest.mark.all_kernels
@@ -107,7 +107,7 @@ def test_processes_that_have_ended(guest, host, record):
         gone.wait()
     data = host.data()
     assert "spin_loop" in {sample.symbol for sample in data.samples("brief")}
-    assert hottest(data.samples("gone"))[0] == "other_loop"
+    assert hottest_user(data.samples("gone"))[0] == "other_loop"
 
 
 def test_a_program_on_an_overlay(guest, host, record):
@@ -118,8 +118,8 @@ def test_a_program_on_an_overlay(guest, host, record):
     with record(*RATE):
         guest.run("/tmp/merged/late 500")
     data = host.data()
-    assert hottest(data.samples("app"))[0] == "spin_loop"
-    assert hottest(data.samples("late"))[0] == "other_loop"
+    assert hottest_user(data.samples("app"))[0] == "spin_loop"
+    assert hottest_user(data.samples("late"))[0] == "other_loop"
 
 
 @pytest.mark.all_kernels
@@ -154,8 +154,8 @@ def test_generated_code_in_a_pid_namespace(guest, host, record):
             live = guest.start_ready("exec jit live_method")
             guest.run("spin 500")
         data = host.data()
-        assert hottest(data.samples("jit", pid))[0].startswith("Walked::method")
-        assert hottest(data.samples("jit", live.pid))[0] == "live_method"
+        assert hottest_user(data.samples("jit", pid))[0].startswith("Walked::method")
+        assert hottest_user(data.samples("jit", live.pid))[0] == "live_method"
         assert decoy.read_text() == decoy_text
         assert stamp(inner) == inner_before
     finally:
@@ -166,11 +166,14 @@ def test_generated_code_in_a_pid_namespace(guest, host, record):
 def test_unusual_files_resolve(guest, host, record):
     guest.put("/tmp/with some/spaces in it", unique_copy(host, "spin"))
     with record(*RATE) as receiver:
-        guest.run("spin_32 400; spin_no_id 400; '/tmp/with some/spaces in it' 400")
+        # Without a build-id, a file can be held only while its process lives.
+        guest.start_ready("exec spin_no_id")
+        guest.run("spin_32 400; '/tmp/with some/spaces in it' 400")
     data = host.data()
-    assert hottest(data.samples("spin_32")) == ("loop_32", "/guest/bin/spin_32")
-    assert hottest(data.samples("spin_no_id")) == ("no_id_loop", "/guest/bin/spin_no_id")
-    assert hottest(data.samples("spaces in it")) == ("spin_loop", "/tmp/with some/spaces in it")
+    assert hottest_user(data.samples("spin_32")) == ("loop_32", "/guest/bin/spin_32")
+    assert hottest_user(data.samples("spin_no_id")) == ("no_id_loop", "/guest/bin/spin_no_id")
+    assert hottest_user(data.samples("spaces in it")) == \
+        ("spin_loop", "/tmp/with some/spaces in it")
     assert not re.search("no symbols for .*(spin_32|spin_no_id|spaces)", receiver.stderr)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from harness import numbered
 from harness.elf import workload
-from harness.perf import hottest
+from harness.perf import hottest_user
 from harness.relay import Relay
 from vm.wait import wait_until
 
@@ -71,7 +71,7 @@ def test_a_process_whose_leader_has_exited(guest, host, record):
     wait_until(lambda: "zombie" in guest.read(f"/proc/{job.pid}/status"), "the leader's exit")
     with record("-F", "199"):
         guest.run("spin 500")
-    assert hottest(host.data().samples("headless", job.pid)) == \
+    assert hottest_user(host.data().samples("headless", job.pid)) == \
         ("headless_loop", "/guest/bin/headless")
 
 

@@ -52,6 +52,11 @@ def hottest(samples: list[Sample]) -> tuple[str, str]:
     return Counter((sample.symbol, sample.dso) for sample in samples).most_common(1)[0][0]
 
 
+def hottest_user(samples: list[Sample]) -> tuple[str, str]:
+    """Of user space alone. The debug kernel's checks can take longer than the workload."""
+    return hottest([sample for sample in samples if sample.ip < 1 << 63])
+
+
 class PerfData:
     """Every method fails if perf does, or if perf prints any warning."""
 
