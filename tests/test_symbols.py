@@ -9,7 +9,8 @@ import pytest
 from harness.elf import build_id, cache_entry, unique_copy, workload
 from harness.perf import hottest_user
 
-RATE = ("-e", "cpu-clock", "-F", "499")
+# An emulated debug kernel can spend nearly all its time taking samples at a few hundred a second.
+RATE = ("-e", "cpu-clock", "-F", "99")
 
 
 def symbols(data, pid):
@@ -124,7 +125,7 @@ def test_a_program_on_an_overlay(guest, host, record):
 
 @pytest.mark.all_kernels
 def test_the_vdso_is_the_targets(guest, host, record):
-    with record(*RATE):
+    with record("-e", "cpu-clock", "-F", "499"):
         guest.run("clocks 700 > /tmp/vdso")
     vdso = host.folder / "vdso"
     vdso.write_bytes(guest.get("/tmp/vdso"))
