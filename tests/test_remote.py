@@ -14,7 +14,7 @@ import pytest
 from harness import numbered
 from harness.elf import workload
 from harness.live import interrupt, lines
-from harness.perf import hottest_user
+from harness.perf import hottest
 from harness.remote import Remote
 from peers import machine, records, wire
 from peers.records import Attr
@@ -60,7 +60,7 @@ def test_a_command_is_measured_from_its_exec_with_its_children(guest, host, remo
 def test_a_commands_functions_are_named(host, remote):
     done = remote.run("record", "-F", "199", "-g", "spin", "300")
     assert "using cpu-clock" in done.stderr
-    assert hottest_user(host.data().samples()) == ("spin_loop", "/guest/bin/spin")
+    assert hottest(host.data().samples()) == ("spin_loop", "/guest/bin/spin")
     assert ["spin_loop", "spin_outer", "main"] in [each[:3] for each in host.data().stacks("spin")]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.elf import build_id, cache_entry, unique_copy, workload
-from harness.perf import hottest_user
+from harness.perf import hottest, hottest_user
 
 # An emulated debug kernel can spend nearly all its time taking samples at a few hundred a second.
 RATE = ("-e", "cpu-clock", "-F", "99")
@@ -77,7 +77,7 @@ def test_a_file_replaced_between_two_recordings(guest, host, record):
         with record(*RATE, "-o", name + ".data"):
             guest.run("/tmp/app 300")
     for name, function in (("spin", "spin_loop"), ("spin_other", "other_loop")):
-        assert hottest_user(host.data(name + ".data").samples("app"))[0] == function
+        assert hottest(host.data(name + ".data").samples("app"))[0] == function
 
 
 @pytest.mark.all_kernels
@@ -119,8 +119,8 @@ def test_a_program_on_an_overlay(guest, host, record):
     with record(*RATE):
         guest.run("/tmp/merged/late 500")
     data = host.data()
-    assert hottest_user(data.samples("app"))[0] == "spin_loop"
-    assert hottest_user(data.samples("late"))[0] == "other_loop"
+    assert hottest(data.samples("app"))[0] == "spin_loop"
+    assert hottest(data.samples("late"))[0] == "other_loop"
 
 
 @pytest.mark.all_kernels
