@@ -25,7 +25,7 @@ deb)
 			-o DPkg::Chroot-Directory="$1" "$1"/tmp/*.deb')
 	;;
 clone)
-	options=(--include="dkms $(grep -hv '^#' "$here"/packages/{host,mini}.txt | xargs)"
+	options=(--include="dkms $(grep -hv '^#' "$here"/packages/host.txt | xargs)"
 		 --customize-hook='git clone -q "file://$FROM" "$1/tmp/perfnet"'
 		 --customize-hook='chroot "$1" sh -ec "
 			make -s -C /tmp/perfnet -j$(nproc) install

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Programs for the guests. Included by the top Makefile, so paths start there.
 
-WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -Iinclude/uapi -Iuserspace \
+WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra $(WERROR) -Iinclude/uapi -Iuserspace \
 	-Iuserspace/include
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
 WORKLOAD_DEPS := $(wildcard tests/workloads/*.h userspace/include/perfnet/*.h) tests/workloads/Makefile

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
-#include <openssl/core_names.h>
-#include <openssl/crypto.h>
-#include <openssl/evp.h>
+#include <nettle/hmac.h>
+#include <nettle/memops.h>
 #include <sys/random.h>
 
 #include "link/key.h"
@@ -72,24 +71,19 @@ bool key_generate(const char *path, GError **error)
 void key_mac(const struct key *key, const struct iovec *parts, int count,
 	     u8 digest[PERFNET_MAC_SIZE])
 {
-	const OSSL_PARAM params[] = {
-		OSSL_PARAM_utf8_string(OSSL_MAC_PARAM_DIGEST, "SHA256", 0),
-		OSSL_PARAM_END,
-	};
-	EVP_MAC *mac = EVP_MAC_fetch(NULL, "HMAC", NULL);
-	EVP_MAC_CTX *context = mac ? EVP_MAC_CTX_new(mac) : NULL;
-	bool ok = context && EVP_MAC_init(context, key->bytes, sizeof(key->bytes), params);
-	int i;
+	struct hmac_sha256_ctx mac;
 
-	for (i = 0; ok && i < count; i++)
-		ok = EVP_MAC_update(context, parts[i].iov_base, parts[i].iov_len);
-	if (!ok || !EVP_MAC_final(context, digest, NULL, PERFNET_MAC_SIZE))
-		g_error("OpenSSL cannot compute HMAC-SHA-256");
-	EVP_MAC_CTX_free(context);
-	EVP_MAC_free(mac);
+	hmac_sha256_set_key(&mac, sizeof(key->bytes), key->bytes);
+	for (int i = 0; i < count; i++) {
+		/* An empty part may have no address, and nettle would pass that to memcpy(). */
+		if (parts[i].iov_len)
+			hmac_sha256_update(&mac, parts[i].iov_len, parts[i].iov_base);
+	}
+	hmac_sha256_digest(&mac, PERFNET_MAC_SIZE, digest);
+	explicit_bzero(&mac, sizeof(mac));
 }
 
 bool mac_equal(const u8 *a, const u8 *b)
 {
-	return !CRYPTO_memcmp(a, b, PERFNET_MAC_SIZE);
+	return memeql_sec(a, b, PERFNET_MAC_SIZE);
 }

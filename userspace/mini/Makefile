@@ -4,7 +4,7 @@
 MINI ?= $(BUILD)/perfnet-mini
 MINI_CC = $(if $(CROSS_COMPILE),$(CROSS_COMPILE)gcc,$(CC))
 MINI_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
-	-DPERFNET_VERSION='"$(VERSION)"' -Wall -Wextra -Werror \
+	-DPERFNET_VERSION='"$(VERSION)"' -Wall -Wextra $(WERROR) \
 	-Iuserspace -Iinclude/uapi -Imodule
 
 # Where the target's nettle is, if the compiler does not find it: the folder above include/.
