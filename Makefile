@@ -8,26 +8,31 @@ PYTHON ?= /usr/bin/python3
 
 # One folder for each kernel: Kbuild cannot tell that KDIR has changed.
 MODULE_BUILD ?= $(BUILD)/module/$(subst /,_,$(realpath $(KDIR)))
+MODULE ?= $(BUILD)/perfnet.ko
+# The one that Kbuild would choose.
+STRIP ?= $(if $(LLVM),$(filter %/,$(LLVM))llvm-strip$(filter -%,$(LLVM)),$(CROSS_COMPILE)strip)
 
 .PHONY: all userspace module module-objects setup kernels demo bench test soak test-quick clean
 .DELETE_ON_ERROR:
 
 # A host may lack a kernel's headers, and a target the host's libraries.
-all: MORE_PACKAGES := libdebuginfod nettle
+all: MORE_PACKAGES := libdebuginfod
 all:
 	@have() { $(PKG_CONFIG) --exists $(HOST_PACKAGES) $(MORE_PACKAGES) 2> /dev/null; }; \
 	if have; then $(MAKE) --no-print-directory userspace mini man || exit; fi; \
 	if test -d $(KDIR); then $(MAKE) --no-print-directory module || exit; fi; \
 	have || echo "Not built: perfnet, which needs $(HOST_PACKAGES) $(MORE_PACKAGES)." \
-		"On Debian, run: scripts/setup.sh host mini" >&2; \
+		"On Debian, run: scripts/setup.sh host" >&2; \
 	test -d $(KDIR) || echo "Not built: perfnet.ko, since $(KDIR) holds no kernel headers." \
 		"Install them, or run: make module KDIR=FOLDER" >&2; \
 	have || test -d $(KDIR)
 
 userspace: $(BUILD)/perfnet
 
+# Debug information is 96% of the file, and stays in MODULE_BUILD.
 module: module-objects
-	cp $(MODULE_BUILD)/perfnet.ko $(BUILD)/perfnet.ko
+	$(STRIP) --strip-debug -o $(MODULE).new $(MODULE_BUILD)/perfnet.ko
+	mv $(MODULE).new $(MODULE)
 
 module-objects:
 	@test -d $(KDIR) || { echo "$(KDIR) holds no kernel headers; set KDIR" >&2; exit 1; }
