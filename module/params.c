@@ -6,6 +6,7 @@
 #include "link/listener.h"
 #include "log.h"
 #include "params.h"
+#include "pure/timeout.h"
 
 #define VALUE_SIZE	1025	/* the kernel's own limit for a string, and a NUL */
 
@@ -32,6 +33,20 @@ MODULE_PARM_DESC(allow_exec, "let a host that holds the key run a command");
 static bool transient;
 module_param(transient, bool, 0444);
 MODULE_PARM_DESC(transient, "the last ssh start to end unloads the module");
+
+/* Sessions read these with no lock. */
+static unsigned int patience_in_ms = PERFNET_PATIENCE_MS;
+static unsigned int silence_in_ms = PERFNET_SILENCE_MS;
+
+unsigned long perfnet_patience(void)
+{
+	return msecs_to_jiffies(READ_ONCE(patience_in_ms));
+}
+
+unsigned long perfnet_silence(void)
+{
+	return msecs_to_jiffies(READ_ONCE(silence_in_ms));
+}
 
 static int parse_address(const char *name, const char *value, union perfnet_address *address)
 {
@@ -117,6 +132,32 @@ static int apply_callgraph(const char *value)
 	return -EINVAL;
 }
 
+static int perfnet_set_ms(const char *name, const char *value, unsigned int least,
+			  unsigned int most, unsigned int *setting)
+{
+	unsigned int ms;
+
+	if (kstrtouint(value, 10, &ms) || ms < least || ms > most) {
+		perfnet_log("%s=%s is not a number of milliseconds from %u to %u", name, value,
+			    least, most);
+		return -EINVAL;
+	}
+	WRITE_ONCE(*setting, ms);
+	return 0;
+}
+
+static int apply_patience(const char *value)
+{
+	return perfnet_set_ms("patience_ms", value, PERFNET_MIN_PATIENCE_MS,
+			      PERFNET_MAX_PATIENCE_MS, &patience_in_ms);
+}
+
+static int apply_silence(const char *value)
+{
+	return perfnet_set_ms("silence_ms", value, PERFNET_MIN_SILENCE_MS, PERFNET_MAX_SILENCE_MS,
+			      &silence_in_ms);
+}
+
 /* Only the host can judge these. */
 static int apply_text(const char *value)
 {
@@ -127,6 +168,8 @@ static struct param events = { "events", apply_text };
 static struct param freq = { "freq", apply_freq };
 static struct param callgraph = { "callgraph", apply_callgraph };
 static struct param record = { "record", apply_text };
+static struct param patience = { "patience_ms", apply_patience, __stringify(PERFNET_PATIENCE_MS) };
+static struct param silence = { "silence_ms", apply_silence, __stringify(PERFNET_SILENCE_MS) };
 static struct param keyfile = { "keyfile", apply_keyfile };
 static struct param listen = { "listen", apply_listen };
 static struct param dest = { "dest", apply_dest };
@@ -207,10 +250,16 @@ module_param_cb(callgraph, &ops, &callgraph, 0600);
 MODULE_PARM_DESC(callgraph, "fp or dwarf");
 module_param_cb(record, &ops, &record, 0600);
 MODULE_PARM_DESC(record, "any other recording options, in double quotes");
+module_param_cb(patience_ms, &ops, &patience, 0600);
+MODULE_PARM_DESC(patience_ms, "how long a greeting, insmod and rmmod wait for the host");
+module_param_cb(silence_ms, &ops, &silence, 0600);
+MODULE_PARM_DESC(silence_ms, "how long a host may be silent before its link counts as cut");
 
 int perfnet_params_start(void)
 {
-	struct param *const order[] = { &freq, &callgraph, &keyfile, &listen, &dest };
+	struct param *const order[] = {
+		&freq, &callgraph, &patience, &silence, &keyfile, &listen, &dest
+	};
 	int i, err = 0;
 
 	mutex_lock(&control_lock);

@@ -6,6 +6,10 @@
 
 extern bool perfnet_allow_exec;
 
+/* patience_ms= and silence_ms=, in jiffies. A write in sysfs can change them at any time. */
+unsigned long perfnet_patience(void);
+unsigned long perfnet_silence(void);
+
 /* Acts on what insmod was given, and afterwards on writes in sysfs. */
 int perfnet_params_start(void);
 

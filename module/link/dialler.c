@@ -5,6 +5,7 @@
 #include "link/dialler.h"
 #include "link/greeting.h"
 #include "log.h"
+#include "params.h"
 #include "record/recording.h"
 
 #define FIRST_BACKOFF_MS	25U
@@ -136,7 +137,7 @@ int perfnet_dial_and_wait(const union perfnet_address *dest)
 		return err;
 
 	do {
-		left = perfnet_sooner(READ_ONCE(last_progress) + PERFNET_PATIENCE, deadline) -
+		left = perfnet_sooner(READ_ONCE(last_progress) + perfnet_patience(), deadline) -
 		       jiffies;
 	} while (left > 0 &&
 		 !wait_event_interruptible_timeout(verdict_queue, atomic_read(&verdict) != PENDING,

@@ -6,6 +6,7 @@
 #include "link/greeting.h"
 #include "link/key.h"
 #include "log.h"
+#include "params.h"
 
 static uuid_t boot_id;
 
@@ -30,7 +31,7 @@ int perfnet_greeting_start(struct perfnet_greeting *greeting, struct perfnet_con
 	memset(greeting, 0, sizeof(*greeting));
 	greeting->conn = conn;
 	greeting->key = key;
-	greeting->deadline = jiffies + PERFNET_GREETING_TIME;
+	greeting->deadline = jiffies + perfnet_patience();
 
 	memcpy(hello->magic, PERFNET_MAGIC, sizeof(hello->magic));
 	hello->version = cpu_to_le16(PERFNET_WIRE_VERSION);

@@ -5,8 +5,6 @@
 
 #include "link/conn.h"
 
-#define PERFNET_GREETING_TIME	(5 * HZ)
-
 struct perfnet_greeting {
 	struct perfnet_conn *conn;
 	const u8 *key;		/* NULL for the shared one */

@@ -8,6 +8,7 @@
 #include "link/once.h"
 #include "link/session.h"
 #include "log.h"
+#include "params.h"
 
 #define SLOTS	32
 #define BACKLOG	256
@@ -91,7 +92,7 @@ static int turn_away(struct perfnet_greeting *slot, int err)
 	perfnet_buffer_free(&req.out);
 
 	slot->turned_away = true;
-	slot->deadline = jiffies + PERFNET_GREETING_TIME;
+	slot->deadline = jiffies + perfnet_patience();
 	return err;
 }
 

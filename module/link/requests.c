@@ -191,7 +191,7 @@ static unsigned long time_allowed(u16 type)
 	case PERFNET_IDENTIFY:
 	case PERFNET_PROBE:
 	case PERFNET_SPAWN:
-		return 4 * HZ;		/* within rmmod's patience */
+		return 4 * HZ;		/* within the default patience */
 	case PERFNET_OPEN:
 	case PERFNET_ENABLE:
 		return 20 * HZ;		/* within the host's */

@@ -8,10 +8,10 @@
 #include "link/dialler.h"
 #include "link/session.h"
 #include "log.h"
+#include "params.h"
 #include "record/recording.h"
 
 #define HEARTBEAT	msecs_to_jiffies(PERFNET_HEARTBEAT_MS)
-#define SILENCE		msecs_to_jiffies(PERFNET_SILENCE_MS)
 
 /* The news that can be acted on without sending. */
 #define LOCAL_NEWS	(BIT(PERFNET_NEWS_SOCKET) | BIT(PERFNET_NEWS_STATE) | \
@@ -23,15 +23,16 @@
  */
 static void doze(struct perfnet_session *session, unsigned long news, unsigned long until)
 {
+	unsigned long patience = perfnet_patience();
 	unsigned long start = jiffies;
 
 	if (!test_bit(PERFNET_SESSION_ENDING, &session->flags)) {
 		perfnet_sleep(&session->waker, news, until);
-	} else if (session->waited >= PERFNET_PATIENCE) {
+	} else if (session->waited >= patience) {
 		set_bit(PERFNET_SESSION_ABORTED, &session->flags);
 	} else {
 		perfnet_sleep(&session->waker, news,
-			      perfnet_sooner(until, start + PERFNET_PATIENCE - session->waited));
+			      perfnet_sooner(until, start + patience - session->waited));
 		session->waited += jiffies - start;
 	}
 }
@@ -122,7 +123,7 @@ static int check_link(struct perfnet_session *session)
 	/* The host has dialled again, so this connection is dead. */
 	if (READ_ONCE(session->offered))
 		return -ECONNRESET;
-	return time_after_eq(jiffies, session->conn->heard + SILENCE) ? -ETIMEDOUT : 0;
+	return time_after_eq(jiffies, session->conn->heard + perfnet_silence()) ? -ETIMEDOUT : 0;
 }
 
 /* Handles up to one request. Returns 1 if there may be more to do. */

@@ -12,12 +12,11 @@
 
 #include "link/conn.h"
 #include "pure/request.h"
+#include "pure/timeout.h"
 
 struct perfnet_once;
 
-/* How long rmmod, or insmod, waits for a host. */
-#define PERFNET_PATIENCE	(5 * HZ)
-#define PERFNET_PATIENCE_IN_ALL	(120 * HZ)
+#define PERFNET_PATIENCE_IN_ALL	msecs_to_jiffies(PERFNET_MAX_PATIENCE_MS)
 
 enum perfnet_session_flag {
 	PERFNET_SESSION_ENDING,		/* stop the events, and let the host finish */

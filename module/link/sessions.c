@@ -6,6 +6,7 @@
 #include "link/greeting.h"
 #include "link/once.h"
 #include "link/session.h"
+#include "params.h"
 #include "record/recording.h"
 
 /* Covers the list. Taken before a session's own lock. */
@@ -122,7 +123,7 @@ int perfnet_session_accept(struct perfnet_conn *conn, const u8 resume[PERFNET_ID
 	err = count < PERFNET_MAX_SESSIONS ? start(&conn->peer, conn, once) : -EUSERS;
 	/* The listener stays to deliver the refusal. */
 	if (err && once)
-		perfnet_once_spent(once, PERFNET_GREETING_TIME);
+		perfnet_once_spent(once, perfnet_patience());
 out:
 	mutex_unlock(&sessions_lock);
 	return err;

@@ -29,6 +29,8 @@ static const char usage[] =
 	"  events=LIST, freq=HZ, callgraph=fp|dwarf\n"
 	"                  as perf's -e, -F and --call-graph\n"
 	"  record=OPTIONS  any other recording options\n"
+	"  patience_ms=MS  how long a greeting and the end wait for the host (5000)\n"
+	"  silence_ms=MS   how long a host may be silent (30000)\n"
 	"\n"
 	"SIGINT or SIGTERM ends the recordings, and SIGUSR1 prints the status.\n";
 
@@ -98,7 +100,7 @@ static void begin_to_end(void)
 {
 	if (deadline != NEVER)
 		return;
-	deadline = now_ms() + PATIENCE_IN_ALL_MS;
+	deadline = now_ms() + PERFNET_MAX_PATIENCE_MS;
 	sessions_end();
 }
 
@@ -156,7 +158,7 @@ static int run(int signals)
 			begin_to_end();
 		if (deadline != NEVER && !any)
 			return dial_was_rejected() ? EXIT_FAILURE : EXIT_SUCCESS;
-		if (deadline != NEVER && now_ms() > deadline + PATIENCE_MS) {
+		if (deadline != NEVER && now_ms() > deadline + PERFNET_PATIENCE_MS) {
 			log_error("a recording hangs in the kernel, and is left as it is");
 			return EXIT_FAILURE;
 		}

@@ -5,9 +5,13 @@
 #include "mini/params.h"
 #include "pure/text.h"
 
+#define DIGITS(number)	#number
+#define TEXT_OF(macro)	DIGITS(macro)
+
 struct params params = {
 	.dest = "", .listen = "", .once = "", .keyfile = "",
 	.events = "", .freq = "", .callgraph = "", .record = "",
+	.patience = TEXT_OF(PERFNET_PATIENCE_MS), .silence = TEXT_OF(PERFNET_SILENCE_MS),
 };
 
 static const struct {
@@ -22,6 +26,8 @@ static const struct {
 	{ "freq=", &params.freq },
 	{ "callgraph=", &params.callgraph },
 	{ "record=", &params.record },
+	{ "patience_ms=", &params.patience },
+	{ "silence_ms=", &params.silence },
 	{}
 };
 
@@ -65,6 +71,21 @@ static bool parse_address(const char *name, const char *value, struct address *a
 	return false;
 }
 
+static bool parse_ms(const char *name, const char *value, unsigned int least, unsigned int most,
+		     unsigned int *setting)
+{
+	char *end;
+	long ms = strtol(value, &end, 10);
+
+	if (*end || ms < (long)least || ms > (long)most) {
+		log_error("%s=%s is not a number of milliseconds from %u to %u", name, value, least,
+			  most);
+		return false;
+	}
+	*setting = ms;
+	return true;
+}
+
 static const char *conflict(void)
 {
 	u8 key[PERFNET_KEY_SIZE];
@@ -95,7 +116,11 @@ bool params_parse(char **args)
 		log_error("%s", why);
 		return false;
 	}
-	return parse_address("dest", params.dest, &params.dest_address) &&
+	return parse_ms("patience_ms", params.patience, PERFNET_MIN_PATIENCE_MS,
+			PERFNET_MAX_PATIENCE_MS, &params.patience_ms) &&
+	       parse_ms("silence_ms", params.silence, PERFNET_MIN_SILENCE_MS,
+			PERFNET_MAX_SILENCE_MS, &params.silence_ms) &&
+	       parse_address("dest", params.dest, &params.dest_address) &&
 	       parse_address("listen", params.listen, &params.listen_address) &&
 	       parse_address("once", params.once, &params.listen_address);
 }

@@ -4,12 +4,15 @@
 #define PERFNET_MINI_PARAMS_H
 
 #include "mini/link/address.h"
+#include "pure/timeout.h"
 
-/* A text is "" if it was not given. */
+/* A text is "", or its default, if it was not given. */
 struct params {
 	const char *dest, *listen, *once, *keyfile;
 	const char *events, *freq, *callgraph, *record;
+	const char *patience, *silence;
 
+	unsigned int patience_ms, silence_ms;
 	struct address dest_address;
 	struct address listen_address;	/* of listen= or once= */
 	bool keyed;

@@ -21,7 +21,7 @@ static bool change_verdict(enum verdict from, enum verdict to)
 int dial_start(void)
 {
 	verdict = UNANSWERED;
-	answer_due = now_ms() + PATIENCE_MS;
+	answer_due = now_ms() + params.patience_ms;
 	return sessions_dial();
 }
 

@@ -7,15 +7,13 @@
 #include "mini/log.h"
 #include "mini/params.h"
 
-#define GREETING_MS	5000
-
 int greeting_start(struct greeting *greeting, struct conn *conn, const u8 *resume)
 {
 	struct perfnet_hello *hello = &greeting->ours;
 
 	*greeting = (struct greeting) {
 		.conn = conn,
-		.deadline = now_ms() + GREETING_MS,
+		.deadline = now_ms() + params.patience_ms,
 		.ours.magic = PERFNET_MAGIC,
 		.ours.version = htole16(PERFNET_WIRE_VERSION),
 		.ours.flags = htole16((params.keyed ? PERFNET_HELLO_KEYED : 0) |

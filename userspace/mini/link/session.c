@@ -5,6 +5,7 @@
 
 #include "mini/link/dialler.h"
 #include "mini/log.h"
+#include "mini/params.h"
 
 #define ACKS_AT_ONCE	64
 #define LOOK_MS		1000
@@ -91,7 +92,7 @@ static int check_link(const struct session *session)
 		return -ECANCELED;
 	if (session->offered)
 		return -ECONNRESET;	/* the host has dialled again */
-	if (now_ms() >= session->conn->heard + PERFNET_SILENCE_MS)
+	if (now_ms() >= session->conn->heard + params.silence_ms)
 		return -ETIMEDOUT;
 	return session->conn->error;
 }

@@ -11,10 +11,6 @@
 #include "mini/link/conn.h"
 #include "mini/record/recording.h"
 
-/* At the end, how long a host may make no progress, and how long it has in all. */
-#define PATIENCE_MS		5000
-#define PATIENCE_IN_ALL_MS	120000
-
 struct session {
 	struct session *next;
 	pthread_t thread;

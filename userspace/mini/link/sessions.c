@@ -182,7 +182,8 @@ bool sessions_supervise(u64 deadline)
 			reap(link);
 			continue;
 		}
-		if (ending && (now >= deadline || (unsigned int)now - progress > PATIENCE_MS)) {
+		if (ending && (now >= deadline ||
+			       (unsigned int)now - progress > params.patience_ms)) {
 			session->aborted = true;
 			eventfd_write(session->bell, 1);
 		}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How long a target waits for a host. patience_ms= and silence_ms= change that. */
+#ifndef PERFNET_PURE_TIMEOUT_H
+#define PERFNET_PURE_TIMEOUT_H
+
+#include "pure/env.h"
+
+/* For a greeting, and for any progress while loading or unloading. */
+#define PERFNET_PATIENCE_MS		5000
+#define PERFNET_MIN_PATIENCE_MS		100
+
+/* For the whole of a load or an unload, whatever progress the host makes. */
+#define PERFNET_MAX_PATIENCE_MS		120000
+
+/* An idle host speaks only at each heartbeat, so less would cut a healthy link. */
+#define PERFNET_MIN_SILENCE_MS		(PERFNET_HEARTBEAT_MS + 1000)
+#define PERFNET_MAX_SILENCE_MS		3600000
+
+#endif
