@@ -6,7 +6,7 @@
 
 extern bool perfnet_allow_exec;
 
-/* patience_ms= and silence_ms=, in jiffies. A write in sysfs can change them at any time. */
+/* patience_ms= and silence_ms=, in jiffies. They can change between two calls. */
 unsigned long perfnet_patience(void);
 unsigned long perfnet_silence(void);
 

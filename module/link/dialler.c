@@ -47,6 +47,12 @@ static int greet(struct perfnet_session *session, struct perfnet_conn *conn)
 
 	ret = perfnet_greeting_start(&greeting, conn,
 				     session->recording ? session->recording->id : NULL, NULL);
+
+	/* One call that is never greeted must not use up the time to resume. */
+	if (session->cut)
+		greeting.deadline = perfnet_sooner(greeting.deadline,
+						   jiffies + msecs_to_jiffies(PERFNET_PATIENCE_MS));
+
 	while (!ret) {
 		ret = perfnet_session_over(session) ? -ECANCELED : perfnet_greeting_step(&greeting);
 		if (!ret)

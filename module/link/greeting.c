@@ -31,7 +31,8 @@ int perfnet_greeting_start(struct perfnet_greeting *greeting, struct perfnet_con
 	memset(greeting, 0, sizeof(*greeting));
 	greeting->conn = conn;
 	greeting->key = key;
-	greeting->deadline = jiffies + perfnet_patience();
+	greeting->began = jiffies;
+	greeting->deadline = greeting->began + perfnet_patience();
 
 	memcpy(hello->magic, PERFNET_MAGIC, sizeof(hello->magic));
 	hello->version = cpu_to_le16(PERFNET_WIRE_VERSION);

@@ -14,7 +14,7 @@ struct perfnet_greeting {
 		u8 proof[PERFNET_MAC_SIZE];
 	} theirs;
 	size_t received;
-	unsigned long deadline;
+	unsigned long began, deadline;
 	bool turned_away;	/* by the listener, after the greeting */
 };
 

@@ -46,7 +46,7 @@ static struct perfnet_greeting *claim_slot(struct perfnet_listener *listener)
 
 		if (!slot->conn)
 			return slot;
-		if (lead < 0 || (!lead && time_before(slot->deadline, victim->deadline)))
+		if (lead < 0 || (!lead && time_before(slot->began, victim->began)))
 			victim = slot;
 	}
 	vacate(victim);

@@ -9,11 +9,11 @@
 #define PERFNET_PATIENCE_MS		5000
 #define PERFNET_MIN_PATIENCE_MS		100
 
-/* For the whole of a load or an unload, whatever progress the host makes. */
+/* For one wait as a whole, whatever progress the host makes. */
 #define PERFNET_MAX_PATIENCE_MS		120000
 
-/* An idle host speaks only at each heartbeat, so less would cut a healthy link. */
-#define PERFNET_MIN_SILENCE_MS		(PERFNET_HEARTBEAT_MS + 1000)
+/* An idle host speaks only at each heartbeat, and the target may be busy when it does. */
+#define PERFNET_MIN_SILENCE_MS		(2 * PERFNET_HEARTBEAT_MS)
 #define PERFNET_MAX_SILENCE_MS		3600000
 
 #endif
