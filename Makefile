@@ -8,11 +8,12 @@ PYTHON ?= /usr/bin/python3
 
 # One folder for each kernel: Kbuild cannot tell that KDIR has changed.
 MODULE_BUILD ?= $(BUILD)/module/$(subst /,_,$(realpath $(KDIR)))
+MODULE_SOURCE ?= .
 MODULE ?= $(BUILD)/perfnet.ko
 # The one that Kbuild would choose.
 STRIP ?= $(if $(LLVM),$(filter %/,$(LLVM))llvm-strip$(filter -%,$(LLVM)),$(CROSS_COMPILE)strip)
 
-.PHONY: all userspace module module-objects setup kernels demo bench test soak test-quick clean
+.PHONY: all userspace module module-objects setup kernels own-kernels demo bench clean
 .DELETE_ON_ERROR:
 
 # A host may lack a kernel's headers, and a target the host's libraries.
@@ -36,43 +37,46 @@ module: module-objects
 
 module-objects:
 	@test -d $(KDIR) || { echo "$(KDIR) holds no kernel headers; set KDIR" >&2; exit 1; }
-	scripts/mirror.sh . $(MODULE_BUILD) Kbuild VERSION module include kunit
+	scripts/mirror.sh $(MODULE_SOURCE) $(MODULE_BUILD) Kbuild VERSION module include kunit
 	$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_BUILD)) modules
 
-# Tests and benchmarks run in a private network, so all downloads come first.
-setup:
+GUEST_TOOLS := qemu-x86_64 busybox-x86_64 perf
+GUEST_KERNELS := 6.1 6.12 debug arm64 arm64-16k small
+GUEST_MODULES := $(GUEST_KERNELS:%=guest-module-%)
+.PHONY: $(GUEST_MODULES)
+
+$(GUEST_MODULES): guest-module-%:
+	+@scripts/guest_module.sh $(BUILD) $*
+
+setup: test-tools
 	@scripts/setup.sh
-	@scripts/ssh_servers.sh
-	@scripts/nettle.sh arm64 > /dev/null
 
-kernels: setup
-	@scripts/kernels.sh 6.1 6.12 debug arm64 arm64-16k small
+# The downloads run while the kernels compile.
+kernels: test-packages
+	@$(MAKE) -s -j2 own-kernels test-tools
 
+own-kernels:
+	@scripts/kernels.sh debug small
+
+# Guests run in a private network, so all downloads come first.
 demo:
 	@scripts/setup.sh host guests
+	@scripts/tools.sh $(GUEST_TOOLS)
 	@BUILD=$(BUILD) $(PYTHON) scripts/demo.py
 
-bench: setup
+bench:
+	@scripts/setup.sh host guests bench
+	@scripts/tools.sh $(GUEST_TOOLS) ssh-servers
 	@scripts/kernels.sh 6.12
 	@BUILD=$(BUILD) PYTHONPATH=scripts $(PYTHON) -m bench $(BENCH_ARGS)
-
-test: kernels
-	@BUILD=$(BUILD) $(PYTHON) scripts/run_tests.py $(PYTEST_ARGS)
-
-soak: kernels
-	BUILD=$(BUILD) PERFNET_CYCLES=250 $(PYTHON) -m pytest -v -rP --kernels=debug tests/test_faults.py
-
-test-quick: setup
-	@scripts/kernels.sh 6.12
-	@BUILD=$(BUILD) $(PYTHON) scripts/run_tests.py --quick $(PYTEST_ARGS)
 
 clean:
 	rm -rf $(BUILD)
 
 include userspace/Makefile
-include tests/workloads/Makefile
+include scripts/workloads/Makefile
 include scripts/bench/workloads/Makefile
 include userspace/mini/Makefile
-include tests/fuzz/Makefile
+include tests/Makefile
 include packaging/Makefile
 include scripts/lint.mk

@@ -11,7 +11,7 @@ man: $(MAN_PAGES)
 
 $(BUILD)/man/%: docs/man/%.in docs/man/include.awk $(wildcard docs/*.md) VERSION
 	@mkdir -p $(@D)
-	awk -v version=$(VERSION) -f docs/man/include.awk $< > $@
+	awk -v version=$(VERSION) -f docs/man/include.awk $< > $@.$$$$ && mv $@.$$$$ $@
 
 install: install-host install-dkms
 
@@ -38,8 +38,7 @@ deb:
 	cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL -u BUILD dpkg-buildpackage -b --no-sign
 
 test-install: setup
-	@scripts/kernels.sh 6.1
 	@$(MAKE) deb
 	scripts/clean_root.sh deb $(BUILD)/roots/deb $(BUILD)/deb
 	scripts/clean_root.sh clone $(BUILD)/roots/clone .
-	@BUILD=$(BUILD) $(PYTHON) -m pytest -v tests/installed/check_roots.py
+	@BUILD=$(BUILD) $(PYTHON) -m pytest -v tests/guest/check_roots.py

@@ -2,10 +2,11 @@
 """Profiles a program in a guest that has no perf, and prints the top of the report."""
 
 import os
+import shlex
 import subprocess
 import sys
 
-from vm import build, network
+from vm import build, network, tools
 from vm.initramfs import Initramfs
 from vm.kernel import DEFAULT_KERNEL, get_kernel
 from vm.machine import Machine
@@ -39,7 +40,7 @@ def record(guest: Machine) -> None:
 
 def report() -> None:
     say("host$    perf report")
-    text = subprocess.run(["perf", *REPORT], check=True, stdout=subprocess.PIPE, text=True).stdout
+    text = subprocess.check_output([tools.launcher("perf"), *REPORT], text=True)
     rows = [line.rstrip() for line in text.splitlines() if line.strip() and line[0] != "#"]
     say("\n".join(rows[:REPORT_LINES]))
 
@@ -49,7 +50,7 @@ def main() -> None:
     say("==> building perfnet and its module")
     build.host_program()
     root = Initramfs(kernel)
-    root.add("/perfnet.ko", (kernel.perfnet_modules / "perfnet.ko").read_bytes())
+    root.add("/perfnet.ko", kernel.module.read_bytes())
     root.add_program(build.workloads() / "squeeze")
 
     folder = BUILD / "demo"
@@ -59,7 +60,8 @@ def main() -> None:
     with Machine(kernel, root) as guest:
         record(guest)
     report()
-    say(f"==> explore it with: perf report -i {folder}/perf.data")
+    command = [str(tools.launcher("perf")), "report", "-i", str(folder / "perf.data")]
+    say(f"==> explore it with: {shlex.join(command)}")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # Usage: kernels.sh NAME...
 # Puts guest kernels into the cache. Each folder gets vmlinuz, build/ (a KDIR) and,
-# for Debian's own kernels, modules/. One for arm64 also gets a busybox.
+# for Debian's own kernels, modules/.
+# shellcheck disable=SC2317 # cached() calls these functions
 set -euo pipefail
 shopt -s inherit_errexit
 here=$(dirname "$(realpath "$0")")
@@ -23,13 +24,8 @@ debian_kernel()
 	say "downloading Linux $release"
 	unpack "$dir/root" "$image" "linux-headers-$release" "$common"
 
-	if [ "$arch" != amd64 ]; then
-		use_suite bookworm "$arch"
-		unpack "$dir/root" busybox-static
-		ln -s root/bin/busybox "$dir/busybox"
-		# Kbuild's helper programs run here, not on the guest.
-		use_suite bookworm-security
-	fi
+	# Kbuild's helper programs run here, not on the guest.
+	[ "$arch" = amd64 ] || use_suite bookworm-security
 	unpack "$dir/root" "$kbuild"
 
 	headers=$dir/root/usr/src/linux-headers-$release
@@ -55,69 +51,75 @@ show_progress()
 	local line steps=0
 
 	while read -r line; do
-		((++steps % 100)) || echo "    $steps steps: $line" >&2
+		((++steps % 100)) || echo "    $1, $steps steps: $line" >&2
 	done
 }
 
-# Prints the path of Debian's newest source archive, which is downloaded once.
-source_archive()
+# extract_source DIR PACKAGE: a third of the archive is for hardware and tools that no guest has.
+extract_source()
 {
-	local source
+	say "downloading $2"
+	unpack "$1/package" "$2"
+	tar -C "$1" --strip-components=1 -I 'xz -T0' -xf "$1/package/usr/src/$2.tar.xz" \
+		--exclude='*/arch/*/boot/dts' --exclude='*/drivers/gpu/drm/amd/include' \
+		--exclude='*/Documentation/devicetree' --exclude='*/tools/testing'
+	rm -r "$1/package"
+}
+
+# link_source DIR: to Debian's newest source, which all kernels built from it share.
+link_source()
+{
+	local package
 
 	use_suite trixie-backports
-	source=$(newest_package '^linux-source-[0-9.]+$')
-	if [ ! -e "$CACHE/$source.tar.xz" ]; then
-		say "downloading $source"
-		unpack "$1/root" "$source"
-		rm -f "$CACHE"/linux-source-*.tar.xz
-		mv "$1/root/usr/src/$source.tar.xz" "$CACHE"
-		rm -r "$1/root"
-	fi
-	echo "$CACHE/$source.tar.xz"
+	package=$(newest_package '^linux-source-[0-9.]+$')
+	cached "$CACHE/sources/$package" 1 extract_source "$CACHE/sources/$package" "$package"
+	ln -s "$CACHE/sources/$package" "$1/source"
 }
 
 # own_kernel DIR CONFIG CPU-MINUTES
 own_kernel()
 {
-	local dir=$1 config=$2 archive
+	local dir=$1 config=$2
 
-	archive=$(source_archive "$dir")
-	mkdir -p "$dir/build"
-	tar -C "$dir/build" --strip-components=1 -xf "$archive"
-
-	say "building ${archive##*/} with ${config##*/}: about $3 CPU-minutes, once"
-	(
-		cd "$dir/build"
-		make -s tinyconfig > /dev/null
-		scripts/kconfig/merge_config.sh -m .config "$config" > /dev/null
-		make -s olddefconfig
-		check_config "$config"
-		make -j"$(nproc)" bzImage modules | show_progress
-	)
+	with_apt link_source "$dir"
+	say "building Linux with ${config##*/}: about $3 CPU-minutes, once"
+	mkdir "$dir/build"
+	cd "$dir/build"
+	make -s -C "$dir/source" O="$dir/build" tinyconfig > /dev/null
+	"$dir/source/scripts/kconfig/merge_config.sh" -m .config "$config" > /dev/null
+	make -s olddefconfig
+	check_config "$config"
+	# Nobody reads these warnings, and keeping track of macros for them takes time.
+	make -j"$(nproc)" KCFLAGS='-w -ftrack-macro-expansion=0' bzImage modules |
+		show_progress "${dir##*/}"
 	ln -s build/arch/x86/boot/bzImage "$dir/vmlinuz"
 }
 
 # A make that calls this script must not pass its variables to the kernel's.
 unset MAKEFLAGS MAKELEVEL MFLAGS
-mkdir -p "$CACHE/kernels"
 
+# Side by side, so that the steps of one that use a single core do not leave the others idle.
+jobs=()
 for name in "$@"; do
 	dir=$CACHE/kernels/$name
 	config=$here/$name.config
 	recipe=1
 	[ ! -e "$config" ] || recipe=$(grep ^CONFIG_ "$config" | sort | sha256sum)
-	exec 9> "$dir.lock"
-	flock 9
-	[ "$(cat "$dir/done" 2> /dev/null)" != "$recipe" ] || continue
-
-	rm -rf "$dir"
 	case $name in
-	6.1 | 6.12) debian_kernel "$dir" "$name" amd64 ;;
-	arm64) debian_kernel "$dir" 6.1 arm64 ;;
-	arm64-16k) debian_kernel "$dir" 6.12 arm64-16k ;;
-	debug) own_kernel "$dir" "$config" 20 ;;
-	small) own_kernel "$dir" "$config" 5 ;;
+	6.1 | 6.12) make=(with_apt debian_kernel "$dir" "$name" amd64) ;;
+	arm64) make=(with_apt debian_kernel "$dir" 6.1 arm64) ;;
+	arm64-16k) make=(with_apt debian_kernel "$dir" 6.12 arm64-16k) ;;
+	debug) make=(own_kernel "$dir" "$config" 12) ;;
+	small) make=(own_kernel "$dir" "$config" 4) ;;
 	*) die "no kernel named '$name'; docs/testing.md lists them" ;;
 	esac
-	echo "$recipe" > "$dir/done"
+	cached "$dir" "$recipe" "${make[@]}" &
+	jobs+=($!)
 done
+
+status=0
+for job in "${jobs[@]}"; do
+	wait "$job" || status=1
+done
+exit $status

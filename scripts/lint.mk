@@ -7,22 +7,25 @@ LINT_FOLDERS := $(wildcard .ci debian docs include kunit module packaging script
 LINT_C := $(sort $(shell find $(LINT_FOLDERS) -name '*.[ch]' ! -name '*.mod.c'))
 LINT_SHELL = $(sort $(shell find $(LINT_FOLDERS) -name '*.sh' -o -name '*.bash'; \
 	grep -rlE '^.!/bin/(ba)?sh$$' $(LINT_FOLDERS) --exclude='*.py'))
-LINT_MODULE := $(addprefix lint-module-, 6.1 6.12 debug arm64 small)
+LINT_MODULE := $(GUEST_KERNELS:%=lint-module-%)
 LINT_WORKLOADS := $(WORKLOAD_SOURCES:%=lint-tidy/%)
 # All other C that runs in user space.
 LINT_HOST := $(addprefix lint-tidy/, $(sort $(HOST_SOURCES) $(filter-out $(WORKLOAD_SOURCES) \
 	kunit/% module/% tests/burner/%, $(filter %.c,$(LINT_C)))))
 LINTERS := lint-python lint-shell lint-man lint-checkpatch lint-tidy $(LINT_MODULE)
 
-.PHONY: lint $(LINTERS) $(LINT_HOST) $(LINT_WORKLOADS)
+.PHONY: lint lint-tools $(LINTERS) $(LINT_HOST) $(LINT_WORKLOADS)
 
-lint: kernels
+lint-tools:
+	@scripts/setup.sh lint
+
+lint: kernels lint-tools
 	@$(MAKE) --no-print-directory --keep-going --output-sync -j$(shell nproc) $(LINTERS)
 
 lint-python:
 	$(PYTHON) -m flake8 scripts tests
-	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts tests/harness tests/peers \
-		tests/fuzz
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy --exclude /checks/ scripts \
+		tests/harness tests/fuzz
 
 lint-shell:
 	shellcheck --external-sources $(LINT_SHELL)
@@ -32,7 +35,7 @@ lint-man: $(MAN_PAGES)
 
 lint-checkpatch:
 	@echo checkpatch
-	@$(KERNEL_CACHE)/debug/build/scripts/checkpatch.pl --file $(LINT_C)
+	@$(KERNEL_CACHE)/debug/build/source/scripts/checkpatch.pl --file $(LINT_C)
 
 lint-tidy: $(LINT_HOST) $(LINT_WORKLOADS)
 
@@ -44,11 +47,7 @@ $(LINT_HOST) $(LINT_WORKLOADS): lint-tidy/%:
 
 # Debian 12's sparse cannot parse the debug kernel's headers.
 lint-module-6.1 lint-module-6.12: SPARSE := C=2 CF=-Wsparse-error
-lint-module-arm64: CROSS := ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-
 
-# Kbuild goes on after some warnings, so any output at all is a failure.
 $(LINT_MODULE): lint-module-%:
 	@echo W=1 $(SPARSE) on $*
-	@output=$$($(MAKE) -s module-objects KDIR=$(KERNEL_CACHE)/$*/build $(CROSS) \
-		MODULE_BUILD=$(BUILD)/lint/$* W=1 KCFLAGS=-Werror $(SPARSE) 2>&1) && \
-		test -z "$$output" || { echo "$$output"; rm -rf $(BUILD)/lint/$*; exit 1; }
+	+@scripts/guest_module.sh --strict $(BUILD) $* $(SPARSE)

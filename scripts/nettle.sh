@@ -9,9 +9,12 @@ set -euo pipefail
 [ $# = 1 ] || die "give a Debian architecture, such as arm64"
 dir=$CACHE/nettle/$1
 
-if [ ! -e "$dir/done" ]; then
-	use_suite "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" "$1"
+# Debian 12's links with every newer glibc.
+fetch()
+{
+	use_suite bookworm "$1"
 	unpack "$dir" nettle-dev
-	touch "$dir/done"
-fi
+}
+
+cached "$dir" bookworm with_apt fetch "$1"
 echo "$dir/usr"

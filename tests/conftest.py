@@ -1,86 +1,62 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Fixtures, and the choice and order of kernels. docs/testing.md describes them."""
+"""What all tests share, and the order in which they run. docs/testing.md describes it."""
 
-from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, Callable, ContextManager, Generator, Iterator
+from typing import Any, Generator, Iterator
 
 import pytest
-from _pytest.runner import runtestprotocol
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "lab")
 
-from harness.guest import Guest, GuestPool  # noqa: E402
-from harness.host import Host, Process  # noqa: E402
-from harness.remote import Remote  # noqa: E402
-from peers.host import Module  # noqa: E402
-from vm.kernel import BOARDS, DEFAULT_KERNEL, KERNELS  # noqa: E402
-from vm.machine import STALE_CODE, Config  # noqa: E402
-from vm.network import DEST, enter_private_network  # noqa: E402
+from harness.install import install  # noqa: E402
+from lab.host import Host  # noqa: E402
+from vm.capacity import slots  # noqa: E402
+from vm.kernel import BOARDS, KERNELS  # noqa: E402
+from vm.network import enter_private_network  # noqa: E402
 
 NO_GUEST = "none"
-CHOICES = (NO_GUEST, *KERNELS, *BOARDS)
+# The longest share first, so that no worker is left to run it alone at the end.
+CHOICES = (*reversed(KERNELS), *BOARDS, NO_GUEST)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--kernels", default=",".join(CHOICES),
                      help=f"run only the tests on these kernels; '{NO_GUEST}' stands for tests "
                           "without a guest (default: %(default)s)")
-    parser.addoption("--part", default="1/1", metavar="N/M",
-                     help="run only the Nth of M equal parts of the tests")
+    parser.addoption("--leaks", action="store_true",
+                     help="on the debug kernel, scan for leaks after each test")
+    parser.addoption("--soak", action="store_true", help="give loops their full length")
 
 
 def pytest_configure(config: pytest.Config) -> None:
     if unknown := set(config.getoption("kernels").split(",")) - set(CHOICES):
         raise pytest.UsageError(f"no such kernel: {', '.join(unknown)}")
+    # Each worker makes its own as well, and is root by then.
     enter_private_network()
 
 
-def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if "guest" not in metafunc.fixturenames:
-        return
-    kernels: tuple[str, ...] = (DEFAULT_KERNEL,)
-    if metafunc.definition.get_closest_marker("all_kernels"):
-        kernels = KERNELS
-    elif marker := metafunc.definition.get_closest_marker("kernels"):
-        kernels = marker.args
-    metafunc.parametrize("guest", kernels, indirect=True)
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers() -> int:
+    return slots()
 
 
 def kernel_of(item: pytest.Item) -> str:
-    callspec = getattr(item, "callspec", None)
-    return str(callspec.params.get("guest", NO_GUEST)) if callspec else NO_GUEST
+    marker = item.get_closest_marker("guest")
+    return str(marker.args[0]) if marker else NO_GUEST
 
 
-def config_of(item: pytest.Item) -> Config:
-    marker = item.get_closest_marker("machine")
-    return Config(**marker.kwargs) if marker else Config()
+def place_of(item: pytest.Item) -> tuple[bool, int, str]:
+    """Groups come first, since each keeps one worker. Single tests then fill the gaps."""
+    if group := item.get_closest_marker("xdist_group"):
+        return False, CHOICES.index(kernel_of(item)), group.args[0]
+    return True, kernel_of(item) != NO_GUEST, ""
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    """Put tests that share a guest side by side, so that each guest boots once."""
     wanted = config.getoption("kernels").split(",")
     config.hook.pytest_deselected(items=[item for item in items if kernel_of(item) not in wanted])
-    items[:] = sorted((item for item in items if kernel_of(item) in wanted),
-                      key=lambda item: (wanted.index(kernel_of(item)), repr(config_of(item))))
-    part, parts = map(int, config.getoption("part").split("/"))
-    items[:] = items[len(items) * (part - 1) // parts:len(items) * part // parts]
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool:
-    """A test is run again, in a new guest, only if the emulator's own fault ended it."""
-    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-    for _ in range(4):
-        reports = runtestprotocol(item, log=False, nextitem=nextitem)
-        if not any(report.failed and STALE_CODE in report.longreprtext for report in reports):
-            break
-        item.warn(pytest.PytestWarning("QEMU ran stale code, which crashed the guest"))
-    for report in reports:
-        item.ihook.pytest_runtest_logreport(report=report)
-    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
-    return True
+    items[:] = sorted((item for item in items if kernel_of(item) in wanted), key=place_of)
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -90,57 +66,20 @@ def pytest_runtest_makereport() -> Generator[None, Any, None]:
     if report.skipped:
         report.outcome = "failed"
         report.longrepr = f"a skip is a failure: {report.longrepr}"
-        vars(report).pop("wasxfail", None)
-
-
-@pytest.fixture(scope="session")
-def guest_pool() -> Iterator[GuestPool]:
-    pool = GuestPool()
-    yield pool
-    pool.discard()
+        if hasattr(report, "wasxfail"):
+            del report.wasxfail
 
 
 @pytest.fixture
-def guest(request: pytest.FixtureRequest, guest_pool: GuestPool) -> Iterator[Guest]:
-    shared = guest_pool.get(request.param, config_of(request.node))
-    yield shared
-    if problem := shared.finish_test():
-        guest_pool.discard()
-        pytest.fail(problem, pytrace=False)
-
-
-@pytest.fixture
-def host(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Host]:
+def host(tmp_path: Path) -> Iterator[Host]:
     side = Host(tmp_path, tmp_path)
-    if "guest" in request.fixturenames:
-        side = Host(tmp_path, request.getfixturevalue("guest").home)
-    else:
-        side.use_empty_home()
-        side.sanitized = True
+    side.use_empty_home()
+    side.sanitized = True
     yield side
     side.close()
 
 
-@pytest.fixture
-def record(guest: Guest, host: Host) -> Callable[..., ContextManager[Process]]:
-    """`with record(OPTIONS) as receiver:` makes a whole recording of its body."""
-    @contextmanager
-    def recording(*options: str, parameters: str = "") -> Iterator[Process]:
-        receiver = host.receive(*options)
-        guest.insmod(f"{DEST} {parameters}")
-        yield receiver
-        guest.rmmod()
-        receiver.wait()
-
-    return recording
-
-
-@pytest.fixture
-def module(guest: Guest) -> Iterator[Module]:
-    with closing(Module(guest)) as loader:
-        yield loader
-
-
-@pytest.fixture
-def remote(guest: Guest, host: Host) -> Remote:
-    return Remote(guest, host)
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """The prefix of a `make install`."""
+    return install(tmp_path_factory.mktemp("dest dir"))

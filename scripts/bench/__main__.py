@@ -16,7 +16,7 @@ from vm.channel import GuestError
 from vm.machine import Config
 
 from . import cost, delay, feed, idle, markers, rate, tasks
-from .emulated import COUNTED, ONE_CPU, TWO_CPUS, EmulatorFault, emulated_rig, own_programs
+from .emulated import COUNTED, ONE_CPU, TWO_CPUS, emulated_rig, own_programs
 from .real import cross_compile, real_rig
 from .report import Report
 from .rig import BenchError, Rig
@@ -88,15 +88,9 @@ def run_on(rig: Rig, names: list[str], arguments: argparse.Namespace) -> None:
             report.write(name)
 
 
-def run_in_guest(name: str, folder: str, arguments: argparse.Namespace, tries: int = 8) -> None:
-    try:
-        with emulated_rig(ON_A_TARGET[name][0], Path(tempfile.mkdtemp(dir=folder))) as rig:
-            run_on(rig, [name], arguments)
-    except EmulatorFault:
-        if tries == 1:
-            raise
-        print(f"bench: QEMU ran stale code; '{name}' starts again", file=sys.stderr)
-        run_in_guest(name, folder, arguments, tries - 1)
+def run_in_guest(name: str, folder: str, arguments: argparse.Namespace) -> None:
+    with emulated_rig(ON_A_TARGET[name][0], Path(tempfile.mkdtemp(dir=folder))) as rig:
+        run_on(rig, [name], arguments)
 
 
 def main() -> None:

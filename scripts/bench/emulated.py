@@ -1,19 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The benchmark's guests, which are those of the tests."""
+"""The benchmark's guests, which are those of the tests, and always emulated."""
 
 import functools
 from contextlib import closing, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Iterator
 
-from harness.guest import Guest
-from harness.host import Host
-from harness.ssh import Ssh
+from lab.guest import Guest
+from lab.host import Host
+from lab.ssh import Ssh
 from vm import build
 from vm.channel import GuestError
 from vm.initramfs import find_program
 from vm.kernel import DEFAULT_KERNEL
-from vm.machine import STALE_CODE, Config
+from vm.machine import Config
 from vm.paths import BUILD
 
 from .rig import NC, BenchError, Rig
@@ -21,13 +21,9 @@ from .rig import NC, BenchError, Rig
 # Every server has these, and ssh would look slow without them.
 CPU = ("-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+aes,+pclmulqdq")
 
-COUNTED = Config(cpus=1, memory_mb=4096, qemu_args=CPU, icount=True)
-ONE_CPU = Config(cpus=1, memory_mb=4096, qemu_args=CPU)
-TWO_CPUS = Config(cpus=2, memory_mb=4096, qemu_args=CPU)
-
-
-class EmulatorFault(BenchError):
-    """Worth another try in a new guest."""
+COUNTED = Config(cpus=1, memory_mb=4096, qemu_args=CPU, icount=True, measured=True)
+ONE_CPU = Config(cpus=1, memory_mb=4096, qemu_args=CPU, measured=True)
+TWO_CPUS = Config(cpus=2, memory_mb=4096, qemu_args=CPU, measured=True)
 
 
 def own_programs() -> list[Path]:
@@ -45,7 +41,7 @@ def equip(guest: Guest, host: Host) -> Rig:
 
     for program in (*map(find_program, (NC, "bash", "chrt", "trace-cmd")), *own_programs()):
         guest.install_program(program)
-    return Rig(guest, guest.install_module(), host.folder, host.home, ssh,
+    return Rig(guest, guest.install_recorder(), host.folder, host.home, ssh,
                prelude="export PATH=/guest/bin:/bin; ", counted=guest.config.icount)
 
 
@@ -60,8 +56,7 @@ def emulated_rig(config: Config, folder: Path) -> Iterator[Rig]:
         except (OSError, GuestError) as error:
             if guest.alive():
                 raise
-            kind = EmulatorFault if STALE_CODE in guest.console() else BenchError
-            raise kind(f"the guest has died:\n{guest.console()}") from error
+            raise BenchError(f"the guest has died:\n{guest.console()}") from error
         with redirect_stdout(None):
             if problem := guest.finish_test():
                 raise BenchError(problem)

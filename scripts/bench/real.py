@@ -10,7 +10,7 @@ from typing import Iterator
 
 from vm import build
 from vm.channel import Result
-from vm.paths import BUILD, SOURCE
+from vm.paths import BUILD
 from vm.wait import TIMEOUT, wait_until
 
 from .rig import BenchError, Rig
@@ -79,8 +79,8 @@ class SshTarget:
 def cross_compile(prefix: str) -> list[Path]:
     """The loads for another architecture."""
     folder = BUILD / "cross" / Path(prefix).name
-    build.make("bench-cross", "-C", str(SOURCE), f"BUILD={folder}", f"CC={prefix}gcc",
-               "bench-workloads")
+    with build.locked("bench-cross"):
+        build.make_here(f"BUILD={folder}", f"CC={prefix}gcc", "bench-workloads")
     return list((folder / "bench").iterdir())
 
 

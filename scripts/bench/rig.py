@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable, Iterator, Protocol
 
-from vm import build, network
+from vm import build, network, tools
 from vm.channel import Result
 from vm.wait import TIMEOUT
 
@@ -112,7 +112,7 @@ class Rig:
     def spawn(self, argv: list[str], **popen: Any) -> Iterator[Process]:
         """Run a program on the host until the block ends, and then end its children too."""
         popen = {"stdin": subprocess.DEVNULL, "start_new_session": True,
-                 "env": {"PATH": os.environ["PATH"], "HOME": str(self.home), "PAGER": "cat"},
+                 "env": {"PATH": tools.path_with_perf(), "HOME": str(self.home), "PAGER": "cat"},
                  **popen}
         with subprocess.Popen(argv, cwd=self.folder, **popen) as process:
             try:

@@ -5,7 +5,9 @@ import fcntl
 import functools
 import os
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Iterator
 
 from .paths import BUILD, SOURCE
 
@@ -14,33 +16,45 @@ class BuildError(Exception):
     """The message holds the build's output."""
 
 
-def make(lock: str, *args: str) -> str:
-    """Run make while holding the named lock, and return its output."""
-    # A calling make's variables must not reach the kernel's build.
-    env = {name: value for name, value in os.environ.items()
-           if name not in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS")}
+@contextmanager
+def locked(name: str) -> Iterator[None]:
     BUILD.mkdir(parents=True, exist_ok=True)
-    with open(BUILD / f".{lock}.lock", "w") as file:
+    with open(BUILD / f".{name}.lock", "w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        done = subprocess.run(["make", "-s", f"-j{os.cpu_count()}", *args], env=env, text=True,
-                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        yield
+
+
+def environment() -> dict[str, str]:
+    """A calling make's variables must not reach the kernel's build."""
+    return {name: value for name, value in os.environ.items()
+            if name not in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS")}
+
+
+def make(*args: str) -> str:
+    """Run make, and return its output."""
+    done = subprocess.run(["make", "-s", f"-j{os.cpu_count()}", *args], env=environment(),
+                          text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     if done.returncode:
         raise BuildError(f"make {' '.join(args)} failed:\n{done.stdout}")
     return done.stdout
 
 
-def make_target(target: str) -> None:
-    # BUILD is spelled as the user gave it, since dependency files name it.
-    make(target, "-C", str(SOURCE), f"BUILD={os.environ.get('BUILD', 'build')}", target)
+def make_here(*args: str) -> str:
+    """Run the project's Makefile. BUILD is spelled as given, since dependency files name it."""
+    return make("-C", str(SOURCE), f"BUILD={os.environ.get('BUILD', 'build')}", *args)
 
 
 @functools.cache
+def make_target(target: str) -> None:
+    with locked(target):
+        make_here(target)
+
+
 def host_program() -> Path:
     make_target("userspace")
     return BUILD / "perfnet"
 
 
-@functools.cache
 def workloads(machine: str = "x86_64") -> Path:
     name = "workloads" if machine == "x86_64" else f"workloads-{machine}"
     make_target(name)

@@ -5,12 +5,14 @@ Programs and libraries lie under /guest, which no host has, so that perf on the 
 cannot name their code by accident.
 """
 
+import os
 import re
 import shutil
 import stat
 import subprocess
 from pathlib import Path, PurePosixPath
 
+from . import tools
 from .kernel import Kernel
 
 BIN = "/guest/bin"
@@ -25,11 +27,22 @@ def find_program(name: str) -> Path:
     return Path(path)
 
 
-def with_libraries(program: Path) -> dict[str, Path]:
-    """A program and its shared libraries, by their paths in a guest."""
-    listing = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
-    libraries = map(Path, re.findall(r"(/\S+) \(0x", listing))
-    return {f"{BIN}/{program.name}": program} | {f"{LIB}/{path.name}": path for path in libraries}
+def libraries_of(files: list[Path], root: Path | None = None) -> dict[str, Path]:
+    """The shared libraries that they need, by their paths in a guest.
+
+    A guest has one of each name. So the host's comes first, since it is never the older,
+    and a tool's `root` gives only those that the host lacks.
+    """
+    search = [Path(base, folder, "x86_64-linux-gnu") for base in ("/", root or "/")
+              for folder in ("usr/lib", "lib")] + [file.parent for file in files]
+    listing = subprocess.run(["ldd", *files], capture_output=True, text=True,
+                             env=os.environ | {"LD_LIBRARY_PATH": ":".join(map(str, search))})
+    return {f"{LIB}/{Path(path).name}": Path(path)
+            for path in re.findall(r"^\t(?:\S+ => )?(/.+) \(0x", listing.stdout, re.M)}
+
+
+def with_libraries(program: Path, root: Path | None = None) -> dict[str, Path]:
+    return {f"{BIN}/{program.name}": program} | libraries_of([program], root)
 
 
 class Initramfs:
@@ -38,8 +51,7 @@ class Initramfs:
     def __init__(self, kernel: Kernel) -> None:
         self._entries: dict[str, tuple[int, bytes]] = {}
         self.add("/init", Path(__file__).with_name("init.sh").read_bytes())
-        foreign = kernel.folder / "busybox"
-        self.add_program(foreign if foreign.exists() else find_program("busybox"))
+        self.add_program(tools.root(f"busybox-{kernel.machine}") / "bin/busybox")
         self._add("/bin/sh", stat.S_IFLNK, f"{BIN}/busybox".encode())
         self._add("/lib64", stat.S_IFLNK, LIB.encode())
         self._add("/lib/x86_64-linux-gnu", stat.S_IFLNK, LIB.encode())
@@ -54,8 +66,8 @@ class Initramfs:
     def add(self, path: str, data: bytes) -> None:
         self._add(path, stat.S_IFREG, data)
 
-    def add_program(self, program: Path) -> None:
-        for path, source in with_libraries(program).items():
+    def add_program(self, program: Path, root: Path | None = None) -> None:
+        for path, source in with_libraries(program, root).items():
             self.add(path, source.read_bytes())
 
     def write(self, target: Path) -> None:

@@ -7,7 +7,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from .build import make
+from .build import locked, make, make_target
 from .paths import BUILD, CACHE, SOURCE
 
 # These run any test.
@@ -50,19 +50,24 @@ class Kernel:
         return found
 
     @functools.cached_property
-    def perfnet_modules(self) -> Path:
-        """The folder that holds perfnet.ko and, with KUnit, its suites."""
-        folder = BUILD / "module" / self.name
-        make(f"module-{self.name}", "-C", str(SOURCE), "module-objects",
-             *self.make_variables, f"MODULE_BUILD={folder}")
-        return folder
+    def module(self) -> Path:
+        """perfnet.ko, as `make module` gives it to users."""
+        make_target(f"guest-module-{self.name}")
+        return BUILD / "guests" / self.name / "perfnet.ko"
 
+    @property
+    def unstripped(self) -> Path:
+        """The folder that has perfnet.ko with its debug information and, with KUnit, the suites."""
+        return self.module.with_name("unstripped")
+
+    @functools.cache
     def build_modules(self, source: Path, variant: str) -> Path:
         """Build another Kbuild with VARIANT set, and return the folder of its modules."""
         folder = BUILD / source.name / variant / self.name
-        subprocess.run([SOURCE / "scripts/mirror.sh", source, folder, "."], check=True)
-        make(f"{source.name}-{self.name}", "-C", str(self.kdir), f"M={folder}",
-             *self.make_variables, f"VARIANT={variant}", "modules")
+        with locked(f"{source.name}-{self.name}"):
+            subprocess.run([SOURCE / "scripts/mirror.sh", source, folder, "."], check=True)
+            make("-C", str(self.kdir), f"M={folder}", *self.make_variables, f"VARIANT={variant}",
+                 "modules")
         return folder
 
 

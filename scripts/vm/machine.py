@@ -1,30 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
 """One QEMU guest."""
 
-import fcntl
-import math
-import os
 import secrets
 import socket
 import subprocess
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
 
-from . import network
+from . import network, tools
+from .capacity import kvm_works, take_slot
 from .channel import Channel, GuestError, Job, Result, quote
 from .initramfs import Initramfs
 from .kernel import Kernel
-from .paths import CACHE
 from .wait import TIMEOUT, wait_until
 
-# QEMU 7.2 can let one CPU run a stale translation of code that another has just patched, with
-# the kernel's temporary breakpoint still in it. Such a crash says nothing about the guest's code.
-STALE_CODE = "int3: 0000 [#1]"
-
-SLOTS = 2
 BOOT_TIMEOUT = 600
 CMDLINE = "loglevel=5 panic=-1 printk.devkmsg=on cryptomgr.notests"
 # For each machine, QEMU's arguments and the kernel's. This core has a PMU and 16 KiB pages.
@@ -42,30 +33,8 @@ class Config:
     qemu_args: tuple[str, ...] = ()
     # The guest's clock counts instructions, one a nanosecond.
     icount: bool = False
-    # A second guest needs a tap of its own.
-    tap: str = network.TAP
-
-
-def free_slot() -> IO[str] | None:
-    for slot in range(SLOTS):
-        file = open(CACHE / f"guest-{slot}.lock", "w")
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return file
-        except BlockingIOError:
-            file.close()
-    return None
-
-
-def take_slot() -> IO[str]:
-    """Wait for one of the machine's slots: more guests at once only make each time out."""
-    # Without the queue, a run that boots one guest after another would never let another in.
-    with open(CACHE / "guest-queue.lock", "w") as queue:
-        fcntl.flock(queue, fcntl.LOCK_EX)
-        if slot := free_slot():
-            return slot
-        print(f"==> waiting for one of {SLOTS} running guests to end", file=sys.stderr)
-        return wait_until(free_slot, "a guest to end", timeout=math.inf, interval=0.01)
+    # For figures that compare: always emulated, and with the mitigations that slow emulation down.
+    measured: bool = False
 
 
 class Machine:
@@ -75,6 +44,7 @@ class Machine:
         network.enter_private_network()
         self.kernel = kernel
         self.config = config
+        self._emulator = tools.launcher(f"qemu-{kernel.machine}", f"qemu-system-{kernel.machine}")
         self._folder = tempfile.TemporaryDirectory(prefix="perfnet-guest.")
         self._initramfs = Path(self._folder.name, "initramfs")
         self._console = Path(self._folder.name, "console")
@@ -92,26 +62,32 @@ class Machine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _may_use_kvm(self) -> bool:
+        """QEMU goes on to emulation by itself if KVM then refuses it."""
+        return (self.kernel.machine == "x86_64" and not self.config.icount
+                and not self.config.measured and kvm_works())
+
     def _qemu_command(self, ports: dict[str, int]) -> list[str]:
         config, machine = self.config, self.kernel.machine
         hardware, cmdline = HARDWARE[machine]
         # setpriv ends QEMU even if this process is killed.
-        command = f"""setpriv --pdeathsig KILL qemu-system-{machine} {hardware} -accel tcg
+        command = ["setpriv", "--pdeathsig", "KILL", str(self._emulator)]
+        command += f"""{hardware} {"-accel kvm" * self._may_use_kvm()} -accel tcg
             -smp {config.cpus} -m {config.memory_mb} -nodefaults -display none -no-reboot
-            -netdev tap,id=net,ifname={config.tap},script=no,downscript=no,vnet_hdr=on
+            -netdev tap,id=net,ifname={network.TAP},script=no,downscript=no,vnet_hdr=on
             -device virtio-net-pci,netdev=net,romfile= -device virtio-serial-pci""".split()
         for name, fd in ports.items():
             command += ["-chardev", f"socket,id={name},fd={fd}",
                         "-device", f"virtserialport,chardev={name},name={name}"]
+        if not config.measured:
+            cmdline += " mitigations=off"
         if config.icount:
             command += ["-icount", "shift=0"]
         return command + ["-kernel", str(self.kernel.image), "-initrd", str(self._initramfs),
                           "-append", f"{cmdline} {CMDLINE} {config.cmdline}", "-serial", "stdio",
                           *config.qemu_args]
 
-    def _start_qemu(self, attempts: int = 3) -> None:
-        self._console.touch()
-        start = self._console.stat().st_size
+    def _start_qemu(self) -> None:
         requests, far_requests = socket.socketpair()
         events, far_events = socket.socketpair()
         ports = {"requests": far_requests.fileno(), "events": far_events.fileno()}
@@ -119,16 +95,12 @@ class Machine:
         with far_requests, far_events, open(self._console, "ab") as console:
             self._qemu = subprocess.Popen(self._qemu_command(ports), pass_fds=list(ports.values()),
                                           stdin=subprocess.DEVNULL, stdout=console, stderr=console,
-                                          start_new_session=True)
+                                          process_group=0)
         try:
             # A port drops what it is sent before the guest opens it.
             if self._channel.report(-1, "ready", BOOT_TIMEOUT) is None:
                 raise GuestError("timed out")
         except (GuestError, OSError) as error:
-            if attempts > 1 and STALE_CODE.encode() in self._console.read_bytes()[start:]:
-                self.power_off()
-                os.truncate(self._console, start)
-                return self._start_qemu(attempts - 1)
             raise GuestError(f"the guest did not boot: {error}\n{self.console()}") from None
 
     def _boot(self) -> None:
@@ -178,6 +150,11 @@ class Machine:
 
     def read(self, path: str) -> str:
         return self.get(path).decode(errors="replace")
+
+    def read_quietly(self, path: str) -> str:
+        """A short text. No process is started, so a recording gains no records."""
+        lines = 'while IFS= read -r line; do echo "$line"; done'
+        return self._channel.request(f"{lines} < {quote(path)}").decode(errors="replace")
 
     def modprobe(self, *names: str) -> None:
         """Load some of the kernel's own modules, such as sch_netem or overlay."""

@@ -27,7 +27,7 @@ def unshare(flags: int) -> None:
 
 @functools.cache
 def enter_private_network() -> None:
-    """Move this process there. Call it before starting any thread."""
+    """Move this thread there. Unless it is root's, it must be the only one."""
     uid, gid = os.geteuid(), os.getegid()
     if uid:
         unshare(CLONE_NEWUSER)
@@ -48,5 +48,5 @@ def enter_private_network() -> None:
 def listening(port: int) -> bool:
     """Whether a socket listens there. Unlike a trial connection, this disturbs nobody."""
     rows = (line.split() for table in ("tcp", "tcp6")
-            for line in Path("/proc/net", table).read_text().splitlines())
+            for line in Path("/proc/thread-self/net", table).read_text().splitlines())
     return any(row[1].endswith(f":{port:04X}") and row[3] == TCP_LISTEN for row in rows)

@@ -27,7 +27,7 @@ $(FUZZ_BUILD)/obj/%.o: %.c VERSION
 	$(FUZZ_CC) $(HOST_FLAGS) $(SANITIZERS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
 $(FUZZ_BUILD)/perfnet: $(HOST_SOURCES:%.c=$(FUZZ_BUILD)/obj/%.o)
-$(FUZZ_BUILD)/plan_dump: $(FUZZ_BUILD)/obj/tests/tools/plan_dump.o $(FUZZ_BUILD)/subjects.a
+$(FUZZ_BUILD)/plan_dump: $(FUZZ_BUILD)/obj/tests/harness/plan_dump.o $(FUZZ_BUILD)/subjects.a
 $(FUZZ_BUILD)/perfnet $(FUZZ_BUILD)/plan_dump:
 	$(FUZZ_CC) $(SANITIZERS) -o $@ $^ $(HOST_LIBS)
 

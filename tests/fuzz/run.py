@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness.host import SANITIZER_SETTINGS
+from lab.host import SANITIZER_SETTINGS
 from vm.paths import BUILD
 
 from .seeds import SEEDS

@@ -4,8 +4,8 @@
 import bisect
 from collections import defaultdict
 
-from .guest import Guest
-from .perf import PerfData
+from lab.guest import Guest
+from lab.perf import PerfData
 
 KERNEL_WORK = "dd if=/dev/urandom of=/dev/null bs=64k count=50; ls -l /proc/1/ /sys/kernel; ps"
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from vm.wait import TIMEOUT, wait_until
 
-from .host import Process
+from lab.host import Process
 
 TALLY = re.compile(r"^perfnet: traced: (\d+) samples, (\d+) lost", re.M)
 

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Reading back the events of workloads/numbered.h."""
+"""Reading back the events of scripts/workloads/numbered.h."""
 
 import re
 import struct
 from collections import defaultdict
 from typing import Iterator, NamedTuple
 
-from .perf import PerfData
+from lab.perf import PerfData
 
 EVENT = "syscalls:sys_enter_readahead"
 FIRST_STREAM = 1000
@@ -47,3 +47,12 @@ def has_arrived(data: PerfData, number: int) -> bool:
     """Whether a file that is still growing holds that event of stream 0."""
     fields = struct.pack("<QQQ", FIRST_STREAM, number, number * CHECK_FACTOR % 2**64)
     return fields in data.path.read_bytes()
+
+
+def count_so_far(data: PerfData, stream: int) -> int:
+    """How many events of a stream a file that is still growing holds."""
+    content = data.path.read_bytes()
+    found = re.finditer(re.escape(struct.pack("<Q", FIRST_STREAM + stream)) + b"(?=(.{16}))",
+                        content, re.S)
+    return sum(check == number * CHECK_FACTOR % 2**64
+               for number, check in (struct.unpack("<QQ", match[1]) for match in found))

@@ -10,8 +10,8 @@ from vm.initramfs import BIN
 from vm.network import GUEST
 from vm.wait import wait_until
 
-from .guest import Guest
-from .host import Host, Process
+from lab.guest import Guest
+from lab.host import Host, Process
 
 KEYFILE = "/tmp/perfnet.key"
 
@@ -31,7 +31,7 @@ class Remote:
         guest.put(KEYFILE, self.keyfile.read_text())
         guest.run(f"""set -e; chmod 600 {KEYFILE}
             [ -e /usr/local/bin ] || {{ mkdir -p /usr/local; ln -s {BIN} /usr/local/bin; }}
-            insmod {guest.install_module()} listen={GUEST} keyfile={KEYFILE} {parameters}""")
+            {guest.insmod_command(f"listen={GUEST} keyfile={KEYFILE} {parameters}")}""")
 
     def start(self, *args: str | Path, **popen: Any) -> Process:
         return self.host.start("--remote", self.address, "--keyfile", self.keyfile, *args, **popen)

@@ -5,7 +5,7 @@ BENCH_SOURCES := $(wildcard scripts/bench/workloads/*.c)
 
 # Built and linted as the tests' workloads are.
 WORKLOAD_SOURCES += $(BENCH_SOURCES)
-WORKLOAD_FLAGS += -Itests/workloads
+WORKLOAD_FLAGS += -Iscripts/workloads
 
 $(BUILD)/bench/%: scripts/bench/workloads/%.c $(WORKLOAD_DEPS) scripts/bench/workloads/load.h
 	$(build_workload)

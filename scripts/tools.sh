@@ -1,0 +1,87 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Usage: tools.sh NAME...
+# Unpacks programs from a fixed Debian release into the cache, each with its own libraries. So
+# every host runs the same emulator and the same judge, whatever its own distribution has.
+set -euo pipefail
+shopt -s inherit_errexit
+here=$(dirname "$(realpath "$0")")
+# shellcheck source=scripts/common.sh
+. "$here/common.sh"
+
+LIB=lib/x86_64-linux-gnu
+
+# launcher PROGRAM [VARIABLE=VALUE...] [-- ARGUMENT...]: makes bin/ run a program of the root
+# through that root's loader. Unlike LD_LIBRARY_PATH, this does not reach the program's children.
+launcher()
+{
+	local file=$dir/bin/${1##*/} program=$root/$1 settings=() loader
+
+	shift
+	while [ $# -gt 0 ] && [ "$1" != -- ]; do
+		settings+=("$1")
+		shift
+	done
+	loader=$(find "$root" -type f -name ld-linux-x86-64.so.2)
+	mkdir -p "$dir/bin"
+	printf '#!/bin/bash\nexec env%s "$@"\n' "$(printf ' %q' "${settings[@]}" "$loader" \
+		--library-path "$root/usr/$LIB:$root/$LIB" "$program" "${@:2}")" > "$file"
+	chmod +x "$file"
+}
+
+# QEMU 7.2 can run stale code that another CPU has just patched, which crashes the guest.
+qemu()
+{
+	use_suite trixie
+	unpack --closure "$root" "qemu-system-$1"
+	launcher "usr/bin/qemu-system-$2" "QEMU_MODULE_DIR=$root/usr/$LIB/qemu" -- \
+		-L "$root/usr/share/qemu" -L "$root/usr/share/seabios"
+}
+
+perf()
+{
+	use_suite bookworm
+	unpack --closure "$root" linux-perf
+	launcher usr/bin/perf "PYTHONHOME=$root/usr" "PERF_EXEC_PATH=$root/usr/lib/perf-core"
+}
+
+# Its parser needs little of what its window does. Debian 13 has no such package.
+hotspot()
+{
+	use_suite bookworm
+	unpack --closure "$root" libqt5network5 libdw1
+	unpack "$root" hotspot
+	launcher "usr/$LIB/libexec/hotspot-perfparser"
+}
+
+# busybox ARCH
+busybox()
+{
+	use_suite bookworm "$1"
+	unpack "$root" busybox-static
+}
+
+ssh_servers()
+{
+	use_suite bookworm
+	unpack --closure "$root" openssh-server dropbear-bin sudo
+	launcher usr/bin/dropbearconvert
+}
+
+for name in "$@"; do
+	dir=$CACHE/tools/$name
+	root=$dir/root
+	case $name in
+	qemu-x86_64) make=(qemu x86 x86_64) ;;
+	qemu-aarch64) make=(qemu arm aarch64) ;;
+	busybox-x86_64) make=(busybox amd64) ;;
+	busybox-aarch64) make=(busybox arm64) ;;
+	perf | hotspot) make=("$name") ;;
+	ssh-servers) make=(ssh_servers) ;;
+	*) die "no tool named '$name'; docs/testing.md lists them" ;;
+	esac
+	# The launchers hold whole paths.
+	recipe=$({ echo "$CACHE"; declare -f launcher "${make[0]}"; } | sha256sum)
+	is_cached "$dir" "$recipe" || say "downloading $name"
+	cached "$dir" "$recipe" with_apt "${make[@]}"
+done

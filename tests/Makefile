@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0
+# The suite. Included by the top Makefile, so paths start there. docs/testing.md describes it.
+
+PYTEST = BUILD=$(BUILD) $(PYTHON) -m pytest --numprocesses auto --dist loadgroup
+
+.PHONY: test-packages test-tools test test-all test-quick soak
+
+# Tests run in a private network, so all downloads come first.
+test-packages:
+	@scripts/setup.sh host guests boards bench fuzz manual ssh tests
+
+test-tools: test-packages
+	@scripts/tools.sh $(GUEST_TOOLS) qemu-aarch64 busybox-aarch64 hotspot ssh-servers
+	@scripts/nettle.sh arm64 > /dev/null
+	@scripts/kernels.sh 6.1 6.12 arm64 arm64-16k
+
+test: kernels
+	@$(PYTEST) -m 'not slow' $(PYTEST_ARGS)
+
+# The benchmark's checks boot guests of their own, so they cannot share a run with the others.
+test-all: kernels
+	@$(PYTEST) $(PYTEST_ARGS)
+	@$(PYTEST) scripts/bench/checks
+
+test-quick: test-tools
+	@$(PYTEST) --kernels=none,6.12 -m 'not slow and (quick or not guest)' $(PYTEST_ARGS)
+
+soak: kernels
+	@$(PYTEST) -v -rP --soak --leaks -m soak $(PYTEST_ARGS)
+
+include tests/fuzz/Makefile

@@ -1,0 +1,145 @@
+# SPDX-License-Identifier: GPL-2.0
+"""perfnet stat against a real target. test_stat_report.py has the arithmetic and the layout."""
+
+import json
+import re
+
+import pytest
+
+from harness import numbered
+from harness.live import interrupt
+from harness.plan_dump import Target, reading
+from vm.wait import wait_until
+
+NUMBERED = ("-e", numbered.EVENT)
+
+
+def rows(text):
+    return [line.split(",") for line in text.splitlines()]
+
+
+def begin(guest, remote, *options):
+    counter = remote.start("stat", *options)
+    guest.wait_for_state("recording")
+    return counter
+
+
+@pytest.mark.all_kernels
+def test_counts_are_exact(guest, remote):
+    guest.start("while count -g 1000 100; do :; done")
+    done = remote.run("stat", "-x,", "-e", f"{{{numbered.EVENT},syscalls:sys_exit_readahead}}",
+                      *NUMBERED, "--filter", "offset < 7",
+                      "sh", "-c", "count 12000; count -m 345; exit 4", status=4)
+    assert [row[0] for row in rows(done.stderr)] == ["12345", "12345", "14"]
+
+
+def test_the_default_events_are_perfs(guest, remote):
+    def names(text):
+        return re.findall(r"^ +(?:[\d.]+|<not \w+>) +(?:msec )? *([a-z-]+) ", text, re.M)
+
+    for command in ("spin 100", "-a sleep 0.1", "-C 1 sleep 0.1", "-p 1 sleep 0.1", "-t 1 true"):
+        ours = remote.run("stat", *command.split()).stderr
+        theirs = guest.run(f"perf stat {command}").stderr
+        assert ours.splitlines()[1] == theirs.splitlines()[1]
+        assert names(ours)[:8] == names(theirs)[:8] and len(names(ours)) > 8
+        assert re.search(r"<not supported> +cycles", ours) and " seconds time elapsed" in ours
+        if command == "spin 100":
+            assert 100 <= float(re.search(r"([\d.]+) msec task-clock .* CPUs utilized", ours)[1])
+
+
+def test_csv_and_json_have_the_fields_of_perfs(guest, remote):
+    options = f"-e {numbered.EVENT},cycles count 50"
+    ours = rows(remote.run("stat", "-x,", *options.split()).stderr)
+    theirs = rows(guest.run(f"perf stat -x, {options}").stderr)
+    assert [row[:3] + row[4:] for row in ours] == [row[:3] + row[4:] for row in theirs]
+
+    ours = remote.run("stat", "-j", *options.split()).stderr
+    theirs = guest.run(f"perf stat -j {options}").stderr.replace("(null)", "")
+    ours, theirs = ([json.loads(line) | {"event-runtime": 0} for line in text.splitlines()]
+                    for text in (ours, theirs))
+    assert ours == theirs and ours[0]["counter-value"] == "50.000000"
+
+
+def test_each_cpu(remote):
+    work = ("count", "-m", "11")
+    done = remote.run("stat", "-x,", "-a", "-A", *NUMBERED, *work)
+    assert [row[:2] for row in rows(done.stderr)] == [["CPU0", "6"], ["CPU1", "5"]]
+    assert rows(remote.run("stat", "-x,", "-C", "1", *NUMBERED, *work).stderr)[0][0] == "5"
+
+
+def test_intervals_add_up_to_the_total(remote):
+    done = remote.run("stat", "-x,", "-I", "100", *NUMBERED, "count", "-g", "10000", "80")
+    times, counts = zip(*((float(row[0]), int(row[1].replace("<not counted>", "0")))
+                          for row in rows(done.stderr)))
+    assert sum(counts) == 80 and len(times) > 2 and list(times) == sorted(set(times))
+
+
+def test_each_run_in_intervals_counts_from_zero(remote):
+    done = remote.run("stat", "-x,", "-I", "60000", "-r", "2", *NUMBERED, "count", "20")
+    assert [row[1] for row in rows(done.stderr)] == ["20", "20"]
+
+
+def test_repeats_and_an_output_file(host, remote):
+    done = remote.run("stat", "-r", "3", "-o", "counts", "-e", "kprobe:icmp_rcv", *NUMBERED,
+                      "sh", "-c", "echo run; count 20 >&2")
+    report = (host.folder / "counts").read_text()
+    assert done.stdout == "run\n" * 3 and "counter stats" not in done.stderr
+    assert "(3 runs)" in report and re.search(rf"^ +20 +{numbered.EVENT} ", report, re.M)
+
+
+def test_a_process_is_counted_with_its_new_threads_until_it_ends(guest, remote):
+    guest.run("mkfifo /tmp/go")
+    parent = guest.start_ready("echo ready; read go < /tmp/go; count 7; exec marks flood 800")
+    counter = begin(guest, remote, "-x,", *NUMBERED, "-e", "syscalls:sys_enter_exit", "-p",
+                    str(parent.pid))
+    guest.run("count 1000; echo > /tmp/go")
+    assert [row[0] for row in rows(counter.wait().stderr)] == ["7", "8"]
+
+
+@pytest.mark.all_kernels
+@pytest.mark.kernels("debug")
+def test_threads_born_while_it_attaches_are_counted_once(guest, remote):
+    swarm = guest.start_ready("exec swarm 50 20")
+    counter = begin(guest, remote, "-x,", "-e", ",".join(["syscalls:sys_enter_getppid"] * 3),
+                    "-p", str(swarm.pid))
+    swarm.signal("USR1")
+    threads = len(swarm.wait().stdout.split()[1:])
+    assert [int(row[0]) for row in rows(counter.wait().stderr)] == [threads] * 3
+
+
+def test_ctrl_c_prints_the_counts(guest, remote):
+    counter = begin(guest, remote, "-x,", *NUMBERED)
+    guest.run("count 42")
+    assert rows(interrupt(counter).stderr)[0][0] == "42"
+    wait_until(lambda: "link" not in guest.status(), "the link to close")
+
+
+def shape(text):
+    """Where everything stands, whatever the figures."""
+    text = re.sub(r" *\d[\d.]*", lambda number: "9" * len(number[0]), text)
+    return re.sub(r"[KMG ]/sec.*|/sec.*", "", text).rstrip()
+
+
+def fields(line):
+    if line.startswith("{"):
+        return [(key, type(value)) for key, value in json.loads(line).items()]
+    return [re.sub(r"\d+", "9", re.sub(r"^[KMG]/", "/", field.strip()))
+            for field in line.split(",")]
+
+
+@pytest.mark.parametrize("options", ["", "-A", "-r 2", "-I 100 -A"])
+def test_layout_and_fields_are_those_of_perf_stat(guest, tmp_path, options):
+    report = Target.saved(tmp_path, "server").report
+    readings = [reading(index, 5, cpu) for index in (0, 1) for cpu in (0, 1)]
+    readings.append("interval 1000" if "-I" in options else "run 1000")
+    for form in ("-x,", "-j", ""):
+        line = f"-a -e cpu-clock,faults,cycles {options} {form} true"
+        theirs = guest.run(f"perf stat {line}").stderr
+        ours = report(line, *readings)
+        for event in ("cpu-clock", "faults", "cycles"):
+            lines = [next(row for row in text.splitlines() if event in row)
+                     for text in (ours, theirs)]
+            if form:
+                assert fields(lines[0]) == fields(lines[1])
+            else:
+                assert len({shape(row.split("( +-")[0]) for row in lines}) == 1, lines

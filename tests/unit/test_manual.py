@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The options, --help, the manual and the completion say the same."""
+
+import functools
+import re
+import subprocess
+
+import pytest
+
+from vm import build
+from vm.paths import BUILD, SOURCE
+
+OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
+TABLE = (SOURCE / "userspace/options/table.c").read_text()
+COMMANDS = re.findall(r'^\t\[COMMAND_\w+\] = \{\n\t\t"(\w+)"', TABLE, re.M)
+
+# What bash does at a tab, for the words after the script's name.
+COMPLETE = """
+    . /usr/share/bash-completion/bash_completion; . "$0"
+    COMP_WORDS=("$@") COMP_LINE=$* COMP_CWORD=$(($# - 1)); COMP_POINT=${#COMP_LINE}
+    _perfnet; printf '%s\\n' "${COMPREPLY[@]}"
+"""
+
+
+def output(*argv, **how):
+    return subprocess.run(argv, check=True, stdout=subprocess.PIPE, text=True, **how).stdout
+
+
+@functools.cache
+def page(name):
+    build.make_target("man")
+    return re.sub(".\b", "", output("mandoc", "-Tascii", "-Owidth=200", BUILD / "man" / name))
+
+
+def in_help(command):
+    """The options that --help describes, with their other spellings."""
+    text = output(build.host_program(), *command.split(), "--help")
+    entries = re.findall(r"^  ((?:-\w, )?-[\w-]+)|\(also (--[\w-]+)\)", text, re.M)
+    return set(OPTION.findall(" ".join(sum(entries, ())))) - {"-h", "--help"}
+
+
+def complete(line, folder=SOURCE):
+    return set(output("bash", "-c", COMPLETE, SOURCE / "packaging/completion.bash",
+                      build.host_program(), *line.split(" "), cwd=folder).split())
+
+
+def test_table_help_and_man_page_have_the_same_options():
+    rows = re.findall(r"""^\t\{ (?:0|'(\w)'), (?:NULL|"([\w-]+)")""", TABLE, re.M)
+    table = {f"-{letter}" for letter, _ in rows if letter} | \
+        {f"--{name}" for _, name in rows if name} | {"--version"}
+    assert len(table) > 60
+    assert set().union(*map(in_help, ["", *COMMANDS])) == table
+
+    build.make_target("man")
+    terms = re.findall(r"^\.TP\n(\\fB\\-.*)", (BUILD / "man/perfnet.1").read_text(), re.M)
+    described = OPTION.findall(re.sub(r"\\f[BR]|\\", "", " ".join(terms)))
+    assert set(described) - {"-h", "--help"} == table
+
+
+def test_every_command_is_described_and_completed():
+    section = page("perfnet.1").split("\nCOMMANDS\n")[1].split("\nOPTIONS\n")[0]
+    assert set(re.findall(r"^ {7}(\w+)", section, re.M)) == complete("") == set(COMMANDS)
+    assert len(COMMANDS) >= 8
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_completion_offers_a_commands_options(command):
+    assert complete(f"{command} -".strip()) - {"-h", "--help"} == in_help(command)
+
+
+@pytest.mark.parametrize("line, offered", [
+    ("--remote stat re", "receive record repair"),
+    ("--remote h record --call-graph ", "fp dwarf lbr"),
+    ("--remote h record -o stat --no-b", "--no-buffering --no-buildid --no-buildid-cache"),
+    ("--remote h record --switch-output --max", "--max-size"),
+    ("--remote h record -ago a", "a.data a.folder"),
+    ("--remote h record ls -", ""),
+    ("--remote h record -- -", ""),
+    ("--module a", "a.data a.folder"),
+    ("receive --serve a", "a.folder"),
+    ("receive -F ", ""),
+    ("repair a.d", "a.data"),
+])
+def test_completion_knows_where_it_is(tmp_path, line, offered):
+    (tmp_path / "a.data").touch()
+    (tmp_path / "a.folder").mkdir()
+    assert complete(line, tmp_path) == set(offered.split())
+
+
+@pytest.mark.parametrize("command", ["record", "stat"])
+def test_the_table_of_perfs_options_is_true_and_whole(host, command):
+    text = (SOURCE / "docs/perf-options.md").read_text()
+    rows = [line.split("|") for line in text.split(f"## perf {command}")[1].split("##")[0]
+            .splitlines() if line.startswith("| ")]
+    has, lacks = ({name for row in rows for name in OPTION.findall(row[column])}
+                  for column in (2, 3))
+    assert has <= in_help(command)
+    for name in lacks:
+        assert "is not supported" in host.run("--remote", "h", command, name, status=2).stderr
+
+    usage = host.spawn("perf", command, "-h").wait(None).stderr
+    spellings = re.findall(r"^ +(?:(-\w), )?(--[\w-]+|-\w)", usage, re.M)
+    assert spellings and not [names for names in spellings if not set(names) & (has | lacks)]
+
+
+def test_the_modules_page_has_every_parameter():
+    sources = "".join(path.read_text() for path in (SOURCE / "module").rglob("*.c"))
+    section = page("perfnet.4").split("\nPARAMETERS\n")[1].split("\nTHE DEVICE\n")[0]
+    assert set(re.findall(r"^ {7}(\w+)=", section, re.M)) == \
+        set(re.findall(r"^MODULE_PARM_DESC\((\w+)", sources, re.M))
+
+
+def test_the_headers_page_declares_every_function_as_it_is(tmp_path):
+    header = (SOURCE / "userspace/include/perfnet/perf_printf.h").read_text()
+    declarations = re.findall(r"^ +((?:int|void) (\w+)\(.*\);)$", page("perf_printf.3"), re.M)
+    assert {name for _, name in declarations} == \
+        set(re.findall(r"^static inline .*\b(perf_\w*[a-z])\(", header, re.M))
+
+    example = page("perf_printf.3").split("\nEXAMPLES\n")[1].split("\nSEE ALSO\n")[0]
+    output("cc", "-Wall", "-Werror", "-Iinclude/uapi", "-Iuserspace/include", "-xc", "-",
+           "-o", tmp_path / "example", cwd=SOURCE,
+           input=example + "".join(line for line, _ in declarations))
