@@ -98,8 +98,8 @@ newest_package()
 		die "Debian has no package that matches $1"
 }
 
-# unpack [--closure] DIR PACKAGE...: with --closure, all that they depend on too. Packages are
-# never installed, since that would start servers here, or change this machine's boot.
+# unpack [--closure] DIR PACKAGE...: with --closure, all that they depend on too, but for the C
+# library. Nothing is installed, since that would start servers here, or change this machine's boot.
 unpack()
 {
 	local how=(download) dir debs deb
@@ -112,6 +112,7 @@ unpack()
 	dir=$1
 	shift
 	(cd "$debs" && apt-get "${APT_OPTS[@]}" "${how[@]}" "$@" >&2)
+	[ "${how[0]}" = download ] || rm "$debs"/libc6_*.deb
 	mkdir -p "$dir"
 	for deb in "$debs"/*.deb; do
 		dpkg -x "$deb" "$dir"

@@ -3,7 +3,6 @@
 # Usage: kernels.sh NAME...
 # Puts guest kernels into the cache. Each folder gets vmlinuz, build/ (a KDIR) and,
 # for Debian's own kernels, modules/.
-# shellcheck disable=SC2317 # cached() calls these functions
 set -euo pipefail
 shopt -s inherit_errexit
 here=$(dirname "$(realpath "$0")")
@@ -96,30 +95,30 @@ own_kernel()
 	ln -s build/arch/x86/boot/bzImage "$dir/vmlinuz"
 }
 
+make_kernel()
+{
+	local dir=$CACHE/kernels/$1 config=$here/$1.config recipe=1 make
+
+	case $1 in
+	6.1 | 6.12) make=(with_apt debian_kernel "$dir" "$1" amd64) ;;
+	arm64) make=(with_apt debian_kernel "$dir" 6.1 arm64) ;;
+	arm64-16k) make=(with_apt debian_kernel "$dir" 6.12 arm64-16k) ;;
+	debug) make=(own_kernel "$dir" "$config" 14) ;;
+	small) make=(own_kernel "$dir" "$config" 7) ;;
+	*) die "no kernel named '$1'; docs/testing.md lists them" ;;
+	esac
+	[ ! -e "$config" ] || recipe=$(grep ^CONFIG_ "$config" | sort | sha256sum)
+	cached "$dir" "$recipe" "${make[@]}"
+}
+
 # A make that calls this script must not pass its variables to the kernel's.
 unset MAKEFLAGS MAKELEVEL MFLAGS
 
-# Side by side, so that the steps of one that use a single core do not leave the others idle.
-jobs=()
-for name in "$@"; do
-	dir=$CACHE/kernels/$name
-	config=$here/$name.config
-	recipe=1
-	[ ! -e "$config" ] || recipe=$(grep ^CONFIG_ "$config" | sort | sha256sum)
-	case $name in
-	6.1 | 6.12) make=(with_apt debian_kernel "$dir" "$name" amd64) ;;
-	arm64) make=(with_apt debian_kernel "$dir" 6.1 arm64) ;;
-	arm64-16k) make=(with_apt debian_kernel "$dir" 6.12 arm64-16k) ;;
-	debug) make=(own_kernel "$dir" "$config" 12) ;;
-	small) make=(own_kernel "$dir" "$config" 4) ;;
-	*) die "no kernel named '$name'; docs/testing.md lists them" ;;
-	esac
-	cached "$dir" "$recipe" "${make[@]}" &
-	jobs+=($!)
-done
+[ $# -gt 0 ] || die "name a kernel; docs/testing.md lists them"
 
-status=0
-for job in "${jobs[@]}"; do
-	wait "$job" || status=1
-done
-exit $status
+# Side by side, so that the steps of one that use a single core do not leave the others idle.
+if [ $# -gt 1 ]; then
+	printf '%s\n' "$@" | xargs --max-args=1 --max-procs=0 "$0"
+else
+	make_kernel "$1"
+fi

@@ -12,7 +12,9 @@ here=$(dirname "$(realpath "$0")")
 LIB=lib/x86_64-linux-gnu
 
 # launcher PROGRAM [VARIABLE=VALUE...] [-- ARGUMENT...]: makes bin/ run a program of the root
-# through that root's loader. Unlike LD_LIBRARY_PATH, this does not reach the program's children.
+# with that root's libraries. Unlike LD_LIBRARY_PATH, this does not reach the program's children.
+# Only a root that may be newer than the host has a C library, since the host's preloaded
+# libraries, such as stdbuf's, need the host's.
 launcher()
 {
 	local file=$dir/bin/${1##*/} program=$root/$1 settings=() loader
@@ -22,7 +24,7 @@ launcher()
 		settings+=("$1")
 		shift
 	done
-	loader=$(find "$root" -type f -name ld-linux-x86-64.so.2)
+	loader=$(find "$root" "/usr/$LIB" -type f -name ld-linux-x86-64.so.2 -print -quit)
 	mkdir -p "$dir/bin"
 	printf '#!/bin/bash\nexec env%s "$@"\n' "$(printf ' %q' "${settings[@]}" "$loader" \
 		--library-path "$root/usr/$LIB:$root/$LIB" "$program" "${@:2}")" > "$file"
@@ -34,6 +36,7 @@ qemu()
 {
 	use_suite trixie
 	unpack --closure "$root" "qemu-system-$1"
+	unpack "$root" libc6
 	launcher "usr/bin/qemu-system-$2" "QEMU_MODULE_DIR=$root/usr/$LIB/qemu" -- \
 		-L "$root/usr/share/qemu" -L "$root/usr/share/seabios"
 }

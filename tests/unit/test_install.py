@@ -69,7 +69,7 @@ def test_the_hosts_list_has_every_library_that_make_asks_for(host):
     owners = host.spawn("dpkg-query", "--search", *files).wait().stdout
     listed = (SOURCE / "scripts/packages/host.txt").read_text().splitlines()
     # Newer releases have split GLib's in two.
-    packages = re.findall(r"^[^:]+", owners.replace("libgio", "libglib"), re.M)
+    packages = re.findall(r"^[^:]+", owners.replace("libgio-", "libglib"), re.M)
     assert len(packages) == len(wanted) and set(packages) <= set(listed)
 
 
