@@ -103,7 +103,9 @@ class Process:
 
     def wait_until_listening(self, port: int = PORT) -> None:
         wait_until(lambda: listening(port) or not self.running(), f"port {port}")
-        assert self.running(), f"ended instead of listening:\n{self.stderr}"
+        # A target that is calling already can be served between two looks.
+        assert self.running() or "listening on" in self.stderr, \
+            f"ended instead of listening:\n{self.stderr}"
 
     def memory(self, name: str = "VmHWM") -> int:
         """A figure of /proc/PID/status in bytes; 0 once the process has ended."""
