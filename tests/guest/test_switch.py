@@ -96,6 +96,8 @@ def test_a_marker_takes_a_snapshot_with_names(guest, host, record):
         guest.run("spin 500")
         switch(receiver, lambda: guest.run("echo it broke > /dev/perfnet"))
     data = host.data(written(receiver)[0])
+    # The clock goes on ticking while the rings are paused for the snapshot.
+    data.loss_expected = True
     assert "it broke" in data.script()
     assert re.search(r"spin_loop", data.report("--comms", "spin"))
 
