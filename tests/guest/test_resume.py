@@ -16,7 +16,7 @@ from vm.wait import wait_until
 ROOMY = ("-e", numbered.EVENT, "-m", "2048")
 
 
-def emit_through_cuts(guest, cutter, cuts):
+def emit_through_cuts(guest, host, cutter, cuts):
     """Return how many events each of two streams has."""
     made = 0
     cutter.cuts_left = cuts
@@ -25,7 +25,11 @@ def emit_through_cuts(guest, cutter, cuts):
         guest.run(f"taskset 1 count -f {made} 2000 & taskset 2 count -s 1 -f {made} 2000; wait")
         made += 2000
         wait_until(lambda: cutter.cuts_left < before, "a cut")
-    return made
+
+    # A Ctrl-C gives up a link that is cut. This event can only come once the last cut is mended.
+    guest.run(f"taskset 1 count -f {made} 1; taskset 2 count -s 1 -f {made} 1")
+    wait_until(lambda: numbered.has_arrived(host.data(), made), "the resume")
+    return made + 1
 
 
 def check_exact(host, process, made):
@@ -42,7 +46,7 @@ def test_cuts_when_the_target_dials(guest, host, cycles):
     with Cutter(HOST) as cutter:
         receiver = host.receive(*ROOMY)
         guest.insmod(f"dest={cutter.address}")
-        made = emit_through_cuts(guest, cutter, cycles(10, 100))
+        made = emit_through_cuts(guest, host, cutter, cycles(10, 100))
         guest.rmmod()
         check_exact(host, receiver, made)
 
@@ -56,7 +60,7 @@ def test_cuts_when_the_host_dials(guest, host, cycles):
     with Cutter(GUEST, seed=2) as cutter:
         recorder = host.start("--remote", cutter.address, "--keyfile", "key", "record", *ROOMY)
         wait_until(lambda: "Ctrl-C" in recorder.stderr, "the recording")
-        made = emit_through_cuts(guest, cutter, cycles(10, 100))
+        made = emit_through_cuts(guest, host, cutter, cycles(10, 100))
         recorder.signal(signal.SIGINT)
         check_exact(host, recorder, made)
 
