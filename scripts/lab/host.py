@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from vm import build, tools
 from vm.network import PORT, listening
@@ -111,9 +111,11 @@ class Process:
         """A figure of /proc/PID/status in bytes; 0 once the process has ended."""
         return memory_of(self.popen.pid, "status", name)
 
-    def wait_and_measure(self) -> Usage:
-        """Wait for the end. The peak is polled, since rusage's starts from that of pytest."""
-        peaks = [0]
+    def end_and_measure(self, end: Callable[[], None]) -> Usage:
+        """The peak is polled, since rusage's starts from that of pytest."""
+        # After end(), the process may be gone before the first look.
+        peaks = [self.memory()]
+        end()
 
         def has_ended() -> bool:
             peaks.append(self.memory())

@@ -181,6 +181,7 @@ def test_the_receivers_memory_does_not_grow_with_the_file(guest, host):
     flood = guest.start("while count 1000; do :; done")
     wait_until(lambda: data.path.stat().st_size > 200 << 20, "200 MB")
     flood.kill()
+    measure()
     rmmod = guest.start_rmmod()
     wait_until(lambda: measure() or not receiver.running(), "the end", interval=0.005)
     rmmod.wait()

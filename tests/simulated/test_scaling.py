@@ -14,8 +14,7 @@ def measure(host, target, options, work=lambda: None):
     receiver = host.receive(*options)
     target.call().wait_until_running()
     work()
-    target.finish()
-    usage = receiver.wait_and_measure()
+    usage = receiver.end_and_measure(target.finish)
     return usage, receiver.summary
 
 
