@@ -54,7 +54,7 @@ show_progress()
 	done
 }
 
-# extract_source DIR PACKAGE: a third of the archive is for hardware and tools that no guest has.
+# extract_source DIR PACKAGE: without the largest folders that no guest needs.
 extract_source()
 {
 	say "downloading $2"
@@ -63,6 +63,17 @@ extract_source()
 		--exclude='*/arch/*/boot/dts' --exclude='*/drivers/gpu/drm/amd/include' \
 		--exclude='*/Documentation/devicetree' --exclude='*/tools/testing'
 	rm -r "$1/package"
+}
+
+# Each source takes over a gigabyte, and only a built kernel's link keeps one in use.
+remove_unused_sources()
+{
+	local source
+
+	for source in "$CACHE"/sources/*/; do
+		readlink "$CACHE"/kernels/*/source | grep -Fx "${source%/}" > /dev/null ||
+			rm -rf "$source" "${source%/}.lock"
+	done
 }
 
 # link_source DIR: to Debian's newest source, which all kernels built from it share.
@@ -74,6 +85,7 @@ link_source()
 	package=$(newest_package '^linux-source-[0-9.]+$')
 	cached "$CACHE/sources/$package" 1 extract_source "$CACHE/sources/$package" "$package"
 	ln -s "$CACHE/sources/$package" "$1/source"
+	remove_unused_sources
 }
 
 # own_kernel DIR CONFIG CPU-MINUTES

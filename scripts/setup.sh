@@ -12,6 +12,8 @@ ELSEWHERE="run this in a container or VM with Debian 12 or 13"
 # Guests run this machine's own programs, and are driven from Python 3.11.
 check_fit_for_guests()
 {
+	[[ "$(os_release ID) $(os_release ID_LIKE)" =~ debian|ubuntu ]] ||
+		die "guests need Debian or Ubuntu, not $(os_release PRETTY_NAME); $ELSEWHERE"
 	[ "$(uname -m)" = x86_64 ] || die "guests need an x86-64 host; $ELSEWHERE on one"
 	case $(os_release ID):$(os_release VERSION_ID) in
 	debian:[0-9] | debian:1[01] | ubuntu:1[0-9].* | ubuntu:2[0-3].*)
@@ -28,11 +30,7 @@ for list in "${lists[@]}"; do
 done
 mapfile -t packages < <(grep -hv '^#' "${lists[@]}" | sort -u)
 
-if [[ " ${lists[*]} " = *" guests.txt "* ]]; then
-	[[ "$(os_release ID) $(os_release ID_LIKE)" =~ debian|ubuntu ]] ||
-		die "guests need Debian or Ubuntu, not $(os_release PRETTY_NAME); $ELSEWHERE"
-	check_fit_for_guests
-fi
+[[ " ${lists[*]} " != *" guests.txt "* ]] || check_fit_for_guests
 command -v dpkg-query > /dev/null || die "this is not Debian; install the like of: ${packages[*]}"
 
 missing=()

@@ -84,7 +84,7 @@ for name in "$@"; do
 	*) die "no tool named '$name'; docs/testing.md lists them" ;;
 	esac
 	# The launchers hold whole paths.
-	recipe=$({ echo "$CACHE"; declare -f launcher "${make[0]}"; } | sha256sum)
+	recipe=$({ echo "$CACHE"; declare -f launcher unpack "${make[0]}"; } | sha256sum)
 	is_cached "$dir" "$recipe" || say "downloading $name"
 	cached "$dir" "$recipe" with_apt "${make[@]}"
 done

@@ -5,6 +5,7 @@ import contextlib
 import re
 import shutil
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 from vm import build, tools
@@ -135,14 +136,22 @@ class Guest(Machine):
                    interval=0.05)
 
     def wait_for_cpu_time(self, *pids: int, ms: int) -> None:
-        """Until each has run for that much longer in user space, and so has been sampled."""
+        """Until each has run for that much longer in user space, and so has been sampled.
+
+        While the host holds the guest up, CPU time passes with no sample. So the time between
+        two looks counts for half of the whole at most.
+        """
         def used() -> list[int]:
             return [10 * int(self.read(f"/proc/{pid}/stat").rpartition(")")[2].split()[11])
                     for pid in pids]
 
-        before = used()
-        wait_until(lambda: all(now >= then + ms for now, then in zip(used(), before)),
-                   f"{ms} ms of CPU time", interval=0.1)
+        def has_run() -> bool:
+            looks.append(used())
+            return all(sum(min(now - then, ms / 2) for then, now in pairwise(times)) >= ms
+                       for times in zip(*looks))
+
+        looks = [used()]
+        wait_until(has_run, f"{ms} ms of CPU time", interval=0.1)
 
     def let_time_pass(self) -> None:
         """For showing that something does not happen, which no condition can. A wait that

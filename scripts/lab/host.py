@@ -18,7 +18,7 @@ from vm.wait import TIMEOUT, wait_until
 
 from .perf import PerfData
 
-SUMMARY = re.compile(r"^perfnet: wrote (.*): (\d+) samples, (\d+) lost, [\d.]+ MB in [\d.]+ s$",
+SUMMARY = re.compile(r"^perfnet: wrote (.*): (\d+) samples, (\d+) lost, [\d.]+ MB in ([\d.]+) s$",
                      re.M)
 
 # Without G_SLICE, GLib's own allocator would hide misuse of its arrays and tables.
@@ -38,6 +38,12 @@ class Summary:
     samples: int
     lost: int
     seconds: float
+
+
+def summaries(stderr: str) -> list[Summary]:
+    """One for each file that was finished."""
+    return [Summary(file, int(samples), int(lost), float(seconds))
+            for file, samples, lost, seconds in SUMMARY.findall(stderr)]
 
 
 @dataclass
@@ -74,9 +80,14 @@ class Process:
 
     @property
     def summary(self) -> Summary:
-        match = SUMMARY.search(self.stderr)
-        assert match, f"no summary in:\n{self.stderr}"
-        return Summary(match[1], int(match[2]), int(match[3]), float(match[0].split()[-2]))
+        found = summaries(self.stderr)
+        assert found, f"no summary in:\n{self.stderr}"
+        return found[0]
+
+    @property
+    def written(self) -> list[str]:
+        """The names of the files that it has finished."""
+        return [summary.file for summary in summaries(self.stderr)]
 
     @property
     def fetched(self) -> list[str]:
@@ -106,6 +117,13 @@ class Process:
         # A target that is calling already can be served between two looks.
         assert self.running() or "listening on" in self.stderr, \
             f"ended instead of listening:\n{self.stderr}"
+
+    def wait_until_recording(self) -> "Process":
+        """Until its events run."""
+        wait_until(lambda: "perfnet: recording " in self.stderr or not self.running(),
+                   "the recording to begin")
+        assert "perfnet: recording " in self.stderr, self.stderr
+        return self
 
     def memory(self, name: str = "VmHWM") -> int:
         """A figure of /proc/PID/status in bytes; 0 once the process has ended."""

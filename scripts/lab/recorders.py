@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The module, and the mini recorder in its place, so that one test serves for both."""
 
-import functools
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -47,7 +46,6 @@ class KernelModule:
         return [line for line in lines if not re.search("taints kernel|tainting kernel", line)]
 
 
-@functools.cache
 def mini_program(machine: str = "x86_64") -> Path:
     name = "mini" if machine == "x86_64" else f"mini-{machine}"
     build.make_target(name)

@@ -30,6 +30,7 @@ class HostPeer:
         self.id = resume
         self.rings: dict[int, bytearray] = defaultdict(bytearray)
         self.acking = True
+        self.rounds = 0
         self.state = wire.STATE.unpack(bytes(wire.STATE.size))
         self._events = 0
         self._quiet = threading.Event()
@@ -55,6 +56,8 @@ class HostPeer:
             self.rings[ring] += payload[wire.POSITION.size:]
             if self.acking:
                 self.link.send(Type.ACK, wire.positions({ring: len(self.rings[ring])}))
+        elif kind == Type.ROUND:
+            self.rounds += 1
         elif kind == Type.STATE:
             self.state = wire.STATE.unpack(payload)
         return payload if kind in (Type.REPLY, Type.FILE) else None
@@ -171,19 +174,23 @@ class Module:
     def dial(self, resume: bytes = wire.NO_ID) -> HostPeer:
         return HostPeer(self.connect(self.key), resume)
 
-    def receive(self, parameters: str = "", flags: int = 0) -> HostPeer:
+    def receive(self, parameters: str = "", **begin: int) -> HostPeer:
         """Be a keyless receiver for dest=, and return once a recording has begun."""
         insmod = self._guest.start(self._guest.insmod_command(
             f"dest={HOST}:{self._door.getsockname()[1]} {parameters}"))
         peer = self.accept()
-        peer.begin(flags=flags)
+        peer.begin(**begin)
         peer.ask(Type.RUNNING)
         insmod.wait()
         return peer
 
-    def accept(self) -> HostPeer:
+    def take_call(self) -> Link:
+        """A connection from dest= on which nothing has been said."""
         self._links.append(Link(self._door.accept()[0], True))
-        return HostPeer(self._links[-1])
+        return self._links[-1]
+
+    def accept(self) -> HostPeer:
+        return HostPeer(self.take_call())
 
     def close(self) -> None:
         self._door.close()

@@ -2,7 +2,7 @@
 /*
  * Usage: count [-s STREAM] [-f FIRST] [-g GAP_US] [-m] N
  * Makes N numbered events, with -m each on the next CPU, and prints how often
- * it had to wait meanwhile.
+ * it had to wait meanwhile. With -g it leaves its CPU after each.
  */
 #include <sched.h>
 #include <stdlib.h>
@@ -17,6 +17,13 @@ static long waits(void)
 
 	getrusage(RUSAGE_SELF, &usage);
 	return usage.ru_nvcsw;
+}
+
+/* If the guest is held up, a sleep can be over before the task has left its CPU. */
+static void leave_cpu(long us)
+{
+	for (long before = waits(); waits() == before; us *= 2)
+		usleep(us);
 }
 
 static void move_to(long cpu)
@@ -64,7 +71,7 @@ int main(int argc, char **argv)
 			move_to(number % cpus);
 		emit_numbered(stream, number);
 		if (gap)
-			usleep(gap);
+			leave_cpu(gap);
 	}
 	printf("%ld\n", waits() - before);
 	return 0;

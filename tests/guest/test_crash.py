@@ -6,7 +6,7 @@ import signal
 import struct
 
 from harness import numbered
-from lab.host import SUMMARY
+from lab.host import summaries
 from lab.perf import hottest
 from vm import build
 from vm.network import DEST
@@ -64,8 +64,8 @@ def test_a_full_disk_cuts_the_recording_short(guest, host):
     data.path.write_bytes(guest.get("/tmp/small/perf.data"))
     numbers = numbered.streams(data)[0]
     assert len(numbers) > 2000 and numbers == list(range(len(numbers)))
-    _, samples, lost = SUMMARY.search(result.stderr).groups()
-    assert int(samples) == len(numbers) and int(lost) > 0
+    summary, = summaries(result.stderr)
+    assert summary.samples == len(numbers) and summary.lost > 0
     host.run("repair", "perf.data")
     assert numbered.streams(data)[0] == numbers
 

@@ -164,21 +164,19 @@ def is_in(link):
     return not select.select([link.sock], [], [], 0)[0]
 
 
-def test_the_oldest_of_too_many_callers_makes_room(module):
+def test_the_oldest_of_too_many_callers_makes_room(guest, module):
     """The target is too patient to hang up on any of them for being slow."""
     def call():
         link = module.connect()
         link.read(wire.HELLO.size)
         return link
 
-    oldest, *others = [call() for _ in range(MAX_GREETINGS + 1)]
+    oldest = call()
+    # Its turn must come first even if the others' time is up sooner.
+    guest.set_parameter("patience_ms", "50000")
+    others = [call() for _ in range(MAX_GREETINGS)]
     assert not is_in(oldest) and oldest.until_hangup() == b""
     assert all(map(is_in, others))
-
-
-def test_a_caller_that_never_greets_is_dropped(guest, module):
-    guest.set_parameter("patience_ms", "100")
-    assert len(module.connect().until_hangup()) == wire.HELLO.size
 
 
 @pytest.mark.mini

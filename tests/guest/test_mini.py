@@ -205,8 +205,7 @@ def test_a_user_records_their_own_process(guest, host):
     guest.start(f"exec su user -c 'while :; do {guest.install_recorder()} {DEST}; done'")
 
     assert "run it as root" in host.receive(*CLOCK).wait(1).stderr
-    own = host.receive("-e", "cpu-clock:u", "-p", str(spin.pid))
-    wait_until(lambda: "perfnet: recording " in own.stderr, "the recording")
+    own = host.receive("-e", "cpu-clock:u", "-p", str(spin.pid)).wait_until_recording()
     guest.wait_for_cpu_time(spin.pid, ms=100)
     own.signal(signal.SIGINT)
     assert "no symbols for the kernel" in own.wait().stderr

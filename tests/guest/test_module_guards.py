@@ -388,3 +388,10 @@ def test_the_key_shows_nowhere(guest, module):
     assert module.key[:8].hex().encode() not in shown.lower()
     assert refusal(peer.hold, Hold.PATH, path=KEYFILE).errno == errno.EACCES
     peer.end()
+
+
+@pytest.mark.kernels("6.12")
+@pytest.mark.mini
+def test_a_caller_that_never_greets_is_dropped(module):
+    module.listen("patience_ms=100")
+    assert len(module.connect().until_hangup()) == wire.HELLO.size

@@ -9,7 +9,7 @@ import pytest
 
 from harness import numbered
 from lab.elf import build_id, unique_copy
-from harness.live import interrupt, lines, peak_mb
+from harness.live import interrupt, lines
 from lab.perf import hottest
 from vm.network import DEST
 from vm.wait import wait_until
@@ -30,8 +30,11 @@ def test_the_first_line_has_its_symbol_while_the_recording_runs(guest, host, rem
     recorder, reader = remote.pipe(f"{SCRIPT} -F comm,ip,sym,dso", *PIPE, "-e", "cpu-clock:u",
                                    "-F", "199", "/tmp/fresh")
     found = lines(reader, 50, "(/tmp/fresh)")
-    assert recorder.running() and not [line for line in found if "[unknown]" in line]
-    assert sum("spin_loop" in line for line in found) > len(found) / 2
+    loop = [line.split()[1] for line in found if "spin_loop" in line]
+    assert recorder.running() and len(loop) > len(found) / 2
+    # Only a stub of the PLT may have no name.
+    assert not [line for line in found
+                if "[unknown]" in line and min(loop) <= line.split()[1] <= max(loop)]
     interrupt(recorder, status=128 + signal.SIGINT)
     assert not reader.wait().stderr
 
@@ -107,7 +110,7 @@ def test_a_reader_that_quits_ends_the_recording(guest, remote):
                                    "1000000000")
     assert len(reader.wait().stdout.splitlines()) == 3
     assert "cut short" not in recorder.wait().stderr
-    assert not guest.run("pidof count", check=False).stdout
+    wait_until(lambda: guest.run("pidof count", check=False).status, "the command's end")
 
     # With no event to write, too.
     recorder, reader = remote.pipe("exec cat", *PIPE, *NUMBERED)
@@ -119,10 +122,10 @@ def test_a_reader_that_quits_ends_the_recording(guest, remote):
 def test_a_slow_reader_causes_counted_loss_and_no_growth(guest, host, remote):
     total = 100_000
     recorder, reader = remote.pipe("exec cat > perf.data", *PIPE, *NUMBERED, "-a", "-m", "64")
-    before = peak_mb(recorder)
+    before = recorder.memory()
     reader.pause()
     guest.run(f"count {total}")
-    assert peak_mb(recorder) < before + 4
+    assert 0 < recorder.memory() < before + (4 << 20)
     reader.resume()
     summary = interrupt(recorder).summary
     reader.wait()

@@ -78,13 +78,12 @@ def test_the_header_describes_the_target(guest, host, record):
 def test_scheduler_events_decode_with_the_targets_formats(guest, host, record):
     with record("-e", "sched:sched_switch,sched:sched_wakeup,sched:sched_migrate_task"):
         job = guest.start("exec count -g 20000 10")
-        # A sleep that is over before the task has left its CPU is none.
-        waits = int(job.wait().stdout)
+        job.wait()
 
     data = host.data()
     assert len(re.findall(rf"prev_comm=count prev_pid={job.pid} prev_prio=120 prev_state=S ==> ",
-                          data.script())) >= waits > 0
-    assert data.perf("sched", "timehist", "--no-call-graph").count(f"count[{job.pid}]") >= waits
+                          data.script())) >= 10
+    assert data.perf("sched", "timehist", "--no-call-graph").count(f"count[{job.pid}]") >= 10
 
 
 def test_the_default_event_falls_back_with_a_notice(guest, host, record):

@@ -28,6 +28,11 @@ def sleepers(guest):
     return guest.run("ps -o stat,args | grep -c '^[^Z].*[s]leep 90[123]$'", check=False).stdout
 
 
+def wait_for_their_end(guest):
+    """A task that was killed has yet to run before it is gone."""
+    wait_until(lambda: sleepers(guest) == "0\n", "the descendants' end")
+
+
 def start_family(guest, remote, *options):
     recorder = remote.begin("record", *NUMBERED, *options, *FAMILY)
     wait_until(lambda: sleepers(guest) == "3\n", "the descendants")
@@ -116,7 +121,7 @@ def test_ctrl_c_reaches_the_command_and_a_second_kills_it(host, remote):
 
 def test_descendants_end_when_the_host_is_gone(guest, remote):
     start_family(guest, remote, "--resume-timeout", "0.1").signal(signal.SIGKILL)
-    wait_until(lambda: sleepers(guest) == "0\n", "their end")
+    wait_for_their_end(guest)
 
 
 @pytest.mark.all_kernels
@@ -124,7 +129,7 @@ def test_descendants_end_when_the_host_is_gone(guest, remote):
 def test_descendants_end_at_rmmod(guest, host, remote):
     recorder = start_family(guest, remote)
     guest.rmmod()
-    assert sleepers(guest) == "0\n"
+    wait_for_their_end(guest)
     assert "being unloaded" in recorder.wait(1).stderr
     assert host.data().records()["FORK"] >= 3
 
@@ -132,7 +137,7 @@ def test_descendants_end_at_rmmod(guest, host, remote):
 def test_descendants_end_with_the_command_or_the_duration(guest, remote):
     remote.run("record", *NUMBERED, "sh", "-c", "sleep 901 &")
     remote.run("record", *NUMBERED, "--duration", "0.5", *FAMILY)
-    assert sleepers(guest) == "0\n"
+    wait_for_their_end(guest)
 
 
 @pytest.mark.kernels("debug")
@@ -185,12 +190,17 @@ def test_an_idle_server_never_wakes(guest, remote):
         return guest.run("grep -h -e ^Name -e ctxt $(grep -l '^Name:.perfnet' /proc/[0-9]*/status)"
                          " /dev/null", check=False).stdout
 
+    def none_woke():
+        before = threads()
+        guest.let_time_pass()
+        return threads() == before
+
     idle = threads().count("Name")
     remote.run("record", *CLOCK, "true")
     wait_until(lambda: threads().count("Name") == idle, "the link's thread to end")
-    before = threads()
-    guest.let_time_pass()
-    assert threads() == before and "link" not in guest.status()
+    # The listener may still be clearing up after that thread.
+    assert none_woke() or none_woke()
+    assert "link" not in guest.status()
 
 
 @pytest.mark.slow

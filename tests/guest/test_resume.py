@@ -10,6 +10,7 @@ import pytest
 from harness import numbered
 from harness.cutter import Cutter
 from harness.shaping import Qdisc
+from peers import wire
 from vm.network import DEST, GUEST, HOST, TAP
 from vm.wait import wait_until
 
@@ -20,8 +21,7 @@ def emit_through_cuts(guest, host, cutter, cuts):
     """Return how many events each of two streams has."""
     made = 0
     cutter.cuts_left = cuts
-    while cutter.cuts_left:
-        before = cutter.cuts_left
+    while before := cutter.cuts_left:
         guest.run(f"taskset 1 count -f {made} 2000 & taskset 2 count -s 1 -f {made} 2000; wait")
         made += 2000
         wait_until(lambda: cutter.cuts_left < before, "a cut")
@@ -59,7 +59,7 @@ def test_cuts_when_the_host_dials(guest, host, cycles):
     guest.insmod(f"listen={GUEST} keyfile=/tmp/key")
     with Cutter(GUEST, seed=2) as cutter:
         recorder = host.start("--remote", cutter.address, "--keyfile", "key", "record", *ROOMY)
-        wait_until(lambda: "Ctrl-C" in recorder.stderr, "the recording")
+        recorder.wait_until_recording()
         made = emit_through_cuts(guest, host, cutter, cycles(10, 100))
         recorder.signal(signal.SIGINT)
         check_exact(host, recorder, made)
@@ -133,9 +133,17 @@ def test_a_receiver_that_knows_nothing_of_a_cut_recording_gets_a_new_one(guest, 
     guest.insmod(DEST)
     first.signal(signal.SIGKILL)
     guest.wait_for_state("waiting to resume")
-    second = host.receive("-e", numbered.EVENT)
-    wait_until(lambda: "Ctrl-C" in second.stderr, "the new recording")
+    second = host.receive("-e", numbered.EVENT).wait_until_recording()
     guest.run("count 100")
     guest.rmmod()
     second.wait()
     assert numbered.streams(host.data()) == {0: list(range(100))}
+
+
+@pytest.mark.slow
+def test_a_call_that_is_never_greeted_does_not_use_up_the_time_to_resume(guest, module):
+    first = module.receive("patience_ms=120000", resume_ms=100_000)
+    first.close()
+    assert len(module.take_call().until_hangup()) == wire.HELLO.size
+    second = module.accept()
+    assert wire.HELLO.unpack(second.theirs)[-1] == first.id

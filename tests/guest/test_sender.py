@@ -95,16 +95,14 @@ def test_a_late_ack_keeps_no_delay_to_its_bound(module):
 
 
 def test_a_late_ack_makes_passes_small_for_a_while(module):
+    def small_passes():
+        """Until one is large. A guest that is held up ends the row early."""
+        return next(count for count in range(5000) if next_pass(peer) > 100)
+
     peer = module.receive()
     start_ticking(peer)
-    assert next_pass(peer) > 100
-
-    ack_late(peer)
-    small = 0
-    while next_pass(peer) <= 100:
-        small += 1
-        assert small < 5000
-    assert small >= 10
+    assert small_passes() < 10
+    wait_until(lambda: ack_late(peer) or small_passes() >= 10, "ten small passes in a row")
     peer.end()
 
 
@@ -151,8 +149,6 @@ def test_with_no_delay_the_round_that_lets_an_event_out_comes_with_it(module):
     """The sender sends both before it takes the next request."""
     peer = module.receive(flags=wire.BEGIN_NO_DELAY)
     start_ticking(peer)
-    peer.link.send(wire.Type.CLOCK)
-    kinds = []
-    while wire.Type.REPLY not in kinds:
-        kinds.append(peer.link.receive()[0])
-    assert kinds.count(wire.Type.ROUND) >= 2
+    before = peer.rounds
+    peer.ask(wire.Type.CLOCK)
+    assert peer.rounds >= before + 2

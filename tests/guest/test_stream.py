@@ -11,7 +11,7 @@ import pytest
 from harness import numbered
 from harness.shaping import Qdisc
 from lab.guest import QUIET_SECONDS
-from lab.host import SUMMARY
+from lab.host import SUMMARY, summaries
 from peers import records
 from vm import build
 from vm.network import DEST, PORT, TCP_LISTEN
@@ -37,13 +37,13 @@ def emit_with_stalls(guest, send_signal):
     return 2 * STALLS * BURST
 
 
-def check_accounts(data, samples, lost, made):
+def check_accounts(data, summary, made):
     data.loss_expected = True
     numbers = numbered.streams(data)[0]
-    assert 0 < len(numbers) == samples < made
+    assert 0 < len(numbers) == summary.samples < made
     assert numbers[-1] < made
-    assert samples + lost == made
-    assert data.lost_samples(numbered.EVENT) == lost
+    assert summary.samples + summary.lost == made
+    assert data.lost_samples(numbered.EVENT) == summary.lost
 
 
 @pytest.mark.quick
@@ -76,7 +76,7 @@ def small_window():
 def test_a_stalling_receiver_over_the_tap(guest, host, record):
     with record(*SMALL_RING) as receiver:
         made = emit_with_stalls(guest, receiver.signal)
-    check_accounts(host.data(), receiver.summary.samples, receiver.summary.lost, made)
+    check_accounts(host.data(), receiver.summary, made)
 
 
 @pytest.mark.all_kernels
@@ -91,12 +91,12 @@ def test_a_stalling_receiver_over_loopback(guest, host):
     guest.insmod("dest=127.0.0.1")
     made = emit_with_stalls(guest, lambda number: receiver.signal(str(number.value)))
     guest.rmmod()
-    _, samples, lost = SUMMARY.search(receiver.wait().stderr).groups()
+    summary, = summaries(receiver.wait().stderr)
 
     (host.folder / "perf.data").write_bytes(guest.get("/tmp/perf.data"))
     data = host.data()
     data.kernel_symbols_expected = False
-    check_accounts(data, int(samples), int(lost), made)
+    check_accounts(data, summary, made)
 
 
 @pytest.mark.mini
@@ -119,7 +119,7 @@ def test_a_flood_with_pauses_in_the_middle_and_at_the_end(guest, host, cycles):
     summary = receiver.wait().summary
 
     data = host.data()
-    check_accounts(data, summary.samples, summary.lost, 4 * quarter)
+    check_accounts(data, summary, 4 * quarter)
     assert data.records()["LOST"] > 0
     advice = receiver.stderr[SUMMARY.search(receiver.stderr).end():]
     assert "-m" in advice
@@ -169,25 +169,15 @@ def test_order_holds_with_uneven_cpus_and_a_slow_link(guest, host, record):
 @pytest.mark.slow
 def test_the_receivers_memory_does_not_grow_with_the_file(guest, host):
     data = host.data()
-    peaks = []
-
-    def measure():
-        status = Path(f"/proc/{receiver.popen.pid}/status").read_text()
-        peaks.extend(int(peak) for peak in re.findall(r"VmHWM:\s+(\d+) kB", status))
-
     host.use_empty_home()
     receiver = host.receive("-e", numbered.EVENT, "--call-graph", "dwarf", "-m", "4096")
     guest.insmod(DEST)
     flood = guest.start("while count 1000; do :; done")
     wait_until(lambda: data.path.stat().st_size > 200 << 20, "200 MB")
     flood.kill()
-    measure()
-    rmmod = guest.start_rmmod()
-    wait_until(lambda: measure() or not receiver.running(), "the end", interval=0.005)
-    rmmod.wait()
-    receiver.wait()
+    usage = receiver.end_and_measure(lambda: receiver.signal(signal.SIGINT))
     data.path.unlink()
-    assert max(peaks) < 32 << 10
+    assert 0 < usage.peak_bytes < 32 << 20
 
 
 @pytest.mark.mini
@@ -202,12 +192,16 @@ def test_an_idle_recording_does_not_poll(guest, record):
     def wakeups(text):
         return sum(map(int, re.findall(r"^voluntary_ctxt_switches:\s+(\d+)", text, re.M)))
 
-    with record("-e", numbered.EVENT):
-        tasks = guest.run("grep -l '^Name:.perfnet' /proc/[0-9]*/status").stdout.split()
+    def is_calm():
+        """The first look may still see the start's work."""
         # In one command, since a new process is a reason to wake.
-        look = "cat /proc/uptime " + " ".join(task.replace("status", "task/*/status")
-                                              for task in tasks)
         before, after = guest.run(f"""{look}; echo later
             sleep {QUIET_SECONDS}; {look}""").stdout.split("later")
-    seconds = float(after.split()[0]) - float(before.split()[0])
-    assert 0 < wakeups(before) <= wakeups(after) <= wakeups(before) + 9 + 2 * seconds
+        seconds = float(after.split()[0]) - float(before.split()[0])
+        return 0 < wakeups(before) <= wakeups(after) <= wakeups(before) + 5 * seconds
+
+    with record("-e", numbered.EVENT):
+        tasks = guest.run("grep -l '^Name:.perfnet' /proc/[0-9]*/status").stdout.split()
+        look = "cat /proc/uptime " + " ".join(task.replace("status", "task/*/status")
+                                              for task in tasks)
+        wait_until(is_calm, "five wake-ups a second at most")

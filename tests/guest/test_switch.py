@@ -8,20 +8,16 @@ import pytest
 
 from harness import numbered
 from harness.shaping import Qdisc
-from lab.host import SUMMARY
+from lab.host import summaries
 from lab.perf import hottest
 from vm.network import DEST
 from vm.wait import wait_until
 
 
-def written(receiver):
-    return [name for name, _, _ in SUMMARY.findall(receiver.stderr)]
-
-
 def switch(receiver, trigger=None):
-    before = len(written(receiver))
+    before = len(receiver.written)
     trigger() if trigger else receiver.signal(signal.SIGUSR2)
-    wait_until(lambda: len(written(receiver)) > before, "a finished file")
+    wait_until(lambda: len(receiver.written) > before, "a finished file")
 
 
 def numbers_in(host, name):
@@ -40,9 +36,9 @@ def test_each_file_stands_alone(guest, host, record):
             switch(receiver)
         guest.wait_for_cpu_time(spin, ms=200)
 
-    assert len(written(receiver)) == 3
-    assert sorted(path.name for path in host.folder.glob("perf.data*")) == written(receiver)
-    for name in written(receiver):
+    assert len(receiver.written) == 3
+    assert sorted(path.name for path in host.folder.glob("perf.data*")) == receiver.written
+    for name in receiver.written:
         assert re.fullmatch(r"perf\.data\.\d{16}", name)
         assert hottest(host.data(name).samples("spin")) == ("spin_loop", "/guest/bin/spin")
 
@@ -51,10 +47,10 @@ def test_each_file_stands_alone(guest, host, record):
 def test_a_series_holds_every_event_once(guest, host, record, when):
     with record("-e", numbered.EVENT, "-m", "1024", f"--switch-output={when}") as receiver:
         made = 0
-        while len(written(receiver)) < 3:
+        while len(receiver.written) < 3:
             guest.run(f"taskset 1 count -f {made} -g 100 1500")
             made += 1500
-    assert [number for name in written(receiver) for number in numbers_in(host, name)] == \
+    assert [number for name in receiver.written for number in numbers_in(host, name)] == \
         list(range(made))
 
 
@@ -83,11 +79,11 @@ def test_a_flight_recorder_sends_only_the_latest_events_when_asked(guest, host, 
         switch(receiver)
         guest.run("taskset 1 count -f 20100 20000")
 
-    first, second, last = (numbers_in(host, name) for name in written(receiver))
+    first, second, last = (numbers_in(host, name) for name in receiver.written)
     assert 500 < len(first) < 1000 and first == list(range(20000 - len(first), 20000))
     assert second[-100:] == list(range(20000, 20100))
     assert 500 < len(last) < 1000 and last == list(range(40100 - len(last), 40100))
-    assert written(receiver)[-1] == "perf.data"
+    assert receiver.written[-1] == "perf.data"
 
 
 def test_a_marker_takes_a_snapshot_with_names(guest, host, record):
@@ -95,7 +91,7 @@ def test_a_marker_takes_a_snapshot_with_names(guest, host, record):
     with record("-F", "499", "--overwrite", "--switch-output-event", "perfnet:marker") as receiver:
         guest.run("spin 500")
         switch(receiver, lambda: guest.run("echo it broke > /dev/perfnet"))
-    data = host.data(written(receiver)[0])
+    data = host.data(receiver.written[0])
     # The clock goes on ticking while the rings are paused for the snapshot.
     data.loss_expected = True
     assert "it broke" in data.script()
@@ -115,6 +111,6 @@ def test_drops_while_a_snapshot_waits_for_its_ack_are_counted(guest, host):
     receiver.signal(signal.SIGINT)
     receiver.wait()
 
-    assert sum(int(lost) for _, _, lost in SUMMARY.findall(receiver.stderr)) > 0
-    numbers = numbers_in(host, written(receiver)[0])
+    assert any(summary.lost for summary in summaries(receiver.stderr))
+    numbers = numbers_in(host, receiver.written[0])
     assert numbers == list(range(numbers[0], numbers[-1] + 1))

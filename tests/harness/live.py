@@ -4,7 +4,6 @@
 import json
 import re
 import signal
-from pathlib import Path
 from typing import Any
 
 from vm.wait import TIMEOUT, wait_until
@@ -41,9 +40,3 @@ def tally(process: Process) -> tuple[int, int]:
     match = TALLY.search(process.stderr)
     assert match, f"no summary in:\n{process.stderr}"
     return int(match[1]), int(match[2])
-
-
-def peak_mb(process: Process) -> float:
-    """The most memory that a running process has had."""
-    status = Path(f"/proc/{process.popen.pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) / 1024

@@ -8,7 +8,6 @@ from typing import Any
 
 from vm.initramfs import BIN
 from vm.network import GUEST
-from vm.wait import wait_until
 
 from lab.guest import Guest
 from lab.host import Host, Process
@@ -42,11 +41,7 @@ class Remote:
 
     def begin(self, *args: str | Path, **popen: Any) -> Process:
         """Start `record` or `trace`, and return once its events run."""
-        process = self.start(*args, **popen)
-        wait_until(lambda: "perfnet: recording " in process.stderr or not process.running(),
-                   "the recording to begin")
-        assert "perfnet: recording " in process.stderr, process.stderr
-        return process
+        return self.start(*args, **popen).wait_until_recording()
 
     def pipe(self, reader: str, *args: str | Path) -> tuple[Process, Process]:
         """begin(), with its stdout piped to a shell command. Returns both ends."""

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness.live import lines, peak_mb
+from harness.live import lines
 from peers import wire
 from peers.target import Target
 from peers.wire import Type
@@ -48,6 +48,6 @@ def test_200_mb_pass_in_flat_memory(host):
         count += 32
     lines(printer, count)
     assert receiver.running()
-    assert peak_mb(receiver) < 48 and peak_mb(printer) < 100
+    assert 0 < receiver.memory() < 48 << 20 and 0 < printer.memory() < 100 << 20
     target.finish()
     assert receiver.wait().summary.samples == len(printer.wait().stdout.splitlines()) == count

@@ -10,7 +10,6 @@ import time
 
 import pytest
 
-from lab.host import SUMMARY
 from peers import records, wire
 from peers.target import Target
 from vm.wait import wait_until
@@ -66,10 +65,9 @@ def test_a_disk_that_fills_in_mid_pass_keeps_whole_samples_and_counts_the_rest(h
     target.send_data(b"".join(sent))
 
     assert "File too large" in receiver.wait(1).stderr
-    _, samples, lost = SUMMARY.search(receiver.stderr).groups()
     host.data().kernel_symbols_expected = False
-    assert int(samples) == assert_written(host, sent) > (room - 4096) // len(sent[0])
-    assert int(lost) > 0
+    assert receiver.summary.samples == assert_written(host, sent) > (room - 4096) // len(sent[0])
+    assert receiver.summary.lost > 0
 
 
 def test_one_thread_does_it_all_if_no_other_can_start(host):

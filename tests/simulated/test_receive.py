@@ -9,7 +9,6 @@ import signal
 import struct
 
 from harness.messages import assert_one_sentence
-from lab.host import SUMMARY
 from peers import machine, records, wire
 from peers.records import Attr
 from peers.target import Target
@@ -72,17 +71,14 @@ def test_a_log_file_gets_no_status_line(host):
 
 
 def test_only_the_last_files_of_a_series_are_kept(host):
-    def written():
-        return [name for name, _, _ in SUMMARY.findall(receiver.stderr)]
-
     receiver = host.receive(*CLOCK, "--switch-output", "--switch-max-files", "2")
     target = Target().call().wait_until_running()
     for count in range(1, 4):
         receiver.signal(signal.SIGUSR2)
-        wait_until(lambda: len(written()) == count, "a finished file")
+        wait_until(lambda: len(receiver.written) == count, "a finished file")
     target.finish()
     receiver.wait()
-    assert sorted(path.name for path in host.folder.glob("perf.data*")) == written()[2:]
+    assert sorted(path.name for path in host.folder.glob("perf.data*")) == receiver.written[2:]
 
 
 def test_a_silent_target_is_given_up(host):
