@@ -22,6 +22,15 @@ def build_id(path: Path) -> str:
     return match[1]
 
 
+def section(path: Path, name: str) -> range:
+    """The addresses that it is linked at."""
+    headers = subprocess.check_output(["readelf", "-SW", path], text=True)
+    match = re.search(rf" {re.escape(name)} +\w+ +(\w+) \w+ (\w+)", headers)
+    assert match, f"{path} has no {name}"
+    start, size = int(match[1], 16), int(match[2], 16)
+    return range(start, start + size)
+
+
 def unique_copy(host: Host, name: str) -> Path:
     """A workload under a fresh build-id, so that no earlier test can have cached it."""
     old = bytes.fromhex(build_id(workload(name)))

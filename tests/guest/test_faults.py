@@ -170,21 +170,22 @@ def test_rmmod_at_any_moment(guest, host, cycles):
         return receiver, job
 
     def whole_recording():
+        """Its length, if it has samples. A guest that is held up may make none in time."""
         receiver, job = cycle("until [ -e /tmp/over ]; do usleep 50000; done; rm /tmp/over")
         job.wait_for_output("ready")
         start = time.monotonic()
-        receiver.wait()
+        samples = receiver.wait().summary.samples
         seconds = time.monotonic() - start
         guest.run("touch /tmp/over")
         job.wait()
-        return seconds
+        return seconds if samples > 0 else None
 
     # rmmod waits for the write of dest, and that for a receiver which may have been killed.
     insmod = guest.insmod_command("patience_ms=5000")
     flood = guest.start("exec count -g 2000 1000000000")
     # The first also fetches the kernel's symbols.
-    whole_recording()
-    length = whole_recording()
+    wait_until(whole_recording, "a recording with samples")
+    length = wait_until(whole_recording, "a recording with samples")
     chance, count = random.Random(2), cycles(4, 250)
     for number in range(count):
         moment = length * (number + chance.random()) / count

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import numbered
-from lab.elf import build_id, unique_copy
+from lab.elf import build_id, section, unique_copy, workload
 from harness.live import interrupt, lines
 from lab.perf import hottest
 from vm.network import DEST
@@ -30,11 +30,10 @@ def test_the_first_line_has_its_symbol_while_the_recording_runs(guest, host, rem
     recorder, reader = remote.pipe(f"{SCRIPT} -F comm,ip,sym,dso", *PIPE, "-e", "cpu-clock:u",
                                    "-F", "199", "/tmp/fresh")
     found = lines(reader, 50, "(/tmp/fresh)")
-    loop = [line.split()[1] for line in found if "spin_loop" in line]
-    assert recorder.running() and len(loop) > len(found) / 2
-    # Only a stub of the PLT may have no name.
-    assert not [line for line in found
-                if "[unknown]" in line and min(loop) <= line.split()[1] <= max(loop)]
+    assert recorder.running() and sum("spin_loop" in line for line in found) > len(found) / 2
+    # The stubs of a static program have no symbols.
+    stubs = section(workload("spin"), ".plt")
+    assert all(int(line.split()[1], 16) in stubs for line in found if "[unknown]" in line)
     interrupt(recorder, status=128 + signal.SIGINT)
     assert not reader.wait().stderr
 

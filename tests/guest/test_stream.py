@@ -175,7 +175,9 @@ def test_the_receivers_memory_does_not_grow_with_the_file(guest, host):
     flood = guest.start("while count 1000; do :; done")
     wait_until(lambda: data.path.stat().st_size > 200 << 20, "200 MB")
     flood.kill()
-    usage = receiver.end_and_measure(lambda: receiver.signal(signal.SIGINT))
+    rmmods = []
+    usage = receiver.end_and_measure(lambda: rmmods.append(guest.start_rmmod()))
+    rmmods[0].wait()
     data.path.unlink()
     assert 0 < usage.peak_bytes < 32 << 20
 

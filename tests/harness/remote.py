@@ -11,8 +11,7 @@ from vm.network import GUEST
 
 from lab.guest import Guest
 from lab.host import Host, Process
-
-KEYFILE = "/tmp/perfnet.key"
+from peers.host import KEYFILE
 
 
 class Remote:
