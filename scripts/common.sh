@@ -74,6 +74,7 @@ use_suite()
 
 	mkdir -p "$dir/lists/partial" "$dir/cache/archives/partial" "$dir/empty"
 	source_line "$1" > "$dir/sources.list"
+	[[ $1 != *-backports ]] || source_line "${1%-*}" >> "$dir/sources.list"
 	cat > "$dir/apt.conf" <<- EOF
 		#clear APT::Update;
 		#clear APT::Default-Release;

@@ -10,6 +10,7 @@ here=$(dirname "$(realpath "$0")")
 . "$here/common.sh"
 
 LIB=lib/x86_64-linux-gnu
+JDK=usr/lib/jvm/java-17-openjdk-amd64
 
 # launcher PROGRAM [VARIABLE=VALUE...] [-- ARGUMENT...]: makes bin/ run a program of the root
 # with that root's libraries. Unlike LD_LIBRARY_PATH, this does not reach the program's children.
@@ -48,6 +49,44 @@ perf()
 	launcher usr/bin/perf "PYTHONHOME=$root/usr" "PERF_EXEC_PATH=$root/usr/lib/perf-core"
 }
 
+perf_newest()
+{
+	use_suite trixie-backports
+	unpack --closure "$root" --target-release trixie-backports linux-perf
+	unpack "$root" libc6
+	launcher usr/bin/perf "PYTHONHOME=$root/usr" "PERF_EXEC_PATH=$root/usr/lib/perf-core"
+}
+
+# Only Debian's unstable has it.
+samply()
+{
+	use_suite sid
+	unpack --closure "$root" samply
+	unpack "$root" libc6
+	launcher usr/bin/samply
+}
+
+# Runtimes for the guests. Debian 12's run on the C library of any host.
+runtimes()
+{
+	use_suite bookworm
+	unpack --closure "$root" nodejs openjdk-17-jre-headless
+	unpack "$root" openjdk-17-jdk-headless
+
+	# The JDK's links lead to /etc, and its launcher finds its home by its own path.
+	ln -sf "$root/etc/java-17-openjdk/jvm-amd64.cfg" "$root/$JDK/lib/jvm.cfg"
+	ln -sf "$root/etc/java-17-openjdk/security/java.security" "$root/$JDK/conf/security/"
+	mkdir "$dir/bin"
+	ln -s "$root/$JDK/bin/javac" "$dir/bin"
+}
+
+# Its programs are static.
+go()
+{
+	use_suite trixie
+	unpack "$root" golang-1.24-go golang-1.24-src
+}
+
 # Its parser needs little of what its window does. Debian 13 has no such package.
 hotspot()
 {
@@ -79,7 +118,8 @@ for name in "$@"; do
 	qemu-aarch64) make=(qemu arm aarch64) ;;
 	busybox-x86_64) make=(busybox amd64) ;;
 	busybox-aarch64) make=(busybox arm64) ;;
-	perf | hotspot) make=("$name") ;;
+	perf | hotspot | samply | runtimes | go) make=("$name") ;;
+	perf-newest) make=(perf_newest) ;;
 	ssh-servers) make=(ssh_servers) ;;
 	*) die "no tool named '$name'; docs/testing.md lists them" ;;
 	esac

@@ -10,7 +10,8 @@ test-packages:
 	@scripts/setup.sh host guests boards bench fuzz manual ssh tests
 
 test-tools: test-packages
-	@scripts/tools.sh $(GUEST_TOOLS) qemu-aarch64 busybox-aarch64 hotspot ssh-servers
+	@scripts/tools.sh $(GUEST_TOOLS) qemu-aarch64 busybox-aarch64 hotspot perf-newest \
+		ssh-servers
 	@scripts/nettle.sh arm64 > /dev/null
 	@scripts/kernels.sh 6.1 6.12 arm64 arm64-16k
 
@@ -19,6 +20,7 @@ test: kernels
 
 # The benchmark's checks boot guests of their own, so they cannot share a run with the others.
 test-all: kernels
+	@scripts/tools.sh go runtimes samply
 	@$(PYTEST) $(PYTEST_ARGS)
 	@$(PYTEST) scripts/bench/checks
 

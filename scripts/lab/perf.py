@@ -1,13 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 """A perf.data file as real perf reads it."""
 
+import copy
+import os
 import re
 import subprocess
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from vm import tools
 from vm.wait import TIMEOUT
+
+# Debian 12's, and Debian's newest.
+PERFS = ("perf", "perf-newest")
 
 # What perf says of any file that honestly reports a loss.
 LOSS_WARNING = re.compile(r"Warning:\nProcessed \d+ (events|samples) and lost .*\n+"
@@ -65,11 +71,21 @@ class PerfData:
         self.env = dict(env)
         self.loss_expected = False
         self.kernel_symbols_expected = True
+        self.program = tools.launcher(os.environ.get("PERFNET_JUDGE", PERFS[0]), "perf")
+
+    def by(self, perf: str) -> "PerfData":
+        """The same file, as another of PERFS reads it."""
+        other = copy.copy(self)
+        other.program = tools.launcher(perf, "perf")
+        return other
+
+    def by_each_perf(self) -> list["PerfData"]:
+        return [self.by(perf) for perf in PERFS]
 
     def perf(self, *args: str) -> str:
-        done = subprocess.run(["perf", *args, "-i", self.path], env=self.env, cwd=self.path.parent,
-                              stdin=subprocess.DEVNULL, capture_output=True, text=True,
-                              errors="replace", timeout=TIMEOUT)
+        done = subprocess.run([self.program, *args, "-i", self.path], env=self.env,
+                              cwd=self.path.parent, stdin=subprocess.DEVNULL, capture_output=True,
+                              text=True, errors="replace", timeout=TIMEOUT)
         warnings = LOSS_WARNING.sub("", done.stderr) if self.loss_expected else done.stderr
         warnings = warnings.replace(NO_UNWINDER_WARNING, "")
         if not self.kernel_symbols_expected:
