@@ -2,17 +2,17 @@
 
 obj-m += perfnet.o
 
-pure := $(addprefix module/pure/, buffer.o framer.o note.o payload.o policy.o records.o \
-	request.o text.o)
+pure := $(addprefix module/pure/, buffer.o debug.o framer.o note.o payload.o policy.o \
+	records.o request.o text.o)
 
 perfnet-y := $(pure) $(addprefix module/, \
 	loader.o log.o main.o params.o status.o task.o waker.o \
 	$(addprefix link/, address.o conn.o dialler.o greeting.o key.o listener.o once.o \
 		requests.o session.o sessions.o) \
-	$(addprefix record/, command.o events.o follow.o hook.o latecomers.o maps.o marker.o \
-		open.o output.o pace.o probe.o recording.o ring.o slot.o stream.o syscall.o \
-		walk.o) \
-	$(addprefix fetch/, chunk.o find.o hold.o kallsyms.o meta.o modules.o))
+	$(addprefix record/, bell.o command.o events.o follow.o hook.o latecomers.o maps.o \
+		marker.o open.o output.o pace.o probe.o recording.o ring.o slot.o stream.o \
+		syscall.o walk.o) \
+	$(addprefix fetch/, chunk.o find.o hold.o jit.o kallsyms.o meta.o modules.o))
 
 # Kbuild evaluates this file in more than one directory, so $(src) may be relative.
 root := $(if $(filter /%,$(src)),$(src),$(abspath $(src)))

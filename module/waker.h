@@ -3,12 +3,13 @@
 #ifndef PERFNET_WAKER_H
 #define PERFNET_WAKER_H
 
+#include <linux/jiffies.h>
 #include <linux/wait.h>
 
 enum perfnet_news {
 	PERFNET_NEWS_SOCKET,
 	PERFNET_NEWS_RINGS,
-	PERFNET_NEWS_EXEC,
+	PERFNET_NEWS_BELL,
 	PERFNET_NEWS_HOTPLUG,
 	PERFNET_NEWS_STATE,	/* anything else: look around */
 };

@@ -7,6 +7,7 @@
 
 #include "compat/compat.h"
 #include "fetch/find.h"
+#include "fetch/jit.h"
 #include "loader.h"
 #include "task.h"
 
@@ -27,17 +28,15 @@ static bool may_hang(const struct file *file)
 	return !strcmp(file_inode(file)->i_sb->s_type->name, "fuse");
 }
 
-static long read_file(void *from, void *to, size_t len, u64 offset)
+bool perfnet_is_empty_file(struct file *file)
 {
-	loff_t pos = offset;
+	const struct inode *inode = file_inode(file);
 
-	return kernel_read(from, to, len, &pos);
+	return S_ISREG(inode->i_mode) && !i_size_read(inode) && !may_hang(file);
 }
 
-int perfnet_file_build_id(struct file *file, struct perfnet_build_id *id)
+int perfnet_check_readable(struct file *file)
 {
-	memset(id, 0, sizeof(*id));
-
 	if (may_hang(file))
 		return -EREMOTE;
 
@@ -45,7 +44,21 @@ int perfnet_file_build_id(struct file *file, struct perfnet_build_id *id)
 	if (!is_plain_file(file) || !(file->f_mode & FMODE_READ) || !file->f_op->read_iter ||
 	    file->f_op->read)
 		return -ENOEXEC;
-	return perfnet_elf_build_id(read_file, file, id);
+	return 0;
+}
+
+long perfnet_read_file(void *file, void *to, size_t len, u64 offset)
+{
+	loff_t pos = offset;
+
+	cond_resched();
+	return kernel_read(file, to, len, &pos);
+}
+
+int perfnet_file_build_id(struct file *file, struct perfnet_build_id *id)
+{
+	memset(id, 0, sizeof(*id));
+	return perfnet_check_readable(file) ?: perfnet_elf_build_id(perfnet_read_file, file, id);
 }
 
 static long read_image(void *from, void *to, size_t len, u64 offset)
@@ -59,23 +72,24 @@ static long read_image(void *from, void *to, size_t len, u64 offset)
 	return len;
 }
 
-struct file *perfnet_open_regular(u32 pid, const char *path, int flags)
+static int root_of(u32 pid, struct path *root)
 {
 	struct task_struct *task = pid ? perfnet_find_task(pid) : get_task_struct(current);
-	struct file *place, *file;
-	struct path root;
 	bool alive;
 
 	if (!task)
-		return ERR_PTR(-ESRCH);
-	alive = perfnet_process_root(task, &root);
+		return -ESRCH;
+	alive = perfnet_process_root(task, root);
 	put_task_struct(task);
-	if (!alive)
-		return ERR_PTR(-ESRCH);
+	return alive ? 0 : -ESRCH;
+}
 
+struct file *perfnet_open_in(const struct path *root, const char *path, int flags)
+{
 	/* O_PATH first: merely opening a device or a FIFO has effects. */
-	place = file_open_root(&root, path, O_PATH | flags, 0);
-	path_put(&root);
+	struct file *place = file_open_root(root, path, O_PATH | flags, 0);
+	struct file *file;
+
 	if (IS_ERR(place))
 		return place;
 
@@ -84,6 +98,36 @@ struct file *perfnet_open_regular(u32 pid, const char *path, int flags)
 	       ERR_PTR(-ENOEXEC);
 	fput(place);
 	return file;
+}
+
+struct file *perfnet_open_regular(u32 pid, const char *path, int flags)
+{
+	struct file *file;
+	struct path root;
+	int err = root_of(pid, &root);
+
+	if (err)
+		return ERR_PTR(err);
+	file = perfnet_open_in(&root, path, flags);
+	path_put(&root);
+	return file;
+}
+
+/* As a file, since the last put of a path could wait for its file system, and fput() does not. */
+int perfnet_keep_folder(u32 pid, const char *path, struct perfnet_found *found)
+{
+	struct file *folder;
+	struct path root;
+	int err = root_of(pid, &root);
+
+	if (err)
+		return err;
+	folder = file_open_root(&root, path, O_PATH | O_DIRECTORY, 0);
+	path_put(&root);
+	if (IS_ERR(folder))
+		return PTR_ERR(folder);
+	found->folder = folder;
+	return 0;
 }
 
 static struct mm_struct *lock_mm_of(u32 pid)
@@ -109,52 +153,102 @@ static void unlock_mm(struct mm_struct *mm)
 }
 
 /* Which of the two a record names, on overlayfs, depends on the kernel. */
-static bool has_inode(struct file *file, u64 number)
+bool perfnet_has_inode(struct file *file, u64 number)
 {
 	return file_inode(file)->i_ino == number ||
 	       d_inode(file_user_path(file)->dentry)->i_ino == number;
 }
 
+struct file *perfnet_open_mapped(u32 pid, u64 address)
+{
+	struct mm_struct *mm = lock_mm_of(pid);
+	struct file *file = ERR_PTR(-ESTALE);
+	struct vm_area_struct *vma;
+
+	if (IS_ERR(mm))
+		return ERR_CAST(mm);
+	vma = vma_lookup(mm, address);
+	if (vma && vma->vm_file && vma->vm_flags & VM_EXEC)
+		file = get_file(vma->vm_file);
+	unlock_mm(mm);
+	return file;
+}
+
+/* Takes over @file, which may be an error. */
+static int take_elf(struct file *file, struct perfnet_found *found)
+{
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	found->file = file;
+	return perfnet_file_build_id(file, &found->id);
+}
+
 static int find_mapped(const struct perfnet_hold *hold, struct perfnet_found *found,
 		       struct perfnet_request *req)
 {
-	struct mm_struct *mm = lock_mm_of(le32_to_cpu(hold->pid));
-	struct vm_area_struct *vma;
+	u32 pid = le32_to_cpu(hold->pid);
+	struct file *file = perfnet_open_mapped(pid, le64_to_cpu(hold->address));
 	int err;
 
-	if (IS_ERR(mm))
-		return PTR_ERR(mm);
-	vma = vma_lookup(mm, le64_to_cpu(hold->address));
-	if (vma && vma->vm_file && vma->vm_flags & VM_EXEC)
-		found->file = get_file(vma->vm_file);
-	unlock_mm(mm);
-
-	if (!found->file ||
-	    (!hold->build_id_size && !has_inode(found->file, le64_to_cpu(hold->inode))))
+	if (!IS_ERR(file) && !hold->build_id_size &&
+	    !perfnet_has_inode(file, le64_to_cpu(hold->inode))) {
+		fput(file);
 		return -ESTALE;
+	}
 
-	err = perfnet_file_build_id(found->file, &found->id);
+	err = take_elf(file, found);
 	if (err == -EREMOTE)
 		return perfnet_refuse(req, err, "it is on FUSE, which the module does not read");
 	if (err)
 		return err;
-	return hold->build_id_size && !perfnet_hold_names(hold, &found->id) ? -ESTALE : 0;
+	if (hold->build_id_size && !perfnet_hold_names(hold, &found->id))
+		return -ESTALE;
+
+	/* The process may have ended just now. */
+	return perfnet_keep_folder(pid, "/", found) ? perfnet_keep_folder(0, "/", found) : 0;
+}
+
+static int find_program(u32 pid, const char *path, struct perfnet_found *found)
+{
+	return perfnet_keep_folder(pid, "/", found) ?:
+	       take_elf(perfnet_open_in(&found->folder->f_path, path, 0), found);
 }
 
 /* Whatever is wrong, the answer is the same: it tells nothing about other files. */
 static int find_by_path(const struct perfnet_hold *hold, const char *path,
 			struct perfnet_found *found, struct perfnet_request *req)
 {
-	struct file *file = perfnet_open_regular(le32_to_cpu(hold->pid), path, 0);
-	int err = PTR_ERR_OR_ZERO(file);
+	int err = find_program(le32_to_cpu(hold->pid), path, found);
 
-	if (!err) {
-		found->file = file;
-		err = perfnet_file_build_id(file, &found->id);
-	}
 	if (err == -ENOMEM || (!err && perfnet_hold_names(hold, &found->id)))
 		return err;
 	return perfnet_refuse(req, -EACCES, "there is no ELF file with that build-id at that path");
+}
+
+static int check_debug_file(struct perfnet_found *program, struct file *candidate, const char *path)
+{
+	struct kstat stat;
+	int err = vfs_getattr(&candidate->f_path, &stat, STATX_INO | STATX_CTIME,
+			      AT_STATX_DONT_SYNC);
+
+	if (err)
+		return err;
+	perfnet_checksum_aim(&program->checksum, stat.dev, stat.ino, timespec64_to_ns(&stat.ctime));
+	return perfnet_check_debug_file(perfnet_read_file, program->file, candidate, path,
+					&program->checksum);
+}
+
+static int find_debug_file(const struct perfnet_hold *hold, const char *path,
+			   struct perfnet_found *program, struct perfnet_found *found,
+			   struct perfnet_request *req)
+{
+	struct file *file = hold->pid ? perfnet_open_regular(0, path, 0) :
+					perfnet_open_in(&program->folder->f_path, path, 0);
+	int err = take_elf(file, found) ?: check_debug_file(program, file, path);
+
+	if (!err || err == -ENOMEM || err == -EINPROGRESS)
+		return err;
+	return perfnet_refuse(req, -EACCES, "there is no debug file of that program at that path");
 }
 
 static size_t locate_vdso(struct mm_struct *mm, unsigned long *start)
@@ -211,60 +305,34 @@ static int find_vdso(u32 pid, struct perfnet_found *found)
 	       perfnet_elf_build_id(read_image, &found->image, &found->id);
 }
 
-/* /tmp is everyone's, and so is a bind mount: the file must be one that the process could read. */
-static bool is_own_file(const struct file *file, kuid_t owner)
+int perfnet_find(const struct perfnet_hold *hold, const char *path, struct perfnet_found *base,
+		 struct perfnet_found *found, struct perfnet_request *req)
 {
-	const struct inode *inode = file_inode(file);
+	u32 pid = le32_to_cpu(hold->pid);
 
-	if (inode->i_nlink > 1 || file->f_path.dentry == file->f_path.mnt->mnt_root)
-		return false;
-	return !uid_valid(owner) || uid_eq(inode->i_uid, owner) ||
-	       (uid_eq(inode->i_uid, GLOBAL_ROOT_UID) && inode->i_mode & 0004);
-}
-
-static int find_jit_map(u32 pid, struct perfnet_found *found, struct perfnet_request *req)
-{
-	struct task_struct *task = perfnet_find_task(pid);
-	kuid_t owner = INVALID_UID;
-	struct file *file;
-	pid_t inner = pid;
-	char path[32];
-
-	if (task) {
-		rcu_read_lock();
-		owner = __task_cred(task)->fsuid;
-		if (pid_alive(task))
-			inner = task_tgid_nr_ns(task, task_active_pid_ns(task));
-		rcu_read_unlock();
-		put_task_struct(task);
-	}
-
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", inner);
-	file = perfnet_open_regular(pid, path, O_NOFOLLOW);
-	if (file == ERR_PTR(-ESRCH) && inner == pid)
-		file = perfnet_open_regular(0, path, O_NOFOLLOW);
-	if (IS_ERR(file))
-		return PTR_ERR(file);
-
-	found->file = file;
-	if (!is_own_file(file, owner))
-		return perfnet_refuse(req, -EACCES, "%s is a link, a mount, or another user's",
-				      path);
-	return 0;
-}
-
-int perfnet_find(const struct perfnet_hold *hold, const char *path, struct perfnet_found *found,
-		 struct perfnet_request *req)
-{
 	switch (le32_to_cpu(hold->kind)) {
 	case PERFNET_HOLD_MAPPED:
 		return find_mapped(hold, found, req);
 	case PERFNET_HOLD_PATH:
 		return find_by_path(hold, path, found, req);
+	case PERFNET_HOLD_PROBED:
+		return find_program(0, path, found);
+	case PERFNET_HOLD_DEBUG:
+		if (!base || !base->folder || !base->file)
+			return perfnet_refuse(req, -EBADF, "no such program is held");
+		return find_debug_file(hold, path, base, found, req);
 	case PERFNET_HOLD_VDSO:
-		return find_vdso(le32_to_cpu(hold->pid), found);
+		return find_vdso(pid, found);
 	case PERFNET_HOLD_JIT:
-		return find_jit_map(le32_to_cpu(hold->pid), found, req);
+		return perfnet_find_jit_map(pid, found, req);
+	case PERFNET_HOLD_TMP:
+		return perfnet_find_tmp(pid, found);
+	case PERFNET_HOLD_JIT_IN:
+		if (!base || !base->folder || base->file)
+			return perfnet_refuse(req, -EBADF, "no such folder is held");
+		return perfnet_find_jit_map_in(base, found, req);
+	case PERFNET_HOLD_DUMP:
+		return perfnet_find_jitdump(hold, path, found, req);
 	default:
 		return perfnet_request_malformed(req);
 	}
@@ -274,5 +342,7 @@ void perfnet_found_release(struct perfnet_found *found)
 {
 	if (found->file)
 		fput(found->file);
+	if (found->folder)
+		fput(found->folder);
 	perfnet_buffer_free(&found->image);
 }

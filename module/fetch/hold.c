@@ -3,12 +3,24 @@
 
 #include "fetch/find.h"
 #include "fetch/hold.h"
+#include "fetch/jit.h"
 
-static bool is_same(const struct perfnet_found *a, const struct perfnet_found *b)
+/* A program in two roots is held twice, since each may have its debug file. */
+static bool is_same(const struct perfnet_found *held, const struct perfnet_found *new)
 {
-	if (a->file || b->file)
-		return a->file && b->file && file_inode(a->file) == file_inode(b->file);
-	return !memcmp(&a->id, &b->id, sizeof(a->id));
+	if (held->is_jitdump != new->is_jitdump ||
+	    (new->is_jitdump && held->process.pid != new->process.pid))
+		return false;
+	if (new->folder &&
+	    (!held->folder || !path_equal(&held->folder->f_path, &new->folder->f_path)))
+		return false;
+	if (held->file || new->file)
+		return held->file && new->file && file_inode(held->file) == file_inode(new->file);
+	if (held->folder)
+		return new->folder && held->process.pid == new->process.pid &&
+		       held->process.started == new->process.started;
+	return held->image.len == new->image.len &&
+	       !memcmp(held->image.data, new->image.data, new->image.len);
 }
 
 static void free_found(struct perfnet_found *found)
@@ -43,24 +55,38 @@ static int keep(struct perfnet_recording *rec, struct perfnet_found *found, u32 
 	return err;
 }
 
-static int describe(const struct perfnet_found *found, struct perfnet_held *held,
+struct description {
+	struct perfnet_held held;
+	struct perfnet_inode inode;
+};
+
+static int describe(const struct perfnet_found *found, struct description *to,
 		    struct perfnet_request *req)
 {
 	struct kstat stat = { .size = found->image.len };
 	int err = 0;
 
 	if (found->file)
-		err = vfs_getattr(&found->file->f_path, &stat, STATX_SIZE | STATX_MTIME,
+		err = vfs_getattr(&found->file->f_path, &stat, STATX_BASIC_STATS,
 				  AT_STATX_DONT_SYNC);
+	else if (found->folder)
+		stat.mtime = ns_to_timespec64(ktime_get_real_ns() - ktime_get_boottime_ns() +
+					      found->process.started);
 	if (err)
 		return err;
 	if (stat.size > PERFNET_MAX_FILE)
 		return perfnet_refuse(req, -EFBIG, "it is above the limit of 4 GiB for a file");
 
-	held->size = cpu_to_le64(stat.size);
-	held->changed = cpu_to_le64(timespec64_to_ns(&stat.mtime));
-	held->build_id_size = found->id.size;
-	memcpy(held->build_id, found->id.bytes, sizeof(held->build_id));
+	to->held.size = cpu_to_le64(stat.size);
+	to->held.changed = cpu_to_le64(timespec64_to_ns(&stat.mtime));
+	to->held.build_id_size = found->id.size;
+	memcpy(to->held.build_id, found->id.bytes, sizeof(to->held.build_id));
+	to->inode = (struct perfnet_inode) {
+		.device = cpu_to_le64(stat.dev),
+		.number = cpu_to_le64(stat.ino),
+		.ctime = cpu_to_le64(timespec64_to_ns(&stat.ctime)),
+		.clock_offset = cpu_to_le64(found->process.clock_offset),
+	};
 	return 0;
 }
 
@@ -73,7 +99,7 @@ static struct perfnet_found *held_as(struct perfnet_recording *rec, __le64 handl
 
 int perfnet_hold(struct perfnet_recording *rec, struct perfnet_request *req)
 {
-	struct perfnet_held held = {};
+	struct description reply = {};
 	struct perfnet_found *found;
 	struct perfnet_hold hold;
 	const char *path;
@@ -86,9 +112,9 @@ int perfnet_hold(struct perfnet_recording *rec, struct perfnet_request *req)
 
 	if (le32_to_cpu(hold.kind) == PERFNET_HOLD_AGAIN) {
 		found = held_as(rec, hold.address, req);
-		held.handle = hold.address;
-		err = PTR_ERR_OR_ZERO(found) ?: describe(found, &held, req);
-		perfnet_put(&req->out, &held, sizeof(held));
+		reply.held.handle = hold.address;
+		err = PTR_ERR_OR_ZERO(found) ?: describe(found, &reply, req);
+		perfnet_put(&req->out, &reply, sizeof(reply));
 		return err;
 	}
 
@@ -96,15 +122,16 @@ int perfnet_hold(struct perfnet_recording *rec, struct perfnet_request *req)
 	if (!found)
 		return -ENOMEM;
 
-	err = perfnet_find(&hold, path, found, req) ?: describe(found, &held, req);
+	err = perfnet_find(&hold, path, xa_load(&rec->holds, le64_to_cpu(hold.address)), found,
+			   req) ?: describe(found, &reply, req);
 	if (err) {
 		free_found(found);
 		return err;
 	}
 
 	err = keep(rec, found, &handle, req);
-	held.handle = cpu_to_le64(handle);
-	perfnet_put(&req->out, &held, sizeof(held));
+	reply.held.handle = cpu_to_le64(handle);
+	perfnet_put(&req->out, &reply, sizeof(reply));
 	return err;
 }
 
@@ -153,6 +180,8 @@ int perfnet_hold_read(struct perfnet_recording *rec, struct perfnet_request *req
 	found = held_as(rec, read.handle, req);
 	if (IS_ERR(found))
 		return PTR_ERR(found);
+	if (found->is_jitdump && !perfnet_found_is_jitdump(found))
+		return perfnet_refuse(req, -EACCES, "it is no jitdump of that process");
 
 	offset = found->file ? offset : min_t(u64, offset, found->image.len);
 	new = found->file ? perfnet_chunk_of_file(found->file, offset, len) :

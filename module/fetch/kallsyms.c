@@ -2,6 +2,7 @@
 #include <linux/jiffies.h>
 #include <linux/kallsyms.h>
 #include <linux/sched.h>
+#include <linux/sched/task.h>
 #include <linux/sizes.h>
 
 #include "fetch/kallsyms.h"
@@ -99,5 +100,20 @@ int perfnet_kallsyms_read(struct perfnet_request *req)
 	next = cpu_to_le64(address);
 	if (!req->out.error)
 		memcpy(req->out.data, &next, sizeof(next));
+	return 0;
+}
+
+int perfnet_kallsyms_look_up(struct perfnet_request *req)
+{
+	unsigned long address = perfnet_get_le64(&req->in);
+	struct symbol symbol;
+
+	if (perfnet_request_parsed(req))
+		return -EBADMSG;
+
+	if (!address)
+		perfnet_printf(&req->out, "%lx 1 init_task\n", (unsigned long)&init_task);
+	else if (look_up(address, &symbol) && str_has_prefix(symbol.name, "bpf_"))
+		perfnet_printf(&req->out, "%lx %lx %s\n", symbol.start, symbol.size, symbol.name);
 	return 0;
 }

@@ -15,5 +15,6 @@ unsigned long perfnet_kallsyms_find(const char *name, unsigned long near, unsign
 unsigned long perfnet_kernel_text(void);
 
 int perfnet_kallsyms_read(struct perfnet_request *req);
+int perfnet_kallsyms_look_up(struct perfnet_request *req);
 
 #endif

@@ -39,7 +39,7 @@ int perfnet_greeting_start(struct perfnet_greeting *greeting, struct perfnet_con
 	hello->flags = cpu_to_le16(key || perfnet_key_get(NULL) ? PERFNET_HELLO_KEYED : 0);
 	if (IS_ENABLED(CONFIG_CPU_BIG_ENDIAN))
 		hello->flags |= cpu_to_le16(PERFNET_HELLO_BIG_ENDIAN);
-	hello->caps = cpu_to_le32(PERFNET_CAP_SPLICE | PERFNET_CAP_MARKERS |
+	hello->caps = cpu_to_le32(PERFNET_CAP_SPLICE | PERFNET_CAP_MARKERS | PERFNET_CAP_NAMES |
 				  (IS_ENABLED(CONFIG_TRACEPOINTS) ? PERFNET_CAP_FOLLOW : 0));
 	export_uuid(hello->boot_id, &boot_id);
 	if (resume)

@@ -124,6 +124,8 @@ static int dispatch(struct perfnet_session *session, struct perfnet_request *req
 		return perfnet_meta_list(req);
 	case PERFNET_KALLSYMS:
 		return perfnet_kallsyms_read(req);
+	case PERFNET_KSYMBOL:
+		return perfnet_kallsyms_look_up(req);
 	case PERFNET_BEGIN:
 		return begin(session, req);
 	case PERFNET_RESUME:

@@ -89,7 +89,7 @@ static void look_around(struct perfnet_session *session)
 
 	/* The last recording's may be left. */
 	perfnet_take_news(&session->waker, PERFNET_NEWS_RINGS);
-	perfnet_take_news(&session->waker, PERFNET_NEWS_EXEC);
+	perfnet_take_news(&session->waker, PERFNET_NEWS_BELL);
 	perfnet_take_news(&session->waker, PERFNET_NEWS_HOTPLUG);
 }
 
@@ -163,6 +163,8 @@ static int stalled(struct perfnet_conn *conn)
 	doze(session, LOCAL_NEWS, jiffies + HZ);
 	perfnet_take_news(&session->waker, PERFNET_NEWS_SOCKET);
 	look_around(session);
+	if (session->recording)
+		perfnet_pace_hear_bells(session->recording);
 	ret = receive(session, true);
 	if (ret > 0)
 		perfnet_wake(&session->waker, PERFNET_NEWS_SOCKET);
@@ -262,6 +264,7 @@ static void link_lost(struct perfnet_session *session, int err)
 			perfnet_log_quietly("lost the link to %pISpc (%pe)", &session->peer,
 					    ERR_PTR(err));
 		session->expires = jiffies + msecs_to_jiffies(session->recording->resume_ms);
+		perfnet_pace_mute(session->recording);
 		WRITE_ONCE(session->cut, true);
 	}
 }

@@ -5,7 +5,8 @@
 #define FOLLOW_FLAGS	(PERFNET_FOLLOW_THREADS | PERFNET_FOLLOW_CHILDREN)
 #define OPEN_FLAGS	(PERFNET_OPEN_FOLLOW | PERFNET_OPEN_MARKER | PERFNET_OPEN_PARTIAL | \
 			 PERFNET_OPEN_ONE_ID)
-#define WALK_FLAGS	(PERFNET_WALK_TIMED | PERFNET_WALK_NO_MAPS | PERFNET_WALK_DATA_MAPS)
+#define WALK_FLAGS	(PERFNET_WALK_TIMED | PERFNET_WALK_NO_MAPS | PERFNET_WALK_DATA_MAPS | \
+			 PERFNET_WALK_TAGS)
 #define PROBE_FLAGS	(PERFNET_PROBE_USER | PERFNET_PROBE_RETURN)
 
 #define HIGHEST_PID	(4 << 20)
@@ -149,6 +150,9 @@ int perfnet_get_hold(struct perfnet_request *req, struct perfnet_hold *hold, con
 	*path = perfnet_get_text(&req->in);
 	if (memcmp(hold->reserved, zeros, sizeof(hold->reserved)) != 0)
 		return perfnet_request_malformed(req);
+	if (le32_to_cpu(hold->kind) == PERFNET_HOLD_PROBED &&
+	    perfnet_request_require(req, PERFNET_GRANT_PROBES))
+		return -EPERM;
 	return perfnet_request_parsed(req);
 }
 

@@ -3,6 +3,7 @@
 
 #define PMUS	"sys/bus/event_source/devices"
 #define CPUS	"sys/devices/system/cpu"
+#define NODES	"sys/devices/system/node"
 
 /* Leaves only: sysfs has links that lead from any folder to any device. */
 static const char *const readable[] = {
@@ -14,7 +15,12 @@ static const char *const readable[] = {
 	CPUS "/possible",
 	CPUS "/present",
 	CPUS "/cpu*/topology/*",
+	CPUS "/cpu*/cache/index*/*",
 	CPUS "/cpu*/regs/identification/midr_el1",
+	NODES "/online",
+	NODES "/node*/cpulist",
+	NODES "/node*/meminfo",
+	"sys/devices/system/memory/block_size_bytes",
 	PMUS "/*/type",
 	PMUS "/*/cpus",
 	PMUS "/*/cpumask",
@@ -30,6 +36,7 @@ static const char *const readable[] = {
 };
 
 static const char *const listable[] = {
+	NODES "/node*",
 	PMUS,
 	PMUS "/*",
 	PMUS "/*/caps",

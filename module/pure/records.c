@@ -2,6 +2,7 @@
 #include "pure/records.h"
 
 #define LONGEST_NAME	4088	/* as the kernel's: PATH_MAX less its padding */
+#define GOLDEN_RATIO	0x9e3779b97f4a7c15ULL
 
 void perfnet_put_record(struct perfnet_buffer *out, const void *record, size_t len,
 			const char *name)
@@ -20,6 +21,15 @@ void perfnet_put_record(struct perfnet_buffer *out, const void *record, size_t l
 		memcpy(to + len, name, name_len);
 	}
 	out->len += size;
+}
+
+void perfnet_tag_id(struct perfnet_build_id *id, u64 device, u64 inode)
+{
+	u64 hash = (device * GOLDEN_RATIO + inode) * GOLDEN_RATIO;
+	size_t i;
+
+	for (i = 0; i < sizeof(id->reserved); i++)
+		id->reserved[i] = (u8)(hash >> (56 - 8 * i));
 }
 
 void perfnet_put_task(struct perfnet_buffer *out, u32 pid, u32 tid, u32 ppid, u64 time,

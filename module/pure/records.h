@@ -41,6 +41,9 @@ struct perfnet_mmap2_record {	/* then the name */
 void perfnet_put_record(struct perfnet_buffer *out, const void *record, size_t len,
 			const char *name);
 
+/* For PERFNET_WALK_TAGS. */
+void perfnet_tag_id(struct perfnet_build_id *id, u64 device, u64 inode);
+
 void perfnet_put_task(struct perfnet_buffer *out, u32 pid, u32 tid, u32 ppid, u64 time,
 		      const char *comm);
 

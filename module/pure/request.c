@@ -33,6 +33,7 @@ static const struct {
 	[PERFNET_READ]		 = { WHEN_RECORDING, 0 },
 	[PERFNET_RELEASE]	 = { WHEN_RECORDING, 0 },
 	[PERFNET_SNAPSHOT]	 = { WHEN_RECORDING, 0 },
+	[PERFNET_KSYMBOL]	 = { WHEN_RECORDING, 0 },
 	[PERFNET_SPAWN]		 = { WHEN_RECORDING, PERFNET_GRANT_EXEC },
 	[PERFNET_EXEC]		 = { WHEN_RECORDING, PERFNET_GRANT_EXEC },
 	[PERFNET_SIGNAL]	 = { WHEN_RECORDING, PERFNET_GRANT_EXEC },
@@ -84,22 +85,29 @@ u32 perfnet_request_needs(u16 type)
 	return perfnet_request_known(type) ? rules[type].grant : 0;
 }
 
-int perfnet_request_admit(struct perfnet_request *req, enum perfnet_phase phase, u32 grant)
+int perfnet_request_require(struct perfnet_request *req, u32 grant)
 {
-	u32 missing;
+	u32 missing = grant & ~req->grant;
 
-	if (!perfnet_request_known(req->type))
-		return perfnet_refuse(req, -EOPNOTSUPP,
-				      "the target does not know request %u; update its perfnet",
-				      req->type);
-
-	missing = perfnet_request_needs(req->type) & ~grant;
 	if (missing & PERFNET_GRANT_EXEC)
 		return perfnet_refuse(req, -EPERM,
 				      "running a command needs the key and allow_exec=1 at insmod");
 	if (missing)
 		return perfnet_refuse(req, -EPERM,
 				      "probes need a key: use keyfile= on the target, and --keyfile");
+	return 0;
+}
+
+int perfnet_request_admit(struct perfnet_request *req, enum perfnet_phase phase, u32 grant)
+{
+	if (!perfnet_request_known(req->type))
+		return perfnet_refuse(req, -EOPNOTSUPP,
+				      "the target does not know request %u; update its perfnet",
+				      req->type);
+
+	req->grant = grant;
+	if (perfnet_request_require(req, perfnet_request_needs(req->type)))
+		return -EPERM;
 
 	if (!(rules[req->type].phases & (1 << phase)))
 		return perfnet_refuse(req, -ESTALE, "the target has no such recording");

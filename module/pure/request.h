@@ -10,6 +10,7 @@
 
 struct perfnet_request {
 	u16 type;
+	u32 grant;		/* the host's, once the request is admitted */
 	struct perfnet_reader in;
 	struct perfnet_buffer out;
 	char why[PERFNET_WHY_SIZE];	/* the sentence that goes with an error */
@@ -34,6 +35,9 @@ int perfnet_request_malformed(struct perfnet_request *req);
 bool perfnet_request_known(u16 type);
 u32 perfnet_request_needs(u16 type);	/* PERFNET_GRANT_* */
 int perfnet_request_admit(struct perfnet_request *req, enum perfnet_phase phase, u32 grant);
+
+/* Refuses @req unless its host has all of @grant. */
+int perfnet_request_require(struct perfnet_request *req, u32 grant);
 
 /* Turns ->out into the payload of an ERROR frame. */
 void perfnet_request_set_error(struct perfnet_request *req, int err);

@@ -16,4 +16,8 @@
 #define PERFNET_MIN_SILENCE_MS		(2 * PERFNET_HEARTBEAT_MS)
 #define PERFNET_MAX_SILENCE_MS		3600000
 
+/* Clocks that were read further apart than this are read again. */
+#define PERFNET_CLOCK_GAP_NS		10000
+#define PERFNET_CLOCK_TRIES		5
+
 #endif

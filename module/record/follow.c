@@ -4,6 +4,7 @@
 #include <linux/vmalloc.h>
 
 #include "pure/payload.h"
+#include "record/hook.h"
 #include "record/recording.h"
 
 struct perfnet_follow_set {

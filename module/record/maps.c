@@ -127,20 +127,23 @@ static void note_vma(struct perfnet_walk_files *files, struct map *map, struct v
 		strscpy(map->name, perfnet_vma_name(vma), sizeof(map->name));
 }
 
-static int put_map(struct perfnet_walk_files *files, struct map *map, struct perfnet_buffer *out)
+static int put_map(struct perfnet_walk_files *files, struct map *map, u32 flags,
+		   struct perfnet_buffer *out)
 {
 	struct known_file *known = map->file ? learn(files, map->file) : map->known;
 	struct perfnet_mmap2_record *record = &map->record;
+	const struct inode *inode;
 
 	if (IS_ERR(known))
 		return PTR_ERR(known);
 
+	inode = known ? file_inode(known->file) : NULL;
 	if (known && known->id.size) {
 		record->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
 		record->id = known->id;
+		if (flags & PERFNET_WALK_TAGS)
+			perfnet_tag_id(&record->id, inode->i_sb->s_dev, inode->i_ino);
 	} else if (known) {
-		const struct inode *inode = file_inode(known->file);
-
 		record->major = MAJOR(inode->i_sb->s_dev);
 		record->minor = MINOR(inode->i_sb->s_dev);
 		record->inode = inode->i_ino;
@@ -171,7 +174,7 @@ static int collect(struct perfnet_walk_files *files, struct mm_struct *mm, pid_t
 	return !vma;
 }
 
-int perfnet_walk_maps(struct perfnet_recording *rec, struct mm_struct *mm, pid_t pid, bool data,
+int perfnet_walk_maps(struct perfnet_recording *rec, struct mm_struct *mm, pid_t pid, u32 flags,
 		      u64 *address, struct perfnet_buffer *out)
 {
 	struct perfnet_walk_files *files = rec->walk_files;
@@ -186,10 +189,10 @@ int perfnet_walk_maps(struct perfnet_recording *rec, struct mm_struct *mm, pid_t
 	if (files->count >= MOST_FILES)
 		forget_files(files);
 
-	ret = collect(files, mm, pid, data, address, &count);
+	ret = collect(files, mm, pid, flags & PERFNET_WALK_DATA_MAPS, address, &count);
 	for (i = 0; i < count; i++) {
 		if (ret >= 0)
-			ret = put_map(files, &files->maps[i], out) ?: ret;
+			ret = put_map(files, &files->maps[i], flags, out) ?: ret;
 		if (files->maps[i].file)
 			fput(files->maps[i].file);
 	}

@@ -1,26 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/binfmts.h>
-
+#include "record/bell.h"
 #include "record/recording.h"
 
 #define FLUSH_TIME	HZ
 
 /* Soon enough for the host to have a short-lived program's files held. */
-#define EXEC_DELAY	(HZ / 20)
+#define BELL_DELAY	(HZ / 20)
 
 /* Bounds our own traffic when events fire on it: 50 passes a second, after a burst. */
 #define POLL_TIME	DIV_ROUND_UP(HZ, 50)
 #define BURST		32UL
 
 #define HURRY_TIME	HZ
-
-static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
-{
-	struct perfnet_recording *rec = data;
-
-	if (!atomic_read(&rec->pace.exec_seen) && !atomic_xchg(&rec->pace.exec_seen, 1))
-		perfnet_wake(rec->waker, PERFNET_NEWS_EXEC);
-}
 
 void perfnet_pace_init(struct perfnet_recording *rec, u32 flags)
 {
@@ -31,14 +22,45 @@ void perfnet_pace_init(struct perfnet_recording *rec, u32 flags)
 	pace->tokens = BURST;
 	pace->refilled = jiffies;
 
-	/* Without it, the flush timer does the same a little later. */
-	if (flags & PERFNET_BEGIN_EXEC_FLUSH)
-		perfnet_hook_attach(&pace->on_exec, "sched_process_exec", on_exec, rec);
+	INIT_LIST_HEAD(&pace->bells);
+	pace->wants_bells = flags & PERFNET_BEGIN_EXEC_FLUSH;
+	perfnet_pace_replug(rec);
+}
+
+void perfnet_pace_replug(struct perfnet_recording *rec)
+{
+	if (rec->pace.wants_bells)
+		perfnet_bells_open(&rec->pace.bells, rec->waker, rec->pace.muted);
 }
 
 void perfnet_pace_exit(struct perfnet_recording *rec)
 {
-	perfnet_hook_detach(&rec->pace.on_exec);
+	perfnet_bells_close(&rec->pace.bells);
+}
+
+static void set_muted(struct perfnet_pace *pace, bool muted)
+{
+	if (pace->muted != muted)
+		perfnet_bells_mute(&pace->bells, muted);
+	pace->muted = muted;
+}
+
+void perfnet_pace_mute(struct perfnet_recording *rec)
+{
+	set_muted(&rec->pace, true);
+}
+
+void perfnet_pace_hear_bells(struct perfnet_recording *rec)
+{
+	if (perfnet_take_news(rec->waker, PERFNET_NEWS_BELL)) {
+		set_muted(&rec->pace, true);
+		rec->pace.due = perfnet_sooner(rec->pace.due, jiffies + BELL_DELAY);
+	}
+}
+
+void perfnet_pace_passing(struct perfnet_recording *rec)
+{
+	set_muted(&rec->pace, false);
 }
 
 static bool take_token(struct perfnet_pace *pace)
@@ -79,9 +101,7 @@ bool perfnet_pace_due(struct perfnet_recording *rec)
 		hurry(pace);
 	rec->stream.pressed = false;
 
-	if (perfnet_take_news(rec->waker, PERFNET_NEWS_EXEC))
-		pace->due = perfnet_sooner(pace->due, jiffies + EXEC_DELAY);
-
+	perfnet_pace_hear_bells(rec);
 	if (perfnet_take_news(rec->waker, PERFNET_NEWS_RINGS)) {
 		if (!pace->polling) {
 			if (pace->no_delay && !take_token(pace))
@@ -103,6 +123,8 @@ void perfnet_pace_passed(struct perfnet_recording *rec, bool fresh)
 	pace->hurried &= time_before(jiffies, pace->calm);
 	if (pace->hurried)
 		pace->due = jiffies + 1;
+	if (pace->muted)
+		pace->due = perfnet_sooner(pace->due, jiffies + BELL_DELAY);
 	if (pace->polling && !fresh)
 		set_polling(rec, false);
 }

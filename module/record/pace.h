@@ -3,9 +3,7 @@
 #ifndef PERFNET_RECORD_PACE_H
 #define PERFNET_RECORD_PACE_H
 
-#include <linux/atomic.h>
-
-#include "record/hook.h"
+#include <linux/types.h>
 
 struct perfnet_recording;
 
@@ -16,8 +14,9 @@ struct perfnet_pace {
 	bool hurried;
 	unsigned long calm;
 
-	struct perfnet_hook on_exec;
-	atomic_t exec_seen;
+	struct list_head bells;
+	bool wants_bells;
+	bool muted;
 
 	/* With no delay, each event gets a pass while tokens last; then the rings are polled. */
 	bool no_delay;
@@ -27,8 +26,14 @@ struct perfnet_pace {
 };
 
 void perfnet_pace_init(struct perfnet_recording *rec, u32 flags);
+void perfnet_pace_replug(struct perfnet_recording *rec);
 void perfnet_pace_exit(struct perfnet_recording *rec);
 bool perfnet_pace_due(struct perfnet_recording *rec);
+
+/* A bell that rings costs the task an interrupt, so bells are muted until the next pass. */
+void perfnet_pace_hear_bells(struct perfnet_recording *rec);
+void perfnet_pace_mute(struct perfnet_recording *rec);
+void perfnet_pace_passing(struct perfnet_recording *rec);
 void perfnet_pace_passed(struct perfnet_recording *rec, bool fresh);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "fetch/hold.h"
 #include "fetch/modules.h"
+#include "pure/timeout.h"
 #include "record/command.h"
 #include "record/probe.h"
 #include "record/recording.h"
@@ -99,11 +100,13 @@ struct perfnet_recording *perfnet_recording_new(const struct perfnet_begin *begi
 	INIT_LIST_HEAD(&rec->probes);
 	perfnet_modules_get();
 	rec->began = ktime_get_ns();
-	perfnet_pace_init(rec, le32_to_cpu(begin->flags));
 
 	mutex_lock(&recordings_lock);
 	list_add(&rec->node, &recordings);
 	mutex_unlock(&recordings_lock);
+
+	/* Only now, so that a CPU which comes up meanwhile is not missed. */
+	perfnet_pace_init(rec, le32_to_cpu(begin->flags));
 	return rec;
 }
 
@@ -146,8 +149,10 @@ void perfnet_recording_tend(struct perfnet_recording *rec, bool ending)
 		rec->ending = true;
 		perfnet_recording_stop(rec);
 	}
-	if (perfnet_take_news(rec->waker, PERFNET_NEWS_HOTPLUG) && !rec->stopped)
+	if (perfnet_take_news(rec->waker, PERFNET_NEWS_HOTPLUG) && !rec->stopped) {
 		perfnet_events_replug(rec);
+		perfnet_pace_replug(rec);
+	}
 }
 
 static int report_state(struct perfnet_recording *rec, struct perfnet_conn *conn)
@@ -173,7 +178,7 @@ static int pass(struct perfnet_recording *rec, struct perfnet_conn *conn, bool a
 	bool fresh;
 	int err;
 
-	atomic_xchg(&rec->pace.exec_seen, 0);
+	perfnet_pace_passing(rec);
 	fresh = perfnet_stream_look(&rec->stream);
 
 	/* After the heads: the host hears of a module before it gets samples in it. */
@@ -230,12 +235,19 @@ int perfnet_recording_resume(struct perfnet_recording *rec, struct perfnet_reade
 
 int perfnet_recording_clock(struct perfnet_recording *rec, struct perfnet_request *req)
 {
-	const struct perfnet_clock clock = {
-		.time = cpu_to_le64(rec->clock()),
-		.wall = cpu_to_le64(ktime_get_real_ns()),
-	};
+	u64 time, wall, before, after;
+	int tries = PERFNET_CLOCK_TRIES;
 
-	perfnet_put(&req->out, &clock, sizeof(clock));
+	do {
+		before = ktime_get_ns();
+		time = rec->clock();
+		wall = ktime_get_real_ns();
+		after = ktime_get_ns();
+	} while (after - before > PERFNET_CLOCK_GAP_NS && --tries);
+
+	perfnet_put_le64(&req->out, time);
+	perfnet_put_le64(&req->out, wall);
+	perfnet_put_le64(&req->out, before + (after - before) / 2);
 	return perfnet_request_parsed(req);
 }
 

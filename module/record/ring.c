@@ -40,18 +40,19 @@ static int open_owner(struct perfnet_ring *ring, const struct perfnet_ring_setup
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof(attr),
 		.config = PERF_COUNT_SW_DUMMY,
-		.disabled = 1,
+		.disabled = !setup->is_bell,
+		.mmap = setup->is_bell,
 		.write_backward = perfnet_ring_is_backward(ring->number),
 		.use_clockid = setup->use_clockid,
 		.clockid = setup->clockid,
 		.watermark = 1,
-		.wakeup_watermark = watermark(ring),
+		.wakeup_watermark = setup->is_bell ? 1 : watermark(ring),
 	};
 	int cpu = ring->number % PERFNET_MAX_CPUS;
 	struct file *file = perfnet_perf_open(&attr, -1, cpu, NULL, NULL);
 
 	/* On a CPU that is offline, only a task's event opens. Any task will do. */
-	if (file == ERR_PTR(-ENODEV))
+	if (file == ERR_PTR(-ENODEV) && !setup->is_bell)
 		file = perfnet_perf_open(&attr, 0, cpu, NULL, NULL);
 	if (IS_ERR(file))
 		return PTR_ERR(file);
@@ -80,10 +81,10 @@ static int take_pages(struct perfnet_ring *ring)
 	return 0;
 }
 
-static int map(struct perfnet_ring *ring)
+static int map(struct perfnet_ring *ring, bool overwrite)
 {
 	/* A read-only mapping is how perf is told to overwrite. */
-	int prot = PROT_READ | (perfnet_ring_is_backward(ring->number) ? 0 : PROT_WRITE);
+	int prot = PROT_READ | (overwrite ? 0 : PROT_WRITE);
 	unsigned long address;
 	int err;
 
@@ -125,7 +126,8 @@ struct perfnet_ring *perfnet_ring_new(u32 number, const struct perfnet_ring_setu
 
 	ring->number = number;
 	ring->span.size = (u64)setup->pages * PAGE_SIZE;
-	err = charge(setup->pages, req) ?: open_owner(ring, setup) ?: map(ring);
+	err = charge(setup->pages, req) ?: open_owner(ring, setup) ?:
+	      map(ring, setup->is_bell || perfnet_ring_is_backward(number));
 	if (err) {
 		perfnet_ring_free(ring);
 		return ERR_PTR(err);
@@ -133,7 +135,8 @@ struct perfnet_ring *perfnet_ring_new(u32 number, const struct perfnet_ring_setu
 
 	if (!perfnet_ring_is_backward(number))
 		perfnet_watch_start(&ring->watch, &perfnet_perf_event(ring->owner)->waitq,
-				    setup->waker, PERFNET_NEWS_RINGS);
+				    setup->waker,
+				    setup->is_bell ? PERFNET_NEWS_BELL : PERFNET_NEWS_RINGS);
 	return ring;
 }
 
@@ -200,7 +203,7 @@ int perfnet_ring_send(struct perfnet_ring *ring, struct perfnet_conn *conn)
 	return err;
 }
 
-static void set_paused(struct perfnet_ring *ring, bool paused)
+void perfnet_ring_set_paused(struct perfnet_ring *ring, bool paused)
 {
 	perfnet_perf_ioctl(ring->owner, PERF_EVENT_IOC_PAUSE_OUTPUT, paused);
 	ring->paused = paused;
@@ -217,13 +220,8 @@ int perfnet_ring_ack(struct perfnet_ring *ring, u64 pos)
 		/* D, which pairs with A. */
 		smp_store_release(&ring->control->data_tail, pos);
 	else if (ring->paused && pos == ring->span.head)
-		set_paused(ring, false);
+		perfnet_ring_set_paused(ring, false);
 	return 0;
-}
-
-void perfnet_ring_pause(struct perfnet_ring *ring)
-{
-	set_paused(ring, true);
 }
 
 static u16 record_size(const struct perfnet_ring *ring, u64 offset)
@@ -255,5 +253,5 @@ void perfnet_ring_capture(struct perfnet_ring *ring)
 	ring->bias = head - ring->span.head;
 	ring->span.head += whole;
 	if (!whole)
-		set_paused(ring, false);
+		perfnet_ring_set_paused(ring, false);
 }

@@ -22,6 +22,7 @@
 
 struct perfnet_ring_setup {
 	u32 pages;
+	bool is_bell;
 	bool use_clockid;
 	clockid_t clockid;
 	struct perfnet_waker *waker;
@@ -32,7 +33,8 @@ struct perfnet_ring {
 	u32 number;
 	struct perfnet_span span;
 
-	struct file *owner;		/* a dummy event that is never enabled */
+	struct file *owner;		/* a dummy event; only a bell's is enabled */
+	unsigned int epoch;		/* of a bell's CPU, when it was opened */
 	unsigned long address;		/* in the loader's address space */
 	struct perfnet_watch watch;
 	struct perf_event_mmap_page *control;
@@ -64,7 +66,7 @@ int perfnet_ring_send(struct perfnet_ring *ring, struct perfnet_conn *conn);
 int perfnet_ring_ack(struct perfnet_ring *ring, u64 pos);
 
 /* A snapshot: pause, wait for an RCU grace period, then capture. */
-void perfnet_ring_pause(struct perfnet_ring *ring);
+void perfnet_ring_set_paused(struct perfnet_ring *ring, bool paused);
 void perfnet_ring_capture(struct perfnet_ring *ring);
 
 #endif

@@ -157,7 +157,7 @@ int perfnet_stream_snapshot(struct perfnet_stream *stream, struct perfnet_reques
 	}
 	for_each_ring(ring, stream) {
 		if (perfnet_ring_is_backward(ring->number))
-			perfnet_ring_pause(ring);
+			perfnet_ring_set_paused(ring, true);
 	}
 
 	/* perf writes a record inside an RCU read-side section. */

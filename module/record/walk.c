@@ -102,8 +102,7 @@ static int visit(struct walk *walk, struct task_struct *task)
 	mm = perfnet_process_mm(task);
 	if (!mm)
 		return 1;
-	ret = perfnet_walk_maps(walk->rec, mm, task->tgid, walk->flags & PERFNET_WALK_DATA_MAPS,
-				&walk->address, walk->out);
+	ret = perfnet_walk_maps(walk->rec, mm, task->tgid, walk->flags, &walk->address, walk->out);
 	mmput_async(mm);
 
 	if (ret < 0 && fatal_signal_pending(current)) {

@@ -16,7 +16,7 @@ int perfnet_walk(struct perfnet_recording *rec, struct perfnet_request *req);
  * maps.c. Appends MMAP2 records from *@address on, and moves it. Returns 1 at
  * the end of the address space, and 0 when there is more.
  */
-int perfnet_walk_maps(struct perfnet_recording *rec, struct mm_struct *mm, pid_t pid, bool data,
+int perfnet_walk_maps(struct perfnet_recording *rec, struct mm_struct *mm, pid_t pid, u32 flags,
 		      u64 *address, struct perfnet_buffer *out);
 
 /* Lets go of the files that the walk has met. */

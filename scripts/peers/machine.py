@@ -46,10 +46,11 @@ def tiny_program(build_id: bytes) -> bytes:
     """An ELF file with one segment, which holds the build-id if any, and no names of sections."""
     note = BUILD_ID_NOTE + build_id if build_id else b""
     header = struct.pack("<4s3B9xHHI8xQQ4x6H", b"\x7fELF", 2, 1, 1, 3, 62, 1, 64, 120, 64, 56, 1,
-                         64, 2, 1)
-    segment = struct.pack("<I4xQ16xQ8xQ", 4, 248, len(note), 4)
+                         64, 3, 1)
+    segment = struct.pack("<I4xQ16xQ8xQ", 4, 312, len(note), 4)
     names = struct.pack("<4xI16xQQ8xQ8x", 3, 120, 1, 1)
-    return header + segment + bytes(64) + names + note
+    notes = struct.pack("<4xI16xQQ8xQ8x", 7, 312, len(note), 4)
+    return header + segment + bytes(64) + names + notes + note
 
 
 @functools.cache

@@ -53,6 +53,7 @@ class Target:
         self.asked: list[Type] = []
         # The text of END, once that has come.
         self.verdict: str | None = None
+        self.bytes_read = 0
         self.sent = [0] * machine.CPUS
         self._acked = [0] * machine.CPUS
         self._ring_size = 0
@@ -224,6 +225,7 @@ class Target:
             case Type.READ:
                 handle, offset, size = wire.READ.unpack(payload)
                 content = self.program.content if handle == PROGRAM else machine.vdso()
+                self.bytes_read += size * (handle == PROGRAM)
                 return content[offset:offset + size]
             case Type.MODULES | Type.ENABLE | Type.RUNNING | Type.RELEASE:
                 pass

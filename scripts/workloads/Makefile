@@ -18,11 +18,14 @@ $(BUILD)/workloads/%: scripts/workloads/%.c $(WORKLOAD_DEPS)
 $(SPIN_VARIANTS): scripts/workloads/spin.c $(WORKLOAD_DEPS)
 	$(build_workload)
 
+$(BUILD)/workloads/clocks_32: scripts/workloads/clocks.c $(WORKLOAD_DEPS)
+	$(build_workload)
+
 $(BUILD)/workloads/spin_other: workload_link += -DSPIN_LOOP=other_loop
 # The default compiler's multilib package cannot be installed beside the cross compiler.
-$(BUILD)/workloads/spin_32: override CC = gcc-12
-$(BUILD)/workloads/spin_32: workload_link += -m32 -DSPIN_LOOP=loop_32 \
-	-idirafter /usr/include/x86_64-linux-gnu
+$(BUILD)/workloads/%_32: override CC = gcc-12
+$(BUILD)/workloads/%_32: workload_link += -m32 -idirafter /usr/include/x86_64-linux-gnu
+$(BUILD)/workloads/spin_32: workload_link += -DSPIN_LOOP=loop_32
 $(BUILD)/workloads/spin_no_id: workload_link += -Wl,--build-id=none -DSPIN_LOOP=no_id_loop
 $(BUILD)/workloads/spin_stripped: workload_link += -s -DSPIN_LOOP=stripped_loop
 $(BUILD)/workloads/clocks: workload_link =
@@ -40,5 +43,5 @@ $(BUILD)/workloads-aarch64/sorter: workload_link += -fomit-frame-pointer
 $(BUILD)/workloads-aarch64/spin: workload_link += -mno-omit-leaf-frame-pointer
 
 .PHONY: workloads workloads-aarch64
-workloads: $(WORKLOADS) $(SPIN_VARIANTS)
+workloads: $(WORKLOADS) $(SPIN_VARIANTS) $(BUILD)/workloads/clocks_32
 workloads-aarch64: $(ARM_WORKLOADS)

@@ -3,16 +3,18 @@
  * Usage: clocks MILLISECONDS
  * Writes its vDSO to stdout, then spends that much CPU time calling into it.
  */
-#include <elf.h>
+#include <link.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 
 #include "burn.h"
 #include "must.h"
 
+#define Elf_Native_Ehdr ElfW(Ehdr)
+
 static void write_vdso(void)
 {
-	const Elf64_Ehdr *elf = (void *)getauxval(AT_SYSINFO_EHDR);
+	const Elf_Native_Ehdr *elf = (void *)getauxval(AT_SYSINFO_EHDR);
 
 	must(fwrite(elf, elf->e_shoff + elf->e_shnum * elf->e_shentsize, 1, stdout), "write");
 }

@@ -43,3 +43,7 @@ def notes() -> Iterator[bytes]:
     yield (struct.pack("<4sB11xH10xI12xH6x", b"\x7fELF", 1, 2, 52, 1)
            + struct.pack("<II8xI8xI", 4, 84, len(note), 4) + note + b"\0")
     yield machine.vdso()
+    names, link = b"\0.gnu_debuglink\0", b"debug\0\0\0crc!"
+    yield (struct.pack("<4sB11xH22xQ12xHH", b"\x7fELF", 2, 2, 64, 3, 1) + bytes(64)
+           + struct.pack("<24xQQ24x", 256, len(names))
+           + struct.pack("<I20xQQ24x", 1, 256 + len(names), len(link)) + names + link + b"\0")

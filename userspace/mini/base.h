@@ -16,12 +16,17 @@
 #define NS_PER_S	1000000000ULL
 #define NEVER		UINT64_MAX
 
+static inline u64 ns_of(struct timespec time)
+{
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
 static inline u64 clock_ns(clockid_t clock)
 {
 	struct timespec now = {};
 
 	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
+	return ns_of(now);
 }
 
 /* All deadlines are on this clock. */

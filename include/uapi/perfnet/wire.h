@@ -56,6 +56,8 @@
 #define PERFNET_CAP_SPLICE		(1 << 0)	/* sends without copying */
 #define PERFNET_CAP_FOLLOW		(1 << 1)	/* PERFNET_OPEN_FOLLOW works */
 #define PERFNET_CAP_MARKERS		(1 << 2)	/* PERFNET_OPEN_MARKER works */
+/* KSYMBOL, WALK_TAGS, the holds from DUMP on, and metadata of caches and memory nodes. */
+#define PERFNET_CAP_NAMES		(1 << 3)
 
 struct perfnet_hello {
 	__u8	magic[8];
@@ -126,7 +128,7 @@ enum perfnet_type {
 
 	/* Requests within a recording. */
 	PERFNET_RESUME		= 16,	/* position[] of all that is written -> */
-	PERFNET_CLOCK		= 17,	/* -> clock */
+	PERFNET_CLOCK		= 17,	/* -> clock, value CLOCK_MONOTONIC if CAP_NAMES */
 	PERFNET_MODULES		= 18,	/* -> module[] */
 	PERFNET_MODULE_SYMBOLS	= 19,	/* value serial -> symbol lines */
 	PERFNET_FOLLOW		= 20,	/* follow, __le32 pid[] -> */
@@ -137,7 +139,7 @@ enum perfnet_type {
 	PERFNET_FLUSH		= 25,	/* -> ; after one more pass over the rings */
 	PERFNET_STOP		= 26,	/* -> ; after the last ring byte */
 	PERFNET_COUNTS		= 27,	/* range -> count[] */
-	PERFNET_HOLD		= 28,	/* hold, text path -> held */
+	PERFNET_HOLD		= 28,	/* hold, text path -> held, inode if CAP_NAMES */
 	PERFNET_READ		= 29,	/* read -> a FILE frame in place of REPLY */
 	PERFNET_RELEASE		= 30,	/* value handle -> */
 	PERFNET_SPAWN		= 31,	/* texts argv -> value pid; waits before exec */
@@ -147,6 +149,7 @@ enum perfnet_type {
 	PERFNET_PROBE		= 35,	/* probe, text name, text place -> text group */
 	PERFNET_IDENTIFY	= 36,	/* text path of an ELF file -> bytes build-id */
 	PERFNET_SNAPSHOT	= 37,	/* value number -> ; after the backward rings */
+	PERFNET_KSYMBOL		= 38,	/* value address -> a symbol line, or nothing */
 
 	/* From the target. */
 	PERFNET_REPLY		= 128,
@@ -159,7 +162,9 @@ enum perfnet_type {
 
 /*
  * A symbol line is "ADDRESS SIZE NAME\n", the numbers in hex. A module's
- * addresses count from its @start. KALLSYMS ends with a next of 0.
+ * addresses count from its @start. KALLSYMS ends with a next of 0. KSYMBOL
+ * gives the BPF function that has the address; for address 0, a symbol of the
+ * kernel's that is no function.
  */
 
 struct perfnet_value {
@@ -194,7 +199,7 @@ struct perfnet_info {
 
 #define PERFNET_BEGIN_CLOCKID		(1 << 0)	/* else perf's own clock */
 #define PERFNET_BEGIN_NO_DELAY		(1 << 1)	/* send each event at once */
-#define PERFNET_BEGIN_EXEC_FLUSH	(1 << 2)	/* send soon after any exec */
+#define PERFNET_BEGIN_EXEC_FLUSH	(1 << 2)	/* send soon after new code */
 
 struct perfnet_begin {
 	__u8	id[PERFNET_ID_SIZE];	/* random; another id ends the present one */
@@ -275,6 +280,8 @@ struct perfnet_count {
 #define PERFNET_WALK_TIMED		(1 << 0)	/* give every task a time */
 #define PERFNET_WALK_NO_MAPS		(1 << 1)
 #define PERFNET_WALK_DATA_MAPS		(1 << 2)	/* not only executable ones */
+/* The three bytes after a build-id's size tell files apart: they are a hash of the inode. */
+#define PERFNET_WALK_TAGS		(1 << 3)
 
 enum perfnet_walk_phase {
 	PERFNET_WALK_PROCESSES,		/* FORK, COMM and MMAP2 */
@@ -304,9 +311,18 @@ enum perfnet_hold_kind {
 	PERFNET_HOLD_VDSO,	/* @pid's vDSO; for pid 0, the native one */
 	PERFNET_HOLD_JIT,	/* @pid's /tmp/perf-PID.map */
 	PERFNET_HOLD_AGAIN,	/* the handle in @address, as it is now */
+	PERFNET_HOLD_DUMP,	/* @pid's jitdump with @inode: at @address, or the path */
+	PERFNET_HOLD_TMP,	/* @pid's /tmp, which has no bytes; changed is @pid's start */
+	PERFNET_HOLD_JIT_IN,	/* the map, in the TMP whose handle is in @address */
+	PERFNET_HOLD_DEBUG,	/* the path, if it is the debug file of that handle */
+	PERFNET_HOLD_PROBED,	/* the ELF file at the path; needs GRANT_PROBES */
 };
 
-/* A mapped file must have @build_id or, with none given, @inode. */
+/*
+ * A mapped file must have @build_id or, with none given, @inode. DEBUG looks in
+ * the root that its program was found in, or in init's if @pid is 1. While it
+ * is working out a checksum it fails with EINPROGRESS, and is to be repeated.
+ */
 struct perfnet_hold {
 	__le32	kind;
 	__le32	pid;
@@ -324,6 +340,13 @@ struct perfnet_held {
 	__u8	build_id_size;
 	__u8	reserved[3];
 	__u8	build_id[PERFNET_BUILD_ID_SIZE];
+};
+
+struct perfnet_inode {
+	__le64	device;
+	__le64	number;
+	__le64	ctime;		/* in ns */
+	__le64	clock_offset;	/* of a DUMP's process: its time namespace's, in ns */
 };
 
 struct perfnet_read {

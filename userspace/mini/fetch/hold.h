@@ -7,9 +7,8 @@
 
 struct held {
 	bool in_use;
-	int fd;
+	struct found found;
 	u64 device, inode;	/* both 0 for a vDSO, which its id tells apart */
-	struct perfnet_build_id id;
 };
 
 /* A handle is the index, plus one. */

@@ -18,6 +18,7 @@ int greeting_start(struct greeting *greeting, struct conn *conn, const u8 *resum
 		.ours.version = htole16(PERFNET_WIRE_VERSION),
 		.ours.flags = htole16((params.keyed ? PERFNET_HELLO_KEYED : 0) |
 				      (htobe16(1) == 1 ? PERFNET_HELLO_BIG_ENDIAN : 0)),
+		.ours.caps = htole32(PERFNET_CAP_NAMES),
 	};
 	memcpy(hello->boot_id, meta_boot_id(), sizeof(hello->boot_id));
 	if (resume)

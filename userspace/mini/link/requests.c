@@ -2,6 +2,7 @@
 /* From a host's frame to the code that serves it, and back. */
 #include <sys/utsname.h>
 
+#include "mini/fetch/ksymbol.h"
 #include "mini/fetch/meta.h"
 #include "mini/link/dialler.h"
 #include "mini/log.h"
@@ -100,9 +101,7 @@ static int dispatch_plain(struct session *session, struct perfnet_request *req)
 		sessions_status(session, &req->out);
 		return 0;
 	case PERFNET_CLOCK:
-		timebase_sync(&rec->timebase);
-		perfnet_put_le64(&req->out, timebase_now(&rec->timebase));
-		perfnet_put_le64(&req->out, clock_ns(CLOCK_REALTIME));
+		timebase_put_clocks(&rec->timebase, &req->out);
 		return 0;
 	case PERFNET_MODULES:
 		modules_list(&rec->modules, &req->out);
@@ -135,6 +134,8 @@ static int dispatch(struct session *session, struct perfnet_request *req)
 		return meta_list(req);
 	case PERFNET_KALLSYMS:
 		return kallsyms_read(&session->kallsyms, &keep_up, req);
+	case PERFNET_KSYMBOL:
+		return ksymbol_look_up(&keep_up, req);
 	case PERFNET_BEGIN:
 		return begin(session, req);
 	case PERFNET_RESUME:

@@ -14,7 +14,7 @@
 
 #define AT_ONCE		64
 
-/* The rings wake us only when half full, so each CPU has a small one that does for any exec. */
+/* The rings wake us only when half full, so each CPU has a small one that does for new code. */
 struct bell {
 	int fd;
 	void *ring;
@@ -39,7 +39,7 @@ static void add_bell(struct pace *pace, int cpu)
 	struct perf_event_attr attr = perf_dummy();
 	struct bell bell;
 
-	attr.comm = 1;
+	attr.mmap = 1;
 	attr.watermark = 1;
 	attr.wakeup_watermark = 1;
 	bell.fd = perf_open(&attr, -1, cpu, -1, -1);

@@ -3,6 +3,7 @@
 
 #include "mini/record/perf.h"
 #include "mini/record/timebase.h"
+#include "pure/timeout.h"
 
 #define FRESH_MS	2000
 #define TRIES		3
@@ -70,4 +71,22 @@ void timebase_sync(struct timebase *base)
 	measure(base, ring);
 	munmap(ring, size);
 	base->stale_at = now_ms() + FRESH_MS;
+}
+
+void timebase_put_clocks(struct timebase *base, struct perfnet_buffer *out)
+{
+	u64 time, wall, before, after;
+	int tries = PERFNET_CLOCK_TRIES;
+
+	timebase_sync(base);
+	do {
+		before = clock_ns(CLOCK_MONOTONIC);
+		time = timebase_now(base);
+		wall = clock_ns(CLOCK_REALTIME);
+		after = clock_ns(CLOCK_MONOTONIC);
+	} while (after - before > PERFNET_CLOCK_GAP_NS && --tries);
+
+	perfnet_put_le64(out, time);
+	perfnet_put_le64(out, wall);
+	perfnet_put_le64(out, before + (after - before) / 2);
 }

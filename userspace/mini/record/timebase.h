@@ -21,6 +21,9 @@ int timebase_init(struct timebase *base, const struct perfnet_begin *begin,
 /* The two clocks drift apart, so call this before a time that is sorted among records. */
 void timebase_sync(struct timebase *base);
 
+/* The reply to CLOCK. */
+void timebase_put_clocks(struct timebase *base, struct perfnet_buffer *out);
+
 static inline u64 timebase_now(const struct timebase *base)
 {
 	return clock_ns(base->clock) + base->offset;

@@ -88,6 +88,8 @@ static void put_map(struct piece *piece, u32 tid, const struct map *map)
 	if (id.size) {
 		record.header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
 		record.id = id;
+		if (piece->flags & PERFNET_WALK_TAGS)
+			perfnet_tag_id(&record.id, (u64)map->major << 32 | map->minor, map->inode);
 	}
 	perfnet_put_record(piece->out, &record, sizeof(record), map->name);
 }
