@@ -78,7 +78,7 @@ _perfnet()
 		_perfnet_offer -W "$(cut -d ' ' -f 1 <<< "$options"$'\n--help' | sort -u)"
 	elif [[ ! $command ]]; then
 		_perfnet_offer -W "$("${words[0]/#\~/$HOME}" --help | grep -oE '^  [a-z]+')"
-	elif [[ $command == keygen || $command == repair ]]; then
+	elif [[ $command =~ ^(keygen|repair|addmap)$ ]]; then
 		_filedir
 	fi
 }

@@ -6,12 +6,12 @@ CFLAGS ?= -O2 -g
 # Packagers may empty this, since each new compiler brings new warnings.
 WERROR ?= -Werror
 
-HOST_PACKAGES := glib-2.0 libelf libtraceevent nettle
+HOST_PACKAGES := glib-2.0 libdw libelf libtraceevent nettle zlib
 HOST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DPERFNET_VERSION='"$(VERSION)"' -Wall -Wextra $(WERROR) \
 	-Iuserspace -Iinclude/uapi -Imodule \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(HOST_PACKAGES)))
-HOST_LIBS = $(shell $(PKG_CONFIG) --libs $(HOST_PACKAGES)) -lm -pthread
+HOST_LIBS = $(shell $(PKG_CONFIG) --libs $(HOST_PACKAGES)) -liberty -lm -pthread
 
 HOST_SOURCES := $(filter-out userspace/mini/%,$(wildcard userspace/*/*.c)) \
 	$(addprefix module/pure/, buffer.c framer.c note.c records.c text.c)

@@ -27,7 +27,7 @@ TOTAL = 1 << 30
 PASS = 512 << 10
 # Of a sample's time, in words.
 TIME_AT = 4
-# The costly case: no two samples are close in time, and each address is on any of these pages.
+# The costly case: no two samples are close in time, and each address is anywhere on these pages.
 GAP_NS = 250_000
 PAGES = 256
 
@@ -53,7 +53,7 @@ class Feeder(Target):
         pages, made = random.Random(1), []
         for _ in range(PASS // len(plain + stack)):
             for at in addresses:
-                words[at] = machine.MAP_START + 4096 * pages.randrange(PAGES)
+                words[at] = machine.MAP_START + 16 * pages.randrange(256 * PAGES)
             made.append(records.record(records.SAMPLE, words.tobytes() + stack, records.MISC_USER))
         return made
 

@@ -5,7 +5,8 @@
  *
  * Input: a byte that picks the command line, then steps, each a struct step and its payload. One
  * with a request's type answers the next such request; for META and META_LIST it starts with the
- * path that it answers. DATA, ROUND and STATE are sent in turn when the host waits.
+ * path that it answers, and for HOLD and READ with a byte that key_of() gives. DATA, ROUND and
+ * STATE are sent in turn when the host waits.
  */
 #include <event-parse.h>
 #include <fcntl.h>
@@ -65,7 +66,8 @@ static bool next_step(struct perfnet_reader *script, struct step *step,
 	return true;
 }
 
-static void put_frame(u16 type, const void *head, size_t head_len, const struct perfnet_reader *rest)
+static void put_frame(u16 type, const void *head, size_t head_len,
+		      const struct perfnet_reader *rest)
 {
 	const struct perfnet_frame header = { htole32(head_len + rest->left), htole16(type), 0 };
 
@@ -98,21 +100,51 @@ static bool put_stream(void)
 	return false;
 }
 
-static bool put_answer(u16 type, const char *request)
+static u8 key_of(u16 type, const void *request)
 {
-	bool by_path = type == PERFNET_META || type == PERFNET_META_LIST;
+	const struct perfnet_hold *hold = request;
+	u64 address;
+
+	if (type == PERFNET_READ)
+		return le64toh(((const struct perfnet_read *)request)->handle);
+	address = le64toh(hold->address);
+	return le32toh(hold->kind) << 4 | ((address ^ address >> 24) & 15);
+}
+
+/* Leaves in @payload what is to be sent. */
+static bool answers(u16 type, const void *request, struct perfnet_reader *payload)
+{
+	const struct perfnet_read *read = request;
+
+	if (type == PERFNET_META || type == PERFNET_META_LIST)
+		return !strcmp(perfnet_get_text(payload), request);
+	if ((type == PERFNET_HOLD || type == PERFNET_READ) &&
+	    next_byte(payload) != key_of(type, request))
+		return false;
+	if (type == PERFNET_READ) {
+		perfnet_take(payload, MIN(le64toh(read->offset), payload->left));
+		payload->left = MIN(payload->left, le32toh(read->len));
+	}
+	return true;
+}
+
+static bool put_answer(u16 type, const void *request)
+{
+	bool by_key = type == PERFNET_META || type == PERFNET_META_LIST || type == PERFNET_HOLD ||
+		      type == PERFNET_READ;
 	struct perfnet_reader *script = &target.next[type];
 	struct perfnet_reader payload;
 	struct step step;
 
-	if (by_path || !script->next)
+	if (by_key || !script->next)
 		*script = target.script;
 	while (next_step(script, &step, &payload)) {
-		if (step.type != type || (by_path && strcmp(perfnet_get_text(&payload), request) != 0))
+		if (step.type != type || !answers(type, request, &payload))
 			continue;
 		if (step.flags & STEP_BUSY)
 			put_stream();
-		put_frame(step.flags & STEP_REFUSE ? PERFNET_ERROR : PERFNET_REPLY, NULL, 0, &payload);
+		put_frame(step.flags & STEP_REFUSE ? PERFNET_ERROR : PERFNET_REPLY, NULL, 0,
+			  &payload);
 		return true;
 	}
 	return false;

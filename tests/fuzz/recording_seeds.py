@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Scripts for fuzz_host_recording.c: a short recording that has one of everything."""
 
-import errno
 import struct
 from dataclasses import dataclass
 from typing import Iterator
@@ -9,17 +8,18 @@ from typing import Iterator
 from peers import machine, records, wire
 from peers.machine import KERNEL_TEXT, MAP_START, PID
 from peers.records import Attr, padded, record
-from peers.wire import Type
+from peers.wire import Hold, Type
 
 from .host_seeds import TRACEPOINT
 
-REFUSE, BACKWARD = 2, 8
+BACKWARD = 8
 # For each of the fuzzer's command lines, the fields that it adds to samples.
 CHAIN, DWARF = records.CALLCHAIN, records.CALLCHAIN | records.ADDR
 FIELDS = [0, CHAIN, CHAIN, 0, DWARF, 0, 0, 0, 0]
 # Events get their ids in the order they open.
 CLOCK, WAKE, MARKER, TRACKING = 1, 3, 5, 7
-JIT_START, NO_ID_START = 0x7000000, 0x9000000
+JIT_START, NO_ID_START, DUMP_START, TWIN_START = (step << 24 for step in (7, 9, 10, 11))
+BPF_START = KERNEL_TEXT + (2 << 20)
 MS = 1000000
 BUILD_ID = bytes(range(20))
 JIT_MAP = b"%x 10 compiled\n%x 20 over\n%x 8 lapping\n" % (
@@ -45,18 +45,37 @@ def set_up() -> bytes:
         step(Type.MODULES, wire.MODULE.pack(*module, 5 * MS, b"digest", b"driver")),
         step(Type.MODULE_SYMBOLS, b"0 10 probe\n10 20 remove\n"),
         step(Type.WALK, wire.CURSOR.pack(0, 0, wire.WALK_DONE, 0, 0, 0) + records.task(PID, "app")
-             + records.mapping(PID, MAP_START, 4096, BUILD_ID, "/opt/app")) * 3,
+             + records.mapping(PID, MAP_START, 4096, BUILD_ID, "/opt/app")
+             + records.mapping(PID, TWIN_START, 4096, BUILD_ID, "/opt/twin")) * 3,
     ])
 
 
+def held(kind: Hold, address: int, handle: int, content: bytes, build_id: bytes = b"") -> bytes:
+    reply = wire.HELD.pack(handle, len(content), 0, len(build_id), build_id)
+    keys = kind << 4 | (address ^ address >> 24) & 15, Hold.AGAIN << 4 | handle
+    return (b"".join(step(Type.HOLD, bytes([key]) + reply) for key in keys)
+            + step(Type.READ, bytes([handle]) + content))
+
+
+def jitdump() -> bytes:
+    load = struct.pack("<IIQIIQQQQ", 0, 64, 1, PID, PID, 0, JIT_START, 4, 1) + b"jit\0code"
+    move = struct.pack("<IIQIIQQQQQ", 1, 64, 2, PID, PID, 0, 0, JIT_START + 4, 4, 1)
+    return struct.pack("<6I16x", 0x4a695444, 1, 40, 62, 0, PID) + load + move
+
+
 def files() -> bytes:
-    """All have one size, so that any reply to HOLD fits. They are read in the order sampled."""
-    size = 288
-    contents = machine.tiny_program(BUILD_ID), JIT_MAP, machine.tiny_program(b"")
+    """Two programs have one build-id, so both are read in pieces."""
+    program = machine.tiny_program(BUILD_ID)
     return b"".join([
-        step(Type.HOLD, wire.VALUE.pack(errno.ENOENT) + wire.texts("no vDSO"), REFUSE),
-        *(step(Type.HOLD, wire.HELD.pack(handle, size, 0, 0, b"")) for handle in range(1, 8)),
-        *(step(Type.READ, content.ljust(size, b"\0")) for content in contents),
+        held(Hold.MAPPED, MAP_START, 1, program, BUILD_ID),
+        held(Hold.MAPPED, TWIN_START, 2, program + bytes(8), BUILD_ID),
+        held(Hold.MAPPED, NO_ID_START, 3, machine.tiny_program(b"")),
+        held(Hold.TMP, 0, 4, b""),
+        held(Hold.JIT_IN, 4, 5, JIT_MAP),
+        held(Hold.DUMP, DUMP_START, 6, jitdump()),
+        held(Hold.DEBUG, 1, 7, program),
+        step(Type.CLOCK, wire.CLOCK.pack(MS, MS) + wire.VALUE.pack(MS)) * 4,
+        step(Type.KSYMBOL, b"%x 40 bpf_prog\n" % BPF_START),
     ])
 
 
@@ -83,7 +102,7 @@ class Ring:
             raw = struct.pack("<I", len(raw)) + raw
         # Under DWARF, zeros say that there are no registers and no stack.
         return record(records.SAMPLE, start + raw + bytes(24 * (self.fields == DWARF)),
-                      records.MISC_USER)
+                      records.MISC_KERNEL if ip >> 63 else records.MISC_USER)
 
     def marker(self, kind: int, text: bytes = b"", data: bytes = b"") -> bytes:
         return self.sample(MARKER, MAP_START, struct.pack(
@@ -98,12 +117,15 @@ def stream(ring: Ring) -> bytes:
     child = struct.pack("<IIIIQ", PID + 1, PID, PID + 1, PID, MS)
     return b"".join([
         step(Type.DATA, ring.mapping(JIT_START, "//anon") + ring.mapping(NO_ID_START, "/opt/old")
+             + ring.mapping(DUMP_START, "/jit-1.dump")
+             + ring.tracked(records.KSYMBOL, struct.pack("<QIHH", BPF_START + 32, 8, 1, 0)
+                            + padded("bpf_old"))
              + ring.tracked(records.FORK, child)
              + ring.tracked(records.COMM, struct.pack("<II", PID + 1, PID + 1) + padded("child"),
                             records.MISC_FORK_EXEC)),
         ring.round(),
         step(Type.DATA, b"".join(ring.sample(CLOCK, ip)
-                                 for ip in (MAP_START, JIT_START, NO_ID_START))
+                                 for ip in (MAP_START, JIT_START, NO_ID_START, BPF_START))
              + ring.sample(WAKE, MAP_START, struct.pack("<H2xi4H", 301, -1, 16, 4, 0, 2)
                            + b"app\0")),
         step(Type.DATA, ring.marker(1, text=b"text\0") + ring.marker(2, data=bytes(16))

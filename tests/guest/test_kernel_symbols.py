@@ -3,36 +3,13 @@
 
 import pytest
 
+from harness.burner import assert_burned_in, burn, load_burner
 from harness.kallsyms import KERNEL_WORK, Kallsyms
-from lab.perf import hottest
 from lab.recorders import MiniRecorder
-from vm.paths import SOURCE
 from vm.wait import wait_until
 
 RATE = ("-e", "cpu-clock", "-F", "499")
 KPTR_RESTRICT = "/proc/sys/kernel/kptr_restrict"
-
-
-def load_burner(guest, variant):
-    guest.put("/tmp/burner.ko",
-              guest.kernel.build_modules(SOURCE / "tests/burner", variant) / "burner.ko")
-    guest.run("insmod /tmp/burner.ko")
-    guest.defer("[ ! -d /sys/module/burner ] || rmmod burner")
-
-
-def burn(guest):
-    """Return the pid that did it."""
-    job = guest.start("echo 100 > /sys/module/burner/parameters/ticks")
-    job.wait()
-    return job.pid
-
-
-def assert_burned_in(data, pid, variant):
-    samples = data.samples(pid=pid)
-    assert hottest(samples)[0] == f"burn_{variant}"
-    assert "burner" in hottest(samples)[1]
-    assert {sample.symbol for sample in samples if sample.symbol.startswith("burn_")} == \
-        {f"burn_{variant}"}
 
 
 def check_names_under(kptr_restrict, guest, host, record):
@@ -110,3 +87,14 @@ def test_a_module_swapped_between_recordings(guest, host, record):
     for index, variant in enumerate(variants):
         assert_burned_in(host.data(f"{index}.data"), pids[index], variant)
     assert fetched == [{"[kernel.kallsyms]", "[burner]"}, {"[burner]"}, set()]
+
+
+def test_a_module_that_is_loaded_again_and_again(guest, host, record):
+    pids = []
+    with record(*RATE):
+        for _ in range(3):
+            load_burner(guest, "first")
+            pids.append(burn(guest))
+            guest.run("rmmod burner")
+    for pid in pids:
+        assert_burned_in(host.data(), pid, "first")

@@ -15,6 +15,7 @@ import pytest
 from harness import numbered
 from harness.kallsyms import KERNEL_WORK, Kallsyms
 from harness.live import interrupt, lines
+from harness.names import unnamed
 from lab.perf import hottest
 from harness.remote import Remote
 from peers import wire
@@ -73,7 +74,7 @@ def test_once_serves_one_host_with_the_key_from_stdin(guest, ending):
         with pytest.raises(ConnectionError):
             dial(bytes(32))
         peer = dial(key)
-        assert wire.HELLO.unpack(peer.theirs)[3] == 0, "it claims a capability"
+        assert wire.HELLO.unpack(peer.theirs)[3] == wire.CAP_NAMES
         assert peer.grant() == wire.GRANT_PROBES
         assert refusal(dial(key).grant).errno == errno.EKEYEXPIRED
         peer.begin()
@@ -135,7 +136,9 @@ def test_hidden_kernel_addresses_cost_only_the_kernels_names(guest, host, record
     data = host.data()
     data.kernel_symbols_expected = False
     assert hottest(data.samples("spin")) == SPIN
-    assert {sample.symbol for sample in data.samples() if sample.ip >> 63} == {"[unknown]"}
+    for reader in data.by_each_perf():
+        assert {sample.symbol for sample in reader.samples() if sample.ip >> 63} == {"[unknown]"}
+    assert "kptr_restrict" in unnamed(receiver, "the kernel")[1]
 
 
 def test_record_stat_and_trace_follow_one_process_until_it_ends(guest, host, remote):

@@ -10,6 +10,7 @@ import pytest
 
 from lab.elf import objcopy, unique_copy, workload
 from harness.live import interrupt, lines, objects
+from harness.names import link
 from vm.initramfs import LIB, with_libraries
 from vm.network import GUEST
 from vm.paths import SOURCE
@@ -187,3 +188,28 @@ def test_a_wrong_probe_is_explained_and_the_others_go(guest, remote):
         done = remote.run("trace", *BOTH_KINDS, "-e", wrong, "true", status=None)
         assert done.popen.returncode and words in done.stderr and done.stderr.count("\n") == 1
     wait_for_probes(guest, [])
+
+
+@pytest.mark.mini(slow=True)
+def test_cxx_names_in_a_file_with_no_build_id(guest, host, remote):
+    subprocess.run(["g++", "-static", "-Wl,--build-id=none", "-o", host.folder / "till",
+                    SOURCE / "tests/programs/till.cc"], check=True)
+    guest.put("/tmp/till", host.folder / "till")
+    calls = {"main": 1, "shop::Till::ring": 8, "shop::Till::ring(long, int)": 5,
+             "shop::Till::operator+=": 2, "shop::count": 2, "shop::count<char>": 1,
+             "_ZN4shop4Till4ringEi": 3}
+    counter = remote.start("stat", "-x;", "-e",
+                           ",".join(f"uprobe:/tmp/till:{name}" for name in calls))
+    guest.wait_for_state("recording")
+    guest.run("/tmp/till")
+    assert list(map(int, re.findall(r"^(\d+);", interrupt(counter).stderr, re.M))) == \
+        list(calls.values())
+    wait_for_probes(guest, [])
+
+
+def test_a_probe_goes_by_the_file_itself_and_not_by_another_with_its_build_id(guest, host, remote):
+    for name, level in (("first", "-O1"), ("second", "-O0")):
+        guest.put("/tmp/app", link(host, name, "-Wl,--build-id=0x" + "7e" * 20, level))
+        assert len(lines(remote.run("trace", "-e", "uprobe:/tmp/app:main", "/tmp/app", "1"), 1,
+                         "uprobe")) == 1
+        assert remote.run("trace", "-e", f"uprobe:/tmp/app:{name}_loop", "true")

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A recording serves perf's deeper tools, and readers other than perf."""
 
+import json
 import re
 
 import pytest
@@ -37,3 +38,16 @@ def test_hotspot_counts_the_same_samples(guest, host, record, options):
     stats = host.spawn(parser, "--input", "perf.data", "--print-stats").wait().stdout
     assert int(re.search(r"^samples: (\d+)", stats, re.M)[1]) == \
         len(host.data().samples()) == receiver.summary.samples > 0
+
+
+@pytest.mark.slow
+def test_samply_counts_the_same_samples(guest, host, record):
+    with record("-e", "cpu-clock", "-F", "199", "-g"):
+        guest.run("spin 300; runtime dump load=jitted run=100")
+    host.spawn(tools.launcher("samply"), "import", "perf.data", "--save-only", "-o",
+               "out.json").wait()
+    threads = json.loads((host.folder / "out.json").read_text())["threads"]
+    # It makes a new thread of each exec, and of the samples after an exit.
+    pid = host.data().samples("spin")[0].pid
+    assert sum(thread["samples"]["length"] for thread in threads
+               if str(thread["tid"]).split(".")[0] == str(pid)) == len(host.data().samples(pid=pid))

@@ -152,3 +152,13 @@ def test_with_no_delay_the_round_that_lets_an_event_out_comes_with_it(module):
     before = peer.rounds
     peer.ask(wire.Type.CLOCK)
     assert peer.rounds >= before + 2
+
+
+@pytest.mark.mini
+def test_new_code_brings_the_next_pass_forward(guest, module):
+    """With no sample to wake the sender, a second passes between two passes, and has 500."""
+    peer = module.receive(flags=wire.BEGIN_EXEC_FLUSH)
+    start_ticking(peer)
+    guest.start("exec runtime $(yes protect run=10 | head -20000)")
+    wait_until(lambda: all(next_pass(peer) < 150 for _ in range(20)), "early passes in a row")
+    peer.end()

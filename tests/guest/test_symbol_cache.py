@@ -43,6 +43,7 @@ def test_held_files_are_released_at_the_end(guest, host):
 
 
 @pytest.mark.parametrize("option", ["-B", "-N"])
+@pytest.mark.mini(slow=True)
 def test_the_work_can_be_switched_off(guest, host, record, option):
     host.use_empty_home()
     with record(*RATE, "-v", option) as receiver:
@@ -54,6 +55,7 @@ def test_the_work_can_be_switched_off(guest, host, record, option):
     data.kernel_symbols_expected = False
     assert hottest(data.samples("spin")) == ("[unknown]", "/guest/bin/spin")
     # A missing name is acceptable; one lent by the host's kernel is not.
-    assert {sample.symbol for sample in data.samples() if sample.ip >> 63} == {"[unknown]"}
+    for reader in data.by_each_perf():
+        assert {sample.symbol for sample in reader.samples() if sample.ip >> 63} == {"[unknown]"}
     if option == "-N":
         assert ("/guest/bin/spin", build_id(workload("spin"))) in data.build_ids()

@@ -27,3 +27,5 @@ def test_programs_that_end_in_the_tick_of_their_only_sample(guest, host, record)
         guest.run(f"taskset 1 sh -c 'for path in {' '.join(paths)}; do $path 1; done'")
 
     assert set(paths) <= set(receiver.fetched)
+    exits = [sample for sample in host.data().samples() if sample.comm.startswith("brief")]
+    assert [sample.dso for sample in exits] == paths

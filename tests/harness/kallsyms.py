@@ -5,7 +5,7 @@ import bisect
 from collections import defaultdict
 
 from lab.guest import Guest
-from lab.perf import PerfData
+from lab.perf import PerfData, Sample
 
 KERNEL_WORK = "dd if=/dev/urandom of=/dev/null bs=64k count=50; ls -l /proc/1/ /sys/kernel; ps"
 
@@ -22,9 +22,13 @@ class Kallsyms:
         self.text = next(address for address in self._addresses if "_stext" in self._names[address])
 
     def check(self, data: PerfData) -> None:
+        for reader in data.by_each_perf():
+            self._check(reader.samples())
+
+    def _check(self, all_samples: list[Sample]) -> None:
         # perfnet itself was loaded after the list was taken.
-        own = [sample for sample in data.samples() if sample.dso.endswith("/perfnet.ko")]
-        samples = [sample for sample in data.samples() if sample.ip >> 63 and sample not in own]
+        samples = [sample for sample in all_samples
+                   if sample.ip >> 63 and not sample.dso.endswith("/perfnet.ko")]
         named = [sample for sample in samples if sample.symbol != "[unknown]"]
         for sample in named:
             address = self._addresses[bisect.bisect_right(self._addresses, sample.ip) - 1]

@@ -266,7 +266,7 @@ def test_a_file_with_another_build_id_is_not_cached(host, content):
     served = Program().content if content == "another build" else b"#!/bin/sh\n" + claimed
     receiver = host.receive(*CLOCK)
     target = Target(program=Program(content=served, build_id=claimed)).record()
-    assert Type.READ in target.asked
+    assert target.bytes_read
     assert target.program.path in receiver.wait().stderr
     assert not cache_entry(host.home, claimed.hex()).exists()
     assert served not in [path.read_bytes() for path in files_under(host.home)]
@@ -275,11 +275,14 @@ def test_a_file_with_another_build_id_is_not_cached(host, content):
 def test_an_entry_of_the_cache_is_never_replaced(host):
     honest = unique_copy(host, "spin")
     forged = honest.read_bytes().replace(b"spin_loop", b"fake_loop")
-    for program in (Program(content=honest.read_bytes()), Program(content=forged),
-                    Program(content=forged, path="/opt/elsewhere")):
+    for program, name in ((Program(content=honest.read_bytes()), "spin_loop"),
+                          (Program(content=forged), "fake_loop"),
+                          (Program(content=forged, path="/opt/elsewhere"), "fake_loop"),
+                          (Program(content=honest.read_bytes()), "spin_loop")):
         receiver = host.receive(*CLOCK)
         Target(program=program).record()
-        assert_whole(host, receiver)
+        receiver.wait()
+        assert hottest(host.data().samples())[0] == name
         assert cache_entry(host.home, build_id(honest)).read_bytes() == honest.read_bytes()
 
 

@@ -36,7 +36,7 @@ def test_the_size_that_a_target_claims_for_a_file(host):
 
     receiver = host.receive("-e", "cpu-clock")
     target = Target(hooks={Type.HOLD: hold})
-    assert Type.READ not in target.record().asked
+    assert not target.record().bytes_read
     assert "limit of 4096 MiB" in receiver.wait().stderr
 
 

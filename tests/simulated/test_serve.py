@@ -24,8 +24,9 @@ def test_each_recording_gets_a_file_and_the_cache_is_shared(host):
     first, second = simulated("one").record(3), simulated("two").record(5)
     stop(server)
     assert served(host) == {"one.data": 3, "two.data": 5}
-    for kind in (Type.READ, Type.KALLSYMS):
-        assert kind in first.asked and kind not in second.asked
+    assert Type.KALLSYMS in first.asked and Type.KALLSYMS not in second.asked
+    # Enough to see that it is the same program.
+    assert 5 * second.bytes_read < first.bytes_read
 
 
 def test_targets_of_one_name_get_files_of_their_own(host):

@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from harness.names import link
 from lab.elf import build_id, cache_entry, objcopy, unique_copy, workload
 from lab.perf import hottest
 from peers.machine import Program
@@ -74,7 +75,16 @@ def test_a_cached_stripped_file_does_not_hide_debuginfods(host, whole, profile, 
     assert profile() == "spin_loop"
 
 
-def test_a_fetched_file_never_shadows_the_hosts_own(host, whole, profile):
-    assert profile(path=str(whole), change=("--redefine-sym", "spin_loop=forged")) == "spin_loop"
-    entry = cache_entry(host.home, build_id(whole))
-    assert not entry.exists() or entry.read_bytes() == whole.read_bytes()
+def test_a_fetched_file_and_the_hosts_own_with_its_id_keep_their_names(host, whole, profile):
+    assert profile(path=str(whole), change=("--redefine-sym", "spin_loop=other")) == "other"
+    assert not cache_entry(host.home, build_id(whole)).exists()
+
+
+def test_of_two_programs_with_one_id_in_symfs_the_right_one_is_taken(host, record):
+    wrong, right = (link(host, name, "-Wl,--build-id=0x" + "11" * 20, level)
+                    for name, level in (("wrong", "-O0"), ("right", "-O1")))
+    for name, program in (("a", wrong), ("b", right), ("c", wrong)):
+        objcopy(program, host.folder / "tree" / name)
+    record("--symfs", "tree", program=Program(
+        content=objcopy(right, host.folder / "stripped", "--strip-all").read_bytes()))
+    assert cache_entry(host.home, "11" * 20).read_bytes() == (host.folder / "tree/b").read_bytes()

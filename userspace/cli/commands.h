@@ -10,6 +10,7 @@ int cmd_receive(const struct options *options);
 int cmd_serve(const struct options *options, struct origin *door);
 int cmd_keygen(const struct options *options);
 int cmd_repair(const struct options *options);
+int cmd_addmap(const struct options *options);
 
 /* These have a target already. After an error they return -1, and set @error. */
 int cmd_record(struct target *target, const struct options *options, GError **error);

@@ -5,6 +5,7 @@
 #include "link/dial.h"
 #include "record/recorder.h"
 #include "ssh/start.h"
+#include "symbols/cache.h"
 #include "symbols/local.h"
 #include "util/message.h"
 #include "util/signals.h"
@@ -24,6 +25,7 @@ static const struct handler {
 	[COMMAND_STATUS]  = { .remote = cmd_status },
 	[COMMAND_KEYGEN]  = { .local = cmd_keygen },
 	[COMMAND_REPAIR]  = { .local = cmd_repair },
+	[COMMAND_ADDMAP]  = { .local = cmd_addmap },
 };
 
 static int run_on(struct origin *origin, struct job *job, const struct options *options,
@@ -74,12 +76,14 @@ static int run(const struct options *options, GError **error)
 		return EXIT_SUCCESS;
 
 	message_set_level(options->verbosity);
-	if (options->command != COMMAND_REPAIR)
+	if (options->command != COMMAND_REPAIR && options->command != COMMAND_ADDMAP)
 		signals_init();
 	if (handler->records && !options->serve && !outputs_check(options, error))
 		return -1;
 	if (!local_index(options->symfs, error))
 		return -1;
+	if (handler->records && !options->no_buildid && !options->no_buildid_cache)
+		cache_mend();
 	return handler->local ? handler->local(options) : run_remote(options, error);
 }
 

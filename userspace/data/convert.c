@@ -77,6 +77,29 @@ static void append_attrs(GByteArray *out, const struct description *description,
 	}
 }
 
+static void describe_samples(struct description *description)
+{
+	const struct contents *contents = &description->contents;
+	GByteArray *times = g_byte_array_set_size(feature_of(description, FEATURE_SAMPLE_TIME), 0);
+	GByteArray *branches = g_byte_array_set_size(feature_of(description, FEATURE_BRANCH_STACK),
+						     0);
+	guint i;
+
+	if (contents->last_sample) {
+		append_u64(times, contents->first_sample);
+		append_u64(times, contents->last_sample);
+	}
+
+	/* Only its presence counts, but some readers refuse an empty feature. */
+	for (i = 0; i < description->events->len && !branches->len; i++) {
+		const u8 *attr = ((const struct described *)description->events->pdata[i])->attr;
+		u64 kinds = load_u64(attr + offsetof(struct perf_event_attr, branch_sample_type));
+
+		if (kinds && !(kinds & PERF_SAMPLE_BRANCH_CALL_STACK))
+			append_u64(branches, 0);
+	}
+}
+
 /* The table of features must follow the data, and some readers want no byte after the last. */
 static GByteArray *build_trailer(struct description *description, u64 end,
 				 struct file_header *header)
@@ -86,6 +109,7 @@ static GByteArray *build_trailer(struct description *description, u64 end,
 	guint i, slot = 0;
 
 	describe_events(description, attr_size);
+	describe_samples(description);
 	for (i = 0; i < NR_FEATURES; i++) {
 		if (description->features[i] && description->features[i]->len) {
 			header->features[0] |= 1ULL << i;
@@ -125,7 +149,7 @@ static bool finish(int fd, struct description *description, GError **error)
 	g_autoptr(GByteArray) trailer = build_trailer(description, end, &header);
 
 	if (!ftruncate(fd, (off_t)end) && pwrite_all(fd, trailer->data, trailer->len, end) &&
-	    cover(fd, description->late_formats) && pwrite_all(fd, &header, sizeof(header), 0))
+	    cover(fd, description->late) && pwrite_all(fd, &header, sizeof(header), 0))
 		return true;
 
 	fail_errno(error, "it stays in pipe format, which perf reads and perfnet repair completes");
@@ -134,22 +158,48 @@ static bool finish(int fd, struct description *description, GError **error)
 	return false;
 }
 
-static bool convert(int fd, u64 end, const GByteArray *build_ids, struct repair *repair,
-		    GError **error)
+static bool complete(int fd, struct description *description, GError **error)
+{
+	description_drop_unused(description);
+	return finish(fd, description, error);
+}
+
+bool convert_to_seekable(int fd, u64 end, const GByteArray *build_ids,
+			 const struct contents *contents, GError **error)
 {
 	struct description description;
-	bool ok = description_read(&description, fd, end, repair, error);
+	bool ok = description_read(&description, fd, end, NULL, error);
 
-	if (ok && build_ids)
-		append(feature_of(&description, FEATURE_BUILD_ID), build_ids->data, build_ids->len);
-	ok = ok && finish(fd, &description, error);
+	description.contents = *contents;
+	append(feature_of(&description, FEATURE_BUILD_ID), build_ids->data, build_ids->len);
+	ok = ok && complete(fd, &description, error);
 	description_clear(&description);
 	return ok;
 }
 
-bool convert_to_seekable(int fd, u64 end, const GByteArray *build_ids, GError **error)
+static bool repair_stream(int fd, u64 size, struct repair *repair, GError **error)
 {
-	return convert(fd, end, build_ids, NULL, error);
+	struct description description;
+	bool ok = description_read(&description, fd, size, repair, error) &&
+		  complete(fd, &description, error);
+
+	description_clear(&description);
+	return ok;
+}
+
+bool find_records(int fd, struct section *data)
+{
+	struct file_header header = {};
+	struct stat status;
+
+	if (fstat(fd, &status) || pread(fd, &header, sizeof(header), 0) < PIPE_HEADER_SIZE ||
+	    header.magic != PERF_MAGIC)
+		return false;
+
+	*data = header.data;
+	if (header.size == PIPE_HEADER_SIZE)
+		*data = (struct section){ header.size, status.st_size - header.size };
+	return true;
 }
 
 bool convert_repair(int fd, struct repair *repair, GError **error)
@@ -165,7 +215,7 @@ bool convert_repair(int fd, struct repair *repair, GError **error)
 
 	repair->needed = header.size == PIPE_HEADER_SIZE;
 	if (repair->needed)
-		return convert(fd, status.st_size, NULL, repair, error);
+		return repair_stream(fd, status.st_size, repair, error);
 	if (!header.data.size || header.attrs.offset + header.attrs.size > (u64)status.st_size ||
 	    header.data.offset + header.data.size > (u64)status.st_size)
 		return fail(error, EINVAL, "it was cut after it was finished; copy it again");

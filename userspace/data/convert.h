@@ -10,8 +10,29 @@
 
 #include "util/io.h"
 
+struct section {
+	u64 offset, size;
+};
+
+/* What a file's header says of its records. */
+struct contents {
+	u64 first_sample, last_sample;	/* times; both 0 if there is none */
+	bool has_markers;		/* any record of that event */
+};
+
+static inline void contents_add_sample(struct contents *contents, u64 time)
+{
+	if (time < contents->first_sample || !contents->last_sample)
+		contents->first_sample = time;
+	contents->last_sample = MAX(contents->last_sample, time);
+}
+
 /* @end is where the records end. @build_ids adds to those of the preamble. */
-bool convert_to_seekable(int fd, u64 end, const GByteArray *build_ids, GError **error);
+bool convert_to_seekable(int fd, u64 end, const GByteArray *build_ids,
+			 const struct contents *contents, GError **error);
+
+/* Where the records of a file in either form lie. False if it is no perf.data. */
+bool find_records(int fd, struct section *data);
 
 struct repair {
 	bool needed;

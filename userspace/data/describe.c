@@ -1,47 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <perfnet/marker.h>
+
 #include "data/describe.h"
+#include "data/scanner.h"
 
 #define LONGEST_TRACING_DATA	(64 << 20)
-#define WINDOW			(256 << 10)
 #define FORMATS_START		16UL
-
-/* Reads a file's records through a window. */
-struct scanner {
-	int fd;
-	u64 offset, end;
-	u64 window_start;
-	size_t window_len;
-	u8 *window;
-	int error;
-};
-
-/* The record at ->offset if it is whole and could be one; else NULL. */
-static const struct perf_event_header *peek(struct scanner *scanner)
-{
-	u64 at = scanner->offset - scanner->window_start;
-	const struct perf_event_header *record;
-
-	if (scanner->offset >= scanner->end)
-		return NULL;
-	if (at + UINT16_MAX > scanner->window_len &&
-	    scanner->window_start + scanner->window_len < scanner->end) {
-		ssize_t got = pread(scanner->fd, scanner->window,
-				    MIN(WINDOW, scanner->end - scanner->offset),
-				    (off_t)scanner->offset);
-
-		scanner->error = got < 0 ? errno : 0;
-		scanner->window_start = scanner->offset;
-		scanner->window_len = MAX(got, 0);
-		at = 0;
-	}
-	if (at + sizeof(*record) > scanner->window_len)
-		return NULL;
-
-	record = (const void *)(scanner->window + at);
-	if (!record->size || record->size % 8 || at + record->size > scanner->window_len)
-		return NULL;
-	return record;
-}
 
 static void free_described(void *data)
 {
@@ -57,10 +21,14 @@ static bool take_attr(struct description *description, struct perfnet_reader *in
 	struct described *event = g_new0(struct described, 1);
 
 	perfnet_get(in, event->attr, sizeof(event->attr));
+	if (!in->left ||
+	    load_u32(event->attr + offsetof(struct perf_event_attr, size)) != PIPE_ATTR_SIZE) {
+		g_free(event);
+		return false;
+	}
 	event->ids = g_byte_array_append(g_byte_array_new(), in->next, in->left);
 	g_ptr_array_add(description->events, event);
-	return in->left &&
-	       load_u32(event->attr + offsetof(struct perf_event_attr, size)) == PIPE_ATTR_SIZE;
+	return true;
 }
 
 static bool take_name(struct description *description, struct perfnet_reader *in)
@@ -108,13 +76,13 @@ static bool take_tracing_data(struct description *description, struct perfnet_re
 	       (ssize_t)size;
 }
 
-static bool read_preamble(struct scanner *scanner, struct description *description)
+static bool read_descriptions(struct scanner *scanner, struct description *description)
 {
 	const struct perf_event_header *record;
 	bool ok = true;
 
-	while (ok && (record = peek(scanner)) && record->type >= RECORD_ATTR &&
-	       record->type != RECORD_FINISHED_ROUND) {
+	while (ok && (record = scanner_peek(scanner)) && record->type >= RECORD_ATTR &&
+	       record->type != RECORD_FINISHED_ROUND && record->type != RECORD_OBSOLETE) {
 		struct perfnet_reader in = { (const u8 *)(record + 1),
 					     record->size - sizeof(*record), 0 };
 
@@ -131,15 +99,31 @@ static bool read_preamble(struct scanner *scanner, struct description *descripti
 			append(feature_of(description, FEATURE_BUILD_ID), record, record->size);
 		ok &= !in.failed;
 	}
-	description->data_start = scanner->offset;
-	return ok && description->events->len;
+	return ok;
 }
 
-/*
- * In a pipe, the formats come with the first marker, and their bytes lie outside
- * the record. perf fails on that in a file, so convert.c covers them with one
- * obsolete record; which an interrupted repair finds in their place.
- */
+static bool leads_late_event(const struct perf_event_header *record)
+{
+	return record->type == RECORD_OBSOLETE && record->size >= sizeof(struct late_lead) &&
+	       load_u64(record + 1) == LATE_LEAD_MAGIC;
+}
+
+static bool take_late_event(struct scanner *scanner, struct description *description,
+			    const struct perf_event_header *record)
+{
+	u64 start = scanner->offset, size = ((const struct late_lead *)record)->size;
+	auto_scanner inner = scanner_open(scanner->fd, start + sizeof(struct late_lead),
+					  start + size);
+
+	if (size < sizeof(struct late_lead) || size > UINT16_MAX || size % 8 ||
+	    size > scanner->end - start || !read_descriptions(&inner, description))
+		return false;
+	scanner->offset += size;
+	description->late = (struct section){ start, size };
+	return true;
+}
+
+/* Streams of wire version 1 have the marker event at the start, and only its format late. */
 static bool holds_formats(const struct perf_event_header *record)
 {
 	if (record->type == RECORD_OBSOLETE)
@@ -159,7 +143,7 @@ static bool take_late_formats(struct scanner *scanner, struct description *descr
 		scanner->offset = start;
 		return false;
 	}
-	description->late_formats = (struct section){ start, scanner->offset - start };
+	description->late = (struct section){ start, scanner->offset - start };
 	return true;
 }
 
@@ -180,14 +164,52 @@ static void disguise_tracepoints(struct description *description)
 	}
 }
 
-static bool names_a_file(const struct perfnet_mmap2_record *map)
+static guint marker_index(const struct description *description)
 {
-	const char *name = (const char *)(map + 1);
+	guint i;
 
-	return map->header.type == PERF_RECORD_MMAP2 && map->header.size > sizeof(*map) &&
-	       map->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID &&
-	       map->id.size <= sizeof(map->id.bytes) && *name == '/' &&
-	       memchr(name, '\0', MIN(map->header.size - sizeof(*map), PATH_MAX));
+	for (i = 0; i < description->events->len; i++) {
+		const u8 *attr = ((const struct described *)description->events->pdata[i])->attr;
+
+		if (load_u32(attr) == PERF_TYPE_TRACEPOINT &&
+		    load_u64(attr + offsetof(struct perf_event_attr, config)) ==
+		    PERFNET_MARKER_EVENT_ID)
+			break;
+	}
+	return i;
+}
+
+static bool is_of_marker(const struct description *description, u64 id)
+{
+	guint at, index = marker_index(description);
+	const struct described *marker;
+
+	if (index == description->events->len)
+		return false;
+
+	marker = description->events->pdata[index];
+	for (at = 0; at < marker->ids->len; at += sizeof(id)) {
+		if (load_u64(marker->ids->data + at) == id)
+			return true;
+	}
+	return false;
+}
+
+/* A record's id is its first word if it is a sample, else its last. */
+static void note_contents(struct description *description, const struct perf_event_header *record,
+			  u64 *last_id)
+{
+	struct contents *contents = &description->contents;
+	bool is_sample = record->type == PERF_RECORD_SAMPLE && record->size >= SAMPLE_START_SIZE;
+	u64 id = is_sample ? sample_id((const u8 *)record) :
+			     load_u64((const u8 *)record + record->size - sizeof(id));
+
+	if (is_sample)
+		contents_add_sample(contents, record_time(0, record));
+	if (!contents->has_markers && record->type < RECORD_ATTR && id != *last_id) {
+		contents->has_markers = is_of_marker(description, id);
+		*last_id = id;
+	}
 }
 
 /* Lists each mapped file once, by its id. */
@@ -197,42 +219,65 @@ static void scan_records(struct scanner *scanner, struct description *descriptio
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 							   (GDestroyNotify)g_bytes_unref, NULL);
 	const struct perf_event_header *record;
+	u64 last_id = 0;
 
-	while ((record = peek(scanner)) && record->type) {
-		const struct perfnet_mmap2_record *map = (const void *)record;
+	while ((record = scanner_peek(scanner)) && record->type) {
+		const struct perfnet_mmap2_record *map = as_map_of_file(record);
 
-		if (!holds_formats(record))
+		if (leads_late_event(record)) {
+			if (!take_late_event(scanner, description, record))
+				break;
+		} else if (holds_formats(record)) {
+			if (!take_late_formats(scanner, description, record))
+				break;
+		} else {
 			scanner->offset += record->size;
-		else if (!take_late_formats(scanner, description, record))
-			break;
+			note_contents(description, record, &last_id);
+		}
 
 		repair->records++;
-		if (names_a_file(map) &&
-		    g_hash_table_add(seen, g_bytes_new(&map->id, sizeof(map->id))))
+		if (map && g_hash_table_add(seen, g_bytes_new(&map->id, sizeof(map->id))))
 			append_build_id(feature_of(description, FEATURE_BUILD_ID), &map->id,
 					(const char *)(map + 1), map->pid == UINT32_MAX);
 	}
-	if (!feature_of(description, FEATURE_TRACING_DATA)->len)
-		disguise_tracepoints(description);
 	repair->dropped = scanner->end - scanner->offset;
+}
+
+/* Many of perf's commands act otherwise on a file with a tracepoint, even one with no sample. */
+void description_drop_unused(struct description *description)
+{
+	GByteArray *formats = feature_of(description, FEATURE_TRACING_DATA);
+	guint i, marker = marker_index(description);
+	bool has_tracepoint = false;
+
+	if (!description->contents.has_markers && marker && marker < description->events->len)
+		g_ptr_array_remove_index(description->events, marker);
+	if (!formats->len)
+		disguise_tracepoints(description);
+
+	for (i = 0; i < description->events->len; i++) {
+		const struct described *event = description->events->pdata[i];
+
+		has_tracepoint |= load_u32(event->attr) == PERF_TYPE_TRACEPOINT;
+	}
+	if (!has_tracepoint)
+		g_byte_array_set_size(formats, 0);
 }
 
 bool description_read(struct description *description, int fd, u64 size, struct repair *repair,
 		      GError **error)
 {
-	struct scanner scanner = {
-		.fd = fd, .offset = PIPE_HEADER_SIZE, .end = size, .window = g_malloc(WINDOW)
-	};
+	auto_scanner scanner = scanner_open(fd, PIPE_HEADER_SIZE, size);
 	bool ok;
 
 	*description = (struct description) {
 		.events = g_ptr_array_new_with_free_func(free_described),
 	};
-	ok = read_preamble(&scanner, description);
+	ok = read_descriptions(&scanner, description) && description->events->len;
+	description->data_start = scanner.offset;
 	if (ok && repair)
 		scan_records(&scanner, description, repair);
 	description->data_end = repair ? scanner.offset : size;
-	g_free(scanner.window);
 
 	if (scanner.error)
 		return fail(error, scanner.error, "cannot read it: %s", g_strerror(scanner.error));

@@ -6,10 +6,6 @@
 #include "data/convert.h"
 #include "data/format.h"
 
-struct section {
-	u64 offset, size;
-};
-
 struct described {
 	u8 attr[PIPE_ATTR_SIZE];
 	GByteArray *ids;
@@ -20,7 +16,8 @@ struct description {
 	GPtrArray *events;	/* of struct described */
 	GByteArray *features[NR_FEATURES];
 	u64 data_start, data_end;
-	struct section late_formats;
+	struct section late;	/* what perf takes only in a pipe, so convert.c covers it */
+	struct contents contents;
 	guint named;		/* names come in the order of the events */
 	bool too_long;
 };
@@ -35,6 +32,9 @@ static inline GByteArray *feature_of(struct description *description, enum featu
 /* With @repair, the records are read too, to find their end and their build-ids. */
 bool description_read(struct description *description, int fd, u64 size, struct repair *repair,
 		      GError **error);
+
+/* Leaves out the marker event, unless ->contents says that it is used. */
+void description_drop_unused(struct description *description);
 
 /* Also after a failure. */
 void description_clear(struct description *description);

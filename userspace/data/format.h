@@ -26,11 +26,35 @@ enum feature {
 	FEATURE_TOTAL_MEM	= 10,
 	FEATURE_CMDLINE		= 11,
 	FEATURE_EVENT_DESC	= 12,
+	FEATURE_CPU_TOPOLOGY	= 13,
+	FEATURE_NUMA_TOPOLOGY	= 14,
+	FEATURE_BRANCH_STACK	= 15,
+	FEATURE_PMU_MAPPINGS	= 16,
 	FEATURE_GROUP_DESC	= 17,
+	FEATURE_CACHE		= 20,
+	FEATURE_SAMPLE_TIME	= 21,
+	FEATURE_MEM_TOPOLOGY	= 22,
 	FEATURE_CLOCKID		= 23,
+	FEATURE_CPU_PMU_CAPS	= 28,
 	FEATURE_CLOCK_DATA	= 29,
+	FEATURE_HYBRID_TOPOLOGY	= 30,
+	FEATURE_PMU_CAPS	= 31,
 	NR_FEATURES		= 32,
 };
+
+/*
+ * In a pipe, the marker event is described just before its first record, after
+ * one of these. perf fails on such a description in a file, so there the lead
+ * is made to cover it; and an interrupted repair still finds both.
+ */
+struct late_lead {
+	struct perf_event_header header;	/* RECORD_OBSOLETE */
+	u64 magic;
+	u64 size;		/* with what it leads */
+	u8 unused[56];		/* perf 7 wants this type to be so long */
+};
+
+#define LATE_LEAD_MAGIC		0x6574616c2d6e6670ULL
 
 /* A length and a string, padded so that @out ends on a multiple of 8. */
 void append_string(GByteArray *out, const char *text);

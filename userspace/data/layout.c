@@ -47,12 +47,6 @@ static inline bool check_rest(struct cursor *in, const struct perf_event_attr *a
 	u64 type = attr->sample_type;
 	u64 stack, filled;
 
-	if (type & PERF_SAMPLE_BRANCH_STACK) {
-		u64 count = get_word(in, true);
-
-		get_word(in, attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-		take(in, count, sizeof(struct perf_branch_entry));
-	}
 	if (get_word(in, type & PERF_SAMPLE_REGS_USER))
 		take(in, __builtin_popcountll(attr->sample_regs_user), sizeof(u64));
 
@@ -96,6 +90,11 @@ bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t l
 	raw_size = type & PERF_SAMPLE_RAW ? take(&in, 1, sizeof(u32)) : NULL;
 	sample->raw_size = raw_size ? load_u32(raw_size) : 0;
 	sample->raw = take(&in, sample->raw_size, 1);
+	if (type & PERF_SAMPLE_BRANCH_STACK) {
+		sample->nr_branches = get_word(&in, true);
+		get_word(&in, attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+		sample->branches = take(&in, sample->nr_branches, sizeof(struct perf_branch_entry));
+	}
 	return check_rest(&in, attr);
 }
 
@@ -115,6 +114,20 @@ void trailer_parse(u64 sample_type, const u8 *record, size_t len, struct trailer
 		.cpu = sample_type & PERF_SAMPLE_CPU ? load_u32(start + 16) : 0,
 		.id = load_u64(record + len - sizeof(u64)),
 	};
+}
+
+u64 record_time(u64 sample_type, const void *record)
+{
+	struct perf_event_header header;
+	struct trailer trailer;
+
+	memcpy(&header, record, sizeof(header));
+	if (header.type == PERF_RECORD_SAMPLE && header.size >= SAMPLE_START_SIZE)
+		return load_u64((const u8 *)record + offsetof(struct sample_start, time));
+	if (header.type >= RECORD_ATTR || header.size < sizeof(header) + trailer_size(sample_type))
+		return 0;
+	trailer_parse(sample_type, record, header.size, &trailer);
+	return trailer.time;
 }
 
 void record_append(GByteArray *out, u64 sample_type, const void *fields, size_t len,

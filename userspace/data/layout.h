@@ -32,6 +32,8 @@ struct sample {
 	u64 chain_len;
 	const u8 *raw;
 	u32 raw_size;
+	const u8 *branches;
+	u64 nr_branches;
 };
 
 static inline u64 load_u64(const void *from)
@@ -65,6 +67,13 @@ static inline u64 sample_id(const u8 *record)
 	return load_u64(record + sizeof(struct perf_event_header));
 }
 
+/* Each branch has two ends: from, then to. */
+static inline u64 sample_branch_end(const struct sample *sample, u64 index)
+{
+	return load_u64(sample->branches + index / 2 * sizeof(struct perf_branch_entry) +
+			index % 2 * sizeof(u64));
+}
+
 /* False if the record is too short for any of its fields. */
 bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t len,
 		  struct sample *sample);
@@ -72,6 +81,9 @@ bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t l
 /* All events of a recording have the same trailer, so any one's @sample_type will do. */
 size_t trailer_size(u64 sample_type);
 void trailer_parse(u64 sample_type, const u8 *record, size_t len, struct trailer *trailer);
+
+/* 0 for a record that has none. */
+u64 record_time(u64 sample_type, const void *record);
 
 /* Appends a record as perfnet_put_record() does, then the trailer. */
 void record_append(GByteArray *out, u64 sample_type, const void *fields, size_t len,

@@ -7,6 +7,7 @@
 
 #include "data/convert.h"
 #include "data/output.h"
+#include "data/scanner.h"
 #include "data/writer.h"
 #include "util/message.h"
 
@@ -199,11 +200,58 @@ bool reader_has_quit(int fd)
 	return poll(&poller, 1, 0) > 0;
 }
 
-bool output_finish(struct output *output, GError **error)
+/* All up to the first map; no record of the recording comes before that. */
+static bool copy_preamble(struct scanner *scanner, struct output *to)
+{
+	const struct perf_event_header *record;
+	g_autofree u8 *bytes = NULL;
+	size_t len;
+
+	while ((record = scanner_peek(scanner)) && record->type >= RECORD_ATTR)
+		scanner_next(scanner);
+
+	len = MIN(scanner->offset, scanner->end);
+	bytes = g_malloc(len);
+	if (pread(scanner->fd, bytes, len, 0) != (ssize_t)len)
+		return false;
+	output_write(to, bytes, len);
+	return output_sync(to, NULL);
+}
+
+bool output_rewrite(struct output *output, rewrite_fn *rewrite, void *data, GError **error)
+{
+	auto_scanner scanner = scanner_open(output->fd, PIPE_HEADER_SIZE, output->size);
+	g_autofree char *path = g_strconcat(output->path, ".XXXXXX", NULL);
+	g_autoptr(GByteArray) pending = g_byte_array_new();
+	struct output copy = { .path = path, .pending = pending };
+	bool ok;
+
+	copy.fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+	if (copy.fd < 0)
+		return fail_errno(error, "cannot write %s", path);
+
+	flock(copy.fd, LOCK_EX | LOCK_NB);
+	ok = copy_preamble(&scanner, &copy) && rewrite(data, &scanner, &copy);
+	ok = output_sync(&copy, error) &&
+	     (ok || fail(error, EIO, "cannot read %s again", output->path)) &&
+	     (!rename(path, output->path) || fail_errno(error, "cannot rename %s", path));
+	if (!ok) {
+		unlink(path);
+		close(copy.fd);
+		return false;
+	}
+
+	close(output->fd);
+	output->fd = copy.fd;
+	output->size = copy.size;
+	return true;
+}
+
+bool output_finish(struct output *output, const struct contents *contents, GError **error)
 {
 	write_pending(output);
 	if (output->is_pipe ||
-	    convert_to_seekable(output->fd, output->size, output->build_ids, error))
+	    convert_to_seekable(output->fd, output->size, output->build_ids, contents, error))
 		return true;
 
 	g_prefix_error(error, "cannot finish %s: ", output->path);

@@ -6,7 +6,7 @@
 #ifndef PERFNET_DATA_OUTPUT_H
 #define PERFNET_DATA_OUTPUT_H
 
-#include "util/io.h"
+#include "data/convert.h"
 
 struct output {
 	char *path;
@@ -44,7 +44,15 @@ void output_wait(struct output *output);
 /* Notices a reader that has gone while there is nothing to write. */
 bool reader_has_quit(int fd);
 
-bool output_finish(struct output *output, GError **error);
+/*
+ * Replaces a file's records, which must be synced, by those that @rewrite writes
+ * to @to. It takes room for both; after a failure the file is as it was.
+ */
+struct scanner;
+typedef bool rewrite_fn(void *data, struct scanner *from, struct output *to);
+bool output_rewrite(struct output *output, rewrite_fn *rewrite, void *data, GError **error);
+
+bool output_finish(struct output *output, const struct contents *contents, GError **error);
 void output_free(struct output *output);
 
 #endif

@@ -2,7 +2,7 @@
 #include <perfnet/marker.h>
 #include <time.h>
 
-#include "data/format.h"
+#include "data/machine.h"
 #include "data/output.h"
 #include "data/preamble.h"
 
@@ -32,7 +32,8 @@ static bool put(GByteArray *out, u32 type, GByteArray *body)
 	return fits;
 }
 
-static bool put_attr(GByteArray *out, const struct counter *counter, GError **error)
+static bool put_attr(GByteArray *out, const struct counters *counters,
+		     const struct counter *counter, GError **error)
 {
 	struct perf_event_attr attr = counter->event->attr;
 	GByteArray *body = g_byte_array_new();
@@ -42,6 +43,10 @@ static bool put_attr(GByteArray *out, const struct counter *counter, GError **er
 		attr.type = PERF_TYPE_TRACEPOINT;
 		attr.config = PERFNET_MARKER_EVENT_ID;
 	}
+
+	/* perf sched timehist shows no call chain unless every event has one. */
+	if (counter->event->role == EVENT_TRACKING)
+		attr.sample_type |= counters->all->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
 	append(body, &attr, PIPE_ATTR_SIZE);
 	append(body, counter->ids->data, counter->ids->len * sizeof(u64));
 	return put(out, RECORD_ATTR, body) ||
@@ -95,6 +100,27 @@ static void put_cpus(GByteArray *out, struct target *target)
 	put(out, RECORD_FEATURE, body);
 	put_text(out, FEATURE_CPUDESC, name);
 	put_text(out, FEATURE_CPUID, id);
+}
+
+static void put_machine(GByteArray *out, struct target *target)
+{
+	GByteArray *features[NR_FEATURES] = {};
+	enum feature feature;
+
+	/* A series of files asks only once. */
+	if (!target->description) {
+		target->description = g_byte_array_new();
+		machine_describe(target, features);
+	}
+	for (feature = 0; feature < NR_FEATURES; feature++) {
+		if (!features[feature])
+			continue;
+		put(target->description, RECORD_FEATURE,
+		    g_byte_array_append(body_with(feature), features[feature]->data,
+					features[feature]->len));
+		g_byte_array_unref(features[feature]);
+	}
+	append(out, target->description->data, target->description->len);
 }
 
 static void put_command_line(GByteArray *out, char **argv)
@@ -171,45 +197,61 @@ static void put_tracing_data(GByteArray *out, const struct counters *counters)
 	append(out, data->data, data->len);
 }
 
-/*
- * perf inject fails on tracepoint formats in a pipe, whoever wrote them. So
- * where they are there only for markers, they wait for the first marker.
- */
-static bool formats_wait(const struct counters *counters, const struct options *options)
+static bool is_marker(const struct counter *counter)
+{
+	return counter->event->role == EVENT_MARKER;
+}
+
+static bool has_tracepoints(const struct counters *counters)
 {
 	u32 i;
 
 	for (i = 0; i < counters->len; i++) {
 		if (counters->all[i].event->format)
-			return false;
+			return true;
 	}
-	return options->output && output_path_is_pipe(options->output);
+	return false;
 }
 
-GByteArray *preamble_build_late(const struct counters *counters, const struct options *options)
+/* perf takes only one set of formats, so with other tracepoints the marker's cannot wait. */
+GByteArray *preamble_build_late(const struct counters *counters)
 {
-	GByteArray *out = formats_wait(counters, options) ? g_byte_array_new() : NULL;
+	struct late_lead lead = { { RECORD_OBSOLETE, 0, sizeof(lead) }, LATE_LEAD_MAGIC, 0, {} };
+	g_autoptr(GByteArray) out = g_byte_array_new();
+	const struct counter *marker = counters->all + 1;
 
-	if (out)
-		put_tracing_data(out, counters);
-	return out;
+	while (marker < counters->all + counters->len && !is_marker(marker))
+		marker++;
+	if (marker >= counters->all + counters->len || !marker->open || has_tracepoints(counters))
+		return NULL;
+
+	append(out, &lead, sizeof(lead));
+	if (!put_attr(out, counters, marker, NULL))
+		return NULL;
+	put_name(out, marker);
+	put_tracing_data(out, counters);
+
+	lead.size = out->len;
+	memcpy(out->data, &lead, sizeof(lead));
+	return lead.size <= UINT16_MAX ? g_steal_pointer(&out) : NULL;
 }
 
 GByteArray *preamble_build(const struct counters *counters, const struct options *options,
-			   GError **error)
+			   bool marker_is_late, GError **error)
 {
 	g_autoptr(GByteArray) out = body_with(PERF_MAGIC);
 	struct target *target = counters->target;
-	u32 i;
+	const struct counter *counter;
 
 	append_u64(out, PIPE_HEADER_SIZE);
-	for (i = 0; i < counters->len; i++) {
-		if (counters->all[i].open && !put_attr(out, &counters->all[i], error))
+	for (counter = counters->all; counter < counters->all + counters->len; counter++) {
+		if (counter->open && !(marker_is_late && is_marker(counter)) &&
+		    !put_attr(out, counters, counter, error))
 			return NULL;
 	}
-	for (i = 0; i < counters->len; i++) {
-		if (counters->all[i].open)
-			put_name(out, &counters->all[i]);
+	for (counter = counters->all; counter < counters->all + counters->len; counter++) {
+		if (counter->open && !(marker_is_late && is_marker(counter)))
+			put_name(out, counter);
 	}
 
 	put_text(out, FEATURE_HOSTNAME, target->hostname);
@@ -217,10 +259,11 @@ GByteArray *preamble_build(const struct counters *counters, const struct options
 	put_text(out, FEATURE_VERSION, "perfnet " PERFNET_VERSION);
 	put_text(out, FEATURE_ARCH, target->machine);
 	put_cpus(out, target);
+	put_machine(out, target);
 	put_number(out, FEATURE_TOTAL_MEM, target_memory(target) / 1024);
 	put_command_line(out, options->argv);
 	put_groups(out, counters);
-	if (!formats_wait(counters, options))
+	if (!marker_is_late)
 		put_tracing_data(out, counters);
 	return put_clock(out, target, options, error) ? g_steal_pointer(&out) : NULL;
 }

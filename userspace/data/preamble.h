@@ -6,10 +6,13 @@
 #include "measure/counters.h"
 
 GByteArray *preamble_build(const struct counters *counters, const struct options *options,
-			   GError **error);
+			   bool marker_is_late, GError **error);
 
-/* What preamble_build() has left to be written before the first marker, or NULL. */
-GByteArray *preamble_build_late(const struct counters *counters, const struct options *options);
+/*
+ * A pipe cannot take the marker event back, so it may wait for its first record.
+ * Returns what to write then; or NULL if it cannot wait.
+ */
+GByteArray *preamble_build_late(const struct counters *counters);
 
 /* tracing.c: the tracepoints' formats, or an empty array if there are none. */
 GByteArray *tracing_data_build(const struct counters *counters);

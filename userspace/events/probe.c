@@ -90,6 +90,23 @@ static bool create(struct parser *parser, GPtrArray *drafts, struct probe *probe
 	return true;
 }
 
+/* A C++ name may have blanks and commas in its parameters and its template's arguments. */
+static size_t length_of_place(const char *at)
+{
+	const char *end = at;
+	int depth = 0;
+
+	for (; *end && (depth || !strchr(BLANKS ",}", *end)); end++) {
+		if (g_str_has_prefix(end, "operator"))
+			end += strlen("operator") - 1 + strspn(end + strlen("operator"), "<>-=");
+		else if (strchr("(<", *end))
+			depth++;
+		else if (depth && strchr(")>", *end))
+			depth--;
+	}
+	return depth ? strcspn(at, BLANKS ",}") : (size_t)(end - at);
+}
+
 /* Reads "[PATH:]PLACE [ARGUMENTS]", which ends at @end. */
 static bool parse_site(struct parser *parser, struct probe *probe, const char *end)
 {
@@ -105,7 +122,7 @@ static bool parse_site(struct parser *parser, struct probe *probe, const char *e
 		parser->at = colon + 1;
 	}
 
-	length = MIN(strcspn(parser->at, BLANKS), (size_t)(end - parser->at));
+	length = MIN(length_of_place(parser->at), (size_t)(end - parser->at));
 	if (!length)
 		return parser_fail(parser, parser->at, "expected a symbol or an address to probe");
 	probe->place = take_span(parser, length);
@@ -118,7 +135,7 @@ static const char *find_end(const char *at)
 {
 	bool quoted = false;
 
-	for (; *at && (quoted || !strchr(",}", *at)); at++)
+	for (at += length_of_place(at); *at && (quoted || !strchr(",}", *at)); at++)
 		quoted ^= *at == '"';
 	return at;
 }

@@ -103,6 +103,7 @@ void target_free(struct target *target)
 		return;
 
 	link_free(target->link);
+	g_clear_pointer(&target->description, g_byte_array_unref);
 	g_free(target->hostname);
 	g_free(target->release);
 	g_free(target->machine);

@@ -19,6 +19,7 @@ struct target {
 	u32 nr_cpus;
 	u32 caps;
 	u32 nr_probes;
+	GByteArray *description;	/* of its hardware, as records; made when first needed */
 };
 
 /* Takes over the channel's descriptor, even on failure. */

@@ -4,57 +4,101 @@
 #include "measure/probe.h"
 #include "symbols/elf.h"
 #include "symbols/files.h"
+#include "symbols/local.h"
 #include "util/message.h"
 
-static bool cache_program(struct target *target, const struct perfnet_build_id *id,
-			  const char *path, GError **error)
+/* Returns a reference to the file, with all that can be had of it in the cache. */
+static struct file *fetch_program(struct files *files, const char *path, GError **error)
 {
-	struct files *files = files_new(target, true);
-	struct file *file = files_named(files, FILE_ELF, id, path);
+	g_autoptr(GByteArray) reply = link_call(files->target->link, PERFNET_IDENTIFY, path,
+						strlen(path) + 1, error);
+	struct file *claim, *file;
 	bool ok;
 
-	files_touch(files, file, 0);
-	ok = files_fetch(files, 0, error);
-	files_improve(files);
-	if (ok && !cache_has(id, "elf"))
-		ok = fail(error, ENOENT, "%s", file->trouble ?: "it cannot be cached");
-	file_put(files, file);
-	files_free(files);
-	return ok;
-}
-
-/* The kernel takes only a file offset, so the host looks the function up. */
-static char *resolve(struct target *target, const struct probe *probe, GError **error)
-{
-	g_autofree char *function = g_strndup(probe->place, strcspn(probe->place, "+"));
-	g_autoptr(GByteArray) reply = NULL;
-	g_autofree char *program = NULL;
-	g_autofree char *debug = NULL;
-	struct perfnet_build_id id;
-	u64 offset;
-
-	if (g_ascii_isdigit(*probe->place))
-		return g_strdup_printf("%s:%s", probe->path, probe->place);
-
-	reply = link_call(target->link, PERFNET_IDENTIFY, probe->path, strlen(probe->path) + 1,
-			  error);
 	if (!reply)
 		return NULL;
-
-	id = id_from(reply->data, reply->len);
-	if (!id.size) {
-		fail(error, ENOENT, "it has no build-id; give a file offset in place of the name");
+	if (!reply->len && !(files->target->caps & PERFNET_CAP_NAMES)) {
+		fail(error, ENOENT,
+		     "it has no build-id; update the target's perfnet, or give a file offset in place of the name");
 		return NULL;
 	}
-	if (!cache_program(target, &id, probe->path, error))
-		return NULL;
 
-	program = cache_find(&id, "elf");
-	debug = cache_find(&id, "debug");
-	if (!elf_function_offset(program, debug ?: program, function, &offset, error))
+	claim = files_claim(files, path, NULL, 0, 0);
+	claim->noted = id_from(reply->data, reply->len);
+	claim->probed = true;
+	files_queue(files, claim);
+	ok = files_hold(files, error);
+	file = file_get(claim->same_as);
+	file_put(files, claim);
+
+	files_touch(files, file, 0);
+	ok = ok && files_fetch(files, 0, error) && files_hold(files, error);
+	files_improve(files);
+	if (ok && cache_has(&file->id, "elf"))
+		return file;
+	if (ok)
+		fail(error, ENOENT, "%s", file->trouble ?: "it cannot be cached");
+	file_put(files, file);
+	return NULL;
+}
+
+static GArray *look_up(struct target *target, const char *path, const char *function,
+		       GError **error)
+{
+	struct files *files = files_new(target, true);
+	struct file *file = fetch_program(files, path, error);
+	g_autofree char *program = file ? cache_find(&file->id, "elf") : NULL;
+	g_autofree char *debug = file ? cache_find(&file->id, "debug") : NULL;
+	g_autoptr(GPtrArray) others = program ? local_debug_files(program) : NULL;
+	GArray *offsets = NULL;
+
+	/* perf finds the host's own debug file by itself, so the cache has no copy. */
+	if (!debug && others && others->len && local_debug_file_exists(&file->id))
+		debug = g_strdup(others->pdata[others->len - 1]);
+	if (file)
+		offsets = elf_function_offsets(program, debug ?: program, function, error);
+	file_put(files, file);
+	files_free(files);
+	return offsets;
+}
+
+/* In "operator+" and "operator+=", the sign is part of the name. */
+static const char *find_offset(const char *place)
+{
+	const char *plus = strrchr(place, '+');
+
+	return plus && g_ascii_isdigit(plus[1]) ? plus : strchr(place, '\0');
+}
+
+/* The kernel takes only a file offset, so the host looks the function up. It may have several. */
+static GPtrArray *resolve(struct target *target, const struct probe *probe, GError **error)
+{
+	g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
+	const char *offset = find_offset(probe->place);
+	g_autofree char *function = g_strndup(probe->place, offset - probe->place);
+	g_autoptr(GArray) starts = NULL;
+	guint i;
+
+	if (!probe->user || g_ascii_isdigit(*probe->place)) {
+		g_ptr_array_add(places, g_strconcat(probe->path ?: "", probe->user ? ":" : "",
+						    probe->place, NULL));
+		return g_steal_pointer(&places);
+	}
+
+	starts = look_up(target, probe->path, function, error);
+	if (!starts)
 		return NULL;
-	offset += g_ascii_strtoull(probe->place + strlen(function), NULL, 0);
-	return g_strdup_printf("%s:0x%" PRIx64, probe->path, offset);
+	if (starts->len > 1 && *offset) {
+		fail(error, ERROR_USAGE,
+		     "several functions are called '%s', so an offset means nothing; use --probe with perf probe -D",
+		     function);
+		return NULL;
+	}
+	for (i = 0; i < starts->len; i++)
+		g_ptr_array_add(places, g_strdup_printf("%s:0x%" PRIx64, probe->path,
+							g_array_index(starts, u64, i) +
+							(u64)g_ascii_strtoull(offset, NULL, 0)));
+	return g_steal_pointer(&places);
 }
 
 /* Adds a remedy to the kernel's own words, which older kernels replace with an errno. */
@@ -77,9 +121,10 @@ static void explain(const struct probe *probe, GError **error)
 	fail(error, ERROR_USAGE, "%s; %s", words, remedy);
 }
 
-char *probe_create(struct event_source *source, const struct probe *probe, GError **error)
+/* The kernel adds a place to the event that has the name already. Returns the group. */
+static char *add_place(struct target *target, const struct probe *probe, const char *place,
+		       GError **error)
 {
-	struct target *target = (struct target *)source;
 	const struct perfnet_probe header = {
 		.index = htole32(target->nr_probes),
 		.flags = htole32((probe->user ? PERFNET_PROBE_USER : 0) |
@@ -87,28 +132,40 @@ char *probe_create(struct event_source *source, const struct probe *probe, GErro
 	};
 	g_autoptr(GByteArray) request = g_byte_array_new();
 	g_autoptr(GByteArray) reply = NULL;
-	g_autoptr(GError) trouble = NULL;
-	g_autofree char *resolved = probe->user ? resolve(target, probe, &trouble) : NULL;
-	const char *place = resolved ?: probe->place;
-	g_autofree char *what = escape(probe->user ? probe->path : probe->place);
 	struct perfnet_reader in;
 
-	if (!trouble) {
-		append(request, &header, sizeof(header));
-		append_text(request, probe->name);
-		append(request, place, strlen(place));
-		append(request, " ", 1);
-		append_text(request, probe->arguments);
-		reply = link_call(target->link, PERFNET_PROBE, request->data, request->len,
-				  &trouble);
-	}
-	if (trouble) {
-		explain(probe, &trouble);
-		fail(error, trouble->code, "cannot probe %s: %s", what, trouble->message);
+	append(request, &header, sizeof(header));
+	append_text(request, probe->name);
+	append(request, place, strlen(place));
+	append(request, " ", 1);
+	append_text(request, probe->arguments);
+	reply = link_call(target->link, PERFNET_PROBE, request->data, request->len, error);
+	if (!reply)
 		return NULL;
-	}
 
 	target->nr_probes++;
 	in = reader_of(reply);
 	return escape(perfnet_get_text(&in));
+}
+
+char *probe_create(struct event_source *source, const struct probe *probe, GError **error)
+{
+	g_autofree char *what = escape(probe->user ? probe->path : probe->place);
+	struct target *target = (struct target *)source;
+	g_autoptr(GError) trouble = NULL;
+	g_autoptr(GPtrArray) places = resolve(target, probe, &trouble);
+	char *group = NULL;
+	guint i;
+
+	for (i = 0; !trouble && i < places->len; i++) {
+		g_free(group);
+		group = add_place(target, probe, places->pdata[i], &trouble);
+	}
+	if (trouble) {
+		explain(probe, &trouble);
+		fail(error, trouble->code, "cannot probe %s: %s", what, trouble->message);
+	} else if (places->len > 1) {
+		message_info("%s is probed at %u places in %s", probe->place, places->len, what);
+	}
+	return group;
 }

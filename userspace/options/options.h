@@ -17,6 +17,7 @@ enum command {
 	COMMAND_STATUS,
 	COMMAND_KEYGEN,
 	COMMAND_REPAIR,
+	COMMAND_ADDMAP,
 };
 
 enum callgraph {

@@ -33,6 +33,11 @@ static bool check_arguments(const struct options *options, GError **error)
 	case COMMAND_REPAIR:
 		return count == 1 || fail(error, ERROR_USAGE, "%s takes one file, as in '%s'",
 					  command->name, command->example);
+	case COMMAND_ADDMAP:
+		return (count == 2 && options->pids->len <= 1) ||
+		       fail(error, ERROR_USAGE,
+			    "addmap takes a recording and one process's map, as in '%s'",
+			    command->example);
 	default:
 		return true;
 	}

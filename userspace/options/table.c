@@ -253,12 +253,13 @@ SETTER(set_ssh)
 
 #define RECEIVE		FOR(COMMAND_RECEIVE)
 #define STAT		FOR(COMMAND_STAT)
+#define ADDMAP		FOR(COMMAND_ADDMAP)
 #define FILES		(RECEIVE | FOR(COMMAND_RECORD))
 #define SAMPLING	(FOR_RECORDING | FOR_TARGET)
 #define MEASURING	(SAMPLING | STAT)
 #define CALLING		(FOR(COMMAND_NONE) | FOR_REMOTE)
 #define CONNECTING	(CALLING | RECEIVE)
-#define ANYWHERE	(CONNECTING | FOR(COMMAND_KEYGEN) | FOR(COMMAND_REPAIR))
+#define ANYWHERE	(CONNECTING | FOR(COMMAND_KEYGEN) | FOR(COMMAND_REPAIR) | ADDMAP)
 
 const struct option_spec option_specs[] = {
 	{ 0, "listen", "ADDR", RECEIVE,
@@ -281,6 +282,8 @@ const struct option_spec option_specs[] = {
 	{ 'a', "all-cpus", NULL, MEASURING, "the whole system", set_flag, AT(all_cpus) },
 	{ 'C', "cpu", "LIST", MEASURING, "only these CPUs", set_cpus, 0 },
 	{ 'p', "pid", "LIST", MEASURING, "only these processes", set_ids, AT(pids) },
+	{ 'p', "pid", "PID", ADDMAP,
+	  "the process, if the map is not named after it", set_ids, AT(pids) },
 	{ 't', "tid", "LIST", MEASURING, "only these threads", set_ids, AT(tids) },
 	{ 'G', "cgroup", "LIST", MEASURING,
 	  "a cgroup for all events, or one for each", set_list, AT(cgroups) },
@@ -396,5 +399,10 @@ const struct command_spec command_specs[] = {
 		"repair", "repair FILE",
 		"Make an ordinary perf.data of a recording that was cut short",
 		"perfnet repair perf.data",
+	},
+	[COMMAND_ADDMAP] = {
+		"addmap", "addmap [-p PID] FILE MAP",
+		"Give a finished recording the names in a runtime's perf-PID.map",
+		"perfnet addmap perf.data perf-1234.map",
 	},
 };

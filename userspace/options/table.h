@@ -40,7 +40,7 @@ struct command_spec {
 extern const struct option_spec option_specs[];
 
 /* Indexed by enum command. */
-extern const struct command_spec command_specs[COMMAND_REPAIR + 1];
+extern const struct command_spec command_specs[COMMAND_ADDMAP + 1];
 
 /* Whether @option, with its dashes, is one of perf's @command that perfnet lacks. */
 bool option_is_lacking(enum command command, const char *option);

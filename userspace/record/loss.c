@@ -8,7 +8,7 @@
 static void write_loss(struct stream *stream, u32 type, u32 cpu, u64 id, u64 lost)
 {
 	/* A walk or a module may have been later than the last record from a ring. */
-	u64 time = MAX(stream->newest, MAX(stream->pass_time, stream->tracker.walk_time));
+	u64 time = MAX(stream->newest, MAX(stream->pass_time, stream->tracker.newest));
 	const struct trailer trailer = { UINT32_MAX, UINT32_MAX, time, cpu, id };
 	const struct {
 		struct perf_event_header header;
@@ -50,13 +50,16 @@ bool stream_account(struct stream *stream, bool last, GError **error)
 				continue;
 			*tallied += lost;
 			by_cpu[cpu] += *tallied;
-			if (*tallied && !ids[cpu])
+			if (*tallied && !ids[cpu]) {
 				ids[cpu] = counter->cpu_ids[n];
+				stream_will_write(stream, counter);
+			}
 
 			if (counter->event->role == EVENT_TRACKING) {
 				stream->tally.lost_tracking += lost;
 			} else if (lost) {
 				stream->tally.lost += lost;
+				stream_will_write(stream, counter);
 				write_loss(stream, PERF_RECORD_LOST_SAMPLES, cpu,
 					   counter->cpu_ids[n], lost);
 			}

@@ -10,6 +10,7 @@ struct note {
 	struct file *file;
 	const void *source;
 	bool walked;
+	bool is_whole;		/* it has its trailer after all, and is written as it is */
 	size_t len;
 	union {
 		struct perf_event_header header;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Touches outnumber notes by far, and need no order among themselves. So those
- * of one page between two notes are added up, and only the sums are sorted.
+ * of one address between two notes are added up, and only the sums are sorted.
  */
 #include "record/order.h"
 
@@ -10,11 +10,14 @@
 /* After make_room(), begin_run() adds up to three. A flush then adds two for every run. */
 #define MOST_TOUCHES	(MOST_BYTES / sizeof(struct touch) + 3 + 2UL * ORDER_SLOTS)
 
-/* Touches of one page this close count as one at once; an exec takes longer. */
+/* Touches of one address this close count as one at once; an exec takes longer. */
 #define SAME_NS		100000
 
 /* A file is missed only if it has no sample, and comes and goes between a run's two ends. */
 #define RUN_NS		(50 * NS_PER_MS)
+
+/* So many touches of a flush keep their address, which tells what share of a file has names. */
+#define MOST_EXACT	4096
 
 /* Enough times to find the middle of them all. */
 #define PROBES		64
@@ -49,9 +52,9 @@ static int by_time(const void *a, const void *b)
 	return (left->time > right->time) - (left->time < right->time);
 }
 
-static size_t slot_of(u32 pid, u64 page)
+static size_t slot_of(u32 pid, u64 address)
 {
-	return ((page >> 12) + 31ULL * pid) % ORDER_SLOTS;
+	return ((address >> 12) + address + 31ULL * pid) % ORDER_SLOTS;
 }
 
 static void take_notes(struct order *order, u64 limit, GArray *due)
@@ -109,10 +112,11 @@ static void take_touches(struct order *order, u64 limit, GArray *due)
 	const struct touch *touch, *end = order->touches + order->nr_touches;
 	struct touch *kept = order->touches;
 	u32 sums[ORDER_SLOTS] = {};	/* an index in @due plus 1 */
-	guint notes = due->len, before = 0;
+	guint notes = due->len, before = 0, skip = 0;
 	u64 first = 1, last = 0;
 
 	for (touch = order->touches; touch < end; touch++) {
+		u64 address = touch->address;
 		struct item *sum;
 		u32 *index;
 
@@ -125,9 +129,13 @@ static void take_touches(struct order *order, u64 limit, GArray *due)
 		if (touch->time == first)
 			mark_tied(due, before, first);
 
-		index = &sums[slot_of(touch->pid, touch->page)];
+		if (touch->samples && skip--)
+			address |= ANYWHERE_IN_PAGE;
+		else if (touch->samples)
+			skip = order->nr_touches / MOST_EXACT;
+		index = &sums[slot_of(touch->pid, address)];
 		sum = *index ? item_at(due, *index - 1) : NULL;
-		if (sum && sum->address == touch->page && sum->pid == touch->pid &&
+		if (sum && sum->address == address && sum->pid == touch->pid &&
 		    sum->time >= first && sum->time <= last) {
 			sum->samples += touch->samples;
 			continue;
@@ -135,7 +143,7 @@ static void take_touches(struct order *order, u64 limit, GArray *due)
 		g_array_set_size(due, due->len + 1);
 		*item_at(due, due->len - 1) = (struct item) {
 			.time = touch->time,
-			.address = touch->page,
+			.address = address,
 			.pid = touch->pid,
 			.samples = touch->samples,
 		};
@@ -145,9 +153,9 @@ static void take_touches(struct order *order, u64 limit, GArray *due)
 	memset(order->recent, 0, sizeof(order->recent));
 }
 
-static void put_touch(struct order *order, u64 time, u32 pid, u64 page, u32 samples)
+static void put_touch(struct order *order, u64 time, u32 pid, u64 address, u32 samples)
 {
-	order->touches[order->nr_touches++] = (struct touch){ time, page, pid, samples };
+	order->touches[order->nr_touches++] = (struct touch){ time, address, pid, samples };
 }
 
 static void end_run(struct order *order, struct run *run)
@@ -240,20 +248,19 @@ static bool may_be_near(u32 a, u32 b, u32 distance)
 
 void order_add_touch(struct order *order, u64 time, u32 pid, u64 address, u32 samples)
 {
-	u64 page = address & ~4095ULL;
-	struct recent *recent = &order->recent[slot_of(pid, page)];
+	struct recent *recent = &order->recent[slot_of(pid, address)];
 
 	if (may_be_near(time, recent->time, SAME_NS) && recent->index) {
 		struct touch *touch = &order->touches[recent->index - 1];
 
-		if (touch->page == page && touch->pid == pid &&
+		if (touch->address == address && touch->pid == pid &&
 		    is_near(time, touch->time, SAME_NS)) {
 			touch->samples += samples;
 			return;
 		}
 	}
 	make_room(order);
-	put_touch(order, time, pid, page, samples);
+	put_touch(order, time, pid, address, samples);
 	*recent = (struct recent){ order->nr_touches, time };
 }
 
@@ -273,6 +280,21 @@ static void extend_run(struct run *run, u64 time)
 		run->earliest = time;
 }
 
+static inline void add_caller(struct order *order, u64 time, u32 pid, u64 page)
+{
+	struct run *run = &order->runs[slot_of(pid, page)];
+
+	if (run->page == page && run->pid == pid && is_near(time, run->first, RUN_NS))
+		extend_run(run, time);
+	else
+		begin_run(order, run, time, pid, page);
+}
+
+void order_add_caller(struct order *order, u64 time, u32 pid, u64 address)
+{
+	add_caller(order, time, pid, address & ~4095ULL);
+}
+
 void order_add_callers(struct order *order, const struct sample *sample)
 {
 	const u8 *next = sample->chain, *end = next + sample->chain_len * sizeof(u64);
@@ -282,15 +304,10 @@ void order_add_callers(struct order *order, const struct sample *sample)
 
 	for (; next < end; next += sizeof(u64)) {
 		u64 address = load_u64(next), page = address & ~4095ULL;
-		struct run *run = &order->runs[slot_of(pid, page)];
 
 		if (address >= PERF_CONTEXT_MAX)
 			in_user = address == PERF_CONTEXT_USER;
-		else if (!in_user || !page)
-			continue;
-		else if (run->page == page && run->pid == pid && is_near(time, run->first, RUN_NS))
-			extend_run(run, time);
-		else
-			begin_run(order, run, time, pid, page);
+		else if (in_user && page)
+			add_caller(order, time, pid, page);
 	}
 }

@@ -5,11 +5,14 @@
 
 #include "data/layout.h"
 
+/* The low bits of an address that stands for all of its page. */
+#define ANYWHERE_IN_PAGE	4095ULL
+
 struct item {
 	u64 time;
 	void *note;		/* the adder's; NULL for a touch */
 
-	/* A touch: @samples samples were at @address, or only a call chain was. */
+	/* A touch: @samples samples were at @address, or a call chain was in its page. */
 	union {
 		u64 address;
 		u64 note_size;
@@ -24,7 +27,7 @@ struct item {
 #define ORDER_SLOTS	1024
 
 struct touch {
-	u64 time, page;
+	u64 time, address;
 	u32 pid, samples;
 };
 
@@ -34,7 +37,7 @@ struct run {
 	u32 pid;
 };
 
-/* The latest touch of a page by a sample. */
+/* The latest touch of an address by a sample. */
 struct recent {
 	u32 index;		/* plus 1 */
 	u32 time;		/* its low bits, which spare most looks at the touch */
@@ -59,7 +62,8 @@ void order_clear(struct order *order);
 void order_add_note(struct order *order, u64 time, void *note, size_t size);
 void order_add_touch(struct order *order, u64 time, u32 pid, u64 address, u32 samples);
 
-/* Touches the user-space part of a sample's call chain. */
+/* These touch with no sample: one address, or the user-space part of a call chain. */
+void order_add_caller(struct order *order, u64 time, u32 pid, u64 address);
 void order_add_callers(struct order *order, const struct sample *sample);
 
 /* Delivers the items up to @limit. */

@@ -4,6 +4,7 @@
 
 #include "data/format.h"
 #include "data/preamble.h"
+#include "record/jitted.h"
 #include "record/recorder.h"
 #include "util/message.h"
 #include "util/signals.h"
@@ -60,9 +61,10 @@ static char *claim_served_name(const struct recorder *recorder, GError **error)
 
 struct output *outputs_open(struct recorder *recorder, GError **error)
 {
-	g_autoptr(GByteArray) start = preamble_build(recorder->counters, recorder->options, error);
-	g_autoptr(GByteArray) maps = g_byte_array_new();
 	const struct tracker *tracker = &recorder->stream->tracker;
+	g_autoptr(GByteArray) start = preamble_build(recorder->counters, recorder->options,
+						     tracker->marker_event, error);
+	g_autoptr(GByteArray) maps = g_byte_array_new();
 	const struct file *vdso = recorder->files->vdso[0];
 	const struct perfnet_build_id unknown = id_derive("unknown", NULL, 0, 0);
 	struct output *output;
@@ -81,7 +83,8 @@ struct output *outputs_open(struct recorder *recorder, GError **error)
 	output_write(output, start->data, start->len);
 	output_sync(output, NULL);
 
-	kernel_append_maps(recorder->kernel, maps, tracker->sample_type, tracker->event_id);
+	kernel_append_maps(recorder->kernel, maps, tracker->sample_type, tracker->event_id,
+			   !output->is_pipe);
 	output_write(output, maps->data, maps->len);
 	if (output_sync(output, error))
 		return output;
@@ -115,9 +118,10 @@ static void list_build_ids(struct recorder *recorder, struct output *output)
 	for (i = 0; i < files->fetched->len; i++) {
 		const struct file *file = files->fetched->pdata[i];
 		const struct perfnet_build_id id = file_id_in(file, output->number);
+		g_autofree char *name = file_name_in_maps(file);
 
-		if (strcmp(file->name, VDSO_NAME) != 0)
-			append_build_id(output->build_ids, &id, file->name, false);
+		if (strcmp(name, VDSO_NAME) != 0)
+			append_build_id(output->build_ids, &id, name, false);
 	}
 }
 
@@ -146,8 +150,10 @@ bool outputs_finish(struct recorder *recorder, struct output *output, const stru
 	struct tally written = *tally;
 	bool ok;
 
+	jitted_finish(recorder->stream, output);
 	list_build_ids(recorder, output);
-	ok = output_finish(output, error) && give_name(recorder, output, name, error);
+	ok = output_finish(output, &tally->contents, error) &&
+	     give_name(recorder, output, name, error);
 	files_improve(recorder->files);
 
 	what = g_strconcat("wrote ", ok ? name : output->path, NULL);
@@ -155,6 +161,7 @@ bool outputs_finish(struct recorder *recorder, struct output *output, const stru
 	written.lost += output->unwritten;
 	show_tally(recorder, what, &written, output->size);
 	files_summarize(recorder->files, output->number, tally->samples);
+	kernel_summarize(recorder->kernel, tally->samples);
 	recorder->earlier_bytes += output->size;
 	recorder->opened_at = tally->ended;
 	output_free(output);

@@ -44,7 +44,7 @@ static void try_to_close(struct stream *stream)
 	}
 
 	stream->rounds_owed--;
-	stream->limit = stream->newest;
+	stream->limit = MAX(stream->newest, tracker->newest);
 	stream->fence = stream->passes + stream->counters->target->link->inbox.mid_pass;
 	stream->fence_time = stream->pass_time;
 }
@@ -67,12 +67,13 @@ static bool settle(struct stream *stream, GError **error)
 	g_autoptr(GByteArray) records = NULL;
 	bool ok = tracker_settle(tracker, error);
 
-	if (!ok || !kernel_is_stale(stream->kernel))
+	if (!kernel_is_stale(stream->kernel))
 		return ok;
 
 	records = g_byte_array_new();
 	stream->holds_rounds++;
-	ok = kernel_update(stream->kernel, records, tracker->sample_type, tracker->event_id, error);
+	ok &= kernel_update(stream->kernel, records, tracker->sample_type, tracker->event_id,
+			    ok ? error : NULL);
 	stream->holds_rounds--;
 	tracker_write(tracker, records);
 	return ok;

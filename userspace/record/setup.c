@@ -106,7 +106,8 @@ static bool open_stream(struct recorder *recorder, GError **error)
 
 	if (stream_tracking(recorder->stream)->event->attr.mmap_data)
 		recorder->walk_flags = PERFNET_WALK_DATA_MAPS;
-	tracker->marker_format = preamble_build_late(recorder->counters, options);
+	if (recorder->files->for_pipe)
+		tracker->marker_event = preamble_build_late(recorder->counters);
 	tracker->output = outputs_open(recorder, error);
 	return tracker->output;
 }
@@ -125,7 +126,8 @@ static bool learn_kernel(struct recorder *recorder, GError **error)
 
 	recorder->kernel->fetching &= !options->trace;
 	return kernel_update(recorder->kernel, unused, 0, 0, error) &&
-	       (options->trace || files_hold_vdso(recorder->files, error));
+	       (options->trace || (kernel_guard_names(recorder->kernel, error) &&
+				   files_hold_vdso(recorder->files, error)));
 }
 
 /* A command's output may mix with a log for people, but with nothing that a program reads. */
@@ -143,6 +145,7 @@ bool recorder_open(struct recorder *recorder, GError **error)
 	workload_init(&recorder->workload, recorder->target, options, takes_stdout(options));
 	recorder->files = files_new(recorder->target, !options->no_buildid &&
 				    !options->no_buildid_cache && !options->trace);
+	recorder->files->for_pipe = !options->serve && output_path_is_pipe(outputs_path(options));
 	if (!begin(recorder, error) || !open_events(recorder, error) ||
 	    !learn_kernel(recorder, error) || !open_stream(recorder, error))
 		return false;

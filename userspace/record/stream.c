@@ -8,15 +8,26 @@
 /* So much of a run is written while the rest of it is checked. */
 #define SLICE	(64 << 10)
 
+/* A jump into it must not pass for EVERY_ADDRESS. */
+#define FIRST_PAGE	4096
+
 enum verdict { MALFORMED, WRITE, TAKEN };
 
-static const struct counter *counter_for(struct stream *stream, u64 id)
+const struct counter *stream_counter(struct stream *stream, u64 id)
 {
 	if (id != stream->last_id) {
 		stream->last_id = id;
 		stream->last_counter = g_hash_table_lookup(stream->by_id, &id);
 	}
 	return stream->last_counter;
+}
+
+void stream_will_write(struct stream *stream, const struct counter *counter)
+{
+	if (counter->event->role == EVENT_MARKER) {
+		stream->tally.contents.has_markers = true;
+		tracker_announce_markers(&stream->tracker);
+	}
 }
 
 static void take_marker(struct stream *stream, const struct sample *sample, u64 id)
@@ -26,18 +37,63 @@ static void take_marker(struct stream *stream, const struct sample *sample, u64 
 	struct perfnet_marker_jit code;
 	struct marker marker;
 
-	tracker_announce_markers(&stream->tracker);
 	if (marker_parse(sample, &marker))
 		name = marker_jit(&marker, &code);
 	if (name)
 		tracker_name_code(&stream->tracker, &trailer, code.address, code.size, name);
 }
 
+/* Where nothing else says whose an address is, its top bit does. */
+static void touch_address(struct stream *stream, const struct sample *sample, u64 address)
+{
+	if (address >> 63)
+		kernel_touch(stream->kernel, address, sample->time, 0);
+	else if (address >= FIRST_PAGE)
+		order_add_caller(&stream->tracker.order, sample->time, sample->pid, address);
+}
+
+static void touch_chain(struct stream *stream, const struct sample *sample)
+{
+	u64 i, context = 0;
+
+	for (i = 0; i < sample->chain_len && context != PERF_CONTEXT_USER; i++) {
+		u64 address = load_u64(sample->chain + i * sizeof(u64));
+
+		if (address >= PERF_CONTEXT_MAX)
+			context = address;
+		else if (context == PERF_CONTEXT_KERNEL)
+			kernel_touch(stream->kernel, address, sample->time, 0);
+	}
+	order_add_callers(&stream->tracker.order, sample);
+}
+
+/* Notes every address that perf will look for a name for. */
+static void touch(struct stream *stream, const struct sample *sample, u16 mode,
+		  const struct perf_event_attr *attr)
+{
+	struct order *order = &stream->tracker.order;
+	u64 i;
+
+	if (mode == PERF_RECORD_MISC_KERNEL)
+		kernel_touch(stream->kernel, sample->ip, sample->time, 1);
+	else if (mode == PERF_RECORD_MISC_USER && sample->ip >= FIRST_PAGE)
+		order_add_touch(order, sample->time, sample->pid, sample->ip, 1);
+
+	if (sample->chain_len)
+		touch_chain(stream, sample);
+	for (i = 0; i < 2 * sample->nr_branches; i++)
+		touch_address(stream, sample, sample_branch_end(sample, i));
+	if (sample->address && !(sample->address >> 63))
+		touch_address(stream, sample, sample->address);
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+		order_add_touch(order, sample->time, sample->pid, EVERY_ADDRESS, 0);
+}
+
 static enum verdict take_sample(struct stream *stream, const u8 *record,
 				struct perf_event_header header)
 {
 	const struct counter *counter = header.size >= SAMPLE_START_SIZE ?
-					counter_for(stream, sample_id(record)) : NULL;
+					stream_counter(stream, sample_id(record)) : NULL;
 	struct tracker *tracker = &stream->tracker;
 	const struct event *event;
 	struct sample sample;
@@ -60,16 +116,12 @@ static enum verdict take_sample(struct stream *stream, const u8 *record,
 		return TAKEN;
 	}
 
-	/* A jump to the first page must not pass for EVERY_ADDRESS. */
-	if ((header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER &&
-	    sample.ip >= 4096)
-		order_add_touch(&tracker->order, sample.time, sample.pid, sample.ip, 1);
-	if (sample.chain_len)
-		order_add_callers(&tracker->order, &sample);
-	if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
-		order_add_touch(&tracker->order, sample.time, sample.pid, EVERY_ADDRESS, 0);
-	if (event->role == EVENT_MARKER)
+	contents_add_sample(&stream->tally.contents, sample.time);
+	touch(stream, &sample, header.misc & PERF_RECORD_MISC_CPUMODE_MASK, &event->attr);
+	if (event->role == EVENT_MARKER) {
+		stream_will_write(stream, counter);
 		take_marker(stream, &sample, sample_id(record));
+	}
 	return WRITE;
 }
 
@@ -90,6 +142,19 @@ static enum verdict take_loss(struct stream *stream, u32 ring, const u8 *record,
 	return WRITE;
 }
 
+/* A file that is being begun needs it as much as the present one. */
+static enum verdict take_ksymbol(struct stream *stream, const u8 *record, size_t len)
+{
+	g_autoptr(GByteArray) out = g_byte_array_new();
+
+	if (!ksymbols_take(&stream->kernel->ksymbols, record, len, out,
+			   stream->tracker.sample_type))
+		return MALFORMED;
+	append(out, record, len);
+	tracker_write(&stream->tracker, out);
+	return TAKEN;
+}
+
 static enum verdict take_other(struct stream *stream, u32 ring, const u8 *record,
 			       struct perf_event_header header)
 {
@@ -102,8 +167,9 @@ static enum verdict take_other(struct stream *stream, u32 ring, const u8 *record
 		return MALFORMED;
 
 	trailer_parse(tracker->sample_type, record, header.size, &trailer);
-	if (!counter_for(stream, trailer.id))
+	if (!stream_counter(stream, trailer.id))
 		return MALFORMED;
+	stream_will_write(stream, stream_counter(stream, trailer.id));
 	stream->newest = MAX(stream->newest, trailer.time);
 
 	switch (header.type) {
@@ -116,6 +182,8 @@ static enum verdict take_other(struct stream *stream, u32 ring, const u8 *record
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_MMAP2:
 		return tracker_take(tracker, record, header.size) ? TAKEN : MALFORMED;
+	case PERF_RECORD_KSYMBOL:
+		return take_ksymbol(stream, record, header.size);
 	case PERF_RECORD_LOST:
 		if (header.size != least + 2 * sizeof(u64))
 			return MALFORMED;
@@ -136,15 +204,19 @@ static void write_run(struct stream *stream, const u8 *start, const u8 *end)
 		output_write(stream->tracker.output, start, end - start);
 }
 
+/* A run ends before a record that the tracker takes. */
+static enum verdict defer(struct stream *stream, const u8 *run, const u8 *record, size_t len)
+{
+	if (!tracker_defer(&stream->tracker, record, len))
+		return WRITE;
+	write_run(stream, run, record);
+	return TAKEN;
+}
+
 static void hold_backward(struct stream *stream, const u8 *record, struct perf_event_header header)
 {
-	struct trailer trailer;
-
-	if (header.type == PERF_RECORD_SAMPLE)
-		trailer.time = load_u64(record + offsetof(struct sample_start, time));
-	else
-		trailer_parse(stream->tracker.sample_type, record, header.size, &trailer);
-	ties_add(&stream->ties, stream->tracker.output, trailer.time, record, header.size);
+	ties_add(&stream->ties, stream->tracker.output,
+		 record_time(stream->tracker.sample_type, record), record, header.size);
 }
 
 static ssize_t take_data(struct sink *sink, u32 ring, const u8 *bytes, size_t len, GError **error)
@@ -180,6 +252,8 @@ static ssize_t take_data(struct sink *sink, u32 ring, const u8 *bytes, size_t le
 			break;
 		if (backward && verdict == WRITE)
 			hold_backward(stream, next, header);
+		else if (stream->tracker.waiting.length && verdict == WRITE)
+			verdict = defer(stream, run, next, header.size);
 		if (backward || verdict == TAKEN)
 			run = next + header.size;
 	}

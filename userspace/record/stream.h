@@ -13,6 +13,7 @@ struct tally {
 	u64 lost;		/* samples */
 	u64 lost_tracking;
 	u64 ended;		/* by the host's clock */
+	struct contents contents;
 };
 
 struct stream {
@@ -47,6 +48,12 @@ struct stream {
 
 struct stream *stream_new(struct counters *counters, struct files *files, struct kernel *kernel);
 void stream_free(struct stream *stream);
+
+/* NULL if no event has that id. */
+const struct counter *stream_counter(struct stream *stream, u64 id);
+
+/* To be called before any record of @counter is written. */
+void stream_will_write(struct stream *stream, const struct counter *counter);
 
 /* The event that has the task records. */
 const struct counter *stream_tracking(const struct stream *stream);

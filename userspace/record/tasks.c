@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "record/tasks.h"
+#include <sys/mman.h>
 
-struct map {
-	u64 start, end;
-	struct file *file;
-};
+#include "record/tasks.h"
 
 /* Shared between a parent and its children until one of them maps something. */
 struct space {
@@ -15,6 +12,7 @@ struct space {
 struct process {
 	u32 pid;
 	unsigned int threads;
+	u64 born;
 	struct space *space;	/* NULL when empty */
 };
 
@@ -151,8 +149,10 @@ static void apply_fork(struct tasks *tasks, const struct perfnet_fork_record *fo
 
 	if (parent)
 		memmove(child->comm, parent->comm, sizeof(child->comm));
-	if (fork->pid == fork->tid)
+	if (fork->pid == fork->tid) {
+		child->process->born = fork->time;
 		set_space(tasks, child->process, inherits ? parent->process->space : NULL);
+	}
 }
 
 static void apply_comm(struct tasks *tasks, const struct perfnet_comm_record *comm)
@@ -176,24 +176,39 @@ void tasks_apply(struct tasks *tasks, const struct perf_event_header *record, st
 		apply_comm(tasks, (const void *)record);
 	else if (record->type == PERF_RECORD_MMAP2 && file && map->len)
 		insert(tasks, own_space(tasks, thread_of(tasks, map->pid, map->tid)->process),
-		       (struct map) { map->start, map->start + map->len, file_get(file) });
+		       (struct map) { map->start, map->start + map->len, file_get(file),
+				      !(map->prot & PROT_EXEC), map->start - map->pgoff });
 }
 
-void tasks_touch(struct tasks *tasks, u32 pid, u64 page, u32 samples)
+const struct map *tasks_map_at(const struct tasks *tasks, u32 pid, u64 page)
+{
+	const struct process *process = g_hash_table_lookup(tasks->processes, &pid);
+	const struct space *space = process ? process->space : NULL;
+	guint i = space ? search(space, page) : 0;
+
+	/* Only a marker's function can begin within a page. */
+	if (space && i < space->maps->len && (map_at(space, i)->start & ~4095ULL) <= page)
+		return map_at(space, i);
+	return NULL;
+}
+
+void tasks_touch_all(struct tasks *tasks, u32 pid)
 {
 	const struct process *process = g_hash_table_lookup(tasks->processes, &pid);
 	const struct space *space = process ? process->space : NULL;
 	guint i;
 
-	if (!space)
-		return;
-
-	for (i = search(space, page); i < space->maps->len; i++) {
-		if (page != EVERY_ADDRESS && map_at(space, i)->start > page)
-			break;
-		files_touch(tasks->files, map_at(space, i)->file,
-			    page == EVERY_ADDRESS ? 0 : samples);
+	for (i = 0; space && i < space->maps->len; i++) {
+		if (!map_at(space, i)->is_data)
+			files_touch(tasks->files, map_at(space, i)->file, 0);
 	}
+}
+
+u64 tasks_born(const struct tasks *tasks, u32 pid)
+{
+	const struct process *process = g_hash_table_lookup(tasks->processes, &pid);
+
+	return process ? process->born : 0;
 }
 
 bool tasks_has_process(const struct tasks *tasks, u32 pid)

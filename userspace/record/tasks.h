@@ -8,6 +8,13 @@
 /* An address that stands for all of a process's files: a stack dump can unwind into any. */
 #define EVERY_ADDRESS	0
 
+struct map {
+	u64 start, end;
+	struct file *file;
+	bool is_data;
+	u64 bias;		/* an address less its offset in the file */
+};
+
 struct tasks {
 	struct files *files;
 	GHashTable *threads;
@@ -22,9 +29,15 @@ void tasks_clear(struct tasks *tasks);
 
 /* Records come in time order. @file is an MMAP2's, or NULL. */
 void tasks_apply(struct tasks *tasks, const struct perf_event_header *record, struct file *file);
-void tasks_touch(struct tasks *tasks, u32 pid, u64 page, u32 samples);
+
+/* NULL if there is none. Valid until the next record is applied. */
+const struct map *tasks_map_at(const struct tasks *tasks, u32 pid, u64 page);
+void tasks_touch_all(struct tasks *tasks, u32 pid);
 
 bool tasks_has_process(const struct tasks *tasks, u32 pid);
+
+/* The time of its FORK, or 0. */
+u64 tasks_born(const struct tasks *tasks, u32 pid);
 
 /* NULL if unknown. */
 const char *tasks_comm(const struct tasks *tasks, u32 tid);

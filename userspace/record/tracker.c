@@ -4,14 +4,23 @@
 #include "measure/walk.h"
 #include "record/tracker.h"
 #include "symbols/jit.h"
+#include "symbols/runtime.h"
 #include "trace/printer.h"
 #include "util/message.h"
 
 #define MOST_WAITING	4096
 
+/* A clock that stands still must not take all memory. */
+#define MOST_DEFERRED	(64 << 20)
+
+static size_t note_size(size_t len)
+{
+	return MAX(offsetof(struct note, header) + len, sizeof(struct note));
+}
+
 static struct note *note_new(const void *record, size_t len)
 {
-	struct note *note = g_malloc0(MAX(offsetof(struct note, header) + len, sizeof(*note)));
+	struct note *note = g_malloc0(note_size(len));
 
 	note->len = len;
 	memcpy(&note->header, record, len);
@@ -24,28 +33,7 @@ static void note_free(struct tracker *tracker, struct note *note)
 	g_free(note);
 }
 
-static void deliver(void *data, const struct item *item)
-{
-	struct tracker *tracker = data;
-	struct note *note = item->note;
-
-	if (!note) {
-		tasks_touch(&tracker->tasks, item->pid, item->address, item->samples);
-		return;
-	}
-
-	tracker->tasks.touch_when_dropped =
-		item->tied || (tracker->samples_come_late && tracker->order.overflowing);
-	if (note->header.type != PERF_RECORD_SAMPLE && note->header.type != PERF_RECORD_LOST)
-		tasks_apply(&tracker->tasks, &note->header, note->file);
-	else if (tracker->printer)
-		printer_print(tracker->printer, note->source, &note->header, &tracker->tasks);
-
-	if (tracker->members && note->header.type == PERF_RECORD_EXIT &&
-	    !tasks_has_process(&tracker->tasks, note->fork.pid))
-		members_remove(tracker->members, note->fork.pid);
-	note_free(tracker, note);
-}
+static void deliver(void *data, const struct item *item);
 
 void tracker_init(struct tracker *tracker, struct files *files, u64 sample_type, u64 event_id)
 {
@@ -53,6 +41,7 @@ void tracker_init(struct tracker *tracker, struct files *files, u64 sample_type,
 		.files = files,
 		.sample_type = sample_type,
 		.event_id = event_id,
+		.waiting_times = g_hash_table_new(NULL, NULL),
 		.scratch = g_byte_array_new(),
 	};
 	tasks_init(&tracker->tasks, files);
@@ -61,16 +50,19 @@ void tracker_init(struct tracker *tracker, struct files *files, u64 sample_type,
 
 void tracker_clear(struct tracker *tracker)
 {
+	tracker->output = NULL;
+	tracker->next = NULL;
 	order_clear(&tracker->order);
 	while (tracker->waiting.length)
 		note_free(tracker, g_queue_pop_head(&tracker->waiting));
 	tasks_clear(&tracker->tasks);
 	members_free(tracker->members);
-	g_clear_pointer(&tracker->marker_format, g_byte_array_unref);
+	g_clear_pointer(&tracker->marker_event, g_byte_array_unref);
+	g_hash_table_unref(tracker->waiting_times);
 	g_byte_array_unref(tracker->scratch);
 }
 
-void tracker_write(struct tracker *tracker, const GByteArray *records)
+static void write_bytes(struct tracker *tracker, const GByteArray *records)
 {
 	if (tracker->output)
 		output_write(tracker->output, records->data, records->len);
@@ -78,12 +70,25 @@ void tracker_write(struct tracker *tracker, const GByteArray *records)
 		output_write(tracker->next, records->data, records->len);
 }
 
+void tracker_write(struct tracker *tracker, const GByteArray *records)
+{
+	struct perf_event_header header;
+	guint at;
+
+	for (at = 0; at < records->len; at += header.size) {
+		memcpy(&header, records->data + at, sizeof(header));
+		tracker->newest = MAX(tracker->newest,
+				      record_time(tracker->sample_type, records->data + at));
+	}
+	write_bytes(tracker, records);
+}
+
 void tracker_announce_markers(struct tracker *tracker)
 {
-	g_autoptr(GByteArray) format = g_steal_pointer(&tracker->marker_format);
+	g_autoptr(GByteArray) records = g_steal_pointer(&tracker->marker_event);
 
-	if (format)
-		tracker_write(tracker, format);
+	if (records)
+		write_bytes(tracker, records);
 }
 
 static void append_map(struct tracker *tracker, const struct note *note,
@@ -91,6 +96,7 @@ static void append_map(struct tracker *tracker, const struct note *note,
 {
 	struct perfnet_mmap2_record map = note->map;
 	const struct file *file = note->file;
+	g_autofree char *name = file->kind == FILE_ELF ? NULL : file_name_in_maps(file);
 
 	map.header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
 	map.id = file_id_in(file, output->number);
@@ -100,8 +106,7 @@ static void append_map(struct tracker *tracker, const struct note *note,
 	if (file->kind == FILE_JIT)
 		map.pgoff = map.start;
 	record_append(tracker->scratch, tracker->sample_type, &map, sizeof(map),
-		      file->kind == FILE_ELF ? (const char *)(&note->map + 1) : file->name,
-		      &note->trailer);
+		      name ?: (const char *)(&note->map + 1), &note->trailer);
 }
 
 static void write_note(struct tracker *tracker, const struct note *note, struct output *output)
@@ -121,13 +126,147 @@ static void write_note(struct tracker *tracker, const struct note *note, struct 
 	output_write(output, out->data, out->len);
 }
 
-/* Takes over @note, which is complete. */
-static void pass_on(struct tracker *tracker, struct note *note)
+static void write_everywhere(struct tracker *tracker, const struct note *note)
 {
 	if (tracker->output && !(note->walked && tracker->next))
 		write_note(tracker, note, tracker->output);
 	if (tracker->next)
 		write_note(tracker, note, tracker->next);
+}
+
+/*
+ * A child may put code of its own into memory that it has from its parent, and
+ * name it in a map of its own. Returns the file that names the child's code.
+ */
+static struct file *inherit_code(struct tracker *tracker, const struct item *item, struct map map)
+{
+	struct note note = {
+		.trailer = { item->pid, item->pid, 0, 0, tracker->event_id },
+		.file = runtime_inherit(tracker->files, map.file, item->pid, item->time),
+		.map = {
+			.header = { PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, 0 },
+			.pid = item->pid,
+			.tid = item->pid,
+			.start = map.start,
+			.len = map.end - map.start,
+			.prot = PROT_READ | PROT_EXEC,
+			.flags = MAP_PRIVATE,
+		},
+	};
+
+	if (!note.file)
+		return map.file;
+
+	/* As early as a reader can still take it. */
+	note.trailer.time = MAX(tracker->released, tasks_born(&tracker->tasks, item->pid));
+	write_everywhere(tracker, &note);
+	tasks_apply(&tracker->tasks, &note.header, note.file);
+	file_put(tracker->files, note.file);
+	return note.file;
+}
+
+static void touch(struct tracker *tracker, const struct item *item)
+{
+	const struct map *map = tasks_map_at(&tracker->tasks, item->pid,
+					     item->address & ~ANYWHERE_IN_PAGE);
+	struct file *file = map ? map->file->same_as ?: map->file : NULL;
+
+	if (item->address == EVERY_ADDRESS) {
+		tasks_touch_all(&tracker->tasks, item->pid);
+	} else if (!map) {
+		tracker->files->unmapped += tracker->may_miss_maps ? 0 : item->samples;
+	} else if (file->kind == FILE_JIT && file->pid != item->pid && !map->is_data) {
+		files_touch(tracker->files,
+			    inherit_code(tracker, item,
+					 (struct map){ map->start, map->end, file, false, 0 }),
+			    item->samples);
+	} else {
+		files_touch(tracker->files, file, item->samples);
+		if (~item->address & ANYWHERE_IN_PAGE && item->address >= map->start &&
+		    item->address < map->end)
+			file_count_at(file, item->address - map->bias, item->samples);
+	}
+}
+
+static void deliver(void *data, const struct item *item)
+{
+	struct tracker *tracker = data;
+	struct note *note = item->note;
+
+	if (!note) {
+		touch(tracker, item);
+		return;
+	}
+
+	tracker->tasks.touch_when_dropped =
+		item->tied || (tracker->samples_come_late && tracker->order.overflowing);
+	tracker->may_miss_maps |= tracker->tasks.touch_when_dropped;
+	if (note->header.type != PERF_RECORD_SAMPLE && note->header.type != PERF_RECORD_LOST)
+		tasks_apply(&tracker->tasks, &note->header, note->file);
+	else if (tracker->printer)
+		printer_print(tracker->printer, note->source, &note->header, &tracker->tasks);
+
+	if (note->header.type == PERF_RECORD_EXIT &&
+	    !tasks_has_process(&tracker->tasks, note->fork.pid)) {
+		runtime_end(tracker->files, note->fork.pid, note->trailer.time);
+		if (tracker->members)
+			members_remove(tracker->members, note->fork.pid);
+	}
+	note_free(tracker, note);
+}
+
+static bool waits_for_id(const struct note *note)
+{
+	return note->file && note->file->kind == FILE_CLAIM;
+}
+
+/* A reader keeps records of one time in the file's order, and a coarse clock makes many. */
+static bool must_follow_a_map(const struct tracker *tracker, u64 time)
+{
+	return tracker->deferred_bytes < MOST_DEFERRED &&
+	       g_hash_table_contains(tracker->waiting_times, GSIZE_TO_POINTER(time));
+}
+
+static void add_waiting_time(void *data, void *times)
+{
+	const struct note *note = data;
+
+	if (!note->walked)
+		g_hash_table_add(times, GSIZE_TO_POINTER(note->trailer.time));
+}
+
+static void defer(struct tracker *tracker, struct note *note)
+{
+	g_queue_push_tail(&tracker->waiting, note);
+	tracker->deferred_bytes += note_size(note->len);
+	add_waiting_time(note, tracker->waiting_times);
+}
+
+bool tracker_defer(struct tracker *tracker, const u8 *record, size_t len)
+{
+	u64 time = record_time(tracker->sample_type, record);
+	struct note *note;
+
+	if (!must_follow_a_map(tracker, time))
+		return false;
+
+	note = note_new(record, len);
+	note->trailer.time = time;
+	note->is_whole = true;
+	defer(tracker, note);
+	return true;
+}
+
+/* Takes over @note. A map is written only once its file has an id, but takes its turn now. */
+static void pass_on(struct tracker *tracker, struct note *note)
+{
+	if (waits_for_id(note) ||
+	    (!note->walked && must_follow_a_map(tracker, note->trailer.time))) {
+		defer(tracker, g_memdup2(note, note_size(note->len)));
+		file_get(note->file);
+	} else {
+		write_everywhere(tracker, note);
+	}
 
 	if (note_is_switch(note) || (note->header.type == PERF_RECORD_MMAP2 && !note->file))
 		note_free(tracker, note);
@@ -148,27 +287,40 @@ static bool needs_file(const struct tracker *tracker, const struct note *note)
 	return tracker->keeps_ids || *name != '/' || name[1] == '/';
 }
 
+/* The target must hear of these soon, so they do not wait for their turn. */
+static void follow_process(struct files *files, const struct note *note)
+{
+	const struct perfnet_fork_record *fork = &note->fork;
+	u16 type = note->header.type;
+
+	if (type == PERF_RECORD_FORK && fork->pid == fork->tid) {
+		files_note_fork(files, fork->pid, fork->ppid);
+		if (!note->walked)
+			runtime_begin(files, fork->pid, fork->ppid, note->trailer.time);
+	} else if (type == PERF_RECORD_EXIT && fork->pid == fork->tid) {
+		runtime_exiting(files, fork->pid);
+	} else if (type == PERF_RECORD_COMM && note->header.misc & PERF_RECORD_MISC_COMM_EXEC &&
+		   !note->walked) {
+		runtime_begin(files, fork->pid, 0, note->trailer.time);
+	}
+}
+
 static void accept_note(void *data, struct note *note)
 {
 	struct tracker *tracker = data;
 
-	if (note->header.type == PERF_RECORD_FORK && note->fork.pid == note->fork.tid)
-		files_note_fork(tracker->files, note->fork.pid, note->fork.ppid);
+	follow_process(tracker->files, note);
 	if (note->header.type == PERF_RECORD_COMM && !tracker->printer)
 		defuse_name((char *)&note->header + sizeof(struct perfnet_comm_record));
 
 	if (needs_file(tracker, note)) {
-		note->file = files_for_map(tracker->files, &note->map);
+		note->file = files_for_map(tracker->files, &note->map, note->trailer.time);
 	} else if (note->header.type == PERF_RECORD_MMAP2 &&
 		   note->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
 		note->header.misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
 		memset(&note->map.id, 0, sizeof(note->map.id));
 	}
-
-	if (note->file && note->file->kind == FILE_UNNAMED)
-		g_queue_push_tail(&tracker->waiting, note);
-	else
-		pass_on(tracker, note);
+	pass_on(tracker, note);
 }
 
 bool tracker_take(struct tracker *tracker, const u8 *record, size_t len)
@@ -226,7 +378,6 @@ void tracker_name_code(struct tracker *tracker, const struct trailer *trailer, u
 	note = note_new(record->data, record->len);
 	note->trailer = *trailer;
 	note->file = files_named(tracker->files, FILE_ELF, &map.id, path);
-	note->file->wanted = false;
 	pass_on(tracker, note);
 }
 
@@ -237,6 +388,7 @@ static bool take_walked(void *data, const struct perf_event_header *record, GErr
 
 	if (record->type == PERF_RECORD_FORK)
 		tracker->walk_time = note->fork.time;
+	tracker->newest = MAX(tracker->newest, tracker->walk_time);
 
 	note->walked = true;
 	note->trailer = (struct trailer) {
@@ -257,32 +409,49 @@ static bool take_walked(void *data, const struct perf_event_header *record, GErr
 
 bool tracker_walk(struct tracker *tracker, u32 flags, u32 only, GError **error)
 {
+	if (tracker->files->target->caps & PERFNET_CAP_NAMES)
+		flags |= PERFNET_WALK_TAGS;
 	tracker->admits_walked = only;
 	return walk_tasks(tracker->files->target, flags, only, take_walked, tracker, error) &&
 	       tracker_settle(tracker, error);
+}
+
+static void take_id(struct tracker *tracker, struct note *note)
+{
+	struct file *claim = note->file;
+
+	if (claim->same_as->kind != FILE_JIT)
+		note->file = file_get(claim->same_as);
+	else if (note->map.prot & PROT_EXEC)
+		note->file = runtime_code(tracker->files, note->map.pid, note->trailer.time);
+	else
+		note->file = NULL;
+	file_put(tracker->files, claim);
 }
 
 /* Even when the link has failed, each map gets an id and is written. */
 bool tracker_settle(struct tracker *tracker, GError **error)
 {
 	bool ok = files_hold(tracker->files, error);
-	guint left;
+	struct note *note;
 
-	for (left = tracker->waiting.length; left; left--) {
-		struct note *note = g_queue_pop_head(&tracker->waiting);
-		struct file *unnamed = note->file;
+	while ((note = g_queue_peek_head(&tracker->waiting))) {
+		/* It came while we waited for the target. */
+		if (waits_for_id(note) && !note->file->same_as)
+			break;
 
-		if (!unnamed->same_as) {
-			g_queue_push_tail(&tracker->waiting, note);
-			continue;
-		}
-		if (unnamed->same_as->kind == FILE_JIT)
-			note->file = files_jit(tracker->files, note->map.pid);
-		else
-			note->file = file_get(unnamed->same_as);
-		file_put(tracker->files, unnamed);
-		pass_on(tracker, note);
+		g_queue_pop_head(&tracker->waiting);
+		tracker->deferred_bytes -= note_size(note->len);
+		if (waits_for_id(note))
+			take_id(tracker, note);
+		if (!note->is_whole)
+			write_everywhere(tracker, note);
+		else if (tracker->output)
+			output_write(tracker->output, &note->header, note->len);
+		note_free(tracker, note);
 	}
+	g_hash_table_remove_all(tracker->waiting_times);
+	g_queue_foreach(&tracker->waiting, add_waiting_time, tracker->waiting_times);
 	return ok;
 }
 
@@ -298,5 +467,7 @@ bool tracker_advance(struct tracker *tracker, u64 limit)
 	}
 	if (!tracker->samples_come_late || limit == UINT64_MAX)
 		order_flush(&tracker->order, limit);
+	if (!tracker->samples_come_late && limit != UINT64_MAX)
+		tracker->released = limit;
 	return true;
 }

@@ -27,10 +27,15 @@ struct tracker {
 	/* Both NULL when a printer takes the records; @next is set during a switch. */
 	struct output *output, *next;
 	struct printer *printer;
-	GByteArray *marker_format;	/* if the output has yet to get it */
+	GByteArray *marker_event;	/* its description, if the output has yet to get that */
 
-	GQueue waiting;		/* maps whose file has no id yet */
+	GQueue waiting;		/* maps whose file has no id yet, and what must follow them */
+	GHashTable *waiting_times;
+	size_t deferred_bytes;
 	u64 walk_time;
+	u64 newest;		/* time of the records that came from no ring */
+	u64 released;		/* a reader may have dealt with all up to this time */
+	bool may_miss_maps;	/* a sample may have come after the end of its map */
 
 	/* NULL unless the target sends every process's records, and we want a few. */
 	struct members *members;
@@ -44,6 +49,9 @@ void tracker_clear(struct tracker *tracker);
 
 /* A record from a ring, trailer included. False if it is malformed. */
 bool tracker_take(struct tracker *tracker, const u8 *record, size_t len);
+
+/* True if it has taken a copy of a record, to write that after a map which is waiting. */
+bool tracker_defer(struct tracker *tracker, const u8 *record, size_t len);
 
 /* A sample or a loss, for the printer. */
 void tracker_keep(struct tracker *tracker, u64 time, const u8 *record, size_t len,

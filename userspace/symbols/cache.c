@@ -3,6 +3,7 @@
 #include <sys/sendfile.h>
 
 #include "symbols/cache.h"
+#include "symbols/elf_write.h"
 #include "util/message.h"
 
 #define LONGEST_FOLDER	1024
@@ -54,6 +55,11 @@ static const char *cache_root(void)
 	return root;
 }
 
+char *cache_path(const char *name)
+{
+	return g_build_filename(cache_root(), name, NULL);
+}
+
 static char *link_path(const struct perfnet_build_id *id)
 {
 	char text[ID_TEXT_SIZE];
@@ -82,6 +88,14 @@ bool cache_has(const struct perfnet_build_id *id, const char *part)
 	g_autofree char *path = cache_find(id, part);
 
 	return path;
+}
+
+char *cache_name(const struct perfnet_build_id *id)
+{
+	g_autofree char *entry = link_path(id);
+	g_autofree char *target = g_file_read_link(entry, NULL);
+
+	return target ? g_path_get_dirname(target) : NULL;
 }
 
 static bool cannot_write(GError **error)
@@ -168,8 +182,6 @@ bool cache_commit(struct draft *draft, const struct perfnet_build_id *id, const 
 	g_autofree char *entry = link_path(id);
 	g_autofree char *path = g_build_filename(entry, part, NULL);
 
-	if (id->size < 2)
-		return fail(error, EINVAL, "its build-id is too short for the cache");
 	if (!g_file_test(entry, G_FILE_TEST_IS_DIR) && !make_entry(entry, id, name) &&
 	    !make_entry(entry, id, "/perfnet/other"))
 		return cannot_write(error);
@@ -179,4 +191,22 @@ bool cache_commit(struct draft *draft, const struct perfnet_build_id *id, const 
 	else if (link(draft->path, path) && errno != EEXIST)
 		return cannot_write(error);
 	return true;
+}
+
+bool cache_replace(struct draft *draft, const char *path, GError **error)
+{
+	if (rename(draft->path, path))
+		return cannot_write(error);
+	g_free(g_steal_pointer(&draft->path));
+	return true;
+}
+
+bool cache_add_image(const struct image *image, const struct perfnet_build_id *id,
+		     const char *name, const char *part, GError **error)
+{
+	auto_draft draft = DRAFT_INIT;
+
+	draft_open(&draft, error);
+	return draft.path && elf_write_image(draft.fd, id, image, error) &&
+	       cache_commit(&draft, id, name, part, error);
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * perf's build-id cache: NAME/ID/PART, and a link to NAME/ID in .build-id.
- * A part appears whole or not at all, and is never replaced.
+ * A part appears whole or not at all. Nothing from a target replaces one, but for
+ * a table of names that we made.
  */
 #ifndef PERFNET_SYMBOLS_CACHE_H
 #define PERFNET_SYMBOLS_CACHE_H
@@ -14,6 +15,12 @@
 /* @part is "elf", "debug", "vdso" or "kallsyms". Returns its path, or NULL. */
 char *cache_find(const struct perfnet_build_id *id, const char *part);
 bool cache_has(const struct perfnet_build_id *id, const char *part);
+
+/* The NAME of an entry, or NULL. */
+char *cache_name(const struct perfnet_build_id *id);
+
+/* Of anything in the cache's folder. */
+char *cache_path(const char *name);
 
 /* A file being written. Unless it is committed, it leaves nothing behind. */
 struct draft {
@@ -33,5 +40,14 @@ void draft_clear(struct draft *draft);
 /* @name comes from the target, and may be anything. */
 bool cache_commit(struct draft *draft, const struct perfnet_build_id *id, const char *name,
 		  const char *part, GError **error);
+bool cache_replace(struct draft *draft, const char *path, GError **error);
+
+/* Writes and commits a file that carries names. */
+struct image;
+bool cache_add_image(const struct image *image, const struct perfnet_build_id *id,
+		     const char *name, const char *part, GError **error);
+
+/* mend.c: entries of older versions that give wrong names. */
+void cache_mend(void);
 
 #endif

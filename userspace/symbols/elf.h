@@ -1,36 +1,77 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reading ELF files, and writing the small ones that only carry names. */
+/* Reading ELF files that anyone may have written. */
 #ifndef PERFNET_SYMBOLS_ELF_H
 #define PERFNET_SYMBOLS_ELF_H
 
+#include <gelf.h>
+
 #include "symbols/lines.h"
 
+/* What a build-id note becomes in a cached copy that has been given another id. */
+#define NT_FORMER_BUILD_ID	0x70666e74
+
+/* An empty section that marks such a copy. */
+#define GIVEN_ID_SECTION	".perfnet.given-id"
+
+#define LONGEST_LINKER_ID	64
+
+struct elf_file {
+	int fd;
+	Elf *elf;	/* NULL unless it is a regular ELF file */
+};
+
+struct elf_file elf_open(const char *path);
+void elf_close(struct elf_file *file);
+
+#define auto_elf	__attribute((cleanup(elf_close))) struct elf_file
+
+/* Steps through the sections. @section is NULL at first, and at the end. */
+Elf_Scn *elf_next_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
+Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
+
+static inline bool elf_is_function(const GElf_Sym *symbol)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+
+	return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF;
+}
+
 struct elf_facts {
-	struct perfnet_build_id id;
-	bool is_64bit;
+	struct perfnet_build_id id;	/* a longer one is cut */
+	bool perf_finds_id;
+	char linker_id[2 * LONGEST_LINKER_ID + 1];	/* whole, and before any was given */
+	char link[NAME_MAX + 1];	/* the debug file's name */
+	u32 link_crc;
+
+	bool has_sections;
 	bool has_symbols;
-	bool has_exports;	/* functions in .dynsym, which stripping leaves */
+	bool has_statics;	/* strip -x and strip -K leave a table with none */
+	bool is_generated;	/* by elf_write_image() */
 	bool has_code;		/* a separate debug file has none */
 };
+
+static inline bool elf_has_all_names(const struct elf_facts *facts)
+{
+	return facts->has_symbols && (facts->has_statics || !facts->has_code);
+}
+
+/* With @binding, one of STB_*; with -1, any. */
+bool elf_has_function(Elf_Scn *table, int binding);
 
 /* False unless @path is a regular ELF file. */
 bool elf_inspect(const char *path, struct elf_facts *facts);
 
-/* The file offset of a function that @program exports, or that the file @names names. */
-bool elf_function_offset(const char *program, const char *names, const char *function,
-			 u64 *offset, GError **error);
-
-/* With @module, offsets count from the start of its text; else they are file offsets. */
-bool elf_write_symbols(int fd, const struct perfnet_build_id *id, const char *machine, bool module,
-		       const GArray *symbols, GError **error);
-
-/* perf uses a cached file only if it has the id, so one without gets a note added. */
-bool elf_add_id(int fd, const struct perfnet_build_id *id, GError **error);
+/*
+ * elf_names.c: the functions that a file names, also in forms that perf cannot
+ * read. Their names lie in @texts.
+ */
+GArray *elf_function_names(const char *path, GStringChunk *texts);
 
 /*
- * For a static program, perf takes file offsets from the separate debug file,
- * where objcopy has changed them, and prints wrong names. This puts them back.
+ * elf_function.c: the file offsets in @program of all that is called @function
+ * there, or in the file @names.
  */
-bool elf_copy_segments(int fd, const char *program, GError **error);
+GArray *elf_function_offsets(const char *program, const char *names, const char *function,
+			     GError **error);
 
 #endif

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fcntl.h>
-#include <gelf.h>
-
-#include "symbols/elf.h"
+#include "symbols/elf_write.h"
 
 #define NOTE_SECTION	".note.gnu.build-id"
+#define LARGEST_TABLE	(1 << 30)
 
 enum { TEXT = 1, NOTE, SYMTAB, STRTAB };
 
@@ -14,13 +12,11 @@ struct note {
 	u8 id[PERFNET_BUILD_ID_SIZE];
 };
 
-/* All derived ids have the full size. */
-static struct note note_for(const struct perfnet_build_id *id)
+static size_t fill_note(struct note *note, const struct perfnet_build_id *id)
 {
-	struct note note = { { sizeof(note.owner), sizeof(note.id), NT_GNU_BUILD_ID }, "GNU", {} };
-
-	memcpy(note.id, id->bytes, sizeof(note.id));
-	return note;
+	*note = (struct note) { { sizeof(note->owner), id->size, NT_GNU_BUILD_ID }, "GNU", {} };
+	memcpy(note->id, id->bytes, sizeof(note->id));
+	return offsetof(struct note, id) + ((id->size + 3) & ~3U);
 }
 
 static u32 add_name(GByteArray *names, const char *name)
@@ -46,6 +42,12 @@ static size_t add_section(Elf *elf, GElf_Shdr header, void *bytes)
 	return gelf_update_shdr(section, &header) ? elf_ndxscn(section) : 0;
 }
 
+static Elf *begin(int fd, Elf_Cmd command)
+{
+	elf_version(EV_CURRENT);
+	return elf_begin(fd, command, NULL);
+}
+
 static bool finish(Elf *elf, bool ok, GError **error)
 {
 	ok = ok && elf_update(elf, ELF_C_WRITE) >= 0;
@@ -55,100 +57,180 @@ static bool finish(Elf *elf, bool ok, GError **error)
 	return ok;
 }
 
-static u64 build_table(const GArray *symbols, GArray *table, GByteArray *names)
+static void add_symbol(GByteArray *table, bool wide, u32 name, const struct symbol *symbol)
 {
-	u64 end = 0;
+	const u8 info = name ? GELF_ST_INFO(STB_GLOBAL, STT_FUNC) : 0;
+	const u16 section = name ? TEXT : SHN_UNDEF;
+
+	if (wide)
+		append(table, &(Elf64_Sym){ name, info, 0, section, symbol->start, symbol->size },
+		       sizeof(Elf64_Sym));
+	else
+		append(table, &(Elf32_Sym){ name, symbol->start, symbol->size, info, 0, section },
+		       sizeof(Elf32_Sym));
+}
+
+/* Returns where the last symbol ends. */
+static u64 build_table(const struct image *image, bool wide, GByteArray *table, GByteArray *names)
+{
+	u64 end = image->address;
 	guint i;
 
-	g_array_set_size(table, 1);
-	for (i = 0; i < symbols->len; i++) {
-		const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
-		const Elf64_Sym entry = {
-			.st_name = add_name(names, symbol->name),
-			.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
-			.st_shndx = TEXT,
-			.st_value = symbol->start,
-			.st_size = symbol->size,
-		};
+	add_symbol(table, wide, 0, &(struct symbol){});
+	for (i = 0; i < image->symbols->len; i++) {
+		const struct symbol *symbol = &g_array_index(image->symbols, struct symbol, i);
 
-		g_array_append_val(table, entry);
+		add_symbol(table, wide, add_name(names, symbol->name), symbol);
 		end = MAX(end, symbol->start + symbol->size);
 	}
 	return end;
 }
 
-static bool add_headers(Elf *elf, const char *machine, bool module, u64 size)
+static bool add_header(Elf *elf, const struct image *image, Elf *program)
 {
-	Elf64_Ehdr *header = elf64_newehdr(elf);
-	Elf64_Phdr *segment = module ? NULL : elf64_newphdr(elf, 1);
+	GElf_Ehdr header, theirs;
 
-	if (!header)
+	if (!gelf_newehdr(elf, program ? gelf_getclass(program) : ELFCLASS64) ||
+	    !gelf_getehdr(elf, &header))
 		return false;
 
-	header->e_ident[EI_DATA] = HOST_BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB;
-	header->e_type = module ? ET_REL : ET_DYN;
-	header->e_machine = strcmp(machine, "aarch64") ? EM_X86_64 : EM_AARCH64;
-	header->e_version = EV_CURRENT;
-	header->e_shstrndx = STRTAB;
-	if (segment)
-		*segment = (Elf64_Phdr){ .p_type = PT_LOAD,
-					 .p_flags = PF_R | PF_X,
-					 .p_memsz = size };
-	return module || segment;
+	header.e_ident[EI_DATA] = HOST_BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB;
+	header.e_type = image->type;
+	header.e_version = EV_CURRENT;
+	header.e_shstrndx = STRTAB;
+	if (gelf_getehdr(program, &theirs))
+		header.e_machine = theirs.e_machine;
+	else if (image->machine)
+		header.e_machine = strcmp(image->machine, "aarch64") ? EM_X86_64 : EM_AARCH64;
+	return gelf_update_ehdr(elf, &header);
 }
 
-bool elf_write_symbols(int fd, const struct perfnet_build_id *id, const char *machine, bool module,
-		       const GArray *symbols, GError **error)
+static bool add_segments(Elf *elf, const struct image *image, Elf *program, u64 end)
 {
-	g_autoptr(GArray) table = g_array_new(false, true, sizeof(Elf64_Sym));
+	g_autoptr(GArray) segments = g_array_new(false, false, sizeof(GElf_Phdr));
+	GElf_Phdr segment = {
+		.p_type = PT_LOAD,
+		.p_flags = PF_R | PF_X,
+		.p_vaddr = image->address,
+		.p_filesz = image->code ? end : 0,
+		.p_memsz = end - image->address,
+	};
+	bool ok;
+	int i;
+
+	if (!program && image->type != ET_REL)
+		g_array_append_val(segments, segment);
+	for (i = 0; gelf_getphdr(program, i, &segment); i++) {
+		segment.p_filesz = 0;
+		if (segment.p_type == PT_LOAD)
+			g_array_append_val(segments, segment);
+	}
+
+	ok = !segments->len || gelf_newphdr(elf, segments->len);
+	for (i = 0; ok && i < (int)segments->len; i++)
+		ok = gelf_update_phdr(elf, i, &g_array_index(segments, GElf_Phdr, i));
+	return ok;
+}
+
+static GElf_Shdr text_header(const struct image *image, u64 end)
+{
+	return (GElf_Shdr) {
+		.sh_type = image->code ? SHT_PROGBITS : SHT_NOBITS,
+		.sh_flags = SHF_ALLOC | SHF_EXECINSTR,
+		.sh_addr = image->code ? IMAGE_CODE_START : image->address,
+		.sh_size = image->code ? image->code->len : end - image->address,
+		.sh_addralign = image->code ? IMAGE_CODE_START : 1,
+	};
+}
+
+bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct image *image,
+		     GError **error)
+{
+	g_autoptr(GByteArray) table = g_byte_array_new();
 	g_autoptr(GByteArray) names = g_byte_array_new();
+	auto_elf program = elf_open(image->program);
+	bool wide = gelf_getclass(program.elf) != ELFCLASS32;
 	const u32 name[] = {
 		add_name(names, ""), add_name(names, ".text"), add_name(names, NOTE_SECTION),
 		add_name(names, ".symtab"), add_name(names, ".strtab"),
 	};
-	u64 size = build_table(symbols, table, names);
-	struct note note = note_for(id);
+	u64 end = build_table(image, wide, table, names);
+	struct note note;
 	const GElf_Shdr headers[] = {
-		[TEXT] = { .sh_type = SHT_NOBITS, .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
-			   .sh_size = size, .sh_addralign = 1 },
-		[NOTE] = { .sh_type = SHT_NOTE, .sh_size = sizeof(note), .sh_addralign = 4 },
-		[SYMTAB] = { .sh_type = SHT_SYMTAB, .sh_size = table->len * sizeof(Elf64_Sym),
-			     .sh_link = STRTAB, .sh_info = 1, .sh_addralign = 8,
-			     .sh_entsize = sizeof(Elf64_Sym) },
+		[TEXT] = text_header(image, end),
+		[NOTE] = { .sh_type = SHT_NOTE, .sh_size = fill_note(&note, id),
+			   .sh_addralign = 4 },
+		[SYMTAB] = { .sh_type = SHT_SYMTAB, .sh_size = table->len, .sh_link = STRTAB,
+			     .sh_info = 1, .sh_addralign = 8,
+			     .sh_entsize = wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym) },
 		[STRTAB] = { .sh_type = SHT_STRTAB, .sh_size = names->len, .sh_addralign = 1 },
 	};
-	void *const contents[] = { [NOTE] = &note, [SYMTAB] = table->data, [STRTAB] = names->data };
+	void *const contents[] = {
+		NULL, image->code ? image->code->data : NULL, &note, table->data, names->data,
+	};
+	Elf *elf = begin(fd, ELF_C_WRITE);
+	bool ok = add_header(elf, image, program.elf) && add_segments(elf, image, program.elf, end);
 	size_t i;
-	Elf *elf;
-	bool ok;
 
-	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_WRITE, NULL);
-	ok = add_headers(elf, machine, module, size);
 	for (i = TEXT; ok && i <= STRTAB; i++) {
 		GElf_Shdr header = headers[i];
 
 		header.sh_name = name[i];
 		ok = add_section(elf, header, contents[i]);
 	}
-	return finish(elf, ok, error);
+	return finish(elf, ok, error) && (image->type != ET_REL || elf_zero_text_offset(fd, error));
+}
+
+bool elf_zero_text_offset(int fd, GError **error)
+{
+	const u64 zero = 0;
+	Elf64_Ehdr header;
+
+	return (pread(fd, &header, sizeof(header), 0) == sizeof(header) &&
+		pwrite_all(fd, &zero, sizeof(zero), header.e_shoff + TEXT * sizeof(Elf64_Shdr) +
+			   offsetof(Elf64_Shdr, sh_offset))) ||
+	       fail_errno(error, "cannot write an ELF file");
+}
+
+/* Readers take the first build-id that they find, and perf the first section of that name. */
+static void retire_ids(Elf *elf, u32 other_name)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while ((section = elf_next_section(elf, section, &header))) {
+		Elf_Data *data = header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
+		size_t at = 0, next, name, value;
+		GElf_Nhdr note;
+
+		for (; data && (next = gelf_getnote(data, at, &note, &name, &value)); at = next) {
+			if (note.n_type != NT_GNU_BUILD_ID ||
+			    note.n_namesz != sizeof(ELF_NOTE_GNU) ||
+			    memcmp((char *)data->d_buf + name, ELF_NOTE_GNU, note.n_namesz) != 0)
+				continue;
+			note.n_type = NT_FORMER_BUILD_ID;
+			memcpy((char *)data->d_buf + at, &note, sizeof(note));
+		}
+	}
+
+	section = elf_section_named(elf, NOTE_SECTION, &header);
+	header.sh_name = other_name;
+	gelf_update_shdr(section, &header);
 }
 
 /* Nothing moves: the note, longer section names and the section headers go after the end. */
-bool elf_add_id(int fd, const struct perfnet_build_id *id, GError **error)
+bool elf_set_id(int fd, const struct perfnet_build_id *id, GError **error)
 {
 	g_autoptr(GByteArray) names = g_byte_array_new();
 	u64 end = (lseek(fd, 0, SEEK_END) + 7) & ~7ULL;
 	GElf_Shdr added = { .sh_type = SHT_NOTE, .sh_offset = end, .sh_addralign = 4 };
-	struct note note = note_for(id);
+	Elf *elf = begin(fd, ELF_C_RDWR);
 	Elf_Data *old_names = NULL;
 	GElf_Ehdr header;
+	struct note note;
 	size_t index;
-	Elf *elf;
 	bool ok;
 
-	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_RDWR, NULL);
 	if (gelf_getehdr(elf, &header) && !elf_getshdrstrndx(elf, &index) && index)
 		old_names = elf_getdata(elf_getscn(elf, index), NULL);
 	if (!old_names || !old_names->d_buf) {
@@ -157,9 +239,14 @@ bool elf_add_id(int fd, const struct perfnet_build_id *id, GError **error)
 	}
 
 	append(names, old_names->d_buf, old_names->d_size);
+	retire_ids(elf, add_name(names, ".note.former-build-id"));
 	added.sh_name = add_name(names, NOTE_SECTION);
-	added.sh_size = sizeof(note);
+	added.sh_size = fill_note(&note, id);
 	ok = add_section(elf, added, &note);
+
+	added = (GElf_Shdr) { .sh_type = SHT_PROGBITS, .sh_offset = end, .sh_addralign = 1 };
+	added.sh_name = add_name(names, GIVEN_ID_SECTION);
+	ok = ok && add_section(elf, added, NULL);
 
 	added = (GElf_Shdr) {
 		.sh_type = SHT_STRTAB,
@@ -177,22 +264,50 @@ bool elf_add_id(int fd, const struct perfnet_build_id *id, GError **error)
 		      error);
 }
 
+/* What grows goes after the end, so nothing else moves. */
+static bool unpack(Elf_Scn *section, u64 *end)
+{
+	GElf_Shdr header;
+	GElf_Chdr packed;
+
+	if (!gelf_getchdr(section, &packed) || packed.ch_size > LARGEST_TABLE ||
+	    elf_compress(section, 0, 0) <= 0 || !gelf_getshdr(section, &header))
+		return false;
+
+	header.sh_offset = (*end + 7) & ~7ULL;
+	*end = header.sh_offset + header.sh_size;
+	return gelf_update_shdr(section, &header);
+}
+
+bool elf_unpack_symbols(int fd, GError **error)
+{
+	Elf *elf = begin(fd, ELF_C_RDWR);
+	u64 end = lseek(fd, 0, SEEK_END);
+	GElf_Shdr header;
+	Elf_Scn *table = elf_section_named(elf, ".symtab", &header);
+
+	if (!table || !(unpack(table, &end) + unpack(elf_getscn(elf, header.sh_link), &end))) {
+		elf_end(elf);
+		return true;
+	}
+	elf_flagelf(elf, ELF_C_SET, ELF_F_LAYOUT | ELF_F_PERMISSIVE | ELF_F_DIRTY);
+	return finish(elf, true, error);
+}
+
 bool elf_copy_segments(int fd, const char *program, GError **error)
 {
-	auto_fd from_fd = open(program, O_RDONLY | O_CLOEXEC);
-	Elf *from = elf_begin(from_fd, ELF_C_READ, NULL);
-	Elf *to = elf_begin(fd, ELF_C_RDWR, NULL);
+	auto_elf from = elf_open(program);
+	Elf *to = begin(fd, ELF_C_RDWR);
 	GElf_Phdr real, own;
 	bool ok = to;
 	int i;
 
-	for (i = 0; ok && gelf_getphdr(from, i, &real) && gelf_getphdr(to, i, &own); i++) {
+	for (i = 0; ok && gelf_getphdr(from.elf, i, &real) && gelf_getphdr(to, i, &own); i++) {
 		if (real.p_type != PT_LOAD || own.p_type != PT_LOAD || real.p_vaddr != own.p_vaddr)
 			continue;
 		own.p_offset = real.p_offset;
 		ok = gelf_update_phdr(to, i, &own);
 	}
-	elf_end(from);
 	elf_flagelf(to, ELF_C_SET, ELF_F_LAYOUT | ELF_F_PERMISSIVE);
 	return finish(to, ok, error);
 }

@@ -2,40 +2,40 @@
 /* Brings the files that samples touched into the cache. */
 #include <inttypes.h>
 
-#include "symbols/files.h"
-#include "symbols/jit.h"
+#include "symbols/elf_write.h"
 #include "symbols/local.h"
+#include "symbols/memo.h"
+#include "symbols/runtime.h"
 #include "util/message.h"
 
 #define READS_AT_ONCE	16
-#define LARGEST_JIT_MAP	(256 << 20)
 
-static void show_progress(struct files *files, const struct file *file, u64 done)
+static void show_progress(struct files *files, const char *path, u64 done, u64 size)
 {
-	g_autofree char *base = g_path_get_basename(file->name);
+	g_autofree char *base = g_path_get_basename(path);
 	g_autofree char *name = escape(base);
 
 	if (now_ns() < files->progress_at)
 		return;
 	files->progress_at = now_ns() + 100 * NS_PER_MS;
 	message_status("fetching symbols: %.30s, %.1f of %.1f MB", name, (double)done / 1e6,
-		       (double)file->size / 1e6);
+		       (double)size / 1e6);
 }
 
 /* A short answer leaves a gap before the later ones, so they are asked for again. */
-static bool read_some(struct files *files, struct file *file, struct draft *draft, u64 *done,
+static bool read_some(struct files *files, const struct held *held, struct draft *draft, u64 *done,
 		      GError **error)
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
 	u64 offset;
 	guint i;
 
-	for (offset = *done; offset < file->size && calls->len < READS_AT_ONCE;
+	for (offset = *done; offset < held->size && calls->len < READS_AT_ONCE;
 	     offset += PERFNET_MAX_READ) {
 		const struct perfnet_read read = {
-			.handle = htole64(file->handle),
+			.handle = htole64(held->handle),
 			.offset = htole64(offset),
-			.len = htole32(MIN(file->size - offset, PERFNET_MAX_READ)),
+			.len = htole32(MIN(held->size - offset, PERFNET_MAX_READ)),
 		};
 
 		g_ptr_array_add(calls, call_new(PERFNET_READ, &read, sizeof(read)));
@@ -60,69 +60,58 @@ static bool read_some(struct files *files, struct file *file, struct draft *draf
 	return true;
 }
 
-/* Brings ->size and ->changed up to date. */
-static bool look_again(struct files *files, struct file *file, GError **error)
+bool files_download(struct files *files, const struct held *held, const char *name, u64 limit,
+		    struct draft *draft, GError **error)
 {
-	struct {
-		struct perfnet_hold hold;
-		char path[8];
-	} request = { { .kind = htole32(PERFNET_HOLD_AGAIN), .address = htole64(file->handle) },
-		      "" };
-	struct perfnet_held held;
+	g_autofree char *safe = escape(name);
+	u64 done = lseek(draft->fd, 0, SEEK_END);
 
-	if (!link_ask(files->target->link, PERFNET_HOLD, &request, sizeof(request.hold) + 1, &held,
-		      sizeof(held), error))
-		return false;
-	file->size = le64toh(held.size);
-	file->changed = le64toh(held.changed);
-	return true;
-}
-
-static bool download(struct files *files, struct file *file, struct draft *draft, GError **error)
-{
-	g_autofree char *name = escape(file->name);
-	u64 limit = file->kind == FILE_JIT ? LARGEST_JIT_MAP : PERFNET_MAX_FILE;
-	u64 done = 0;
-
-	if (file->size > limit)
+	if (held->size > limit)
 		return fail(error, EFBIG, "it is above the limit of %" PRIu64 " MiB", limit >> 20);
 
-	while (done < file->size) {
-		show_progress(files, file, done);
-		if (!read_some(files, file, draft, &done, error))
+	while (done < held->size) {
+		show_progress(files, name, done, held->size);
+		if (!read_some(files, held, draft, &done, error))
 			return false;
 	}
-	message_debug("fetched %s (%" PRIu64 " bytes)", name, done);
+	message_debug("fetched %s (%" PRIu64 " bytes)", safe, done);
 	return true;
 }
 
-static bool fetch_jit_map(struct files *files, struct file *file, unsigned int output,
-			  GError **error)
+/* It must be as it was when it was mapped: a build-id alone does not prove that. */
+static bool download(struct files *files, struct file *file, struct draft *draft, GError **error)
 {
-	const struct perfnet_build_id id = file_id_in(file, output);
-	auto_draft draft = DRAFT_INIT;
-	unsigned int ambiguous;
+	struct held now = file->held;
+	struct fingerprint print;
 
-	if (!look_again(files, file, error) || !draft_open(&draft, error) ||
-	    !download(files, file, &draft, error) ||
-	    !jit_cache_map(draft.path, &id, file->name, files->target->machine, &ambiguous, error))
+	if (!files_download(files, &file->held, file->name, PERFNET_MAX_FILE, draft, error) ||
+	    !held_refresh(files, &now, error))
 		return false;
-	if (ambiguous)
-		message_info("%u entries of process %u's JIT map overlap, and are left unnamed",
-			     ambiguous, file->pid);
-	return true;
-}
 
-/* With no note to check, the file must be as it was when it was mapped. */
-static bool give_id(struct files *files, struct file *file, struct draft *draft, GError **error)
-{
-	u64 size = file->size, changed = file->changed;
-
-	if (!look_again(files, file, error))
-		return false;
-	if (file->size != size || file->changed != changed)
+	print = fingerprint_of(draft->path);
+	if ((now.size != file->held.size || now.changed != file->held.changed) &&
+	    (!file->print.is_known || !fingerprints_agree(&file->print, &print)))
 		return fail(error, ESTALE, "it was overwritten during the recording");
-	return elf_add_id(draft->fd, &file->id, error);
+
+	file->print = print;
+	if (file->stamp.size && !file_is_derived(file))
+		memo_add_fingerprint(&file->stamp, &print);
+	return true;
+}
+
+static long read_draft(void *draft, void *to, size_t len, u64 offset)
+{
+	return pread(((struct draft *)draft)->fd, to, len, (off_t)offset);
+}
+
+/* The kernel reads an id whose length is no multiple of four, and elfutils does not. */
+static bool has_id(struct draft *draft, const struct elf_facts *facts,
+		   const struct perfnet_build_id *id)
+{
+	struct perfnet_build_id noted;
+
+	return id_equal(&facts->id, id) ||
+	       (!perfnet_elf_build_id(read_draft, draft, &noted) && id_equal(&noted, id));
 }
 
 static bool commit(struct file *file, struct draft *draft, const char *part, bool from_target,
@@ -130,8 +119,14 @@ static bool commit(struct file *file, struct draft *draft, const char *part, boo
 {
 	struct elf_facts facts;
 
-	if (!elf_inspect(draft->path, &facts) || !id_equal(&facts.id, &file->id))
+	if (!elf_inspect(draft->path, &facts) ||
+	    (file->noted.size && !has_id(draft, &facts, &file->noted)))
 		return fail(error, ESTALE, "its build-id is not that of the file that was mapped");
+	if (!elf_unpack_symbols(draft->fd, error))
+		return false;
+	if ((file_is_derived(file) || (!facts.perf_finds_id && facts.has_sections)) &&
+	    !elf_set_id(draft->fd, &file->id, error))
+		return false;
 
 	/* Anyone can write any id into a file, and the cache is the first place that perf looks. */
 	if (from_target && (local_kernel_has(&file->id) ||
@@ -140,9 +135,8 @@ static bool commit(struct file *file, struct draft *draft, const char *part, boo
 	return cache_commit(draft, &file->id, file->name, part, error);
 }
 
-static bool fetch_program(struct files *files, struct file *file, GError **error)
+static bool fetch_part(struct files *files, struct file *file, const char *part, GError **error)
 {
-	const char *part = file->kind == FILE_VDSO ? "vdso" : "elf";
 	g_autofree char *local = NULL;
 	auto_draft draft = DRAFT_INIT;
 	const void *image;
@@ -152,8 +146,9 @@ static bool fetch_program(struct files *files, struct file *file, GError **error
 		return true;
 
 	image = local_vdso(&file->id, &len);
-	local = local_program(&file->id, file->name);
-	if (!image && !local && !file->handle)
+	if (!file_is_derived(file))
+		local = local_program(&file->id, file->name, &file->print);
+	if (!image && !local && !file->held.handle)
 		return true;
 	if (!draft_open(&draft, error))
 		return false;
@@ -162,43 +157,79 @@ static bool fetch_program(struct files *files, struct file *file, GError **error
 		return (image ? draft_write(&draft, image, len, error) :
 				draft_copy(&draft, local, error)) &&
 		       commit(file, &draft, part, false, error);
-	return download(files, file, &draft, error) &&
-	       (!file->derived || give_id(files, file, &draft, error)) &&
-	       commit(file, &draft, part, true, error);
+	return download(files, file, &draft, error) && commit(file, &draft, part, true, error);
+}
+
+/* perf looks in the "vdso" part only for the names that it gives a vDSO itself. */
+static bool fetch_vdso(struct files *files, struct file *file, GError **error)
+{
+	return fetch_part(files, file, "vdso", error) &&
+	       (strcmp(file->name, "[vdso64]") != 0 || fetch_part(files, file, "elf", error));
+}
+
+static bool symfs_has_debug_file(const struct file *file)
+{
+	g_autofree char *program = cache_find(&file->id, "elf");
+	g_autoptr(GPtrArray) paths = local_debug_files(program);
+
+	return paths->len && !memo_is_shared(&file->noted);
+}
+
+static bool fetch_program(struct files *files, struct file *file, GError **error)
+{
+	auto_draft draft = DRAFT_INIT;
+	g_autofree char *cached = NULL;
+
+	if (!fetch_part(files, file, "elf", error))
+		return false;
+	cached = cache_find(&file->id, "elf");
+	if (!cached || !file->held.handle || file_has_symbols(file) || symfs_has_debug_file(file))
+		return true;
+
+	/* The cache has a stripped copy, and the target has not. */
+	if (file->print.has_symbols && !fingerprint_of(cached).has_symbols)
+		return draft_open(&draft, error) && download(files, file, &draft, error) &&
+		       file_add_debug(file, &draft, error);
+	return files_fetch_debug(files, file, error);
 }
 
 static bool fetch(struct files *files, struct file *file, unsigned int output, GError **error)
 {
+	bool is_generated = file->kind == FILE_JIT || file->kind == FILE_DUMP;
 	g_autoptr(GError) trouble = NULL;
-	bool ok;
 
 	/* One more try, now that earlier files have made room. */
-	files_queue(files, file);
-	if (file->queued && !files_hold(files, error))
-		return false;
+	if (!file_is_derived(file) || file->kind == FILE_DUMP)
+		files_queue(files, file);
+	if (file->queued)
+		files_hold(files, NULL);
 
 	if (file->kind == FILE_JIT)
-		ok = !file->handle || fetch_jit_map(files, file, output, &trouble);
+		runtime_fetch_map(files, file, output, &trouble);
+	else if (file->kind == FILE_DUMP)
+		runtime_fetch_dump(files, file, &trouble);
+	else if (file->kind == FILE_VDSO)
+		fetch_vdso(files, file, &trouble);
 	else
-		ok = fetch_program(files, file, &trouble);
+		fetch_program(files, file, &trouble);
 	if (files->target->link->failure)
 		return fail(error, ECONNRESET, "%s", files->target->link->failure->message);
 
-	if (!ok) {
-		g_free(file->trouble);
-		file->trouble = g_strdup_printf("%s; give --symfs a tree that has it",
-						trouble->message);
-	}
-	if (file->kind != FILE_JIT && file->handle) {
+	if (trouble)
+		file_set_trouble(file, trouble->message,
+				 is_generated ? "give a map of its code to perfnet addmap" :
+				 file_is_derived(file) ? LINK_WITH_ID : GIVE_SYMFS);
+	if (!is_generated && file->held.handle) {
 		file->wanted = false;
-		files_let_go(files, file);
+		files_let_go(files, &file->held);
 	}
 	return true;
 }
 
 static int held_first(const void *a, const void *b)
 {
-	return !!(*(struct file *const *)b)->handle - !!(*(struct file *const *)a)->handle;
+	return !!(*(struct file *const *)b)->held.handle -
+	       !!(*(struct file *const *)a)->held.handle;
 }
 
 bool files_fetch(struct files *files, unsigned int output, GError **error)
@@ -209,6 +240,11 @@ bool files_fetch(struct files *files, unsigned int output, GError **error)
 
 	files->touched = g_ptr_array_new();
 	g_ptr_array_sort(batch, held_first);
+
+	/* All before any is read, to learn which of them share a map. */
+	for (i = 0; i < batch->len; i++)
+		runtime_look_again(files, batch->pdata[i]);
+
 	for (i = 0; i < batch->len; i++) {
 		/* After a failure, the host's own copies are still worth taking. */
 		if (files->fetching)

@@ -2,8 +2,11 @@
 #include <sys/mman.h>
 
 #include "data/layout.h"
-#include "symbols/files.h"
-#include "symbols/local.h"
+#include "symbols/memo.h"
+#include "symbols/runtime.h"
+
+/* Samples at further offsets of a file are taken to be named as often as those at these. */
+#define MOST_OFFSETS	65536
 
 struct files *files_new(struct target *target, bool fetching)
 {
@@ -17,6 +20,10 @@ struct files *files_new(struct target *target, bool fetching)
 	files->fetched = g_ptr_array_new();
 	files->handles = g_hash_table_new(NULL, NULL);
 	files->to_release = g_array_new(false, false, sizeof(u64));
+	files->verdicts = g_hash_table_new_full(id_hash, id_equal, g_free, NULL);
+	files->runtimes = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, NULL);
+	files->map_owners = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	clocks_init(&files->clocks, target);
 	return files;
 }
 
@@ -34,6 +41,7 @@ void files_free(struct files *files)
 	if (!files)
 		return;
 
+	memo_save();
 	put_all(files, files->to_hold);
 	put_all(files, files->touched);
 	put_all(files, files->fetched);
@@ -41,7 +49,11 @@ void files_free(struct files *files)
 	file_put(files, files->vdso[1]);
 	g_hash_table_unref(files->by_id);
 	g_hash_table_unref(files->handles);
+	g_hash_table_unref(files->verdicts);
+	g_hash_table_unref(files->runtimes);
+	g_hash_table_unref(files->map_owners);
 	g_array_unref(files->to_release);
+	clocks_clear(&files->clocks);
 	g_free(files);
 }
 
@@ -52,32 +64,37 @@ struct file *file_get(struct file *file)
 	return file;
 }
 
+static void destroy(struct files *files, struct file *file)
+{
+	if (g_hash_table_lookup(files->by_id, &file->id) == file)
+		g_hash_table_remove(files->by_id, &file->id);
+	files_let_go(files, &file->held);
+	runtime_clear(files, file);
+	draft_clear(&file->copy);
+	g_clear_pointer(&file->samples_at, g_hash_table_unref);
+	g_free(file->name);
+	g_free(file->trouble);
+	g_free(file);
+}
+
 /* A file that is no longer mapped and was never sampled is let go, so it blocks no umount. */
 void file_put(struct files *files, struct file *file)
 {
 	while (file && !--file->refs) {
-		struct file *next = file->same_as;
+		struct file *next = file->same_as ?: file->jit.parent;
+		struct file *dump = file->jit.dump;
 
-		if (g_hash_table_lookup(files->by_id, &file->id) == file)
-			g_hash_table_remove(files->by_id, &file->id);
-		files_let_go(files, file);
-		g_free(file->name);
-		g_free(file->trouble);
-		g_free(file);
+		destroy(files, file);
+		if (dump && !--dump->refs)
+			destroy(files, dump);
 		file = next;
 	}
 }
 
-static bool host_lacks(const struct file *file)
+void file_set_trouble(struct file *file, const char *cause, const char *remedy)
 {
-	g_autofree char *local = NULL;
-
-	if (file->kind != FILE_ELF)
-		return file->kind != FILE_VDSO || !cache_has(&file->id, "vdso");
-	if (cache_has(&file->id, "elf"))
-		return false;
-	local = local_program(&file->id, file->name);
-	return !local;
+	g_free(file->trouble);
+	file->trouble = g_strdup_printf("%s; %s", cause, remedy);
 }
 
 struct file *files_named(struct files *files, enum file_kind kind,
@@ -90,32 +107,30 @@ struct file *files_named(struct files *files, enum file_kind kind,
 		file->kind = kind;
 		file->id = *id;
 		file->name = g_strdup(name);
-		file->wanted = files->fetching && host_lacks(file);
+		file->copy = (struct draft)DRAFT_INIT;
 		g_hash_table_insert(files->by_id, &file->id, file);
 	}
 	return file_get(file);
 }
 
-struct file *files_jit(struct files *files, u32 pid)
-{
-	const struct perfnet_build_id id = id_derive("jit", files->target->link->id,
-						     PERFNET_ID_SIZE, pid);
-	g_autofree char *name = g_strdup_printf("/perfnet/perf-%u.map", pid);
-	struct file *file = files_named(files, FILE_JIT, &id, name);
-
-	file->pid = pid;
-	return file;
-}
-
 struct perfnet_build_id file_id_in(const struct file *file, unsigned int output)
 {
-	return file->kind == FILE_JIT ? id_derive("jit", file->id.bytes, file->id.size, output) :
-					file->id;
+	if (file->kind == FILE_JIT || file->kind == FILE_DUMP)
+		return id_derive("jit", file->id.bytes, file->id.size, output);
+	return file->id;
+}
+
+char *file_name_in_maps(const struct file *file)
+{
+	return file->kind == FILE_DUMP ? g_strdup_printf("/perfnet/jitdump-%u", file->pid) :
+					 g_strdup(file->name);
 }
 
 void files_queue(struct files *files, struct file *file)
 {
-	if (!file->queued && !file->handle && (file->wanted || file->kind == FILE_UNNAMED)) {
+	bool lacks_handle = !file->held.handle || file->jit.may_be_replaced;
+
+	if (!file->queued && lacks_handle && (file->wanted || file->kind == FILE_CLAIM)) {
 		file->queued = true;
 		g_ptr_array_add(files->to_hold, file_get(file));
 	}
@@ -136,45 +151,94 @@ static bool is_anonymous(const struct perfnet_mmap2_record *map, const char *nam
 	return false;
 }
 
-/* Until the target says more, it has an id that matches nothing on the host. */
-static struct file *unnamed(struct files *files, const char *name, const void *facts, size_t len)
+/* Maps with the same @name, @facts and @pid share one question to the target. */
+struct file *files_claim(struct files *files, const char *name, const void *facts, size_t len,
+			 u32 pid)
 {
-	const struct perfnet_build_id id = id_derive("unknown", facts, len,
-						     load_u64(files->target->link->id));
-
-	return files_named(files, FILE_UNNAMED, &id, name);
-}
-
-static struct file *identify(struct files *files, const struct perfnet_mmap2_record *map)
-{
-	const char *name = (const char *)(map + 1);
+	g_autoptr(GByteArray) key = g_byte_array_new();
 	struct perfnet_build_id id;
 
-	/* Only a 32-bit process has its vDSO that low. */
-	if (!strcmp(name, VDSO_NAME))
-		return file_get(files->vdso[map->start <= UINT32_MAX]) ?:
-		       unnamed(files, name, &(bool){ map->start <= UINT32_MAX }, sizeof(bool));
-	if (is_anonymous(map, name))
-		return files_jit(files, map->pid);
-	if (*name != '/')
-		return NULL;
-	if (!(map->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
-		return unnamed(files, name, &map->id, sizeof(map->id));
-
-	id = id_from(map->id.bytes, map->id.size);
-	return files_named(files, FILE_ELF, &id, name);
+	append(key, files->target->link->id, PERFNET_ID_SIZE);
+	append(key, facts, len);
+	append_text(key, name);
+	id = id_derive("claim", key->data, key->len, pid);
+	return files_named(files, FILE_CLAIM, &id, name);
 }
 
-struct file *files_for_map(struct files *files, const struct perfnet_mmap2_record *map)
+/* Only a 32-bit process has its vDSO that low, and there are two kinds of those. */
+static struct file *vdso_of(struct files *files, const struct perfnet_mmap2_record *map)
 {
-	struct file *file = map->prot & PROT_EXEC ? identify(files, map) : NULL;
+	if (map->start <= UINT32_MAX)
+		return files_claim(files, VDSO_NAME, NULL, 0, map->pid);
+	return file_get(files->vdso[0]) ?: files_claim(files, VDSO_NAME, NULL, 0, 0);
+}
 
-	if (file) {
+static struct file *made_by_kernel(struct files *files, const char *name)
+{
+	const struct perfnet_build_id id = id_derive("nameless", name, strlen(name), 0);
+	struct file *file = files_named(files, FILE_ELF, &id, name);
+
+	file_set_trouble(file, "the kernel puts it into a process",
+			 "it has no functions, so the name of the map is all there is");
+	return file;
+}
+
+static struct file *file_of(struct files *files, const struct perfnet_mmap2_record *map)
+{
+	const char *name = (const char *)(map + 1);
+	struct perfnet_build_id noted;
+	struct file *file;
+
+	if (!(map->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
+		return files_claim(files, name, &map->id, sizeof(map->id), 0);
+
+	/*
+	 * Containers can have different programs at one path. A walk tags each file's
+	 * id. The kernel does not, so there each process is asked about a shared id.
+	 */
+	noted = id_from(map->id.bytes, map->id.size);
+	if (files->fetching || !id_suits_perf(&noted))
+		file = files_claim(files, name, &map->id, sizeof(map->id),
+				   files->fetching && memo_is_shared(&noted) ? map->pid : 0);
+	else
+		file = files_named(files, FILE_ELF, &noted, name);
+	file->noted = noted;
+	return file;
+}
+
+static struct file *identify(struct files *files, const struct perfnet_mmap2_record *map, u64 time)
+{
+	const char *name = (const char *)(map + 1);
+
+	/* With no id, perf would name the variables in a data map after a file of the host's. */
+	if (!(map->prot & PROT_EXEC))
+		return *name == '/' && !is_anonymous(map, name) ? file_of(files, map) : NULL;
+
+	if (!strcmp(name, VDSO_NAME))
+		return vdso_of(files, map);
+	if (is_anonymous(map, name))
+		return runtime_code(files, map->pid, time);
+	if (*name != '/')
+		return made_by_kernel(files, name);
+	if (runtime_is_dump(map))
+		return runtime_dump(files, map, time);
+	return file_of(files, map);
+}
+
+struct file *files_for_map(struct files *files, const struct perfnet_mmap2_record *map, u64 time)
+{
+	struct file *file = identify(files, map, time);
+
+	if (!file)
+		return NULL;
+
+	if (map->prot & PROT_EXEC || !file->address) {
 		file->pid = map->pid;
-		file->address = map->start;
+		file->address = map->prot & PROT_EXEC ? map->start : 0;
 		file->inode = map->inode;
-		files_queue(files, file);
+		file->time = time;
 	}
+	files_queue(files, file);
 	return file;
 }
 
@@ -193,15 +257,45 @@ u32 files_parent(const struct files *files, u32 pid)
 	return pair[0] == pid ? pair[1] : 0;
 }
 
-void files_touch(struct files *files, struct file *file, u64 samples)
+static void mark_touched(struct files *files, struct file *file)
 {
-	file->samples += samples;
-	if (!file->touched) {
+	if (file && !file->touched) {
 		file->touched = true;
 		g_ptr_array_add(files->touched, file_get(file));
 	}
+}
+
+void files_touch(struct files *files, struct file *file, u64 samples)
+{
+	file = file->same_as ?: file;
+	file->samples += samples;
+
+	/* Only when records come faster than they can be kept. files_hold() passes it on. */
+	if (file->kind == FILE_CLAIM) {
+		file->touched = true;
+		return;
+	}
+	mark_touched(files, file);
 
 	/* A JIT may write its map well after it has mapped memory. */
-	if (file->kind == FILE_JIT)
+	if (file->kind == FILE_JIT) {
+		mark_touched(files, file->jit.dump);
 		files_queue(files, file);
+		if (file->jit.dump)
+			files_queue(files, file->jit.dump);
+	}
+}
+
+void file_count_at(struct file *file, u64 offset, u64 samples)
+{
+	void *key = GSIZE_TO_POINTER(offset);
+	u64 before;
+
+	if (!samples || file->kind != FILE_ELF)
+		return;
+
+	file->samples_at = file->samples_at ?: g_hash_table_new(NULL, NULL);
+	before = GPOINTER_TO_SIZE(g_hash_table_lookup(file->samples_at, key));
+	if (before || g_hash_table_size(file->samples_at) < MOST_OFFSETS)
+		g_hash_table_insert(file->samples_at, key, GSIZE_TO_POINTER(before + samples));
 }

@@ -1,54 +1,97 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The files that the target's processes execute. Each one that the host lacks
- * is held on the target from its MMAP2 on, and fetched if a sample touches it.
+ * The files that the target's processes execute. Each one whose names the host
+ * lacks is held on the target from its MMAP2 on, and fetched if a sample touches it.
  */
 #ifndef PERFNET_SYMBOLS_FILES_H
 #define PERFNET_SYMBOLS_FILES_H
 
-#include "link/target.h"
 #include "pure/records.h"
 #include "symbols/cache.h"
+#include "symbols/clocks.h"
+#include "symbols/fingerprint.h"
+
+#define GIVE_SYMFS	"give --symfs a tree that has it"
+#define LINK_WITH_ID	"link it with -Wl,--build-id=sha1, and " GIVE_SYMFS
 
 enum file_kind {
 	FILE_ELF,
 	FILE_VDSO,
 	FILE_JIT,	/* a process's anonymous code, named by its perf-PID.map */
-	FILE_UNNAMED,	/* mapped with no build-id; files_hold() sets ->same_as */
+	FILE_DUMP,	/* its jitdump */
+	FILE_CLAIM,	/* what a map says of its file; files_hold() sets ->same_as */
+};
+
+/* The target's answer to a HOLD. The handle is 0 if nothing is held. */
+struct held {
+	u64 handle, size, changed;
+	struct perfnet_build_id id;
+	struct perfnet_inode inode;
+};
+
+/* What only a FILE_JIT has. Times are the recording's, and 0 if unknown. */
+struct jit {
+	struct held tmp;	/* where its map will be */
+	bool may_be_replaced;	/* so the map is to be looked for again */
+	u64 since, ended;
+	u64 first_mapped;
+
+	/* The processes before and after it that may have written to a map of the same name. */
+	struct perfnet_build_id predecessor;
+	u64 succeeded;
+
+	struct file *parent;	/* whose code it has inherited */
+	struct file *dump;
+	GHashTable *borrowers;	/* the pids of children that run this code under its names */
+	GArray *symbols;	/* that were cached last; only their ranges are valid */
+	u64 unnamed;		/* samples that neither the map nor the dump covers */
 };
 
 struct file {
 	enum file_kind kind;
-	struct perfnet_build_id id;
-	bool derived;		/* the file itself has no such note */
+	struct perfnet_build_id id;	/* in the recording and in the cache */
+	struct perfnet_build_id noted;	/* in the file, as far as the kernel can tell */
 	char *name;
 	unsigned int refs;
 	struct file *same_as;
 
-	/* Where it was last seen. */
+	/* Where it was last seen. The address is 0 if no map of it was executable. */
 	u32 pid;
-	u64 address, inode;
+	u64 address, inode, time;
 
-	bool wanted;		/* the host lacks it */
+	bool wanted;		/* the host lacks its names */
 	bool queued;		/* for files_hold() */
-	u64 handle, size, changed;
+	bool probed;		/* known by its path alone */
+	struct held held;
+	struct perfnet_build_id stamp;
+	struct fingerprint print;
 	char *trouble;		/* why it has no symbols, and what to do */
+
+	struct jit jit;
+	struct draft copy;	/* of a FILE_DUMP, as far as it has been fetched */
 
 	bool touched;		/* by a sample of the present output */
 	u64 samples;
+	GHashTable *samples_at;	/* of a FILE_ELF: their number for each offset */
 };
 
 struct files {
 	struct target *target;
 	bool fetching;		/* false with -B or -N */
+	bool for_pipe;
 	GHashTable *by_id;
 	GPtrArray *to_hold;	/* each of these three has a reference */
 	GPtrArray *touched;
 	GPtrArray *fetched;
 	guint improved;		/* how many of ->fetched */
+	u64 unmapped;		/* samples in no map */
 	GHashTable *handles;	/* how many files share each */
 	GArray *to_release;
-	struct file *vdso[2];	/* native, and 32-bit */
+	GHashTable *verdicts;	/* the id for each stamp */
+	GHashTable *runtimes;	/* by pid */
+	GHashTable *map_owners;	/* the id of the last FILE_JIT that took each handle */
+	struct clocks clocks;
+	struct file *vdso[2];	/* for 64-bit processes, and for 32-bit ones */
 	u32 parents[4096][2];	/* child and parent, by the child's low bits */
 	u64 progress_at;
 };
@@ -58,33 +101,68 @@ struct files *files_new(struct target *target, bool fetching);
 void files_free(struct files *files);
 struct file *file_get(struct file *file);
 void file_put(struct files *files, struct file *file);
+void file_set_trouble(struct file *file, const char *cause, const char *remedy);
 
-/* These return a reference; the first gives NULL for a mapping that has no names. */
-struct file *files_for_map(struct files *files, const struct perfnet_mmap2_record *map);
+static inline bool file_is_derived(const struct file *file)
+{
+	return !id_equal(&file->id, &file->noted);
+}
+
+/* These return a reference; the first gives NULL for a map that perf takes no names for. */
+struct file *files_for_map(struct files *files, const struct perfnet_mmap2_record *map, u64 time);
 struct file *files_named(struct files *files, enum file_kind kind,
 			 const struct perfnet_build_id *id, const char *name);
-struct file *files_jit(struct files *files, u32 pid);
+struct file *files_claim(struct files *files, const char *name, const void *facts, size_t len,
+			 u32 pid);
 
 void files_note_fork(struct files *files, u32 pid, u32 parent);
 u32 files_parent(const struct files *files, u32 pid);
 void files_queue(struct files *files, struct file *file);
 void files_touch(struct files *files, struct file *file, u64 samples);
+void file_count_at(struct file *file, u64 offset, u64 samples);
 
-/* A JIT map grows, so each of a recording's outputs has its own copy. */
+/* What a runtime has written grows, so each of a recording's outputs has its own copy. */
 struct perfnet_build_id file_id_in(const struct file *file, unsigned int output);
 
-/* hold.c */
+/* A jitdump gets another name, or perf inject --jit would look for it on the host. */
+char *file_name_in_maps(const struct file *file);
+
+/* hold.c. These are false only if the link fails. */
 bool files_hold(struct files *files, GError **error);
 bool files_hold_vdso(struct files *files, GError **error);
-void files_let_go(struct files *files, struct file *file);
+
+struct call *hold_call(u32 kind, u32 pid, u64 address, const struct file *file, const char *path);
+
+/* Whoever has a handle from held_from() or held_share() gives it to files_let_go(). */
+struct held held_from(struct files *files, const struct call *call);
+struct held held_share(struct files *files, const struct held *held);
+void files_let_go(struct files *files, struct held *held);
+
+/* Brings the size and the times up to date. */
+bool held_refresh(struct files *files, struct held *held, GError **error);
+
+/* claim.c. Gives each claim among @batch its ->same_as, even if the link fails. */
+bool claims_settle(struct files *files, GPtrArray *batch, GError **error);
 
 /* fetch.c. Moves ->touched to ->fetched. False only if the link fails. */
 bool files_fetch(struct files *files, unsigned int output, GError **error);
 
-/* summary.c. The slow search, which needs no target. */
+/* Adds what @draft lacks of a held file. */
+bool files_download(struct files *files, const struct held *held, const char *name, u64 limit,
+		    struct draft *draft, GError **error);
+
+/* debug.c. Whether perf will find the symbols of a FILE_ELF that is in the cache. */
+bool file_has_symbols(const struct file *file);
+
+/* Takes @draft as the debug file of one that is in the cache, if it fits. */
+bool file_add_debug(const struct file *file, struct draft *draft, GError **error);
+bool files_fetch_debug(struct files *files, struct file *file, GError **error);
+
+/* The slow search, which needs no target. */
 void files_improve(struct files *files);
 
-/* Also starts the next output afresh. */
+/* summary.c. Also starts the next output afresh. */
 void files_summarize(struct files *files, unsigned int output, u64 samples);
+void summary_line(const char *what, u64 samples, u64 all, const char *trouble);
 
 #endif

@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Has the target hold files before their processes end, or they are replaced. */
-#include "symbols/files.h"
+#include "symbols/runtime.h"
 
 /* A process that has ended leaves its path, in a root that a relative may still have. */
-enum attempt { AS_MAPPED, IN_OWN_ROOT, IN_PARENTS, IN_GRANDPARENTS, IN_INITS, NR_ATTEMPTS };
+enum attempt {
+	OWN_TMP, AS_MAPPED, IN_OWN_ROOT, IN_PARENTS, IN_GRANDPARENTS, IN_INITS, NR_ATTEMPTS
+};
 
 static void count_handle(struct files *files, u64 handle, int change)
 {
 	void *key = GSIZE_TO_POINTER(handle);
 	int users = GPOINTER_TO_INT(g_hash_table_lookup(files->handles, key)) + change;
 
+	if (!handle)
+		return;
 	if (users > 0) {
 		g_hash_table_insert(files->handles, key, GINT_TO_POINTER(users));
 	} else {
@@ -18,11 +22,38 @@ static void count_handle(struct files *files, u64 handle, int change)
 	}
 }
 
-void files_let_go(struct files *files, struct file *file)
+static struct held parse_held(const GByteArray *reply)
 {
-	if (file->handle)
-		count_handle(files, file->handle, -1);
-	file->handle = 0;
+	struct perfnet_reader in = reader_of(reply);
+	struct perfnet_held wire;
+	struct held held;
+
+	perfnet_get(&in, &wire, sizeof(wire));
+	perfnet_get(&in, &held.inode, sizeof(held.inode));
+	held.handle = le64toh(wire.handle);
+	held.size = le64toh(wire.size);
+	held.changed = le64toh(wire.changed);
+	held.id = id_from(wire.build_id, wire.build_id_size);
+	return held;
+}
+
+struct held held_share(struct files *files, const struct held *held)
+{
+	count_handle(files, held->handle, 1);
+	return *held;
+}
+
+struct held held_from(struct files *files, const struct call *call)
+{
+	const struct held held = call->reply ? parse_held(call->reply) : (struct held) {};
+
+	return held_share(files, &held);
+}
+
+void files_let_go(struct files *files, struct held *held)
+{
+	count_handle(files, held->handle, -1);
+	held->handle = 0;
 }
 
 /* The target gives one file one handle, so it may be in use again by now. */
@@ -42,126 +73,159 @@ static bool release_unused(struct files *files, GError **error)
 	return link_call_all(files->target->link, calls, error);
 }
 
-static bool is_vdso(const struct file *file)
+/* @file, unless NULL, gives the inode and the build-id. */
+struct call *hold_call(u32 kind, u32 pid, u64 address, const struct file *file, const char *path)
 {
-	return file->kind == FILE_VDSO || (file->kind == FILE_UNNAMED && *file->name == '[');
-}
-
-static struct call *call_for(struct files *files, const struct file *file, enum attempt attempt)
-{
-	struct perfnet_hold hold = { .address = htole64(file->address),
-				     .inode = htole64(file->inode) };
-	u32 kind = attempt == AS_MAPPED ? PERFNET_HOLD_MAPPED : PERFNET_HOLD_PATH;
-	u32 pid = attempt == IN_INITS ? 0 : file->pid;
+	struct perfnet_hold hold = {
+		.kind = htole32(kind),
+		.pid = htole32(pid),
+		.address = htole64(address),
+	};
 	struct call *call;
 
-	if (file->kind == FILE_ELF && !file->derived) {
-		hold.build_id_size = file->id.size;
-		memcpy(hold.build_id, file->id.bytes, sizeof(hold.build_id));
-	} else if (attempt != AS_MAPPED) {
-		return NULL;
+	if (file) {
+		hold.inode = htole64(file->inode);
+		hold.build_id_size = file->noted.size;
+		memcpy(hold.build_id, file->noted.bytes, sizeof(hold.build_id));
 	}
+	call = call_new(PERFNET_HOLD, &hold, sizeof(hold));
+	append_text(call->request, path);
+	return call;
+}
+
+bool held_refresh(struct files *files, struct held *held, GError **error)
+{
+	struct call *call = hold_call(PERFNET_HOLD_AGAIN, 0, held->handle, NULL, "");
+	g_autoptr(GByteArray) reply = link_call(files->target->link, call->type,
+						call->request->data, call->request->len, error);
+	u64 handle = held->handle;
+
+	call_free(call);
+	if (reply)
+		*held = parse_held(reply);
+	held->handle = handle;
+	return reply;
+}
+
+static bool is_vdso(const struct file *file)
+{
+	return file->kind == FILE_VDSO || (file->kind == FILE_CLAIM && *file->name == '[');
+}
+
+static bool serves_names(const struct files *files)
+{
+	return files->target->caps & PERFNET_CAP_NAMES;
+}
+
+static struct call *call_for_map(const struct files *files, const struct file *file,
+				 enum attempt attempt)
+{
+	u64 tmp = file->jit.tmp.handle;
+
+	if (attempt == OWN_TMP && serves_names(files) && !tmp && !file->jit.ended)
+		return hold_call(PERFNET_HOLD_TMP, file->pid, 0, NULL, "");
+	if (attempt == AS_MAPPED)
+		return hold_call(tmp ? PERFNET_HOLD_JIT_IN : PERFNET_HOLD_JIT, file->pid, tmp, NULL,
+				 "");
+	return NULL;
+}
+
+static struct call *call_by_path(const struct files *files, const struct file *file,
+				 enum attempt attempt)
+{
+	u32 pid = attempt == IN_INITS ? 0 : file->pid;
 
 	if (attempt == IN_PARENTS || attempt == IN_GRANDPARENTS)
 		pid = files_parent(files, pid);
 	if (attempt == IN_GRANDPARENTS)
 		pid = files_parent(files, pid);
-	if (!pid && attempt != IN_INITS && !is_vdso(file))
+	if (!file->noted.size || (!pid && attempt != IN_INITS))
 		return NULL;
-
-	hold.pid = htole32(pid);
-	hold.kind = htole32(is_vdso(file) ? PERFNET_HOLD_VDSO :
-			    file->kind == FILE_JIT ? PERFNET_HOLD_JIT : kind);
-	call = call_new(PERFNET_HOLD, &hold, sizeof(hold));
-	append_text(call->request, kind == PERFNET_HOLD_PATH ? file->name : "");
-	return call;
+	return hold_call(PERFNET_HOLD_PATH, pid, 0, file, file->name);
 }
 
-static void set_trouble(struct file *file, const GError *refusal)
+static struct call *call_for(const struct files *files, const struct file *file,
+			     enum attempt attempt)
+{
+	if (file->kind == FILE_JIT)
+		return call_for_map(files, file, attempt);
+	if (attempt != AS_MAPPED)
+		return attempt == OWN_TMP ? NULL : call_by_path(files, file, attempt);
+
+	if (is_vdso(file))
+		return hold_call(PERFNET_HOLD_VDSO, file->pid, 0, NULL, "");
+	if (file->probed && serves_names(files))
+		return hold_call(PERFNET_HOLD_PROBED, 0, 0, NULL, file->name);
+	if (file->kind == FILE_DUMP && serves_names(files))
+		return hold_call(PERFNET_HOLD_DUMP, file->pid, file->address, file, file->name);
+	if (file->address)
+		return hold_call(PERFNET_HOLD_MAPPED, file->pid, file->address, file, "");
+	return NULL;
+}
+
+static void explain(const struct files *files, struct file *file, const GError *refusal)
 {
 	bool gone = refusal->code == ESRCH || refusal->code == ESTALE || refusal->code == ENOENT;
-	const char *remedy = "give --symfs a tree that has it";
+	const char *remedy = file->noted.size ? GIVE_SYMFS : LINK_WITH_ID;
 	const char *cause = refusal->message;
+
+	/* The first refusal came while the process was alive, and so says more. */
+	if (file->kind == FILE_DUMP && gone && file->trouble)
+		return;
 
 	if (file->kind == FILE_JIT) {
 		if (gone || refusal->code == ENOEXEC)
 			cause = "it is anonymous code with no map";
-		remedy = "have the JIT write /tmp/perf-PID.map";
-	} else if (file->kind == FILE_UNNAMED && gone) {
-		cause = "it has no build-id and its process had ended";
-		remedy = "link it with -Wl,--build-id";
+		remedy = "have the runtime write a jitdump or /tmp/perf-PID.map, or give a later map to perfnet addmap";
+	} else if (file->kind == FILE_DUMP) {
+		cause = !serves_names(files) ? "the target's perfnet is too old to serve a jitdump" :
+			gone ? "its process ended before the jitdump could be held" : cause;
+		remedy = serves_names(files) ? "have the runtime write /tmp/perf-PID.map as well" :
+					 "update it";
+	} else if (is_vdso(file)) {
+		cause = "its process had ended";
+		remedy = "record a process of that kind that lives longer";
+	} else if (!file->noted.size && gone) {
+		cause = "it has no build-id that the kernel reads, and its process had ended";
+		remedy = "link it with -Wl,--build-id, or let it run for a tenth of a second";
 	} else if (gone || refusal->code == EACCES) {
 		cause = "it was gone before it could be held";
 	}
-	g_free(file->trouble);
-	file->trouble = g_strdup_printf("%s; %s", cause, remedy);
+	file_set_trouble(file, cause, remedy);
 }
 
-/* The same inode may be rewritten, so its size and time are part of what it is. */
-static struct perfnet_build_id id_of_contents(struct files *files, const struct file *file,
-					      const struct perfnet_held *held)
+/* Executable, but not ELF: a JIT that maps its code through a file. */
+static bool is_generated(const struct file *file, const GError *refusal)
 {
-	g_autoptr(GByteArray) facts = g_byte_array_new();
-
-	append(facts, files->target->link->channel.hello.boot_id, PERFNET_ID_SIZE);
-	append(facts, &held->size, sizeof(held->size));
-	append(facts, &held->changed, sizeof(held->changed));
-	append_text(facts, file->name);
-	return id_derive("file", facts->data, facts->len, is_vdso(file) ? 0 : file->inode);
-}
-
-static struct file *name_unnamed(struct files *files, struct file *file,
-				 const struct perfnet_held *held)
-{
-	struct perfnet_build_id id = id_from(held->build_id, held->build_id_size);
-	bool narrow = file->pid && file->address <= UINT32_MAX;
-	bool derived = !id.size;
-	struct file *real;
-
-	if (derived)
-		id = id_of_contents(files, file, held);
-
-	/* perf has one "[vdso]", and would lend its names to 32-bit processes. */
-	if (is_vdso(file)) {
-		real = files_named(files, FILE_VDSO, &id, narrow ? "[vdso32]" : VDSO_NAME);
-		files->vdso[narrow] = files->vdso[narrow] ?: file_get(real);
-	} else {
-		real = files_named(files, FILE_ELF, &id, file->name);
-	}
-	real->derived = derived;
-	file->same_as = real;
-	return real;
+	return file->kind == FILE_CLAIM && !is_vdso(file) && !file->noted.size && !file->probed &&
+	       (refusal->code == ENOEXEC || g_str_has_prefix(file->name, "/memfd:"));
 }
 
 /* False if another attempt may do better. */
-static bool take_reply(struct files *files, struct file *file, const struct call *call)
+static bool take_reply(struct files *files, struct file *file, const struct call *call,
+		       enum attempt attempt)
 {
-	struct perfnet_held held = {};
-	u64 handle;
+	struct held held = held_from(files, call);
 
+	if (attempt == OWN_TMP) {
+		file->jit.tmp = held;
+		return false;
+	}
 	if (call->refusal) {
-		/* Executable, but not ELF: a JIT that maps its code through a file. */
-		if (file->kind == FILE_UNNAMED && !is_vdso(file) && call->refusal->code == ENOEXEC)
-			file->same_as = files_jit(files, file->pid);
-		set_trouble(file, call->refusal);
+		if (is_generated(file, call->refusal))
+			file->same_as = runtime_code(files, file->pid, file->time);
+		explain(files, file, call->refusal);
 		return call->refusal->code == EMFILE || call->refusal->code == EFBIG ||
 		       call->refusal->code == EREMOTE;
 	}
 
-	memcpy(&held, call->reply->data ?: (u8 *)"", MIN(call->reply->len, sizeof(held)));
-	handle = le64toh(held.handle);
-	if (file->kind == FILE_UNNAMED)
-		file = name_unnamed(files, file, &held);
-
-	if (file->wanted && !file->handle) {
-		file->handle = handle;
-		file->size = le64toh(held.size);
-		file->changed = le64toh(held.changed);
-		g_free(g_steal_pointer(&file->trouble));
-		count_handle(files, handle, 1);
-	} else {
-		g_array_append_val(files->to_release, handle);
-	}
+	g_free(g_steal_pointer(&file->trouble));
+	if (file->kind == FILE_JIT)
+		runtime_take_map(files, file, &held);
+	else if (file->held.handle)
+		files_let_go(files, &held);
+	else
+		file->held = held;
 	return true;
 }
 
@@ -186,7 +250,7 @@ static bool try_all(struct files *files, GPtrArray *open, enum attempt attempt, 
 	for (i = calls->len; i--;) {
 		guint index = g_array_index(asked, guint, i);
 
-		if (take_reply(files, open->pdata[index], calls->pdata[i]))
+		if (take_reply(files, open->pdata[index], calls->pdata[i], attempt))
 			g_ptr_array_remove_index_fast(open, index);
 	}
 	return true;
@@ -201,48 +265,73 @@ bool files_hold(struct files *files, GError **error)
 	bool ok = true;
 	guint i;
 
+	if (files->fetching && g_hash_table_size(files->runtimes) && clocks_are_due(&files->clocks))
+		ok = clocks_read(&files->clocks, error);
 	if (!files->to_hold->len && !files->to_release->len)
-		return true;
+		return ok;
 
 	batch = files->to_hold;
 	open = g_ptr_array_copy(batch, NULL, NULL);
 	files->to_hold = g_ptr_array_new();
 
-	/* The next mapping of the same inode may be of other contents, so is asked about anew. */
+	/* The next map with the same path may be of other contents, so is asked about anew. */
 	for (i = 0; i < batch->len; i++) {
 		struct file *file = batch->pdata[i];
 
-		if (file->kind == FILE_UNNAMED)
+		if (file->kind == FILE_CLAIM)
 			g_hash_table_remove(files->by_id, &file->id);
+		if (file->kind == FILE_JIT)
+			file->queued = file->jit.may_be_replaced = false;
 	}
 
-	for (attempt = AS_MAPPED; ok && attempt < NR_ATTEMPTS; attempt++)
+	for (attempt = OWN_TMP; ok && attempt < NR_ATTEMPTS; attempt++)
 		ok = try_all(files, open, attempt, error);
+	ok &= claims_settle(files, batch, ok ? error : NULL);
 
 	for (i = 0; i < batch->len; i++) {
 		struct file *file = batch->pdata[i];
 
-		file->queued = false;
-		if (file->kind == FILE_UNNAMED && !file->same_as) {
-			/* Not its own id, which a new mapping may have taken meanwhile. */
-			const struct perfnet_build_id id = id_derive("unheld", file->id.bytes,
-								     file->id.size, 0);
-
-			file->same_as = files_named(files, FILE_ELF, &id, file->name);
-			file->same_as->wanted = false;
-			file->same_as->trouble = file->same_as->trouble ?: g_strdup(file->trouble);
-		}
+		if (file->kind == FILE_CLAIM)
+			files_let_go(files, &file->held);
+		if (file->kind == FILE_CLAIM && file->touched)
+			files_touch(files, file, file->samples);
+		if (file->kind != FILE_JIT)
+			file->queued = false;
 		file_put(files, file);
 	}
 	return ok && release_unused(files, error);
 }
 
+static bool is_64bit(struct files *files, const struct held *held)
+{
+	const struct perfnet_read read = { .handle = htole64(held->handle), .len = htole32(8) };
+	u8 start[8] = {};
+
+	link_ask(files->target->link, PERFNET_READ, &read, sizeof(read), start, sizeof(start),
+		 NULL);
+	return start[4] == 2;
+}
+
+/* A file's header names the vDSO before any map does. Pid 0 is whatever loaded the module. */
 bool files_hold_vdso(struct files *files, GError **error)
 {
-	const struct perfnet_build_id id = id_derive("unknown", NULL, 0, 0);
-	struct file *vdso = files_named(files, FILE_UNNAMED, &id, VDSO_NAME);
+	g_autoptr(GPtrArray) batch = g_ptr_array_new();
+	struct file *claim = files_claim(files, VDSO_NAME, NULL, 0, 0);
+	bool ok = true;
+	u32 pid;
 
-	files_queue(files, vdso);
-	file_put(files, vdso);
-	return files_hold(files, error);
+	g_hash_table_remove(files->by_id, &claim->id);
+	for (pid = 0; ok && pid <= 1 && !claim->held.handle; pid++) {
+		g_autoptr(GPtrArray) open = g_ptr_array_new();
+
+		claim->pid = pid;
+		g_ptr_array_add(open, claim);
+		ok = try_all(files, open, AS_MAPPED, error);
+		if (claim->held.handle && !is_64bit(files, &claim->held))
+			files_let_go(files, &claim->held);
+	}
+	g_ptr_array_add(batch, claim);
+	ok = ok && claims_settle(files, batch, error);
+	file_put(files, claim);
+	return ok;
 }

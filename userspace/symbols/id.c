@@ -27,6 +27,13 @@ struct perfnet_build_id id_derive(const char *kind, const void *facts, size_t le
 	return id_from(digest, PERFNET_BUILD_ID_SIZE);
 }
 
+bool id_suits_perf(const struct perfnet_build_id *id)
+{
+	static const u8 zeros[sizeof(id->bytes)];
+
+	return !(id->size % sizeof(u32)) && memcmp(id->bytes, zeros, sizeof(zeros)) != 0;
+}
+
 char *id_text(const struct perfnet_build_id *id, char text[ID_TEXT_SIZE])
 {
 	size_t i;

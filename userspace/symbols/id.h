@@ -14,6 +14,9 @@ struct perfnet_build_id id_from(const void *bytes, size_t size);
 /* For what has no build-id, or depends on more than its build. */
 struct perfnet_build_id id_derive(const char *kind, const void *facts, size_t len, u64 more);
 
+/* perf rounds the size of a note's id up to words, and takes one of zeros for none. */
+bool id_suits_perf(const struct perfnet_build_id *id);
+
 char *id_text(const struct perfnet_build_id *id, char text[ID_TEXT_SIZE]);
 guint id_hash(const void *id);
 gboolean id_equal(const void *a, const void *b);

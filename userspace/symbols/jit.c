@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbols/elf.h"
+#include "symbols/elf_write.h"
 #include "symbols/jit.h"
+#include "util/message.h"
 
 static int by_start(const void *a, const void *b)
 {
@@ -34,34 +35,58 @@ static unsigned int drop_ambiguous(GArray *symbols)
 	return dropped;
 }
 
-static bool cache_symbols(const GArray *symbols, const struct perfnet_build_id *id,
-			  const char *name, const char *machine, GError **error)
+GArray *jit_parse_map(char *text, u32 pid)
 {
-	auto_draft draft = DRAFT_INIT;
+	GArray *symbols = symbols_parse(text);
+	unsigned int ambiguous = drop_ambiguous(symbols);
 
-	return draft_open(&draft, error) &&
-	       elf_write_symbols(draft.fd, id, machine, false, symbols, error) &&
-	       cache_commit(&draft, id, name, "elf", error);
+	if (ambiguous)
+		message_info("%u entries of process %u's JIT map overlap, and are left unnamed",
+			     ambiguous, pid);
+	return symbols;
 }
 
-bool jit_cache_map(const char *path, const struct perfnet_build_id *id, const char *name,
-		   const char *machine, unsigned int *ambiguous, GError **error)
+bool jit_overlaps(const GArray *symbols, u64 start, u64 size)
 {
-	g_autoptr(GArray) symbols = NULL;
-	g_autofree char *text = NULL;
-	char *last_line;
+	const struct symbol *all = (const struct symbol *)symbols->data;
+	guint low = 0, high = symbols->len;
 
-	if (!g_file_get_contents(path, &text, NULL, error))
-		return false;
+	while (low < high) {
+		guint middle = low + (high - low) / 2;
 
-	/* The JIT may be in the middle of writing it. */
-	last_line = strrchr(text, '\n');
-	if (last_line)
-		*last_line = '\0';
+		if (all[middle].start + all[middle].size <= start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < symbols->len && (all[low].start <= start || all[low].start - start < size);
+}
 
-	symbols = symbols_parse(text);
-	*ambiguous = drop_ambiguous(symbols);
-	return cache_symbols(symbols, id, name, machine, error);
+GArray *jit_add_inherited(GArray *own, const GArray *inherited)
+{
+	GArray *all = g_array_new(false, false, sizeof(struct symbol));
+	guint i;
+
+	for (i = 0; i < inherited->len; i++) {
+		const struct symbol *symbol = &g_array_index(inherited, struct symbol, i);
+
+		if (!own || !jit_overlaps(own, symbol->start, symbol->size))
+			g_array_append_vals(all, symbol, 1);
+	}
+	if (own) {
+		g_array_append_vals(all, own->data, own->len);
+		g_array_unref(own);
+	}
+	g_array_sort(all, by_start);
+	return all;
+}
+
+bool jit_cache_symbols(const GArray *symbols, const struct perfnet_build_id *id, const char *name,
+		       const char *machine, GError **error)
+{
+	const struct image image = { .type = ET_DYN, .machine = machine, .symbols = symbols };
+
+	return cache_add_image(&image, id, name, "elf", error);
 }
 
 struct perfnet_build_id jit_function_id(const char *function, u64 size)
@@ -85,5 +110,5 @@ bool jit_cache_function(const char *function, u64 size, const char *machine, GEr
 	g_autofree char *path = jit_function_path(&id);
 
 	g_array_append_val(symbols, symbol);
-	return cache_has(&id, "elf") || cache_symbols(symbols, &id, path, machine, error);
+	return cache_has(&id, "elf") || jit_cache_symbols(symbols, &id, path, machine, error);
 }

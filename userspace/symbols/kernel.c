@@ -3,14 +3,15 @@
 #include <sys/mman.h>
 
 #include "data/format.h"
-#include "symbols/cache.h"
-#include "symbols/elf.h"
+#include "symbols/elf_write.h"
+#include "symbols/files.h"
+#include "symbols/kallsyms.h"
 #include "symbols/kernel.h"
+#include "symbols/local.h"
 #include "util/message.h"
 
-/* More than any kernel's text. perf finds the true end in the symbols. */
-#define LONGEST_TEXT		(128 << 20)
-#define LONGEST_KALLSYMS	(256 << 20)
+/* More than any kernel's text. */
+#define LONGEST_TEXT	(128 << 20)
 
 struct module {
 	u64 serial, start, size;
@@ -18,80 +19,6 @@ struct module {
 	char *path;
 	bool gone;
 };
-
-/* On x86 the two are one address, and readers know that name best. */
-static const char *anchor(const struct kernel *kernel)
-{
-	return strcmp(kernel->target->machine, "x86_64") ? "_stext" : "_text";
-}
-
-static bool ends_text(const char *name)
-{
-	return !strcmp(name, "_etext") || !strcmp(name, "__start_rodata");
-}
-
-/* Moves *@next on; to 0 at the end of the text. */
-static bool fetch_piece(struct kernel *kernel, u64 *next, GString *lines, GError **error)
-{
-	const struct perfnet_value from = { htole64(*next) };
-	g_autoptr(GByteArray) reply = link_call(kernel->target->link, PERFNET_KALLSYMS, &from,
-						sizeof(from), error);
-	g_autoptr(GArray) symbols = NULL;
-	struct perfnet_reader in;
-	guint i;
-
-	if (!reply)
-		return false;
-
-	append(reply, "", 1);
-	in = reader_of(reply);
-	*next = perfnet_get_le64(&in);
-	if (!in.left || (*next && *next <= le64toh(from.value)))
-		return fail(error, EPROTO,
-			    "the target broke the protocol: its symbols do not advance");
-
-	symbols = symbols_parse((char *)in.next);
-	for (i = 0; i < symbols->len; i++) {
-		const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
-		bool last = ends_text(symbol->name);
-
-		/* Hotspot gives the last name to every higher address. */
-		g_string_append_printf(lines, "%016" PRIx64 " T %s\n", symbol->start,
-				       last ? "[unknown]" : symbol->name);
-		if (last) {
-			*next = 0;
-			break;
-		}
-	}
-	return true;
-}
-
-static bool fetch_kallsyms(struct kernel *kernel, GError **error)
-{
-	g_autoptr(GString) lines = g_string_new(NULL);
-	u64 next = kernel->target->text, total = 0;
-	auto_draft draft = DRAFT_INIT;
-
-	if (!draft_open(&draft, error))
-		return false;
-
-	g_string_printf(lines, "%016" PRIx64 " T %s\n", next, anchor(kernel));
-
-	/* A target that cannot tell where its text starts says why when it is asked. */
-	do {
-		message_status("fetching the kernel's symbols: %.1f MB", (double)total / 1e6);
-		if (!fetch_piece(kernel, &next, lines, error) ||
-		    !draft_write(&draft, lines->str, lines->len, error))
-			return false;
-		total += lines->len;
-		if (total > LONGEST_KALLSYMS)
-			return fail(error, EFBIG,
-				    "the kernel's symbols are above the limit of 256 MiB");
-		g_string_truncate(lines, 0);
-	} while (next);
-	message_debug("fetched " KERNEL_NAME " (%" PRIu64 " bytes)", total);
-	return cache_commit(&draft, &kernel->id, KERNEL_NAME, "kallsyms", error);
-}
 
 static void free_module(void *data)
 {
@@ -119,6 +46,9 @@ struct kernel *kernel_new(struct target *target, bool fetching, GError **error)
 	kernel->modules = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_module);
 	kernel->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 					      (GDestroyNotify)g_array_unref);
+	kernel->anchor = g_strdup(kallsyms_anchor(target->machine));
+	kernel->anchor_address = target->text;
+	ksymbols_init(&kernel->ksymbols, target);
 
 	if (!notes || !perfnet_notes_build_id(notes->data, notes->len, 4, &kernel->id))
 		kernel->id = id_derive("boot", target->link->channel.hello.boot_id, PERFNET_ID_SIZE,
@@ -127,12 +57,42 @@ struct kernel *kernel_new(struct target *target, bool fetching, GError **error)
 		return kernel;
 
 	kernel->id = id_derive("kallsyms", kernel->id.bytes, kernel->id.size, target->text);
-	if (cache_has(&kernel->id, "kallsyms") || fetch_kallsyms(kernel, &trouble) ||
-	    survive(kernel, trouble, "the kernel", error))
+	if (kallsyms_fetch(target, &kernel->id, &kernel->text_size, &trouble))
 		return kernel;
 
+	kernel->trouble = g_strdup(trouble->message);
+	kernel->ksymbols.can_ask = false;
+	if (survive(kernel, trouble, "the kernel", error))
+		return kernel;
 	kernel_free(kernel);
 	return NULL;
+}
+
+bool kernel_guard_names(struct kernel *kernel, GError **error)
+{
+	const struct perfnet_value none = {};
+	g_autoptr(GByteArray) reply = NULL;
+	g_autoptr(GArray) symbols = NULL;
+
+	if (kernel->fetching || local_kernel_has(&kernel->id))
+		return true;
+
+	if (kernel->target->caps & PERFNET_CAP_NAMES) {
+		reply = link_call(kernel->target->link, PERFNET_KSYMBOL, &none, sizeof(none),
+				  error);
+		if (!reply)
+			return false;
+		append(reply, "", 1);
+		symbols = symbols_parse((char *)reply->data);
+	}
+	if (symbols && symbols->len && g_array_index(symbols, struct symbol, 0).start) {
+		g_free(kernel->anchor);
+		kernel->anchor = g_strndup(g_array_index(symbols, struct symbol, 0).name, 64);
+		kernel->anchor_address = g_array_index(symbols, struct symbol, 0).start;
+	} else if (kernel->target->text) {
+		message_warn("give perf --vmlinux for this file, or perf 7 names its kernel samples after this machine's kernel");
+	}
+	return true;
 }
 
 void kernel_free(struct kernel *kernel)
@@ -142,12 +102,16 @@ void kernel_free(struct kernel *kernel)
 
 	g_hash_table_unref(kernel->modules);
 	g_hash_table_unref(kernel->names);
+	ksymbols_clear(&kernel->ksymbols);
+	g_free(kernel->anchor);
+	g_free(kernel->trouble);
 	g_free(kernel);
 }
 
 bool kernel_is_stale(const struct kernel *kernel)
 {
-	return kernel->epoch != kernel->target->link->inbox.state.modules;
+	return kernel->epoch != kernel->target->link->inbox.state.modules ||
+	       ksymbols_are_pending(&kernel->ksymbols);
 }
 
 static bool fetch_module(struct kernel *kernel, const struct module *module, const char *name,
@@ -157,7 +121,7 @@ static bool fetch_module(struct kernel *kernel, const struct module *module, con
 	g_autoptr(GByteArray) reply = link_call(kernel->target->link, PERFNET_MODULE_SYMBOLS,
 						&serial, sizeof(serial), error);
 	g_autoptr(GArray) symbols = NULL;
-	auto_draft draft = DRAFT_INIT;
+	struct image image = { .type = ET_REL, .machine = kernel->target->machine };
 
 	if (!reply)
 		return false;
@@ -165,10 +129,8 @@ static bool fetch_module(struct kernel *kernel, const struct module *module, con
 	message_debug("fetched [%s] (%u bytes)", name, reply->len);
 	append(reply, "", 1);
 	symbols = symbols_parse((char *)reply->data);
-	return draft_open(&draft, error) &&
-	       elf_write_symbols(draft.fd, &module->id, kernel->target->machine, true, symbols,
-				 error) &&
-	       cache_commit(&draft, &module->id, module->path, "elf", error);
+	image.symbols = symbols;
+	return cache_add_image(&image, &module->id, module->path, "elf", error);
 }
 
 /* perf keeps one set of symbols for each module name, so another build needs another name. */
@@ -203,6 +165,7 @@ static struct module *add_module(struct kernel *kernel, const struct perfnet_mod
 	module->id = id_derive("module", wire->digest, sizeof(wire->digest), 0);
 	module->path = path_for(kernel, name, &module->id);
 	g_hash_table_insert(kernel->modules, &module->serial, module);
+	ksymbols_add_module(&kernel->ksymbols, module->start, module->size);
 
 	if (!kernel->fetching || cache_has(&module->id, "elf") ||
 	    fetch_module(kernel, module, name, &trouble) || survive(kernel, trouble, name, error))
@@ -228,28 +191,8 @@ static void append_map(GByteArray *out, u64 sample_type, const struct module *mo
 		record_append(out, sample_type, &map, sizeof(map), module->path, trailer);
 }
 
-/* The one record that makes perf drop a kernel map, so that the address can be reused. */
-static void append_unload(GByteArray *out, u64 sample_type, const struct module *module,
-			  const struct trailer *trailer)
-{
-	const struct {
-		struct perf_event_header header;
-		u64 address;
-		u32 len;
-		u16 type, flags;
-	} record = {
-		.header.type = PERF_RECORD_KSYMBOL,
-		.address = module->start,
-		.len = module->size,
-		.type = PERF_RECORD_KSYMBOL_TYPE_OOL,
-		.flags = PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER,
-	};
-
-	record_append(out, sample_type, &record, sizeof(record), module->path, trailer);
-}
-
-bool kernel_update(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 event_id,
-		   GError **error)
+static bool list_modules(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 event_id,
+			 GError **error)
 {
 	struct trailer trailer = { .pid = UINT32_MAX, .id = event_id };
 	g_autoptr(GByteArray) reply = NULL;
@@ -275,18 +218,70 @@ bool kernel_update(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 
 		if (wire.unloaded && !module->gone) {
 			module->gone = true;
 			trailer.time = le64toh(wire.unloaded);
-			append_unload(out, sample_type, module, &trailer);
+			ksymbol_append_end(out, sample_type, module->start, module->size,
+					   module->path, &trailer);
 		}
 	}
 	return true;
 }
 
-void kernel_append_maps(const struct kernel *kernel, GByteArray *out, u64 sample_type,
-			u64 event_id)
+bool kernel_update(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 event_id,
+		   GError **error)
 {
-	g_autofree char *name = g_strconcat(KERNEL_NAME, anchor(kernel), NULL);
+	bool ok = (kernel->is_listed &&
+		   kernel->epoch == kernel->target->link->inbox.state.modules) ||
+		  list_modules(kernel, out, sample_type, event_id, error);
+
+	kernel->is_listed = true;
+	return ksymbols_settle(&kernel->ksymbols, out, sample_type, event_id, ok ? error : NULL) &&
+	       ok;
+}
+
+/* Some commands, such as perf 6.1's sched timehist, know only MMAP, and take the header's id. */
+static void append_plain_map(GByteArray *out, u64 sample_type, const struct module *core, u64 pgoff,
+			     const struct trailer *trailer)
+{
+	const struct {
+		struct perf_event_header header;
+		u32 pid, tid;
+		u64 start, len, pgoff;
+	} map = {
+		{ PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, 0 }, UINT32_MAX, 0,
+		core->start, core->size, pgoff,
+	};
+
+	record_append(out, sample_type, &map, sizeof(map), core->path, trailer);
+}
+
+/* perf 7 falls back on the host's own kallsyms, so no sample may land in the kernel's map. */
+static void append_nameless(GByteArray *out, u64 sample_type, struct module text,
+			    const struct trailer *trailer)
+{
+	const struct module decoy = {
+		.start = text.start ? text.start - 1 : 0,
+		.size = 1,
+		.id = text.id,
+		.path = (char *)KERNEL_NAME "no_such_symbol",
+	};
+
+	append_map(out, sample_type, &decoy, 1, trailer);
+	text.id = id_derive("unknown", NULL, 0, 0);
+	text.path = (char *)"/perfnet/kernel.ko";
+	if (text.start)
+		append_map(out, sample_type, &text, 0, trailer);
+}
+
+void kernel_append_maps(const struct kernel *kernel, GByteArray *out, u64 sample_type,
+			u64 event_id, bool has_header)
+{
+	g_autofree char *name = g_strconcat(KERNEL_NAME, kernel->anchor, NULL);
 	const struct trailer trailer = { .pid = UINT32_MAX, .id = event_id };
-	struct module core = { 0, kernel->target->text, LONGEST_TEXT, kernel->id, name, false };
+	struct module core = {
+		.start = kernel->target->text,
+		.size = kernel->text_size ?: LONGEST_TEXT,
+		.id = kernel->id,
+		.path = name,
+	};
 	g_autoptr(GByteArray) modules = g_byte_array_new();
 	struct module *module;
 	GHashTableIter iter;
@@ -298,8 +293,26 @@ void kernel_append_maps(const struct kernel *kernel, GByteArray *out, u64 sample
 		if (!module->gone)
 			append_map(modules, sample_type, module, 0, &trailer);
 	}
-	append_map(out, sample_type, &core, core.start, &trailer);
+	if (kernel->trouble || !core.start) {
+		append_nameless(out, sample_type, core, &trailer);
+	} else {
+		if (has_header)
+			append_plain_map(out, sample_type, &core, kernel->anchor_address, &trailer);
+		append_map(out, sample_type, &core, kernel->anchor_address, &trailer);
+	}
 	append(out, modules->data, modules->len);
+	ksymbols_append_all(&kernel->ksymbols, out, sample_type, event_id);
+}
+
+void kernel_summarize(struct kernel *kernel, u64 samples)
+{
+	const char *trouble = kernel->target->caps & PERFNET_CAP_NAMES ?
+		"it is not listed, as seccomp filters and the init code of modules never are; load BPF as root with net.core.bpf_jit_kallsyms=1, and record with -a while probes are made" :
+		"the target's perfnet is too old to look it up; update it";
+
+	summary_line(kernel->trouble ? "the kernel" : "code that the kernel has generated",
+		     kernel->ksymbols.unnamed, samples, kernel->trouble ?: trouble);
+	kernel->ksymbols.unnamed = 0;
 }
 
 void kernel_append_module_ids(const struct kernel *kernel, GByteArray *out)

@@ -7,14 +7,19 @@
 #ifndef PERFNET_SYMBOLS_KERNEL_H
 #define PERFNET_SYMBOLS_KERNEL_H
 
-#include "data/layout.h"
-#include "link/target.h"
 #include "symbols/id.h"
+#include "symbols/ksymbols.h"
 
 struct kernel {
 	struct target *target;
 	bool fetching;
 	struct perfnet_build_id id;
+	u64 text_size;		/* 0 without its symbols */
+	char *trouble;		/* why those could not be fetched */
+	char *anchor;		/* the symbol by which perf learns where the kernel lies */
+	u64 anchor_address;
+	struct ksymbols ksymbols;
+	bool is_listed;
 	GHashTable *modules;	/* by serial */
 	GHashTable *names;	/* the ids of the builds that have had each module's name */
 	u64 epoch;		/* the target's, when the modules were listed */
@@ -24,15 +29,31 @@ struct kernel {
 struct kernel *kernel_new(struct target *target, bool fetching, GError **error);
 void kernel_free(struct kernel *kernel);
 
+/*
+ * For a recording that fetches no symbols. perf 7 then takes the host's own, if
+ * it finds the anchor among their functions; a variable serves only --vmlinux.
+ */
+bool kernel_guard_names(struct kernel *kernel, GError **error);
+
+/* @samples were at @address; with 0, only a call chain or a branch was. */
+static inline void kernel_touch(struct kernel *kernel, u64 address, u64 time, u32 samples)
+{
+	if (address - kernel->target->text >= kernel->text_size && kernel->fetching)
+		ksymbols_touch(&kernel->ksymbols, address, time, samples);
+}
+
 bool kernel_is_stale(const struct kernel *kernel);
 
-/* Lists the modules, and appends records for those that came or went. */
+/* Appends records for the modules that came or went, and for generated code. */
 bool kernel_update(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 event_id,
 		   GError **error);
 
 /* The maps that a file starts with, at time 0. */
 void kernel_append_maps(const struct kernel *kernel, GByteArray *out, u64 sample_type,
-			u64 event_id);
+			u64 event_id, bool has_header);
 void kernel_append_module_ids(const struct kernel *kernel, GByteArray *out);
+
+/* Also starts the next output afresh. */
+void kernel_summarize(struct kernel *kernel, u64 samples);
 
 #endif

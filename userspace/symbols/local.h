@@ -3,18 +3,34 @@
 #ifndef PERFNET_SYMBOLS_LOCAL_H
 #define PERFNET_SYMBOLS_LOCAL_H
 
-#include "symbols/elf.h"
+#include "symbols/fingerprint.h"
 
 /* Indexes a --symfs tree. Slow, so it is done before any target waits for us. */
 bool local_index(const char *symfs, GError **error);
 
-/* The best file with that id and its code, which the target knows as @name; or NULL. */
-char *local_program(const struct perfnet_build_id *id, const char *name);
+/* In these, @name is the file's path on the target, and @print is of the file there. */
 
-/* One with symbols, from the --symfs tree or with @far from debuginfod too; or NULL. */
-char *local_symbols(const struct perfnet_build_id *id, bool far);
+/* Whether the host has any file with that id. */
+bool local_knows(const struct perfnet_build_id *id, const char *name);
+
+/* Whether all that perf would take for that id is the same program. */
+bool local_agrees(const struct perfnet_build_id *id, const char *name,
+		  const struct fingerprint *print);
+
+/* The best copy of the program with its code, or NULL. */
+char *local_program(const struct perfnet_build_id *id, const char *name,
+		    const struct fingerprint *print);
+
+/* Whether there is such a copy, and symbols for it. */
+bool local_has_names(const struct perfnet_build_id *id, const char *name,
+		     const struct fingerprint *print);
+
+/* The paths of files that may have the symbols of @program. */
+GPtrArray *local_debug_files(const char *program);
+char *local_ask_debuginfod(const char *program);
 
 /* Whether perf finds symbols under /usr/lib/debug by itself. */
+char *local_debug_file(const struct perfnet_build_id *id);
 bool local_debug_file_exists(const struct perfnet_build_id *id);
 
 /* Whether the id is that of the host's running kernel or its vDSO. */

@@ -1,68 +1,71 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Looks for better symbols than the target had, and says what is still missing. */
+/* Says what has no names, how much that is, and what to do. */
+#include "symbols/elf_cover.h"
 #include "symbols/files.h"
 #include "symbols/local.h"
 #include "util/message.h"
 
-static bool has_symbols(const struct file *file, struct elf_facts *facts)
+void summary_line(const char *what, u64 samples, u64 all, const char *trouble)
 {
-	g_autofree char *path = cache_find(&file->id, "elf");
+	g_autofree char *name = escape(what);
 
-	*facts = (struct elf_facts) {};
-	return (path && elf_inspect(path, facts) && facts->has_symbols) ||
-	       cache_has(&file->id, "debug") || local_debug_file_exists(&file->id);
+	if (samples && trouble)
+		message_info("no symbols for %s (%.1f%% of samples): %s", name,
+			     100.0 * (double)samples / (double)MAX(all, 1), trouble);
 }
 
-/* perf reads the "debug" part of an entry when the "elf" part is stripped. */
-static void improve(const struct file *file)
+static const char *why_stripped(const struct file *file, const char *path)
 {
-	g_autoptr(GError) error = NULL;
-	auto_draft draft = DRAFT_INIT;
-	g_autofree char *program = cache_find(&file->id, "elf");
-	g_autofree char *better = NULL;
 	struct elf_facts facts;
 
-	if (file->kind != FILE_ELF || file->derived || has_symbols(file, &facts))
-		return;
+	if (file_has_symbols(file))
+		return "its symbols leave that code out; link it from objects that are not stripped";
+	if (file->trouble)
+		return file->trouble;
 
-	better = local_symbols(&file->id, true);
-	if (!better || !elf_inspect(better, &facts) || !id_equal(&facts.id, &file->id))
-		return;
-	if (!facts.has_code && !program)
-		return;
-	if (!draft_open(&draft, &error) || !draft_copy(&draft, better, &error) ||
-	    (!facts.has_code && !elf_copy_segments(draft.fd, program, &error)) ||
-	    !cache_commit(&draft, &file->id, file->name, "debug", &error))
-		message_warn("%s", error->message);
+	elf_inspect(path, &facts);
+	if (!*facts.linker_id && !*facts.link)
+		return "it is stripped and has no build-id; link it with -Wl,--build-id, and give --symfs";
+	return "it is stripped; install its debug file on the target, or give --symfs a tree with the unstripped file";
 }
 
-void files_improve(struct files *files)
+static void summarize_program(const struct file *file, u64 samples)
 {
-	for (; files->fetching && files->improved < files->fetched->len; files->improved++) {
-		message_status("looking for debug symbols: %u of %u", files->improved + 1,
-			       files->fetched->len);
-		improve(files->fetched->pdata[files->improved]);
-	}
-	message_clear_status();
+	g_autofree char *path = cache_find(&file->id, file->kind == FILE_VDSO ? "vdso" : "elf");
+	g_autofree char *debug = cache_find(&file->id, "debug") ?: local_debug_file(&file->id);
+	g_autofree char *part = g_strconcat("some of ", file->name, NULL);
+	u64 unnamed;
+
+	if (!path)
+		summary_line(file->name, file->samples, samples,
+			     file->trouble ?: "it was not fetched; record again, or " GIVE_SYMFS);
+	if (!path || file->kind != FILE_ELF)
+		return;
+
+	unnamed = (u64)(elf_unnamed_share(path, debug, file->samples_at) * (double)file->samples +
+			0.5);
+	if (unnamed)
+		summary_line(unnamed < file->samples ? part : file->name, unnamed, samples,
+			     why_stripped(file, path));
 }
 
-static const char *trouble_of(const struct file *file, unsigned int output)
+static void summarize_jit(const struct file *file, unsigned int output, u64 samples)
 {
 	const struct perfnet_build_id id = file_id_in(file, output);
-	struct elf_facts facts;
+	const struct file *dump = file->jit.dump;
+	g_autofree char *part = g_strconcat("some of ", file->name, NULL);
+	bool has_dump = dump && dump->copy.path && !dump->trouble;
 
-	if (file->kind == FILE_ELF && has_symbols(file, &facts))
-		return NULL;
-	if (!cache_has(&id, file->kind == FILE_VDSO ? "vdso" : "elf"))
-		return file->trouble ?:
-			       "it was not fetched; record again, or give --symfs a tree that has it";
-	if (file->kind != FILE_ELF)
-		return NULL;
-	if (file->derived)
-		return "it is stripped and has no build-id; link it with -Wl,--build-id, and give --symfs";
-	return facts.has_exports ?
-		       "it is stripped of all but its exports; give --symfs a tree with the unstripped file" :
-		       "it is stripped; give --symfs a tree with the unstripped file";
+	if (!has_dump && !cache_has(&id, "elf"))
+		summary_line(file->name, file->samples, samples,
+			     (dump ? dump->trouble : NULL) ?: file->trouble ?:
+			     "it was not fetched; give the process's map to perfnet addmap");
+	else
+		summary_line(part, file->jit.unnamed, samples, has_dump && file->jit.ended ?
+			     "its jitdump lacks that code; have the runtime write /tmp/perf-PID.map as well" :
+			     has_dump ?
+			     "its jitdump does not have that code yet; let the runtime end before the recording does" :
+			     "its map lacks that code, or gives it two names; have the runtime write a jitdump, or give a fuller map to perfnet addmap");
 }
 
 static int most_samples_first(const void *a, const void *b)
@@ -79,18 +82,21 @@ void files_summarize(struct files *files, unsigned int output, u64 samples)
 	g_ptr_array_sort(files->fetched, most_samples_first);
 	for (i = 0; i < files->fetched->len; i++) {
 		struct file *file = files->fetched->pdata[i];
-		bool matters = files->fetching && file->samples;
-		const char *trouble = matters ? trouble_of(file, output) : NULL;
-		g_autofree char *name = escape(file->name);
 
-		if (trouble)
-			message_info("no symbols for %s (%.1f%% of samples): %s", name,
-				     100.0 * (double)file->samples / (double)MAX(samples, 1),
-				     trouble);
+		if (files->fetching && file->kind == FILE_JIT)
+			summarize_jit(file, output, samples);
+		else if (files->fetching && file->samples)
+			summarize_program(file, samples);
 		file->touched = false;
 		file->samples = 0;
+		file->jit.unnamed = 0;
+		g_clear_pointer(&file->samples_at, g_hash_table_unref);
 		file_put(files, file);
 	}
+	if (files->fetching)
+		summary_line("addresses outside any map", files->unmapped, samples,
+			     "that code was moved by mremap, or the record of its map was lost; start recording after the move, or try a larger -m");
 	g_ptr_array_set_size(files->fetched, 0);
 	files->improved = 0;
+	files->unmapped = 0;
 }

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads a file's records through a window. */
+#ifndef PERFNET_DATA_SCANNER_H
+#define PERFNET_DATA_SCANNER_H
+
+#include "data/format.h"
+
+struct scanner {
+	int fd;
+	u64 offset, end;
+	u64 window_start;
+	size_t window_len;
+	u8 *window;
+	int error;
+};
+
+struct scanner scanner_open(int fd, u64 offset, u64 end);
+void scanner_close(struct scanner *scanner);
+
+#define auto_scanner	__attribute((cleanup(scanner_close))) struct scanner
+
+/* The record at ->offset if it is whole and could be one; else NULL. Valid until the next call. */
+const struct perf_event_header *scanner_peek(struct scanner *scanner);
+
+/* The same, and moves on: past the formats too, which lie outside their record. */
+const struct perf_event_header *scanner_next(struct scanner *scanner);
+
+/* The record as a map with a build-id and a path, or NULL. */
+const struct perfnet_mmap2_record *as_map_of_file(const struct perf_event_header *record);
+
+#endif

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Which addresses of a file perf names. It takes a symbol with no size to reach
+ * the next one, which in a stripped file lies beyond many nameless functions.
+ */
+#include "data/layout.h"
+#include "symbols/elf_cover.h"
+#include "util/message.h"
+
+/* The version and the encodings that every linker gives .eh_frame_hdr. */
+#define FRAME_INDEX_FORMAT	"\x01\x1b\x03\x3b"
+
+struct range {
+	u64 start, size;
+};
+
+/* Steps through the symbols that perf takes for code. */
+struct cursor {
+	Elf *elf;
+	Elf_Scn *table;
+	Elf_Data *data;
+	int index;
+	GElf_Sym symbol;
+	GElf_Shdr text;
+};
+
+static bool names_code(struct cursor *at)
+{
+	const GElf_Sym *symbol = &at->symbol;
+	bool is_label = GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE;
+
+	return symbol->st_name && (is_label || elf_is_function(symbol)) &&
+	       gelf_getshdr(elf_getscn(at->elf, symbol->st_shndx), &at->text) &&
+	       at->text.sh_flags & SHF_EXECINSTR &&
+	       symbol->st_value - at->text.sh_addr < at->text.sh_size;
+}
+
+static bool next_symbol(struct cursor *at)
+{
+	GElf_Shdr header;
+
+	for (;;) {
+		while (gelf_getsym(at->data, ++at->index, &at->symbol)) {
+			if (names_code(at))
+				return true;
+		}
+		at->table = elf_next_section(at->elf, at->table, &header);
+		if (!at->table)
+			return false;
+		at->index = 0;
+		at->data = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM ?
+			   elf_getdata(at->table, NULL) : NULL;
+	}
+}
+
+static int by_start(const void *a, const void *b)
+{
+	const struct range *left = a, *right = b;
+
+	if (left->start != right->start)
+		return left->start > right->start ? 1 : -1;
+	return (left->size > right->size) - (left->size < right->size);
+}
+
+/* perf names the entries of a PLT after their relocations, if those have symbols. */
+static void add_ranges(GArray *ranges, const char *path)
+{
+	static const char *const plts[] = { ".plt", ".plt.sec" };
+	auto_elf file = elf_open(path);
+	struct cursor at = { .elf = file.elf };
+	GElf_Shdr plt;
+	size_t i;
+
+	while (next_symbol(&at))
+		g_array_append_vals(ranges,
+				    &(struct range){ at.symbol.st_value, at.symbol.st_size }, 1);
+	for (i = 0; i < G_N_ELEMENTS(plts) && elf_section_named(file.elf, ".dynsym", &plt); i++) {
+		if (elf_section_named(file.elf, plts[i], &plt))
+			g_array_append_vals(ranges, &(struct range){ plt.sh_addr, plt.sh_size }, 1);
+	}
+}
+
+static u64 address_of(Elf *elf, u64 offset)
+{
+	GElf_Phdr segment;
+	int i;
+
+	for (i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz)
+			return offset - segment.p_offset + segment.p_vaddr;
+	}
+	return offset;
+}
+
+/* Both arrays are sorted. The size of a hit is its number of samples. */
+static double share_outside(const GArray *ranges, const GArray *hits)
+{
+	const struct range *range = (const void *)ranges->data, *last = NULL;
+	u64 end = 0, all = 0, outside = 0;
+	guint i, next = 0;
+
+	for (i = 0; i < hits->len; i++) {
+		const struct range *hit = &g_array_index(hits, struct range, i);
+
+		for (; next < ranges->len && range[next].start <= hit->start; next++) {
+			last = &range[next];
+			end = MAX(end, last->start + last->size);
+		}
+		all += hit->size;
+		if (hit->start >= end && (!last || last->size))
+			outside += hit->size;
+	}
+	return (double)outside / (double)MAX(all, 1);
+}
+
+double elf_unnamed_share(const char *program, const char *debug, GHashTable *samples_at)
+{
+	g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct range));
+	g_autoptr(GArray) hits = g_array_new(false, false, sizeof(struct range));
+	auto_elf file = elf_open(program);
+	void *offset, *samples;
+	GHashTableIter iter;
+
+	add_ranges(ranges, program);
+	add_ranges(ranges, debug);
+	if (!ranges->len || !samples_at)
+		return !ranges->len;
+
+	g_hash_table_iter_init(&iter, samples_at);
+	while (g_hash_table_iter_next(&iter, &offset, &samples)) {
+		const struct range hit = {
+			address_of(file.elf, GPOINTER_TO_SIZE(offset)), GPOINTER_TO_SIZE(samples),
+		};
+
+		g_array_append_val(hits, hit);
+	}
+	g_array_sort(ranges, by_start);
+	g_array_sort(hits, by_start);
+	return share_outside(ranges, hits);
+}
+
+bool elf_has_sizeless(const char *path)
+{
+	auto_elf file = elf_open(path);
+	struct cursor at = { .elf = file.elf };
+
+	while (next_symbol(&at)) {
+		if (!at.symbol.st_size)
+			return true;
+	}
+	return false;
+}
+
+/* Compilers give every function an entry in the unwinder's sorted index. 0 if there is none. */
+static u64 next_function(Elf *elf, u64 address)
+{
+	GElf_Shdr header;
+	Elf_Data *index = elf_getdata(elf_section_named(elf, ".eh_frame_hdr", &header), NULL);
+	size_t low = 0, high;
+	u64 next = UINT64_MAX;
+
+	if (!index || !index->d_buf || index->d_size < 12 ||
+	    memcmp(index->d_buf, FRAME_INDEX_FORMAT, 4) != 0)
+		return 0;
+
+	for (high = (index->d_size - 12) / 8; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		const u8 *entry = (u8 *)index->d_buf + 12 + 8 * middle;
+		u64 start = header.sh_addr + (int32_t)load_u32(entry);
+
+		if (start > address) {
+			next = start;
+			high = middle;
+		} else {
+			low = middle + 1;
+		}
+	}
+	return next;
+}
+
+bool elf_bound_symbols(int fd, bool drop_table, GError **error)
+{
+	struct cursor at = { .elf = elf_begin(fd, ELF_C_RDWR, NULL) };
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	bool ok;
+
+	while (next_symbol(&at)) {
+		u64 start = at.symbol.st_value, end = at.text.sh_addr + at.text.sh_size;
+
+		if (at.symbol.st_size)
+			continue;
+		at.symbol.st_size = CLAMP(next_function(at.elf, start), start + 1, end) - start;
+		gelf_update_sym(at.data, at.index, &at.symbol);
+	}
+
+	/* perf goes by the name too, and takes the first file that has a table. */
+	while (drop_table && (section = elf_next_section(at.elf, section, &header))) {
+		if (header.sh_type != SHT_SYMTAB)
+			continue;
+		header.sh_type = SHT_PROGBITS;
+		header.sh_name = 0;
+		gelf_update_shdr(section, &header);
+	}
+
+	elf_flagelf(at.elf, ELF_C_SET, ELF_F_LAYOUT | ELF_F_PERMISSIVE);
+	ok = elf_update(at.elf, ELF_C_WRITE) >= 0 ||
+	     fail(error, EIO, "cannot write an ELF file: %s", elf_errmsg(-1));
+	elf_end(at.elf);
+	return ok;
+}

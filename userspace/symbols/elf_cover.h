@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How much of a file's code its symbols cover. */
+#ifndef PERFNET_SYMBOLS_ELF_COVER_H
+#define PERFNET_SYMBOLS_ELF_COVER_H
+
+#include "symbols/elf.h"
+
+/*
+ * The share of the samples that neither file has a name for. @samples_at has
+ * their number for each offset in @program. It and @debug may be NULL.
+ */
+double elf_unnamed_share(const char *program, const char *debug, GHashTable *samples_at);
+
+bool elf_has_sizeless(const char *path);
+
+/* Gives each symbol a size. With @drop_table, only the exports stay. */
+bool elf_bound_symbols(int fd, bool drop_table, GError **error);
+
+#endif

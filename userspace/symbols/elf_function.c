@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From a function's name, as people write it, to the places to probe. */
+#include <libiberty/demangle.h>
+
+#include "symbols/elf.h"
+
+/* In a symbol's version: only programs that were linked long ago call this one. */
+#define VERSION_IS_OLD	0x8000
+
+struct search {
+	char *wanted;		/* without blanks */
+	GArray *addresses;
+	bool is_ifunc;
+};
+
+/* Without blanks and ABI tags, which people leave out. */
+static char *plain(const char *name)
+{
+	GString *out = g_string_new(NULL);
+
+	for (; *name; name++) {
+		if (g_str_has_prefix(name, "[abi:") && strchr(name, ']'))
+			name = strchr(name, ']');
+		else if (*name != ' ')
+			g_string_append_c(out, *name);
+	}
+	return g_string_free(out, false);
+}
+
+/* A compiler's copy for some arguments is called in the function's place. Its pieces are not. */
+static size_t length_as_entry(const char *name)
+{
+	const char *copy = strstr(name, ".constprop.") ?: strstr(name, ".isra.") ?:
+			   strstr(name, ".lto_priv.") ?: strstr(name, ".llvm.");
+
+	if (strstr(name, ".cold") || strstr(name, ".part."))
+		return 0;
+	return copy ? strcspn(name, ".") : strlen(name);
+}
+
+static bool matches(const struct search *search, const char *symbol)
+{
+	g_autofree char *entry = g_strndup(symbol, length_as_entry(symbol));
+	int detail = strchr(search->wanted, '(') ? DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP : 0;
+	g_autofree char *demangled = NULL;
+	g_autofree char *name = NULL;
+	const char *rest;
+
+	if (!strcmp(symbol, search->wanted) || !strcmp(entry, search->wanted))
+		return true;
+
+	demangled = *entry == '_' ? cplus_demangle(entry, DMGL_AUTO | detail) : NULL;
+	name = demangled ? plain(demangled) : NULL;
+	if (!name || !g_str_has_prefix(name, search->wanted))
+		return false;
+
+	/* A template's name stands for all its instances, but not for a class's methods. */
+	rest = name + strlen(search->wanted);
+	return !*rest || !strcmp(rest, "const") ||
+	       (*rest == '<' && g_str_has_suffix(rest, ">") && !strstr(rest, ">::"));
+}
+
+static Elf_Data *section_data(Elf *elf, GElf_Word type, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_next_section(elf, section, header)) && header->sh_type != type)
+		;
+	return elf_getdata(section, NULL);
+}
+
+static void add_once(GArray *values, u64 value)
+{
+	guint i;
+
+	for (i = 0; i < values->len; i++) {
+		if (g_array_index(values, u64, i) == value)
+			return;
+	}
+	g_array_append_val(values, value);
+}
+
+static void search_table(struct search *search, Elf *elf, GElf_Word table)
+{
+	GElf_Shdr header = {};
+	Elf_Data *versions = table == SHT_DYNSYM ? section_data(elf, SHT_GNU_versym, &header) :
+						   NULL;
+	Elf_Data *symbols = section_data(elf, table, &header);
+	GElf_Versym version;
+	GElf_Sym symbol;
+	int i;
+
+	for (i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+
+		if (!name || !elf_is_function(&symbol) || !matches(search, name) ||
+		    (gelf_getversym(versions, i, &version) && version & VERSION_IS_OLD))
+			continue;
+		search->is_ifunc |= GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC;
+		add_once(search->addresses, symbol.st_value);
+	}
+}
+
+static void add_offset(GArray *offsets, Elf *elf, u64 address)
+{
+	GElf_Phdr segment;
+	int i;
+
+	for (i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
+			add_once(offsets, address - segment.p_vaddr + segment.p_offset);
+	}
+}
+
+GArray *elf_function_offsets(const char *program, const char *names, const char *function,
+			     GError **error)
+{
+	g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(u64));
+	g_autoptr(GArray) offsets = g_array_new(false, false, sizeof(u64));
+	g_autofree char *wanted = plain(function);
+	struct search search = { wanted, addresses, false };
+	auto_elf code = elf_open(program);
+	auto_elf table = elf_open(names);
+	guint i;
+
+	/* Only the exports tell a function's present version, but they may lack an overload. */
+	search_table(&search, code.elf, SHT_DYNSYM);
+	if (!addresses->len || strstr(function, "::"))
+		search_table(&search, table.elf, SHT_SYMTAB);
+	for (i = 0; i < addresses->len; i++)
+		add_offset(offsets, code.elf, g_array_index(addresses, u64, i));
+
+	if (search.is_ifunc)
+		fail(error, ERROR_USAGE,
+		     "'%s' only chooses among versions for each CPU; name one of those", function);
+	else if (!offsets->len)
+		fail(error, ERROR_USAGE, "it has no function '%s'; if it is stripped, give --symfs",
+		     function);
+	else
+		return g_steal_pointer(&offsets);
+	return NULL;
+}

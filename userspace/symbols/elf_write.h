@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Writing the ELF files that carry names, and fitting others for perf's cache. */
+#ifndef PERFNET_SYMBOLS_ELF_WRITE_H
+#define PERFNET_SYMBOLS_ELF_WRITE_H
+
+#include "symbols/elf.h"
+
+/* Where an image's code lies, in the file and among its addresses. */
+#define IMAGE_CODE_START	4096
+
+struct image {
+	u16 type;		/* ET_EXEC for the kernel, ET_REL for a module, else ET_DYN */
+	const char *machine;	/* as from uname -m; NULL if unknown */
+	const GArray *symbols;
+
+	/* With neither, addresses are file offsets, or count from the start of a module's text. */
+	u64 address;		/* of the kernel's text */
+	const char *program;	/* whose addresses these are */
+
+	const GByteArray *code;	/* or NULL */
+};
+
+bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct image *image,
+		     GError **error);
+
+/* perf uses a cached file only if it has the id, so this adds a note and retires any other. */
+bool elf_set_id(int fd, const struct perfnet_build_id *id, GError **error);
+
+/* perf cannot read a symbol table that is compressed, or whose names are. */
+bool elf_unpack_symbols(int fd, GError **error);
+
+/*
+ * For a static program, perf takes file offsets from the separate debug file,
+ * where objcopy has changed them, and prints wrong names. This puts them back.
+ */
+bool elf_copy_segments(int fd, const char *program, GError **error);
+
+/* perf allows for the file offset of a module's text only in the module's first map. */
+bool elf_zero_text_offset(int fd, GError **error);
+
+#endif

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Anyone can link two programs with one build-id. A fingerprint tells them
+ * apart by what decides their names, and takes only a few pieces of each.
+ */
+#ifndef PERFNET_SYMBOLS_FINGERPRINT_H
+#define PERFNET_SYMBOLS_FINGERPRINT_H
+
+#include "link/link.h"
+#include "symbols/id.h"
+
+/* Each digest is 0 where the file lacks that part, as stripped files and debug files do. */
+struct fingerprint {
+	u64 layout;		/* where its code lies */
+	u64 code;		/* a page of it */
+	u64 exports, names;	/* its functions, if the table is small enough */
+	u64 some_names;		/* in place of ->names, if the statics were stripped */
+	u32 link;		/* the checksum in its debug link */
+	u16 has_symbols;	/* all of them */
+	u16 is_known;
+};
+
+struct fingerprint fingerprint_of(const char *path);
+
+/* Whether the two can be forms of one program. An unknown one agrees with all. */
+bool fingerprints_agree(const struct fingerprint *a, const struct fingerprint *b);
+
+struct fingerprint_job {
+	u64 handle, size;
+	struct fingerprint *result;
+};
+
+/* Of files that the target holds. False only if the link fails. */
+bool fingerprints_fetch(struct link *link, const GArray *jobs, GError **error);
+
+#endif

@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/ksymbols.h"
+#include "symbols/lines.h"
+#include "util/message.h"
+
+#define MOST_KNOWN	(1 << 20)
+#define MOST_ADDRESSES	16384
+#define LONGEST_NAME	512
+
+/* Code can be replaced unseen, so it is asked about again, in a hundredth of the time at most. */
+#define TRUST_TIME	NS_PER_S
+#define TRUST_FACTOR	100
+
+struct ksymbol_record {		/* then the name */
+	struct perf_event_header header;
+	u64 address;
+	u32 len;
+	u16 type, flags;
+};
+
+struct ksymbol {
+	u64 start, size;
+	u64 trusted_until;
+	u16 type;
+	bool gone;
+	char name[];		/* empty for a module */
+};
+
+struct pending {
+	u64 address, time, samples;
+};
+
+/* Ranges that overlap are equal. */
+static int compare(const void *a, const void *b, void *data G_GNUC_UNUSED)
+{
+	const struct ksymbol *left = a, *right = b;
+
+	if (left->start < right->start)
+		return right->start - left->start < left->size ? 0 : -1;
+	return left->start - right->start < right->size ? 0 : 1;
+}
+
+void ksymbols_init(struct ksymbols *ksymbols, struct target *target)
+{
+	*ksymbols = (struct ksymbols) {
+		.target = target,
+		.can_ask = target->caps & PERFNET_CAP_NAMES,
+		.known = g_tree_new_full(compare, NULL, g_free, NULL),
+		.pending = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.nameless = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+	};
+}
+
+void ksymbols_clear(struct ksymbols *ksymbols)
+{
+	g_tree_unref(ksymbols->known);
+	g_hash_table_unref(ksymbols->pending);
+	g_hash_table_unref(ksymbols->nameless);
+}
+
+static struct ksymbol *find(const struct ksymbols *ksymbols, u64 start, u64 size)
+{
+	const struct ksymbol range = { .start = start, .size = size };
+
+	return g_tree_lookup(ksymbols->known, &range);
+}
+
+static void append_record(GByteArray *out, u64 sample_type, const struct ksymbol *symbol,
+			  const char *name, const struct trailer *trailer)
+{
+	const struct ksymbol_record record = {
+		.header.type = PERF_RECORD_KSYMBOL,
+		.address = symbol->start,
+		.len = symbol->size,
+		.type = symbol->type,
+		.flags = symbol->gone ? PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER : 0,
+	};
+
+	record_append(out, sample_type, &record, sizeof(record), name, trailer);
+}
+
+void ksymbol_append_end(GByteArray *out, u64 sample_type, u64 start, u64 size, const char *name,
+			const struct trailer *trailer)
+{
+	const struct ksymbol symbol = {
+		.start = start, .size = size, .type = PERF_RECORD_KSYMBOL_TYPE_OOL, .gone = true,
+	};
+
+	append_record(out, sample_type, &symbol, name, trailer);
+}
+
+/* Where records go, and with which trailer. */
+struct outlet {
+	GByteArray *out;
+	u64 sample_type;
+	struct trailer trailer;
+};
+
+/* perf would add a new name to the map of an older one whose end it has not seen. */
+static struct ksymbol *add(struct ksymbols *ksymbols, const struct symbol *new, u16 type,
+			   const struct outlet *outlet)
+{
+	struct ksymbol *symbol;
+
+	while ((symbol = find(ksymbols, new->start, new->size))) {
+		if (outlet && *symbol->name && !symbol->gone)
+			ksymbol_append_end(outlet->out, outlet->sample_type, symbol->start,
+					   symbol->size, symbol->name, &outlet->trailer);
+		g_tree_remove(ksymbols->known, symbol);
+	}
+	if (g_tree_nnodes(ksymbols->known) >= MOST_KNOWN)
+		g_tree_remove_all(ksymbols->known);
+
+	symbol = g_malloc0(sizeof(*symbol) + strlen(new->name) + 1);
+	*symbol = (struct ksymbol) { new->start, new->size, UINT64_MAX, type, false };
+	g_strlcpy(symbol->name, new->name, strlen(new->name) + 1);
+	g_tree_insert(ksymbols->known, symbol, symbol);
+	ksymbols->last = NULL;
+	return symbol;
+}
+
+static bool is_range(u64 start, u64 size)
+{
+	return size <= UINT32_MAX && start + size > start;
+}
+
+void ksymbols_add_module(struct ksymbols *ksymbols, u64 start, u64 size)
+{
+	if (is_range(start, size))
+		add(ksymbols, &(struct symbol){ start, size, (char *)"" }, 0, NULL);
+}
+
+static bool is_known(struct ksymbols *ksymbols, u64 address, u64 time)
+{
+	const struct ksymbol *symbol = ksymbols->last;
+
+	if (!symbol || address - symbol->start >= symbol->size)
+		symbol = find(ksymbols, address, 1);
+	ksymbols->last = symbol ?: ksymbols->last;
+	return symbol && time <= symbol->trusted_until;
+}
+
+void ksymbols_touch(struct ksymbols *ksymbols, u64 address, u64 time, u32 samples)
+{
+	struct pending *pending;
+
+	if (is_known(ksymbols, address, time))
+		return;
+
+	pending = g_hash_table_lookup(ksymbols->pending, &address);
+	if (!pending && (g_hash_table_contains(ksymbols->nameless, &address) ||
+			 g_hash_table_size(ksymbols->pending) >= MOST_ADDRESSES)) {
+		ksymbols->unnamed += samples;
+		return;
+	}
+	if (!pending) {
+		pending = g_memdup2(&(struct pending){ address, time, 0 }, sizeof(*pending));
+		g_hash_table_add(ksymbols->pending, pending);
+	}
+	pending->time = MIN(pending->time, time);
+	pending->samples += samples;
+}
+
+bool ksymbols_take(struct ksymbols *ksymbols, const u8 *record, size_t len, GByteArray *out,
+		   u64 sample_type)
+{
+	struct perfnet_reader in = { record, len - trailer_size(sample_type), false };
+	struct outlet outlet = { out, sample_type, {} };
+	struct ksymbol_record fields;
+	struct ksymbol *symbol;
+	struct symbol new;
+
+	perfnet_get(&in, &fields, sizeof(fields));
+	new = (struct symbol) { fields.address, fields.len, (char *)perfnet_get_text(&in) };
+	if (in.failed || strlen(new.name) > LONGEST_NAME)
+		return false;
+	if (!is_range(new.start, new.size) || !*new.name)
+		return true;
+
+	trailer_parse(sample_type, record, len, &outlet.trailer);
+	if (!(fields.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)) {
+		add(ksymbols, &new, fields.type, &outlet);
+		return true;
+	}
+
+	/* Its end is the first that we hear of code which is older than the recording. */
+	symbol = find(ksymbols, new.start, new.size);
+	if (!symbol) {
+		symbol = add(ksymbols, &new, fields.type, NULL);
+		outlet.trailer.time = 0;
+		append_record(out, sample_type, symbol, symbol->name, &outlet.trailer);
+	}
+	symbol->gone = true;
+	symbol->trusted_until = UINT64_MAX;
+	return true;
+}
+
+/* perf takes a record with no time at once, so it names the samples that it still holds back. */
+static void take_answer(struct ksymbols *ksymbols, const struct symbol *new, u64 time, u64 trust,
+			struct outlet *outlet)
+{
+	struct ksymbol *symbol = find(ksymbols, new->start, new->size);
+
+	if (!symbol || symbol->start != new->start || strcmp(symbol->name, new->name) != 0) {
+		outlet->trailer.time = symbol && time ? time - 1 : 0;
+		symbol = add(ksymbols, new, PERF_RECORD_KSYMBOL_TYPE_BPF, outlet);
+		append_record(outlet->out, outlet->sample_type, symbol, symbol->name,
+			      &outlet->trailer);
+	}
+	symbol->trusted_until = time + trust;
+}
+
+static bool ask(struct ksymbols *ksymbols, const struct pending *pending, struct outlet *outlet,
+		GError **error)
+{
+	const struct perfnet_value address = { htole64(pending->address) };
+	g_autoptr(GByteArray) reply = NULL;
+	g_autoptr(GArray) symbols = NULL;
+	const struct symbol *found;
+	u64 start = now_ns();
+
+	reply = link_call(ksymbols->target->link, PERFNET_KSYMBOL, &address, sizeof(address), NULL);
+	if (ksymbols->target->link->failure)
+		return fail(error, ECONNRESET, "%s", ksymbols->target->link->failure->message);
+	if (!reply)
+		return true;
+
+	append(reply, "", 1);
+	symbols = symbols_parse((char *)reply->data);
+	found = symbols->len ? &g_array_index(symbols, struct symbol, 0) : NULL;
+	if (found && is_range(found->start, found->size) && strlen(found->name) <= LONGEST_NAME &&
+	    pending->address - found->start < found->size)
+		take_answer(ksymbols, found, pending->time,
+			    MAX(TRUST_TIME, TRUST_FACTOR * (now_ns() - start)), outlet);
+	return true;
+}
+
+static int earliest_first(const void *a, const void *b)
+{
+	u64 left = ((const struct pending *)a)->time, right = ((const struct pending *)b)->time;
+
+	return (left > right) - (left < right);
+}
+
+static void give_up(struct ksymbols *ksymbols, const struct pending *pending)
+{
+	struct ksymbol *symbol = find(ksymbols, pending->address, 1);
+
+	/* It has gone since it was last asked about, and perf goes on with that name. */
+	if (symbol) {
+		symbol->trusted_until = pending->time + TRUST_TIME;
+		return;
+	}
+	ksymbols->unnamed += pending->samples;
+	if (g_hash_table_size(ksymbols->nameless) < MOST_ADDRESSES)
+		g_hash_table_add(ksymbols->nameless, g_memdup2(&pending->address, sizeof(u64)));
+	else
+		ksymbols->can_ask = false;
+}
+
+/* More come while we wait for the answers; they are for the next call. */
+bool ksymbols_settle(struct ksymbols *ksymbols, GByteArray *out, u64 sample_type, u64 event_id,
+		     GError **error)
+{
+	GList *batch = g_list_sort(g_hash_table_get_keys(ksymbols->pending), earliest_first);
+	struct outlet outlet = { out, sample_type, { .pid = UINT32_MAX, .id = event_id } };
+	const GList *link;
+	bool ok = true;
+
+	g_hash_table_steal_all(ksymbols->pending);
+	for (link = batch; link; link = link->next) {
+		const struct pending *pending = link->data;
+
+		if (ok && ksymbols->can_ask && pending->address &&
+		    !is_known(ksymbols, pending->address, pending->time))
+			ok = ask(ksymbols, pending, &outlet, error);
+		if (!is_known(ksymbols, pending->address, pending->time))
+			give_up(ksymbols, pending);
+	}
+	g_list_free_full(batch, g_free);
+	return ok;
+}
+
+static gboolean append_if_live(void *key, void *value G_GNUC_UNUSED, void *data)
+{
+	const struct ksymbol *symbol = key;
+	const struct outlet *outlet = data;
+
+	if (*symbol->name && !symbol->gone)
+		append_record(outlet->out, outlet->sample_type, symbol, symbol->name,
+			      &outlet->trailer);
+	return false;
+}
+
+void ksymbols_append_all(const struct ksymbols *ksymbols, GByteArray *out, u64 sample_type,
+			 u64 event_id)
+{
+	struct outlet outlet = { out, sample_type, { .pid = UINT32_MAX, .id = event_id } };
+
+	g_tree_foreach(ksymbols->known, append_if_live, &outlet);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The kernel's code outside its text: BPF programs and trampolines. The kernel
+ * tells only of those that come and go in a recording's sight, so the target is
+ * asked about any other address that a sample has.
+ */
+#ifndef PERFNET_SYMBOLS_KSYMBOLS_H
+#define PERFNET_SYMBOLS_KSYMBOLS_H
+
+#include "data/layout.h"
+#include "link/target.h"
+
+struct ksymbols {
+	struct target *target;
+	bool can_ask;
+	GTree *known;		/* modules too; none overlaps another */
+	const struct ksymbol *last;
+	GHashTable *pending;	/* by address */
+	GHashTable *nameless;	/* addresses that the target has no name for */
+	u64 unnamed;		/* samples of the present output */
+};
+
+void ksymbols_init(struct ksymbols *ksymbols, struct target *target);
+void ksymbols_clear(struct ksymbols *ksymbols);
+
+void ksymbols_add_module(struct ksymbols *ksymbols, u64 start, u64 size);
+void ksymbols_touch(struct ksymbols *ksymbols, u64 address, u64 time, u32 samples);
+
+/* Takes a KSYMBOL from a ring, and appends what must go before it. False if it is malformed. */
+bool ksymbols_take(struct ksymbols *ksymbols, const u8 *record, size_t len, GByteArray *out,
+		   u64 sample_type);
+
+/* No round may close until ksymbols_settle() has appended the records for these. */
+static inline bool ksymbols_are_pending(const struct ksymbols *ksymbols)
+{
+	return g_hash_table_size(ksymbols->pending);
+}
+
+bool ksymbols_settle(struct ksymbols *ksymbols, GByteArray *out, u64 sample_type, u64 event_id,
+		     GError **error);
+
+/* For the start of a file. */
+void ksymbols_append_all(const struct ksymbols *ksymbols, GByteArray *out, u64 sample_type,
+			 u64 event_id);
+
+/* The one record that makes perf drop a kernel map, so that the address can be reused. */
+void ksymbol_append_end(GByteArray *out, u64 sample_type, u64 start, u64 size, const char *name,
+			const struct trailer *trailer);
+
+#endif

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Earlier files gain from this too, whichever target the next recording is of. */
+#include "symbols/cache.h"
+#include "symbols/elf_write.h"
+#include "symbols/kallsyms.h"
+#include "util/message.h"
+
+static void mend_kernel(const char *entry, GError **error)
+{
+	const char *hex = strrchr(entry, '/') + 1;
+	struct perfnet_build_id id = { .size = PERFNET_BUILD_ID_SIZE };
+	size_t i;
+
+	if (strlen(hex) != ID_TEXT_SIZE - 1)
+		return;
+	for (i = 0; i < id.size; i++)
+		id.bytes[i] = (g_ascii_xdigit_value(hex[2 * i]) & 15) << 4 |
+			      (g_ascii_xdigit_value(hex[2 * i + 1]) & 15);
+	kallsyms_add_elf(&id, error);
+}
+
+static void mend_module(const char *entry, GError **error)
+{
+	g_autofree char *path = g_build_filename(entry, "elf", NULL);
+	auto_elf file = elf_open(path);
+	auto_draft draft = DRAFT_INIT;
+	GElf_Shdr text;
+
+	if (gelf_getclass(file.elf) == ELFCLASS64 && elf_next_section(file.elf, NULL, &text) &&
+	    text.sh_type == SHT_NOBITS && text.sh_offset && draft_open(&draft, error) &&
+	    draft_copy(&draft, path, error) && elf_zero_text_offset(draft.fd, error))
+		cache_replace(&draft, path, error);
+}
+
+static void visit_folder(const char *folder, const char *suffix,
+			 void (*visit)(const char *path, GError **error), GError **error)
+{
+	g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+	const char *name;
+
+	while (dir && !*error && (name = g_dir_read_name(dir))) {
+		g_autofree char *path = g_build_filename(folder, name, NULL);
+
+		if (g_str_has_suffix(name, suffix))
+			visit(path, error);
+	}
+}
+
+static void mend_builds_of_module(const char *folder, GError **error)
+{
+	visit_folder(folder, "", mend_module, error);
+}
+
+void cache_mend(void)
+{
+	g_autofree char *kernels = cache_path(KERNEL_NAME);
+	g_autofree char *modules = cache_path("perfnet");
+	g_autoptr(GError) error = NULL;
+
+	visit_folder(kernels, "", mend_kernel, &error);
+	visit_folder(modules, ".ko", mend_builds_of_module, &error);
+	if (error)
+		message_warn("older entries may give wrong names: %s", error->message);
+}
