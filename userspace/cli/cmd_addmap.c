@@ -91,12 +91,10 @@ static bool cache_names(const struct match *match, const GArray *symbols, GError
 {
 	const struct image image = { .type = ET_DYN, .symbols = symbols };
 	g_autofree char *name = g_strdup_printf(JIT_NAME_FORMAT, match->pid);
-	g_autofree char *old = cache_find(&match->id, "elf");
 	auto_draft draft = DRAFT_INIT;
 
 	return draft_open(&draft, error) && elf_write_image(draft.fd, &match->id, &image, error) &&
-	       (old ? cache_replace(&draft, old, error) :
-		      cache_commit(&draft, &match->id, name, "elf", error));
+	       cache_overwrite(&draft, &match->id, name, "elf", error);
 }
 
 static u32 pid_of(const struct options *options)

@@ -146,8 +146,10 @@ static bool finish(int fd, struct description *description, GError **error)
 		.size = sizeof(header),
 		.data = { description->data_start, end - description->data_start },
 	};
-	g_autoptr(GByteArray) trailer = build_trailer(description, end, &header);
+	g_autoptr(GByteArray) trailer = NULL;
 
+	description_drop_unused(description);
+	trailer = build_trailer(description, end, &header);
 	if (!ftruncate(fd, (off_t)end) && pwrite_all(fd, trailer->data, trailer->len, end) &&
 	    cover(fd, description->late) && pwrite_all(fd, &header, sizeof(header), 0))
 		return true;
@@ -158,12 +160,6 @@ static bool finish(int fd, struct description *description, GError **error)
 	return false;
 }
 
-static bool complete(int fd, struct description *description, GError **error)
-{
-	description_drop_unused(description);
-	return finish(fd, description, error);
-}
-
 bool convert_to_seekable(int fd, u64 end, const GByteArray *build_ids,
 			 const struct contents *contents, GError **error)
 {
@@ -172,7 +168,7 @@ bool convert_to_seekable(int fd, u64 end, const GByteArray *build_ids,
 
 	description.contents = *contents;
 	append(feature_of(&description, FEATURE_BUILD_ID), build_ids->data, build_ids->len);
-	ok = ok && complete(fd, &description, error);
+	ok = ok && finish(fd, &description, error);
 	description_clear(&description);
 	return ok;
 }
@@ -181,7 +177,7 @@ static bool repair_stream(int fd, u64 size, struct repair *repair, GError **erro
 {
 	struct description description;
 	bool ok = description_read(&description, fd, size, repair, error) &&
-		  complete(fd, &description, error);
+		  finish(fd, &description, error);
 
 	description_clear(&description);
 	return ok;

@@ -4,7 +4,6 @@
 #include "measure/probe.h"
 #include "symbols/elf.h"
 #include "symbols/files.h"
-#include "symbols/local.h"
 #include "util/message.h"
 
 /* Returns a reference to the file, with all that can be had of it in the cache. */
@@ -48,15 +47,13 @@ static GArray *look_up(struct target *target, const char *path, const char *func
 	struct files *files = files_new(target, true);
 	struct file *file = fetch_program(files, path, error);
 	g_autofree char *program = file ? cache_find(&file->id, "elf") : NULL;
-	g_autofree char *debug = file ? cache_find(&file->id, "debug") : NULL;
-	g_autoptr(GPtrArray) others = program ? local_debug_files(program) : NULL;
+	g_autofree char *debug = NULL;
 	GArray *offsets = NULL;
 
-	/* perf finds the host's own debug file by itself, so the cache has no copy. */
-	if (!debug && others && others->len && local_debug_file_exists(&file->id))
-		debug = g_strdup(others->pdata[others->len - 1]);
-	if (file)
+	if (file) {
+		debug = file_debug_path(file);
 		offsets = elf_function_offsets(program, debug ?: program, function, error);
+	}
 	file_put(files, file);
 	files_free(files);
 	return offsets;

@@ -201,6 +201,14 @@ bool cache_replace(struct draft *draft, const char *path, GError **error)
 	return true;
 }
 
+bool cache_overwrite(struct draft *draft, const struct perfnet_build_id *id, const char *name,
+		     const char *part, GError **error)
+{
+	g_autofree char *old = cache_find(id, part);
+
+	return old ? cache_replace(draft, old, error) : cache_commit(draft, id, name, part, error);
+}
+
 bool cache_add_image(const struct image *image, const struct perfnet_build_id *id,
 		     const char *name, const char *part, GError **error)
 {

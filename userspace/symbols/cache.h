@@ -42,6 +42,10 @@ bool cache_commit(struct draft *draft, const struct perfnet_build_id *id, const 
 		  const char *part, GError **error);
 bool cache_replace(struct draft *draft, const char *path, GError **error);
 
+/* Commits, or replaces the part if the entry has it. */
+bool cache_overwrite(struct draft *draft, const struct perfnet_build_id *id, const char *name,
+		     const char *part, GError **error);
+
 /* Writes and commits a file that carries names. */
 struct image;
 bool cache_add_image(const struct image *image, const struct perfnet_build_id *id,

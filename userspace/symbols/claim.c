@@ -11,11 +11,6 @@ struct verdict {
 	struct perfnet_build_id stamp, id;
 };
 
-static bool is_vdso(const struct file *claim)
-{
-	return *claim->name == '[';
-}
-
 /* Of a vDSO: whether its process is a 32-bit one. */
 static bool is_narrow(const struct file *claim)
 {
@@ -41,7 +36,7 @@ static struct perfnet_build_id id_of_contents(const struct files *files, const s
 							 claim->inode;
 
 	return id_derive("file", facts->data, facts->len,
-			 is_vdso(claim) ? is_narrow(claim) : inode);
+			 file_is_vdso(claim) ? is_narrow(claim) : inode);
 }
 
 static struct perfnet_build_id stamp_of(const struct files *files, const struct file *claim)
@@ -137,7 +132,7 @@ static void settle_unheld(struct files *files, struct file *claim)
 	bool has_id = id_suits_perf(&claim->noted);
 	struct perfnet_build_id id;
 
-	if (is_vdso(claim) && claim->address && files->vdso[is_narrow(claim)]) {
+	if (file_is_vdso(claim) && claim->address && files->vdso[is_narrow(claim)]) {
 		claim->same_as = file_get(files->vdso[is_narrow(claim)]);
 		return;
 	}
@@ -152,8 +147,8 @@ static void settle_unheld(struct files *files, struct file *claim)
 
 	/* Not its own id, which a new map may have taken meanwhile. */
 	id = id_derive("unheld", claim->id.bytes, claim->id.size, 0);
-	resolve(files, claim, is_vdso(claim) ? FILE_VDSO : FILE_ELF, &id,
-		is_vdso(claim) ? "[vdso-unknown]" : claim->name);
+	resolve(files, claim, file_is_vdso(claim) ? FILE_VDSO : FILE_ELF, &id,
+		file_is_vdso(claim) ? "[vdso-unknown]" : claim->name);
 	claim->same_as->wanted = false;
 }
 
@@ -207,7 +202,7 @@ static bool settle_at_once(struct files *files, struct file *claim)
 
 	claim->stamp = stamp_of(files, claim);
 	claim->noted = claim->held.id;
-	if (is_vdso(claim)) {
+	if (file_is_vdso(claim)) {
 		settle_vdso(files, claim);
 		return true;
 	}

@@ -32,6 +32,12 @@ bool file_has_symbols(const struct file *file)
 	       (path && local_debug_file_exists(&file->id));
 }
 
+/* perf finds the host's own debug file by itself, so the cache has no copy. */
+char *file_debug_path(const struct file *file)
+{
+	return cache_find(&file->id, "debug") ?: local_debug_file(&file->id);
+}
+
 static bool has_crc(const char *path, u32 crc)
 {
 	g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
@@ -69,7 +75,6 @@ static bool add_table(const struct file *file, const char *program, const char *
 bool file_add_debug(const struct file *file, struct draft *draft, GError **error)
 {
 	g_autofree char *program = cache_find(&file->id, "elf");
-	g_autofree char *generated = cache_find(&file->id, "debug");
 	struct elf_facts facts, stripped;
 
 	if (has_debug_file(file) || !belongs(file, program, draft->path))
@@ -86,8 +91,7 @@ bool file_add_debug(const struct file *file, struct draft *draft, GError **error
 	       (facts.has_code || elf_copy_segments(draft->fd, program, error)) &&
 	       ((facts.perf_finds_id && id_equal(&facts.id, &file->id)) ||
 		elf_set_id(draft->fd, &file->id, error)) &&
-	       (generated ? cache_replace(draft, generated, error) :
-			    cache_commit(draft, &file->id, file->name, "debug", error));
+	       cache_overwrite(draft, &file->id, file->name, "debug", error);
 }
 
 static void add_linked(GPtrArray *paths, const char *folder, const char *link)
@@ -158,18 +162,13 @@ static struct held hold_after_checksum(struct files *files, const struct call *f
 	int tries;
 
 	for (tries = 0; tries < MOST_TRIES; tries++) {
-		struct call again = {};
-		struct held held;
+		g_autoptr(GError) refusal = NULL;
+		g_autoptr(GByteArray) reply = link_call(files->target->link, first->type,
+							first->request->data, first->request->len,
+							&refusal);
 
-		again.reply = link_call(files->target->link, first->type, first->request->data,
-					first->request->len, &again.refusal);
-		held = held_from(files, &again);
-		g_clear_pointer(&again.reply, g_byte_array_unref);
-		if (!again.refusal)
-			return held;
-		if (again.refusal->code != EINPROGRESS)
-			tries = MOST_TRIES;
-		g_error_free(again.refusal);
+		if (reply || refusal->code != EINPROGRESS)
+			return held_from(files, reply);
 	}
 	return (struct held) {};
 }
@@ -206,7 +205,7 @@ bool files_fetch_debug(struct files *files, struct file *file, GError **error)
 		const struct call *call = calls->pdata[i];
 		const char *path = (char *)call->request->data + sizeof(struct perfnet_hold);
 		bool is_needed = ok && !has_debug_file(file);
-		struct held held = held_from(files, call);
+		struct held held = held_from(files, call->reply);
 
 		if (is_needed && call->refusal && call->refusal->code == EINPROGRESS)
 			held = hold_after_checksum(files, call);

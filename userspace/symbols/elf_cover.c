@@ -5,7 +5,7 @@
  */
 #include "data/layout.h"
 #include "symbols/elf_cover.h"
-#include "util/message.h"
+#include "symbols/elf_write.h"
 
 /* The version and the encodings that every linker gives .eh_frame_hdr. */
 #define FRAME_INDEX_FORMAT	"\x01\x1b\x03\x3b"
@@ -63,19 +63,20 @@ static int by_start(const void *a, const void *b)
 }
 
 /* perf names the entries of a PLT after their relocations, if those have symbols. */
-static void add_ranges(GArray *ranges, const char *path)
+static void add_ranges(GArray *ranges, Elf *elf)
 {
 	static const char *const plts[] = { ".plt", ".plt.sec" };
-	auto_elf file = elf_open(path);
-	struct cursor at = { .elf = file.elf };
+	struct cursor at = { .elf = elf };
 	GElf_Shdr plt;
 	size_t i;
 
 	while (next_symbol(&at))
 		g_array_append_vals(ranges,
 				    &(struct range){ at.symbol.st_value, at.symbol.st_size }, 1);
-	for (i = 0; i < G_N_ELEMENTS(plts) && elf_section_named(file.elf, ".dynsym", &plt); i++) {
-		if (elf_section_named(file.elf, plts[i], &plt))
+	if (!elf_section_named(elf, ".dynsym", &plt))
+		return;
+	for (i = 0; i < G_N_ELEMENTS(plts); i++) {
+		if (elf_section_named(elf, plts[i], &plt))
 			g_array_append_vals(ranges, &(struct range){ plt.sh_addr, plt.sh_size }, 1);
 	}
 }
@@ -118,11 +119,12 @@ double elf_unnamed_share(const char *program, const char *debug, GHashTable *sam
 	g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct range));
 	g_autoptr(GArray) hits = g_array_new(false, false, sizeof(struct range));
 	auto_elf file = elf_open(program);
+	auto_elf debug_file = elf_open(debug);
 	void *offset, *samples;
 	GHashTableIter iter;
 
-	add_ranges(ranges, program);
-	add_ranges(ranges, debug);
+	add_ranges(ranges, file.elf);
+	add_ranges(ranges, debug_file.elf);
 	if (!ranges->len || !samples_at)
 		return !ranges->len;
 
@@ -180,10 +182,9 @@ static u64 next_function(Elf *elf, u64 address)
 
 bool elf_bound_symbols(int fd, bool drop_table, GError **error)
 {
-	struct cursor at = { .elf = elf_begin(fd, ELF_C_RDWR, NULL) };
+	struct cursor at = { .elf = elf_write_begin(fd, ELF_C_RDWR) };
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
-	bool ok;
 
 	while (next_symbol(&at)) {
 		u64 start = at.symbol.st_value, end = at.text.sh_addr + at.text.sh_size;
@@ -204,8 +205,5 @@ bool elf_bound_symbols(int fd, bool drop_table, GError **error)
 	}
 
 	elf_flagelf(at.elf, ELF_C_SET, ELF_F_LAYOUT | ELF_F_PERMISSIVE);
-	ok = elf_update(at.elf, ELF_C_WRITE) >= 0 ||
-	     fail(error, EIO, "cannot write an ELF file: %s", elf_errmsg(-1));
-	elf_end(at.elf);
-	return ok;
+	return elf_write_finish(at.elf, true, error);
 }

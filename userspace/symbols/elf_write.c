@@ -42,13 +42,13 @@ static size_t add_section(Elf *elf, GElf_Shdr header, void *bytes)
 	return gelf_update_shdr(section, &header) ? elf_ndxscn(section) : 0;
 }
 
-static Elf *begin(int fd, Elf_Cmd command)
+Elf *elf_write_begin(int fd, Elf_Cmd command)
 {
 	elf_version(EV_CURRENT);
 	return elf_begin(fd, command, NULL);
 }
 
-static bool finish(Elf *elf, bool ok, GError **error)
+bool elf_write_finish(Elf *elf, bool ok, GError **error)
 {
 	ok = ok && elf_update(elf, ELF_C_WRITE) >= 0;
 	if (!ok)
@@ -168,7 +168,7 @@ bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct ima
 	void *const contents[] = {
 		NULL, image->code ? image->code->data : NULL, &note, table->data, names->data,
 	};
-	Elf *elf = begin(fd, ELF_C_WRITE);
+	Elf *elf = elf_write_begin(fd, ELF_C_WRITE);
 	bool ok = add_header(elf, image, program.elf) && add_segments(elf, image, program.elf, end);
 	size_t i;
 
@@ -178,7 +178,8 @@ bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct ima
 		header.sh_name = name[i];
 		ok = add_section(elf, header, contents[i]);
 	}
-	return finish(elf, ok, error) && (image->type != ET_REL || elf_zero_text_offset(fd, error));
+	return elf_write_finish(elf, ok, error) &&
+	       (image->type != ET_REL || elf_zero_text_offset(fd, error));
 }
 
 bool elf_zero_text_offset(int fd, GError **error)
@@ -224,7 +225,7 @@ bool elf_set_id(int fd, const struct perfnet_build_id *id, GError **error)
 	g_autoptr(GByteArray) names = g_byte_array_new();
 	u64 end = (lseek(fd, 0, SEEK_END) + 7) & ~7ULL;
 	GElf_Shdr added = { .sh_type = SHT_NOTE, .sh_offset = end, .sh_addralign = 4 };
-	Elf *elf = begin(fd, ELF_C_RDWR);
+	Elf *elf = elf_write_begin(fd, ELF_C_RDWR);
 	Elf_Data *old_names = NULL;
 	GElf_Ehdr header;
 	struct note note;
@@ -260,8 +261,8 @@ bool elf_set_id(int fd, const struct perfnet_build_id *id, GError **error)
 
 	/* Without DIRTY, libelf writes the new section headers from beyond its old table. */
 	elf_flagelf(elf, ELF_C_SET, ELF_F_LAYOUT | ELF_F_PERMISSIVE | ELF_F_DIRTY);
-	return finish(elf, ok && index && index < SHN_LORESERVE && gelf_update_ehdr(elf, &header),
-		      error);
+	ok = ok && index && index < SHN_LORESERVE && gelf_update_ehdr(elf, &header);
+	return elf_write_finish(elf, ok, error);
 }
 
 /* What grows goes after the end, so nothing else moves. */
@@ -281,7 +282,7 @@ static bool unpack(Elf_Scn *section, u64 *end)
 
 bool elf_unpack_symbols(int fd, GError **error)
 {
-	Elf *elf = begin(fd, ELF_C_RDWR);
+	Elf *elf = elf_write_begin(fd, ELF_C_RDWR);
 	u64 end = lseek(fd, 0, SEEK_END);
 	GElf_Shdr header;
 	Elf_Scn *table = elf_section_named(elf, ".symtab", &header);
@@ -291,13 +292,13 @@ bool elf_unpack_symbols(int fd, GError **error)
 		return true;
 	}
 	elf_flagelf(elf, ELF_C_SET, ELF_F_LAYOUT | ELF_F_PERMISSIVE | ELF_F_DIRTY);
-	return finish(elf, true, error);
+	return elf_write_finish(elf, true, error);
 }
 
 bool elf_copy_segments(int fd, const char *program, GError **error)
 {
 	auto_elf from = elf_open(program);
-	Elf *to = begin(fd, ELF_C_RDWR);
+	Elf *to = elf_write_begin(fd, ELF_C_RDWR);
 	GElf_Phdr real, own;
 	bool ok = to;
 	int i;
@@ -309,5 +310,5 @@ bool elf_copy_segments(int fd, const char *program, GError **error)
 		ok = gelf_update_phdr(to, i, &own);
 	}
 	elf_flagelf(to, ELF_C_SET, ELF_F_LAYOUT | ELF_F_PERMISSIVE);
-	return finish(to, ok, error);
+	return elf_write_finish(to, ok, error);
 }

@@ -20,6 +20,10 @@ struct image {
 	const GByteArray *code;	/* or NULL */
 };
 
+/* The second writes the file if @ok, and frees @elf either way. */
+Elf *elf_write_begin(int fd, Elf_Cmd command);
+bool elf_write_finish(Elf *elf, bool ok, GError **error);
+
 bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct image *image,
 		     GError **error);
 

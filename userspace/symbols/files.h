@@ -108,6 +108,11 @@ static inline bool file_is_derived(const struct file *file)
 	return !id_equal(&file->id, &file->noted);
 }
 
+static inline bool file_is_vdso(const struct file *file)
+{
+	return file->kind == FILE_VDSO || (file->kind == FILE_CLAIM && *file->name == '[');
+}
+
 /* These return a reference; the first gives NULL for a map that perf takes no names for. */
 struct file *files_for_map(struct files *files, const struct perfnet_mmap2_record *map, u64 time);
 struct file *files_named(struct files *files, enum file_kind kind,
@@ -134,7 +139,7 @@ bool files_hold_vdso(struct files *files, GError **error);
 struct call *hold_call(u32 kind, u32 pid, u64 address, const struct file *file, const char *path);
 
 /* Whoever has a handle from held_from() or held_share() gives it to files_let_go(). */
-struct held held_from(struct files *files, const struct call *call);
+struct held held_from(struct files *files, const GByteArray *reply);
 struct held held_share(struct files *files, const struct held *held);
 void files_let_go(struct files *files, struct held *held);
 
@@ -153,6 +158,9 @@ bool files_download(struct files *files, const struct held *held, const char *na
 
 /* debug.c. Whether perf will find the symbols of a FILE_ELF that is in the cache. */
 bool file_has_symbols(const struct file *file);
+
+/* The debug file that perf will read for it, or NULL. */
+char *file_debug_path(const struct file *file);
 
 /* Takes @draft as the debug file of one that is in the cache, if it fits. */
 bool file_add_debug(const struct file *file, struct draft *draft, GError **error);

@@ -43,9 +43,9 @@ struct held held_share(struct files *files, const struct held *held)
 	return *held;
 }
 
-struct held held_from(struct files *files, const struct call *call)
+struct held held_from(struct files *files, const GByteArray *reply)
 {
-	const struct held held = call->reply ? parse_held(call->reply) : (struct held) {};
+	const struct held held = reply ? parse_held(reply) : (struct held) {};
 
 	return held_share(files, &held);
 }
@@ -107,11 +107,6 @@ bool held_refresh(struct files *files, struct held *held, GError **error)
 	return reply;
 }
 
-static bool is_vdso(const struct file *file)
-{
-	return file->kind == FILE_VDSO || (file->kind == FILE_CLAIM && *file->name == '[');
-}
-
 static bool serves_names(const struct files *files)
 {
 	return files->target->caps & PERFNET_CAP_NAMES;
@@ -152,7 +147,7 @@ static struct call *call_for(const struct files *files, const struct file *file,
 	if (attempt != AS_MAPPED)
 		return attempt == OWN_TMP ? NULL : call_by_path(files, file, attempt);
 
-	if (is_vdso(file))
+	if (file_is_vdso(file))
 		return hold_call(PERFNET_HOLD_VDSO, file->pid, 0, NULL, "");
 	if (file->probed && serves_names(files))
 		return hold_call(PERFNET_HOLD_PROBED, 0, 0, NULL, file->name);
@@ -182,7 +177,7 @@ static void explain(const struct files *files, struct file *file, const GError *
 			gone ? "its process ended before the jitdump could be held" : cause;
 		remedy = serves_names(files) ? "have the runtime write /tmp/perf-PID.map as well" :
 					 "update it";
-	} else if (is_vdso(file)) {
+	} else if (file_is_vdso(file)) {
 		cause = "its process had ended";
 		remedy = "record a process of that kind that lives longer";
 	} else if (!file->noted.size && gone) {
@@ -197,7 +192,8 @@ static void explain(const struct files *files, struct file *file, const GError *
 /* Executable, but not ELF: a JIT that maps its code through a file. */
 static bool is_generated(const struct file *file, const GError *refusal)
 {
-	return file->kind == FILE_CLAIM && !is_vdso(file) && !file->noted.size && !file->probed &&
+	return file->kind == FILE_CLAIM && !file_is_vdso(file) && !file->noted.size &&
+	       !file->probed &&
 	       (refusal->code == ENOEXEC || g_str_has_prefix(file->name, "/memfd:"));
 }
 
@@ -205,7 +201,7 @@ static bool is_generated(const struct file *file, const GError *refusal)
 static bool take_reply(struct files *files, struct file *file, const struct call *call,
 		       enum attempt attempt)
 {
-	struct held held = held_from(files, call);
+	struct held held = held_from(files, call->reply);
 
 	if (attempt == OWN_TMP) {
 		file->jit.tmp = held;

@@ -70,7 +70,6 @@ struct kernel *kernel_new(struct target *target, bool fetching, GError **error)
 
 bool kernel_guard_names(struct kernel *kernel, GError **error)
 {
-	const struct perfnet_value none = {};
 	g_autoptr(GByteArray) reply = NULL;
 	g_autoptr(GArray) symbols = NULL;
 
@@ -78,12 +77,9 @@ bool kernel_guard_names(struct kernel *kernel, GError **error)
 		return true;
 
 	if (kernel->target->caps & PERFNET_CAP_NAMES) {
-		reply = link_call(kernel->target->link, PERFNET_KSYMBOL, &none, sizeof(none),
-				  error);
-		if (!reply)
+		symbols = ksymbols_ask(kernel->target, 0, &reply, error);
+		if (!symbols)
 			return false;
-		append(reply, "", 1);
-		symbols = symbols_parse((char *)reply->data);
 	}
 	if (symbols && symbols->len && g_array_index(symbols, struct symbol, 0).start) {
 		g_free(kernel->anchor);

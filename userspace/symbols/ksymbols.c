@@ -210,23 +210,31 @@ static void take_answer(struct ksymbols *ksymbols, const struct symbol *new, u64
 	symbol->trusted_until = time + trust;
 }
 
+GArray *ksymbols_ask(struct target *target, u64 address, GByteArray **text, GError **error)
+{
+	const struct perfnet_value value = { htole64(address) };
+
+	*text = link_call(target->link, PERFNET_KSYMBOL, &value, sizeof(value), error);
+	if (!*text)
+		return NULL;
+	append(*text, "", 1);
+	return symbols_parse((char *)(*text)->data);
+}
+
 static bool ask(struct ksymbols *ksymbols, const struct pending *pending, struct outlet *outlet,
 		GError **error)
 {
-	const struct perfnet_value address = { htole64(pending->address) };
 	g_autoptr(GByteArray) reply = NULL;
 	g_autoptr(GArray) symbols = NULL;
 	const struct symbol *found;
 	u64 start = now_ns();
 
-	reply = link_call(ksymbols->target->link, PERFNET_KSYMBOL, &address, sizeof(address), NULL);
+	symbols = ksymbols_ask(ksymbols->target, pending->address, &reply, NULL);
 	if (ksymbols->target->link->failure)
 		return fail(error, ECONNRESET, "%s", ksymbols->target->link->failure->message);
-	if (!reply)
+	if (!symbols)
 		return true;
 
-	append(reply, "", 1);
-	symbols = symbols_parse((char *)reply->data);
 	found = symbols->len ? &g_array_index(symbols, struct symbol, 0) : NULL;
 	if (found && is_range(found->start, found->size) && strlen(found->name) <= LONGEST_NAME &&
 	    pending->address - found->start < found->size)

@@ -26,6 +26,9 @@ void ksymbols_clear(struct ksymbols *ksymbols);
 void ksymbols_add_module(struct ksymbols *ksymbols, u64 start, u64 size);
 void ksymbols_touch(struct ksymbols *ksymbols, u64 address, u64 time, u32 samples);
 
+/* The target's symbol at @address, if any, with its name in *@text. NULL if it does not answer. */
+GArray *ksymbols_ask(struct target *target, u64 address, GByteArray **text, GError **error);
+
 /* Takes a KSYMBOL from a ring, and appends what must go before it. False if it is malformed. */
 bool ksymbols_take(struct ksymbols *ksymbols, const u8 *record, size_t len, GByteArray *out,
 		   u64 sample_type);

@@ -79,17 +79,21 @@ static const char *best_in_symfs(const struct perfnet_build_id *id, const struct
 				 bool with_code, bool with_symbols)
 {
 	const struct found *found, *best = NULL;
-	struct fingerprint first = {};
+	struct fingerprint previous = {};
 	char text[ID_TEXT_SIZE];
 	guint i;
 
 	for (i = 0; (found = in_symfs(id_text(id, text), i)); i++) {
-		if (found->has_code < with_code || found->has_symbols < with_symbols ||
-		    !agrees(found->path, print))
+		struct fingerprint theirs;
+
+		if (found->has_code < with_code || found->has_symbols < with_symbols)
 			continue;
-		if (!agrees(found->path, &first))
+		theirs = fingerprint_of(found->path);
+		if (!fingerprints_agree(print, &theirs))
+			continue;
+		if (!fingerprints_agree(&previous, &theirs))
 			return NULL;
-		first = fingerprint_of(found->path);
+		previous = theirs;
 		best = best ?: found;
 	}
 	return best ? best->path : NULL;

@@ -29,7 +29,7 @@ bool local_has_names(const struct perfnet_build_id *id, const char *name,
 GPtrArray *local_debug_files(const char *program);
 char *local_ask_debuginfod(const char *program);
 
-/* Whether perf finds symbols under /usr/lib/debug by itself. */
+/* The file under /usr/lib/debug that perf finds by itself, or NULL. */
 char *local_debug_file(const struct perfnet_build_id *id);
 bool local_debug_file_exists(const struct perfnet_build_id *id);
 

@@ -2,7 +2,6 @@
 /* Says what has no names, how much that is, and what to do. */
 #include "symbols/elf_cover.h"
 #include "symbols/files.h"
-#include "symbols/local.h"
 #include "util/message.h"
 
 void summary_line(const char *what, u64 samples, u64 all, const char *trouble)
@@ -32,7 +31,7 @@ static const char *why_stripped(const struct file *file, const char *path)
 static void summarize_program(const struct file *file, u64 samples)
 {
 	g_autofree char *path = cache_find(&file->id, file->kind == FILE_VDSO ? "vdso" : "elf");
-	g_autofree char *debug = cache_find(&file->id, "debug") ?: local_debug_file(&file->id);
+	g_autofree char *debug = file_debug_path(file);
 	g_autofree char *part = g_strconcat("some of ", file->name, NULL);
 	u64 unnamed;
 
@@ -49,6 +48,15 @@ static void summarize_program(const struct file *file, u64 samples)
 			     why_stripped(file, path));
 }
 
+static const char *why_uncovered(const struct file *file, bool has_dump)
+{
+	if (!has_dump)
+		return "its map lacks that code, or gives it two names; have the runtime write a jitdump, or give a fuller map to perfnet addmap";
+	if (file->jit.ended)
+		return "its jitdump lacks that code; have the runtime write /tmp/perf-PID.map as well";
+	return "its jitdump does not have that code yet; let the runtime end before the recording does";
+}
+
 static void summarize_jit(const struct file *file, unsigned int output, u64 samples)
 {
 	const struct perfnet_build_id id = file_id_in(file, output);
@@ -61,11 +69,7 @@ static void summarize_jit(const struct file *file, unsigned int output, u64 samp
 			     (dump ? dump->trouble : NULL) ?: file->trouble ?:
 			     "it was not fetched; give the process's map to perfnet addmap");
 	else
-		summary_line(part, file->jit.unnamed, samples, has_dump && file->jit.ended ?
-			     "its jitdump lacks that code; have the runtime write /tmp/perf-PID.map as well" :
-			     has_dump ?
-			     "its jitdump does not have that code yet; let the runtime end before the recording does" :
-			     "its map lacks that code, or gives it two names; have the runtime write a jitdump, or give a fuller map to perfnet addmap");
+		summary_line(part, file->jit.unnamed, samples, why_uncovered(file, has_dump));
 }
 
 static int most_samples_first(const void *a, const void *b)
