@@ -140,11 +140,17 @@ def times_by_round(data):
 
 @pytest.mark.mini
 def test_order_holds_with_uneven_cpus_and_a_slow_link(guest, host, record):
+    def has_enough():
+        """A round waits for the target's word on its maps, so its size is not known."""
+        content = host.data().path.read_bytes()
+        return len(content) >= 2 << 20 and \
+            content.count(records.record(records.FINISHED_ROUND, b""), 1 << 20) >= 3
+
     with record("-e", numbered.EVENT, "-m", "64"):
         Qdisc(guest, "netem", "delay 20ms rate 20mbit")
         flood = guest.start("exec taskset 2 count 1000000000")
         made = 0
-        while host.data().path.stat().st_size < 2 << 20:
+        while not has_enough():
             guest.run(f"count -s 1 -f {made} -m -g 20000 30")
             made += 30
         flood.kill()
