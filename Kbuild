@@ -2,10 +2,10 @@
 
 obj-m += perfnet.o
 
-pure := $(addprefix module/pure/, buffer.o debug.o framer.o note.o payload.o policy.o \
+lib := $(addprefix module/lib/, buffer.o buildid.o debugfile.o framer.o payload.o policy.o \
 	records.o request.o text.o)
 
-perfnet-y := $(pure) $(addprefix module/, \
+perfnet-y := $(lib) $(addprefix module/, \
 	loader.o log.o main.o params.o status.o task.o waker.o \
 	$(addprefix link/, address.o conn.o dialler.o greeting.o key.o listener.o once.o \
 		requests.o session.o sessions.o) \
@@ -24,7 +24,7 @@ ccflags-y := -I$(root)/module -I$(root)/include/uapi -I$(obj)/module/compat \
 # lacks them.
 ifneq ($(and $(CONFIG_KUNIT),$(CONFIG_KASAN)$(PERFNET_KUNIT),$(wildcard $(root)/kunit)),)
 obj-m += perfnet_kunit.o
-perfnet_kunit-y := $(addprefix kunit/, subjects.o address_test.o framer_test.o note_test.o \
+perfnet_kunit-y := $(addprefix kunit/, subjects.o address_test.o framer_test.o buildid_test.o \
 	policy_test.o records_test.o span_test.o text_test.o)
 endif
 

@@ -2,7 +2,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "pure/framer.h"
+#include "lib/framer.h"
 
 static size_t feed(struct perfnet_framer *framer, const void *bytes, size_t len)
 {

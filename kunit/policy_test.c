@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
 
-#include "pure/policy.h"
+#include "lib/policy.h"
 
 static void only_listed_metadata_is_served(struct kunit *test)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
 
-#include "pure/records.h"
+#include "lib/records.h"
 
 static void names_are_ended_and_padded(struct kunit *test)
 {

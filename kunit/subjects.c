@@ -3,13 +3,13 @@
 #include <linux/module.h>
 
 #include "link/address.c"
-#include "pure/buffer.c"
-#include "pure/framer.c"
-#include "pure/note.c"
-#include "pure/policy.c"
-#include "pure/records.c"
-#include "pure/request.c"
-#include "pure/text.c"
+#include "lib/buffer.c"
+#include "lib/framer.c"
+#include "lib/buildid.c"
+#include "lib/policy.c"
+#include "lib/records.c"
+#include "lib/request.c"
+#include "lib/text.c"
 
 MODULE_DESCRIPTION("KUnit suites for perfnet");
 MODULE_LICENSE("GPL");

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
 
-#include "pure/text.h"
+#include "lib/text.h"
 
 #define HALF	"00112233445566778899aabbccddeeff"
 

@@ -3,7 +3,7 @@
 #include <linux/ratelimit.h>
 
 #include "log.h"
-#include "pure/text.h"
+#include "lib/text.h"
 
 static DEFINE_MUTEX(lock);	/* covers @last */
 static char last[320] = "none";

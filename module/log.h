@@ -2,7 +2,7 @@
 #ifndef PERFNET_LOG_H
 #define PERFNET_LOG_H
 
-#include "pure/buffer.h"
+#include "lib/buffer.h"
 
 /*
  * For anything that a peer can cause or spell: escaped, rate-limited, and kept

@@ -6,7 +6,7 @@
 #include "link/listener.h"
 #include "log.h"
 #include "params.h"
-#include "pure/timeout.h"
+#include "lib/timeout.h"
 
 #define VALUE_SIZE	1025	/* the kernel's own limit for a string, and a NUL */
 

@@ -2,7 +2,7 @@
 #ifndef PERFNET_PARAMS_H
 #define PERFNET_PARAMS_H
 
-#include "pure/buffer.h"
+#include "lib/buffer.h"
 
 extern bool perfnet_allow_exec;
 

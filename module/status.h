@@ -3,7 +3,7 @@
 #ifndef PERFNET_STATUS_H
 #define PERFNET_STATUS_H
 
-#include "pure/buffer.h"
+#include "lib/buffer.h"
 
 int perfnet_status_init(void);
 void perfnet_status_exit(void);

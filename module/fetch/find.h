@@ -5,8 +5,8 @@
 
 #include <linux/fs.h>
 
-#include "pure/debug.h"
-#include "pure/payload.h"
+#include "lib/debugfile.h"
+#include "lib/payload.h"
 
 struct perfnet_process {
 	kuid_t owner;

@@ -6,7 +6,7 @@
 #ifndef PERFNET_FETCH_KALLSYMS_H
 #define PERFNET_FETCH_KALLSYMS_H
 
-#include "pure/request.h"
+#include "lib/request.h"
 
 /* Looks at up to @steps symbols on each side of @near. 0 if it is not there. */
 unsigned long perfnet_kallsyms_find(const char *name, unsigned long near, unsigned int steps);

@@ -6,7 +6,7 @@
 
 #include "fetch/meta.h"
 #include "loader.h"
-#include "pure/payload.h"
+#include "lib/payload.h"
 
 static struct {
 	const char *prefix;

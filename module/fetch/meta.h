@@ -6,7 +6,7 @@
 #ifndef PERFNET_FETCH_META_H
 #define PERFNET_FETCH_META_H
 
-#include "pure/request.h"
+#include "lib/request.h"
 
 int perfnet_meta_init(void);
 void perfnet_meta_exit(void);

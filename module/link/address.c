@@ -3,7 +3,7 @@
 #include <linux/inet.h>
 
 #include "link/address.h"
-#include "pure/env.h"
+#include "lib/env.h"
 
 static int parse_port(const char *text, __be16 *port)
 {

@@ -7,7 +7,7 @@
 #include <linux/net.h>
 
 #include "link/address.h"
-#include "pure/framer.h"
+#include "lib/framer.h"
 #include "waker.h"
 
 /*

@@ -6,7 +6,7 @@
 
 #include "link/key.h"
 #include "log.h"
-#include "pure/text.h"
+#include "lib/text.h"
 
 /* Without it, the module still builds and serves a keyless dest=. */
 #define HAVE_CRYPTO	IS_ENABLED(CONFIG_CRYPTO_HMAC)

@@ -5,7 +5,7 @@
 
 #include <linux/uio.h>
 
-#include "pure/env.h"
+#include "lib/env.h"
 
 struct crypto_shash;
 

@@ -9,7 +9,7 @@
 #include "link/once.h"
 #include "link/session.h"
 #include "log.h"
-#include "pure/text.h"
+#include "lib/text.h"
 
 #define LINE_SIZE	160
 #define TIME_TO_CLAIM	(60 * HZ)

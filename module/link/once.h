@@ -7,7 +7,7 @@
 #ifndef PERFNET_LINK_ONCE_H
 #define PERFNET_LINK_ONCE_H
 
-#include "pure/buffer.h"
+#include "lib/buffer.h"
 
 struct perfnet_once;
 

@@ -10,7 +10,7 @@
 #include "link/dialler.h"
 #include "log.h"
 #include "params.h"
-#include "pure/payload.h"
+#include "lib/payload.h"
 #include "record/command.h"
 #include "record/probe.h"
 #include "record/recording.h"

@@ -11,8 +11,8 @@
 #include <linux/workqueue.h>
 
 #include "link/conn.h"
-#include "pure/request.h"
-#include "pure/timeout.h"
+#include "lib/request.h"
+#include "lib/timeout.h"
 
 struct perfnet_once;
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "log.h"
-#include "pure/payload.h"
+#include "lib/payload.h"
 #include "record/recording.h"
 #include "record/syscall.h"
 

@@ -3,7 +3,7 @@
 #include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 
-#include "pure/payload.h"
+#include "lib/payload.h"
 #include "record/hook.h"
 #include "record/recording.h"
 

@@ -8,7 +8,7 @@
 
 #include <linux/perf_event.h>
 
-#include "pure/request.h"
+#include "lib/request.h"
 
 struct perfnet_follow_set;
 struct perfnet_recording;

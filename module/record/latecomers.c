@@ -8,7 +8,7 @@
 #include <linux/delay.h>
 #include <linux/sched/signal.h>
 
-#include "pure/payload.h"
+#include "lib/payload.h"
 #include "record/recording.h"
 #include "record/syscall.h"
 

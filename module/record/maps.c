@@ -6,7 +6,7 @@
 
 #include "compat/compat.h"
 #include "fetch/find.h"
-#include "pure/records.h"
+#include "lib/records.h"
 #include "record/walk.h"
 #include "task.h"
 

@@ -6,7 +6,7 @@
 #include <perfnet/marker.h>
 
 #include "compat/compat.h"
-#include "pure/text.h"
+#include "lib/text.h"
 #include "record/marker.h"
 
 #define SMALL	64	/* payloads up to this need no allocation */

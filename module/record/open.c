@@ -3,7 +3,7 @@
 #include <linux/file.h>
 
 #include "fetch/meta.h"
-#include "pure/payload.h"
+#include "lib/payload.h"
 #include "record/recording.h"
 
 void perfnet_event_free(struct perfnet_event *event)

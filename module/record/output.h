@@ -5,7 +5,7 @@
 
 #include <linux/net.h>
 
-#include "pure/request.h"
+#include "lib/request.h"
 #include "waker.h"
 
 struct perfnet_output {

@@ -3,8 +3,8 @@
 
 #include "fetch/meta.h"
 #include "log.h"
-#include "pure/payload.h"
-#include "pure/text.h"
+#include "lib/payload.h"
+#include "lib/text.h"
 #include "record/probe.h"
 
 #define REMOVE_TRIES	20

@@ -5,7 +5,7 @@
 
 #include "fetch/hold.h"
 #include "fetch/modules.h"
-#include "pure/timeout.h"
+#include "lib/timeout.h"
 #include "record/command.h"
 #include "record/probe.h"
 #include "record/recording.h"

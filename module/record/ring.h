@@ -17,8 +17,8 @@
 #define PERFNET_RECORD_RING_H
 
 #include "link/conn.h"
-#include "pure/request.h"
-#include "pure/span.h"
+#include "lib/request.h"
+#include "lib/span.h"
 
 struct perfnet_ring_setup {
 	u32 pages;

@@ -5,7 +5,7 @@
 
 #include <linux/perf_event.h>
 
-#include "pure/request.h"
+#include "lib/request.h"
 #include "record/marker.h"
 
 struct perfnet_recording;

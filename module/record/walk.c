@@ -3,8 +3,8 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 
-#include "pure/payload.h"
-#include "pure/records.h"
+#include "lib/payload.h"
+#include "lib/records.h"
 #include "record/walk.h"
 #include "task.h"
 

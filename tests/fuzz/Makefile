@@ -9,7 +9,7 @@ FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
 FUZZ_SUBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/obj/%.o, \
-	$(sort $(HOST_SOURCES) $(wildcard module/pure/*.c)))
+	$(sort $(HOST_SOURCES) $(wildcard module/lib/*.c)))
 
 .PHONY: fuzz fuzzers sanitized $(FUZZERS:%=fuzz-%)
 

@@ -5,10 +5,10 @@
  * Input: a byte of settings, the size of each read less one, a hello, then frames.
  */
 #include "fuzz.h"
-#include "pure/framer.h"
-#include "pure/payload.h"
-#include "pure/span.h"
-#include "pure/text.h"
+#include "lib/framer.h"
+#include "lib/payload.h"
+#include "lib/span.h"
+#include "lib/text.h"
 
 #define SEALED		(1 << 0)
 #define ALLOW_EXEC	(1 << 1)

@@ -7,7 +7,7 @@ from . import host_seeds, module_seeds, recording_seeds
 
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "module_requests": module_seeds.requests,
-    "module_note": module_seeds.notes,
+    "target_elf": module_seeds.notes,
     "host_link": host_seeds.link,
     "host_recording": recording_seeds.recordings,
     "host_options": host_seeds.options,

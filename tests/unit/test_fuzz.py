@@ -13,7 +13,7 @@ from vm.paths import SOURCE
 # How many inputs, and the functions that show that the seeds still lead somewhere.
 PLANS = {
     "module_requests": (10000, "perfnet_get_open_texts perfnet_may_list perfnet_probe_is_plain"),
-    "module_note": (10000, "perfnet_elf_build_id check_id perfnet_is_jitdump"),
+    "target_elf": (10000, "perfnet_elf_build_id check_id perfnet_is_jitdump"),
     "host_link": (1000, "inbox_acks take_round"),
     "host_recording": (300, "jit_parse_map jit_cache_function elf_set_id elf_write_image "
                             "jitdump_cache output_rewrite ksymbols_take want_contents "

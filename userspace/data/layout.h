@@ -3,7 +3,7 @@
 #ifndef PERFNET_DATA_LAYOUT_H
 #define PERFNET_DATA_LAYOUT_H
 
-#include "pure/records.h"
+#include "lib/records.h"
 #include "util/io.h"
 
 /* perf's own record types, which only files and pipes have. */

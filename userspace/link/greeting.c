@@ -2,7 +2,7 @@
 #include <sys/socket.h>
 
 #include "link/greeting.h"
-#include "pure/framer.h"
+#include "lib/framer.h"
 
 #define OUR_BYTE_ORDER	(HOST_BIG_ENDIAN ? PERFNET_HELLO_BIG_ENDIAN : 0)
 

@@ -5,7 +5,7 @@
 #include <sys/random.h>
 
 #include "link/key.h"
-#include "pure/text.h"
+#include "lib/text.h"
 
 void random_bytes(void *to, size_t len)
 {

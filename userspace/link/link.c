@@ -6,7 +6,7 @@
 #include "link/burst.h"
 #include "link/link.h"
 #include "link/sender.h"
-#include "pure/request.h"
+#include "lib/request.h"
 #include "util/message.h"
 #include "util/signals.h"
 

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "pure/payload.h"
+#include "lib/payload.h"
 
 #define NS_PER_MS	1000000ULL
 #define NS_PER_S	1000000000ULL

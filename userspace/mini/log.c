@@ -2,7 +2,7 @@
 #include <pthread.h>
 
 #include "mini/log.h"
-#include "pure/text.h"
+#include "lib/text.h"
 
 /* The kernel's default rate. */
 #define BURST		10

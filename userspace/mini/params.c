@@ -3,7 +3,7 @@
 
 #include "mini/log.h"
 #include "mini/params.h"
-#include "pure/text.h"
+#include "lib/text.h"
 
 #define DIGITS(number)	#number
 #define TEXT_OF(macro)	DIGITS(macro)

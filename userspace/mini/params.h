@@ -4,7 +4,7 @@
 #define PERFNET_MINI_PARAMS_H
 
 #include "mini/link/address.h"
-#include "pure/timeout.h"
+#include "lib/timeout.h"
 
 /* A text is "", or its default, if it was not given. */
 struct params {

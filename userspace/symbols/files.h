@@ -6,7 +6,7 @@
 #ifndef PERFNET_SYMBOLS_FILES_H
 #define PERFNET_SYMBOLS_FILES_H
 
-#include "pure/records.h"
+#include "lib/records.h"
 #include "symbols/cache.h"
 #include "symbols/clocks.h"
 #include "symbols/fingerprint.h"

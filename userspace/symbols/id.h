@@ -3,7 +3,7 @@
 #ifndef PERFNET_SYMBOLS_ID_H
 #define PERFNET_SYMBOLS_ID_H
 
-#include "pure/note.h"
+#include "lib/buildid.h"
 #include "util/io.h"
 
 #define ID_TEXT_SIZE	(2 * PERFNET_BUILD_ID_SIZE + 1)

@@ -6,7 +6,7 @@
 #include <endian.h>
 #include <unistd.h>
 
-#include "pure/buffer.h"
+#include "lib/buffer.h"
 #include "util/error.h"
 
 #define HOST_BIG_ENDIAN	(htobe16(1) == 1)

@@ -4,7 +4,7 @@
 #define PERFNET_MINI_FETCH_FIND_H
 
 #include "mini/proc.h"
-#include "pure/debug.h"
+#include "lib/debugfile.h"
 
 struct process {
 	long long owner;	/* -1 if it has gone */

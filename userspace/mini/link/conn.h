@@ -7,7 +7,7 @@
 #include <sys/uio.h>
 
 #include "mini/link/address.h"
-#include "pure/framer.h"
+#include "lib/framer.h"
 
 #define CONN_BULK_PARTS	3
 #define CONN_PARTING_MS	2000

@@ -3,7 +3,7 @@
 #include "mini/files.h"
 #include "mini/log.h"
 #include "mini/record/probe.h"
-#include "pure/text.h"
+#include "lib/text.h"
 
 #define LONGEST_LINE	4096
 #define REMOVE_TRIES	20

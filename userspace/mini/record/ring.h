@@ -4,7 +4,7 @@
 #define PERFNET_MINI_RECORD_RING_H
 
 #include "mini/link/conn.h"
-#include "pure/span.h"
+#include "lib/span.h"
 
 struct ring {
 	struct ring *next;

@@ -3,7 +3,7 @@
 
 #include "mini/record/perf.h"
 #include "mini/record/timebase.h"
-#include "pure/timeout.h"
+#include "lib/timeout.h"
 
 #define FRESH_MS	2000
 #define TRIES		3

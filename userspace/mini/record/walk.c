@@ -4,7 +4,7 @@
 #include "mini/fetch/find.h"
 #include "mini/proc.h"
 #include "mini/record/walk.h"
-#include "pure/records.h"
+#include "lib/records.h"
 
 /* Rings and acks wait for a piece. */
 #define PIECE		(256 << 10)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What a host may ask for, beyond the kind of request. */
-#ifndef PERFNET_PURE_POLICY_H
-#define PERFNET_PURE_POLICY_H
+#ifndef PERFNET_LIB_POLICY_H
+#define PERFNET_LIB_POLICY_H
 
-#include "pure/request.h"
+#include "lib/request.h"
 
 #include <linux/perf_event.h>
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How long a target waits for a host. patience_ms= and silence_ms= change that. */
-#ifndef PERFNET_PURE_TIMEOUT_H
-#define PERFNET_PURE_TIMEOUT_H
+#ifndef PERFNET_LIB_TIMEOUT_H
+#define PERFNET_LIB_TIMEOUT_H
 
-#include "pure/env.h"
+#include "lib/env.h"
 
 /* For a greeting, and for any progress while loading or unloading. */
 #define PERFNET_PATIENCE_MS		5000

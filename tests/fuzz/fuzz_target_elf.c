@@ -6,7 +6,7 @@
  * Input: the file. Its last byte chooses a read that fails.
  */
 #include "fuzz.h"
-#include "pure/debug.h"
+#include "lib/debugfile.h"
 
 /* The header, the segments, and a note for each segment that fits in a page. */
 #define MOST_READS	(2 + 4096 / 32)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Finds the build-id of an ELF file that any user may have written. */
-#ifndef PERFNET_PURE_NOTE_H
-#define PERFNET_PURE_NOTE_H
+#ifndef PERFNET_LIB_BUILDID_H
+#define PERFNET_LIB_BUILDID_H
 
-#include "pure/env.h"
+#include "lib/env.h"
 
 /* Laid out as in an MMAP2 record. Unused bytes are zero. */
 struct perfnet_build_id {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "pure/buffer.h"
-#include "pure/note.h"
+#include "lib/buffer.h"
+#include "lib/buildid.h"
 
 #ifdef __KERNEL__
 #include <linux/elf.h>

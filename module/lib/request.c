@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "pure/request.h"
+#include "lib/request.h"
 
 #define WHEN_RECORDING	(1 << PERFNET_RECORDING)
 #define WHEN_CUT	(1 << PERFNET_CUT)

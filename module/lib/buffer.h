@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Bounds-checked reading and writing. Failure is sticky: check once, at the end. */
-#ifndef PERFNET_PURE_BUFFER_H
-#define PERFNET_PURE_BUFFER_H
+#ifndef PERFNET_LIB_BUFFER_H
+#define PERFNET_LIB_BUFFER_H
 
-#include "pure/env.h"
+#include "lib/env.h"
 
 struct perfnet_reader {
 	const u8 *next;

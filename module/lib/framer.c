@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "pure/framer.h"
+#include "lib/framer.h"
 
 #define ROOM		2048
 #define LONGEST_FRAME	(sizeof(struct perfnet_frame) + PERFNET_MAX_REQUEST + \

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A host's request, and whether it may be served. */
-#ifndef PERFNET_PURE_REQUEST_H
-#define PERFNET_PURE_REQUEST_H
+#ifndef PERFNET_LIB_REQUEST_H
+#define PERFNET_LIB_REQUEST_H
 
-#include "pure/buffer.h"
+#include "lib/buffer.h"
 
 #define PERFNET_WHY_SIZE	200
 #define PERFNET_MAX_SESSIONS	16

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Cuts the bytes that a host sends into frames. */
-#ifndef PERFNET_PURE_FRAMER_H
-#define PERFNET_PURE_FRAMER_H
+#ifndef PERFNET_LIB_FRAMER_H
+#define PERFNET_LIB_FRAMER_H
 
-#include "pure/buffer.h"
+#include "lib/buffer.h"
 
 struct perfnet_framer {
 	struct perfnet_buffer bytes;

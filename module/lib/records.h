@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* perf's task records, laid out as the kernel does, without a trailer. */
-#ifndef PERFNET_PURE_RECORDS_H
-#define PERFNET_PURE_RECORDS_H
+#ifndef PERFNET_LIB_RECORDS_H
+#define PERFNET_LIB_RECORDS_H
 
-#include "pure/buffer.h"
-#include "pure/note.h"
+#include "lib/buffer.h"
+#include "lib/buildid.h"
 
 #include <linux/perf_event.h>
 

@@ -7,10 +7,10 @@
  * The socket may still read the pages of [acked, sent), so the kernel may
  * write only below acked + size.
  */
-#ifndef PERFNET_PURE_SPAN_H
-#define PERFNET_PURE_SPAN_H
+#ifndef PERFNET_LIB_SPAN_H
+#define PERFNET_LIB_SPAN_H
 
-#include "pure/env.h"
+#include "lib/env.h"
 
 struct perfnet_span {
 	u64 acked;

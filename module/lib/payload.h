@@ -3,11 +3,11 @@
  * Reads each request's payload and checks what can be checked without looking
  * at the machine, so that every kind of target refuses the same things.
  */
-#ifndef PERFNET_PURE_PAYLOAD_H
-#define PERFNET_PURE_PAYLOAD_H
+#ifndef PERFNET_LIB_PAYLOAD_H
+#define PERFNET_LIB_PAYLOAD_H
 
-#include "pure/note.h"
-#include "pure/policy.h"
+#include "lib/buildid.h"
+#include "lib/policy.h"
 
 #define PERFNET_GROUP_SIZE	20
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "pure/records.h"
+#include "lib/records.h"
 
 #define LONGEST_NAME	4088	/* as the kernel's: PATH_MAX less its padding */
 #define GOLDEN_RATIO	0x9e3779b97f4a7c15ULL

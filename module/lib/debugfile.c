@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "pure/debug.h"
+#include "lib/debugfile.h"
 
 #ifdef __KERNEL__
 #include <linux/elf.h>

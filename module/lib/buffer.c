@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "pure/buffer.h"
+#include "lib/buffer.h"
 
 const void *perfnet_take(struct perfnet_reader *in, size_t len)
 {

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The code in this folder compiles both in the kernel and in user space, so
- * that KUnit and the fuzzers reach what ships. This is all that it may use.
+ * The code in this folder compiles into the module, the mini recorder and the
+ * host program. It keeps no state, and uses only what this header offers.
  */
-#ifndef PERFNET_PURE_ENV_H
-#define PERFNET_PURE_ENV_H
+#ifndef PERFNET_LIB_ENV_H
+#define PERFNET_LIB_ENV_H
 
 #ifdef __KERNEL__
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "pure/policy.h"
+#include "lib/policy.h"
 
 #define PMUS	"sys/bus/event_source/devices"
 #define CPUS	"sys/devices/system/cpu"

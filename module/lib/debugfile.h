@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Decides whether a file that a host names is a program's debug file, or a process's jitdump. */
-#ifndef PERFNET_PURE_DEBUG_H
-#define PERFNET_PURE_DEBUG_H
+#ifndef PERFNET_LIB_DEBUGFILE_H
+#define PERFNET_LIB_DEBUGFILE_H
 
-#include "pure/note.h"
+#include "lib/buildid.h"
 
 /* The checksum of a large file takes many requests. All zeros is one that has not begun. */
 struct perfnet_checksum {

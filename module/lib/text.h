@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Text as people type it. */
-#ifndef PERFNET_PURE_TEXT_H
-#define PERFNET_PURE_TEXT_H
+#ifndef PERFNET_LIB_TEXT_H
+#define PERFNET_LIB_TEXT_H
 
-#include "pure/buffer.h"
+#include "lib/buffer.h"
 
 #define PERFNET_KEYFILE_MAX	1024
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "pure/text.h"
+#include "lib/text.h"
 
 static int digit_value(char c)
 {

@@ -2,7 +2,7 @@
 #include <kunit/test.h>
 #include <linux/elf.h>
 
-#include "pure/note.h"
+#include "lib/buildid.h"
 
 struct image {
 	Elf64_Ehdr header;
@@ -79,6 +79,6 @@ static struct kunit_case cases[] = {
 	{}
 };
 
-static struct kunit_suite suite = { .name = "perfnet_note", .test_cases = cases };
+static struct kunit_suite suite = { .name = "perfnet_buildid", .test_cases = cases };
 
 kunit_test_suite(suite);
