@@ -9,9 +9,10 @@ perfnet-y := $(lib) $(addprefix module/, \
 	loader.o log.o main.o params.o status.o task.o waker.o \
 	$(addprefix link/, address.o conn.o dialler.o greeting.o key.o listener.o once.o \
 		requests.o session.o sessions.o) \
-	$(addprefix record/, bell.o command.o events.o follow.o hook.o latecomers.o maps.o \
+	$(addprefix record/, bell.o command.o events.o follow.o hook.o new_threads.o maps.o \
 		marker.o open.o output.o pace.o probe.o recording.o ring.o slot.o stream.o \
-		syscall.o walk.o) \
+		walk.o) \
+	$(addprefix perf/, overflow.o syscall.o) \
 	$(addprefix fetch/, chunk.o find.o hold.o jit.o kallsyms.o meta.o modules.o))
 
 # Kbuild evaluates this file in more than one directory, so $(src) may be relative.

@@ -10,7 +10,7 @@
 #include "params.h"
 #include "record/marker.h"
 #include "record/recording.h"
-#include "record/syscall.h"
+#include "perf/syscall.h"
 #include "status.h"
 
 /* Set up in this order, and torn down in reverse. */

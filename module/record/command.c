@@ -9,9 +9,10 @@
 #include <linux/umh.h>
 
 #include "log.h"
+#include "perf/private.h"
 #include "record/command.h"
 #include "record/output.h"
-#include "record/syscall.h"
+#include "perf/syscall.h"
 
 #define SEARCH_PATH	"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define TIME_TO_DIE	(3 * HZ)
@@ -215,41 +216,34 @@ int perfnet_command_spawn(struct perfnet_recording *rec, struct perfnet_request 
 	return 0;
 }
 
-/*
- * By number, since a task that is being forked has its event before it has
- * signal state of its own. A signal that can be caught goes once to a process.
- */
-static bool signal_owner(struct perf_event *event, int signal, pid_t except)
-{
-	struct perf_event_context *context = READ_ONCE(event->ctx);
-	struct task_struct *task = context ? READ_ONCE(context->task) : NULL;
+struct perfnet_command_signal {
+	int number;
+	pid_t command;		/* which has had the signal already */
+};
 
-	/* perf leaves -1 there when the task has exited. */
-	if (IS_ERR_OR_NULL(task))
-		return false;
-	if (signal == SIGKILL || (task->tgid != except && task->pid == task->tgid))
-		kill_pid(find_pid_ns(task->tgid, &init_pid_ns), signal, 1);
-	return true;
+/*
+ * The signal goes by pid, since a task that is being forked has its event before
+ * it has signal state. A signal that can be caught goes to each process once.
+ */
+static void perfnet_command_signal_task(struct task_struct *task, void *data)
+{
+	const struct perfnet_command_signal *signal = data;
+
+	if (signal->number == SIGKILL || (task->tgid != signal->command && task->pid == task->tgid))
+		kill_pid(find_pid_ns(task->tgid, &init_pid_ns), signal->number, 1);
 }
 
-/* Not by process group: the command's is 0, which the kernel's threads share. */
-static bool signal_family(struct perfnet_command *command, int signal)
+/*
+ * Signals the command and its descendants, and returns whether any is left. Their
+ * process group is of no use: it is 0, which the kernel's threads share.
+ */
+static bool signal_family(struct perfnet_command *command, int number)
 {
-	struct perf_event *root = perfnet_perf_event(command->family);
-	struct perf_event *child;
-	bool any;
+	struct perfnet_command_signal signal = { number, pid_nr(command->pid) };
 
-	/* The command itself by its pid: a set-uid program loses its events at exec. */
-	kill_pid(command->pid, signal, 1);
-
-	mutex_lock(&root->child_mutex);
-	rcu_read_lock();
-	any = signal_owner(root, signal, pid_nr(command->pid));
-	list_for_each_entry(child, &root->child_list, child_list)
-		any |= signal_owner(child, signal, pid_nr(command->pid));
-	rcu_read_unlock();
-	mutex_unlock(&root->child_mutex);
-	return any;
+	/* A set-uid program loses its events at exec, so the command is signalled by its pid. */
+	kill_pid(command->pid, number, 1);
+	return perfnet_perf_for_each_task(command->family, perfnet_command_signal_task, &signal);
 }
 
 static int send_signal(struct perfnet_command *command, struct perfnet_request *req)

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "log.h"
 #include "lib/payload.h"
+#include "perf/private.h"
 #include "record/recording.h"
-#include "record/syscall.h"
+#include "perf/syscall.h"
 
 static void ioctl_everywhere(struct perfnet_event *event, unsigned int command)
 {
@@ -206,8 +207,7 @@ void perfnet_events_set_wakeups(struct perfnet_recording *rec, bool on)
 			struct file *file = event->slots[n].file;
 
 			if (file)
-				WRITE_ONCE(perfnet_perf_event(file)->attr.wakeup_events,
-					   on ? every : 0);
+				perfnet_perf_set_wakeup_events(file, on ? every : 0);
 		}
 	}
 }
@@ -228,7 +228,7 @@ u64 perfnet_events_lost(struct perfnet_recording *rec)
 			struct file *file = event->slots[n].file;
 
 			if (file)
-				lost += atomic64_read(&perfnet_perf_event(file)->lost_samples);
+				lost += perfnet_perf_lost(file);
 		}
 	}
 	return lost;

@@ -6,9 +6,8 @@
 #ifndef PERFNET_RECORD_FOLLOW_H
 #define PERFNET_RECORD_FOLLOW_H
 
-#include <linux/perf_event.h>
-
 #include "lib/request.h"
+#include "perf/overflow.h"
 
 struct perfnet_follow_set;
 struct perfnet_recording;
@@ -22,8 +21,6 @@ struct pid *perfnet_follow_process(struct perfnet_follow_set *set, u32 index);
 /* True when all the tasks that the host named have ended. */
 bool perfnet_follow_gone(struct perfnet_follow_set *set);
 
-/* After unwrapping, the set is in use for one more RCU grace period. */
-void perfnet_follow_wrap(struct perfnet_follow_set *set, struct perf_event *event);
-void perfnet_follow_unwrap(struct perfnet_follow_set *set, struct perf_event *event);
+const struct perfnet_task_filter *perfnet_follow_filter(const struct perfnet_follow_set *set);
 
 #endif

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/miscdevice.h>
 #include <linux/rculist.h>
-#include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 #include <perfnet/marker.h>
 
-#include "compat/compat.h"
 #include "lib/text.h"
+#include "perf/private.h"
 #include "record/marker.h"
 
 #define SMALL	64	/* payloads up to this need no allocation */
@@ -14,28 +13,48 @@
 /* A sample of a payload, every byte escaped, with a NUL and padding. */
 #define SAMPLE_ROOM(len)	(sizeof(struct perfnet_marker_sample) + 4 * (len) + 12)
 
+/* An event that receives the markers of its CPU. */
+struct perfnet_marker_sink {
+	struct hlist_node node;
+	struct file *event;
+	struct rcu_head rcu;
+};
+
 static DEFINE_MUTEX(sinks_lock);	/* for writers; readers use RCU */
 static DEFINE_PER_CPU(struct hlist_head, sinks);
 static atomic_t nr_sinks;
 
-void perfnet_marker_add(struct perfnet_marker_sink *sink, struct perf_event *event)
+int perfnet_marker_add_sink(struct file *event, int cpu)
 {
+	struct perfnet_marker_sink *sink = kmalloc(sizeof(*sink), GFP_KERNEL);
+
+	if (!sink)
+		return -ENOMEM;
+
 	sink->event = event;
 	mutex_lock(&sinks_lock);
-	hlist_add_head_rcu(&sink->node, per_cpu_ptr(&sinks, event->cpu));
+	hlist_add_head_rcu(&sink->node, per_cpu_ptr(&sinks, cpu));
 	atomic_inc(&nr_sinks);
 	mutex_unlock(&sinks_lock);
+	return 0;
 }
 
-void perfnet_marker_remove(struct perfnet_marker_sink *sink)
+void perfnet_marker_remove_sink(struct file *event, int cpu)
 {
+	struct perfnet_marker_sink *sink;
+
 	mutex_lock(&sinks_lock);
-	hlist_del_rcu(&sink->node);
-	atomic_dec(&nr_sinks);
+	hlist_for_each_entry(sink, per_cpu_ptr(&sinks, cpu), node) {
+		if (sink->event == event) {
+			hlist_del_rcu(&sink->node);
+			kfree_rcu(sink, rcu);
+			atomic_dec(&nr_sinks);
+			break;
+		}
+	}
 	mutex_unlock(&sinks_lock);
 }
 
-/* With interrupts off, no event can be disabled or scheduled out under us. */
 static void emit(void *sample, u32 size)
 {
 	struct perfnet_marker_sink *sink;
@@ -43,18 +62,8 @@ static void emit(void *sample, u32 size)
 
 	rcu_read_lock();
 	local_irq_save(flags);
-	hlist_for_each_entry_rcu(sink, this_cpu_ptr(&sinks), node) {
-		struct perf_raw_record raw = { .frag = { .data = sample, .size = size } };
-		struct perf_event *event = sink->event;
-		struct perf_sample_data data;
-
-		if (READ_ONCE(event->state) != PERF_EVENT_STATE_ACTIVE)
-			continue;
-		local64_inc(&event->count);
-		perf_sample_data_init(&data, 0, 1);
-		perfnet_save_raw_data(&data, event, &raw);
-		READ_ONCE(event->overflow_handler)(event, &data, task_pt_regs(current));
-	}
+	hlist_for_each_entry_rcu(sink, this_cpu_ptr(&sinks), node)
+		perfnet_perf_emit(sink->event, sample, size);
 	local_irq_restore(flags);
 	rcu_read_unlock();
 }

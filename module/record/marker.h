@@ -6,18 +6,13 @@
 #ifndef PERFNET_RECORD_MARKER_H
 #define PERFNET_RECORD_MARKER_H
 
-#include <linux/list.h>
-
-struct perfnet_marker_sink {
-	struct hlist_node node;
-	struct perf_event *event;
-};
+#include <linux/fs.h>
 
 int perfnet_marker_init(void);
 void perfnet_marker_exit(void);
 
-/* After removal, the sink and its event are in use for one more RCU grace period. */
-void perfnet_marker_add(struct perfnet_marker_sink *sink, struct perf_event *event);
-void perfnet_marker_remove(struct perfnet_marker_sink *sink);
+/* After its removal, @event is in use for one more RCU grace period. */
+int perfnet_marker_add_sink(struct file *event, int cpu);
+void perfnet_marker_remove_sink(struct file *event, int cpu);
 
 #endif

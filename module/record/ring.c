@@ -3,8 +3,9 @@
 
 #include "compat/compat.h"
 #include "loader.h"
+#include "perf/private.h"
 #include "record/ring.h"
-#include "record/syscall.h"
+#include "perf/syscall.h"
 
 static atomic_long_t pages_in_rings;
 
@@ -134,7 +135,7 @@ struct perfnet_ring *perfnet_ring_new(u32 number, const struct perfnet_ring_setu
 	}
 
 	if (!perfnet_ring_is_backward(number))
-		perfnet_watch_start(&ring->watch, &perfnet_perf_event(ring->owner)->waitq,
+		perfnet_watch_start(&ring->watch, perfnet_perf_waitq(ring->owner),
 				    setup->waker,
 				    setup->is_bell ? PERFNET_NEWS_BELL : PERFNET_NEWS_RINGS);
 	return ring;

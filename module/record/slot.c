@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/signal.h>
 
+#include "perf/private.h"
 #include "record/recording.h"
 #include "record/slot.h"
-#include "record/syscall.h"
+#include "perf/syscall.h"
 
 /* Ids for slots that open later. The kernel counts its own up from 1. */
 static atomic64_t spare_id = ATOMIC64_INIT(1ULL << 48);
@@ -40,7 +41,6 @@ static int open_slot(struct perfnet_recording *rec, struct perfnet_event *event,
 	struct perfnet_event_slot *leader = event->leader ? &event->leader->cpus[n].slots[t] : NULL;
 	struct perfnet_event_cpu *place = &event->cpus[n];
 	struct perfnet_event_slot *slot = &place->slots[t];
-	struct perf_event *perf;
 	struct file *file;
 	int err;
 
@@ -53,22 +53,21 @@ static int open_slot(struct perfnet_recording *rec, struct perfnet_event *event,
 		return PTR_ERR(file);
 
 	err = attach_filter(event, file, req) ?: attach_ring(rec, event, place->cpu, file, req);
+	if (!err && event->flags & PERFNET_OPEN_FOLLOW)
+		err = perfnet_overflow_install(file, perfnet_follow_filter(rec->follow));
+	if (!err && event->flags & PERFNET_OPEN_MARKER) {
+		err = perfnet_marker_add_sink(file, place->cpu);
+		if (err && event->flags & PERFNET_OPEN_FOLLOW)
+			perfnet_overflow_remove(file);
+	}
 	if (err) {
 		perfnet_perf_close(file);
 		return err;
 	}
 
 	/* A file lists its ids up front, so a slot that opens late takes the promised one. */
-	perf = perfnet_perf_event(file);
-	if (slot->id)
-		perf->id = slot->id;
-	slot->id = perf->id;
+	slot->id = perfnet_perf_set_id(file, slot->id);
 	slot->file = file;
-
-	if (event->flags & PERFNET_OPEN_FOLLOW)
-		perfnet_follow_wrap(rec->follow, perf);
-	if (event->flags & PERFNET_OPEN_MARKER)
-		perfnet_marker_add(&place->sink, perf);
 	return 0;
 }
 
@@ -153,7 +152,7 @@ void perfnet_slots_read(struct perfnet_event *event, u32 n, struct perfnet_total
 						       &running);
 		totals->enabled += enabled;
 		totals->running += running;
-		totals->lost += atomic64_read(&perfnet_perf_event(file)->lost_samples);
+		totals->lost += perfnet_perf_lost(file);
 		cond_resched();
 	}
 }
@@ -164,9 +163,9 @@ void perfnet_slots_unhook(struct perfnet_recording *rec, struct perfnet_event *e
 	struct file *file = event->cpus[n].slots[0].file;
 
 	if (file && event->flags & PERFNET_OPEN_MARKER)
-		perfnet_marker_remove(&event->cpus[n].sink);
+		perfnet_marker_remove_sink(file, event->cpus[n].cpu);
 	if (file && event->flags & PERFNET_OPEN_FOLLOW)
-		perfnet_follow_unwrap(rec->follow, perfnet_perf_event(file));
+		perfnet_overflow_remove(file);
 }
 
 void perfnet_slots_close(struct perfnet_event *event, u32 n)

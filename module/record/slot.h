@@ -25,7 +25,6 @@ struct perfnet_event_cpu {
 	int cpu;			/* -1 for any */
 	unsigned int epoch;		/* the CPU's, when the slots were opened */
 	struct perfnet_totals past;	/* from before the CPU went offline */
-	struct perfnet_marker_sink sink;
 	struct perfnet_event_slot *slots;	/* one for each thread */
 };
 

@@ -9,8 +9,9 @@
 #include <linux/sched/signal.h>
 
 #include "lib/payload.h"
+#include "perf/private.h"
 #include "record/recording.h"
-#include "record/syscall.h"
+#include "perf/syscall.h"
 
 #define BATCH		32
 
@@ -21,34 +22,6 @@ struct batch {
 	u32 len;
 	struct task_struct *tasks[BATCH];
 };
-
-/*
- * Asks the task, not the event: perf swaps equal contexts between a parent and
- * its child as they run, so an event's own list can name one of them twice.
- */
-static bool has_event(struct task_struct *task, u64 id)
-{
-	/* One context, or on older kernels an array of them. */
-	struct perf_event_context __rcu **contexts = (void *)&task->perf_event_ctxp;
-	struct perf_event_context __rcu **end = (void *)(&task->perf_event_ctxp + 1);
-	struct perf_event *event;
-	bool found = false;
-
-	rcu_read_lock();
-	for (; !found && contexts < end; contexts++) {
-		struct perf_event_context *context = rcu_dereference(*contexts);
-
-		if (!context)
-			continue;
-		list_for_each_entry_rcu(event, &context->event_list, event_entry) {
-			found = (event->parent ?: event)->id == id;
-			if (found)
-				break;
-		}
-	}
-	rcu_read_unlock();
-	return found;
-}
 
 static bool is_open(const struct perfnet_event *event, u32 n)
 {
@@ -67,7 +40,7 @@ static bool lacks(const struct perfnet_event *event, struct task_struct *task)
 	/* CPUs are opened in order, so a thread that has the last has them all. */
 	while (i && !is_open(event, i - 1))
 		i--;
-	missing = i && !has_event(task, event->cpus[i - 1].slots->id);
+	missing = i && !perfnet_perf_task_has_event(task, event->cpus[i - 1].slots->id);
 
 	/* Each thread gets one turn, which bounds the search. */
 	for (i = 0; missing && i < event->nr_tids; i++)
@@ -129,7 +102,8 @@ static int widen(struct perfnet_event *event, const struct batch *batch)
 
 		event->cpus[n].slots = memcpy(row, event->cpus[n].slots, old * sizeof(*row));
 		for (t = old; t < width; t++)
-			row[t].error = has_event(batch->tasks[t - old], row->id) ? -ESRCH : 0;
+			if (perfnet_perf_task_has_event(batch->tasks[t - old], row->id))
+				row[t].error = -ESRCH;
 	}
 
 	kvfree(event->slots);
@@ -189,31 +163,10 @@ int perfnet_events_add_latecomers(struct perfnet_recording *rec, struct perfnet_
 	return err;
 }
 
-/*
- * A fork reads an event's state before its copy joins the list that ENABLE goes
- * through, so a thread can stay disabled, with all that it forks. The forking
- * task holds its context's mutex from the read until the copy is listed, which
- * takes child_mutex. So under that, such a fork shows in one way or the other.
- */
-static bool may_have_disabled_copy(struct file *file)
-{
-	struct perf_event *event = perfnet_perf_event(file);
-	struct perf_event *child;
-	bool found;
-
-	mutex_lock(&event->child_mutex);
-	found = mutex_is_locked(&event->ctx->mutex);
-	list_for_each_entry(child, &event->child_list, child_list)
-		found |= READ_ONCE(child->state) == PERF_EVENT_STATE_OFF ||
-			 mutex_is_locked(&child->ctx->mutex);
-	mutex_unlock(&event->child_mutex);
-	return found;
-}
-
 /* A process may never pause between forks, but by @deadline the early ones are over. */
 static void enable_copies(struct file *file, unsigned long deadline)
 {
-	while (may_have_disabled_copy(file)) {
+	while (perfnet_perf_may_have_disabled_child(file)) {
 		perfnet_perf_ioctl(file, PERF_EVENT_IOC_ENABLE, 0);
 		if (time_after(jiffies, deadline))
 			break;

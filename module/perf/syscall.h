@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* perf_event_open(2) and its ioctls, from a kernel thread. */
-#ifndef PERFNET_RECORD_SYSCALL_H
-#define PERFNET_RECORD_SYSCALL_H
+#ifndef PERFNET_PERF_SYSCALL_H
+#define PERFNET_PERF_SYSCALL_H
 
 #include <linux/fs.h>
 #include <linux/perf_event.h>
@@ -15,10 +15,5 @@ int perfnet_perf_set_output(struct file *event, struct file *ring);
 int perfnet_perf_set_filter(struct file *event, const char *filter);
 int perfnet_perf_ioctl(struct file *event, unsigned int command, unsigned long arg);
 void perfnet_perf_close(struct file *event);
-
-static inline struct perf_event *perfnet_perf_event(const struct file *event)
-{
-	return event->private_data;
-}
 
 #endif

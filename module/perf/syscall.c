@@ -12,7 +12,7 @@
 #include "compat/compat.h"
 #include "fetch/kallsyms.h"
 #include "loader.h"
-#include "record/syscall.h"
+#include "perf/syscall.h"
 
 /* The handler is some hundred symbols from an exported neighbour in its object file. */
 #define SEARCH_STEPS	4096

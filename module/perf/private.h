@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Every use of perf's private fields. The kernel promises nothing about them,
+ * so this is the file to check against each new release. No other file looks
+ * inside a struct perf_event, and "make lint" holds the module to that.
+ *
+ * Each @file is one that perf_event_open returned.
+ */
+#ifndef PERFNET_PERF_PRIVATE_H
+#define PERFNET_PERF_PRIVATE_H
+
+#include <linux/fs.h>
+#include <linux/perf_event.h>
+#include <linux/sched/task_stack.h>
+
+#include "compat/compat.h"
+
+static inline struct perf_event *perfnet_perf_event(const struct file *file)
+{
+	return file->private_data;
+}
+
+/* Gives the event the id @wanted, unless that is 0, and returns the id that it has. */
+static inline u64 perfnet_perf_set_id(struct file *file, u64 wanted)
+{
+	struct perf_event *event = perfnet_perf_event(file);
+
+	if (wanted)
+		event->id = wanted;
+	return event->id;
+}
+
+/* Unlike a read of the counts, this interrupts no CPU. */
+static inline u64 perfnet_perf_lost(struct file *file)
+{
+	return atomic64_read(&perfnet_perf_event(file)->lost_samples);
+}
+
+/* The queue that poll() would sleep on. */
+static inline wait_queue_head_t *perfnet_perf_waitq(struct file *file)
+{
+	return &perfnet_perf_event(file)->waitq;
+}
+
+/* perf reads this field for each sample, and has no ioctl that changes it. */
+static inline void perfnet_perf_set_wakeup_events(struct file *file, u32 every)
+{
+	WRITE_ONCE(perfnet_perf_event(file)->attr.wakeup_events, every);
+}
+
+static inline perf_overflow_handler_t perfnet_perf_handler(struct file *file)
+{
+	return perfnet_perf_event(file)->overflow_handler;
+}
+
+static inline void *perfnet_perf_handler_context(const struct perf_event *event)
+{
+	return event->overflow_handler_context;
+}
+
+static inline void perfnet_perf_set_handler(struct file *file, perf_overflow_handler_t handler,
+					    void *context)
+{
+	struct perf_event *event = perfnet_perf_event(file);
+
+	WRITE_ONCE(event->overflow_handler_context, context);
+	/* Another CPU may call the handler as soon as it is visible, and needs the context. */
+	smp_store_release(&event->overflow_handler, handler);
+}
+
+/*
+ * Makes a software event of this CPU count, and sample @size bytes of raw data.
+ * Interrupts must be off, so that the event stays active once it is seen to be.
+ */
+static inline void perfnet_perf_emit(struct file *file, void *bytes, u32 size)
+{
+	struct perf_raw_record raw = { .frag = { .data = bytes, .size = size } };
+	struct perf_event *event = perfnet_perf_event(file);
+	struct perf_sample_data data;
+
+	if (READ_ONCE(event->state) != PERF_EVENT_STATE_ACTIVE)
+		return;
+
+	local64_inc(&event->count);
+	perf_sample_data_init(&data, 0, 1);
+	perfnet_save_raw_data(&data, event, &raw);
+	READ_ONCE(event->overflow_handler)(event, &data, task_pt_regs(current));
+}
+
+/*
+ * Whether @task has the event with @id, or has inherited it. The event's own
+ * list of children cannot tell: perf swaps equal contexts between a parent and
+ * its child as they run, so that list can name one of the two twice.
+ */
+static inline bool perfnet_perf_task_has_event(struct task_struct *task, u64 id)
+{
+	/* A task has one context since Linux 6.2, and an array of them before. */
+	struct perf_event_context __rcu **contexts = (void *)&task->perf_event_ctxp;
+	struct perf_event_context __rcu **end = (void *)(&task->perf_event_ctxp + 1);
+	struct perf_event *event;
+	bool found = false;
+
+	rcu_read_lock();
+	for (; !found && contexts < end; contexts++) {
+		struct perf_event_context *context = rcu_dereference(*contexts);
+
+		if (!context)
+			continue;
+		list_for_each_entry_rcu(event, &context->event_list, event_entry) {
+			found = (event->parent ?: event)->id == id;
+			if (found)
+				break;
+		}
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+/*
+ * A fork reads an event's state before the child's copy joins the list that
+ * ENABLE goes through. So a child can stay disabled, with all that it forks.
+ * The forking task holds its context's mutex from that read until the copy is
+ * listed, and listing takes child_mutex. Under child_mutex, such a fork thus
+ * shows either as a locked context or as a disabled copy.
+ */
+static inline bool perfnet_perf_may_have_disabled_child(struct file *file)
+{
+	struct perf_event *event = perfnet_perf_event(file);
+	struct perf_event *child;
+	bool found;
+
+	mutex_lock(&event->child_mutex);
+	found = mutex_is_locked(&event->ctx->mutex);
+	list_for_each_entry(child, &event->child_list, child_list)
+		found |= READ_ONCE(child->state) == PERF_EVENT_STATE_OFF ||
+			 mutex_is_locked(&child->ctx->mutex);
+	mutex_unlock(&event->child_mutex);
+	return found;
+}
+
+typedef void (*perfnet_task_fn)(struct task_struct *task, void *data);
+
+static inline bool perfnet_perf_visit_task(struct perf_event *event, perfnet_task_fn visit,
+					   void *data)
+{
+	struct perf_event_context *context = READ_ONCE(event->ctx);
+	struct task_struct *task = context ? READ_ONCE(context->task) : NULL;
+
+	/* perf leaves -1 there when the task has exited. */
+	if (IS_ERR_OR_NULL(task))
+		return false;
+	visit(task, data);
+	return true;
+}
+
+/* Calls @visit, under RCU, for each live task that has or inherited the event. False if none. */
+static inline bool perfnet_perf_for_each_task(struct file *file, perfnet_task_fn visit, void *data)
+{
+	struct perf_event *event = perfnet_perf_event(file);
+	struct perf_event *child;
+	bool any;
+
+	mutex_lock(&event->child_mutex);
+	rcu_read_lock();
+	any = perfnet_perf_visit_task(event, visit, data);
+	list_for_each_entry(child, &event->child_list, child_list)
+		any |= perfnet_perf_visit_task(child, visit, data);
+	rcu_read_unlock();
+	mutex_unlock(&event->child_mutex);
+	return any;
+}
+
+#endif
