@@ -2,21 +2,12 @@
 
 obj-m += perfnet.o
 
-lib := $(addprefix module/lib/, buffer.o buildid.o debugfile.o framer.o payload.o policy.o \
-	records.o request.o text.o)
-
-perfnet-y := $(lib) $(addprefix module/, \
-	loader.o log.o main.o params.o status.o task.o waker.o \
-	$(addprefix link/, address.o conn.o dialler.o greeting.o key.o listener.o once.o \
-		requests.o session.o sessions.o) \
-	$(addprefix record/, bell.o command.o events.o follow.o hook.o new_threads.o maps.o \
-		marker.o open.o output.o pace.o probe.o recording.o ring.o slot.o stream.o \
-		walk.o) \
-	$(addprefix perf/, overflow.o syscall.o) \
-	$(addprefix fetch/, chunk.o find.o hold.o jit.o kallsyms.o meta.o modules.o))
-
 # Kbuild evaluates this file in more than one directory, so $(src) may be relative.
 root := $(if $(filter /%,$(src)),$(src),$(abspath $(src)))
+
+# All of module/ but the compile tests in compat/.
+sources := $(sort $(wildcard $(root)/module/*.c $(root)/module/*/*.c))
+perfnet-y := $(filter-out module/compat/%,$(sources:$(root)/%.c=%.o))
 
 ccflags-y := -I$(root)/module -I$(root)/include/uapi -I$(obj)/module/compat \
 	-DPERFNET_VERSION='"$(file < $(root)/VERSION)"' -D'pr_fmt(fmt)="perfnet: " fmt'

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
 
-#include "link/address.h"
+#include "lib/address.h"
 
 static void expect_address(struct kunit *test, const char *text, const char *expected)
 {
-	union perfnet_address address;
-	char printed[64];
+	struct perfnet_address address;
 
-	KUNIT_ASSERT_EQ(test, perfnet_address_parse(text, &address), 0);
-	snprintf(printed, sizeof(printed), "%pISpc", &address);
-	KUNIT_EXPECT_STREQ(test, printed, expected);
+	KUNIT_ASSERT_EQ(test, perfnet_address_parse(text, false, &address), 0);
+	KUNIT_EXPECT_STREQ(test, address.name, expected);
 }
 
 static void port_defaults_to_7373(struct kunit *test)
@@ -33,11 +31,12 @@ static void anything_else_is_refused(struct kunit *test)
 		"1.2.3.4 ", "::1",	 "[::1",       "[::1]x",	"[]",
 		"[::g]",    "1.2.3.4x",	 "[::1%eth0]",
 	};
-	union perfnet_address address;
+	struct perfnet_address address;
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(bad); i++)
-		KUNIT_EXPECT_NE_MSG(test, perfnet_address_parse(bad[i], &address), 0, "%s", bad[i]);
+		KUNIT_EXPECT_NE_MSG(test, perfnet_address_parse(bad[i], false, &address), 0,
+				    "%s", bad[i]);
 }
 
 static struct kunit_case cases[] = {

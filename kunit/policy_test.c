@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
 
-#include "lib/policy.h"
+#include "core/policy.h"
 
 static void only_listed_metadata_is_served(struct kunit *test)
 {
@@ -49,29 +49,6 @@ static void unknown_attr_bits_are_refused(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, check_attr(&wire, sizeof(wire.attr)), -EPERM);
 }
 
-static int admit(u16 type, enum perfnet_phase phase, u32 grant)
-{
-	struct perfnet_request req = { .type = type };
-
-	return perfnet_request_admit(&req, phase, grant);
-}
-
-static void requests_need_their_grant(struct kunit *test)
-{
-	KUNIT_EXPECT_EQ(test, admit(PERFNET_PROBE, PERFNET_RECORDING, 0), -EPERM);
-	KUNIT_EXPECT_EQ(test, admit(PERFNET_SPAWN, PERFNET_RECORDING, PERFNET_GRANT_PROBES),
-			-EPERM);
-	KUNIT_EXPECT_EQ(test, admit(PERFNET_SPAWN, PERFNET_RECORDING, PERFNET_GRANT_EXEC), 0);
-}
-
-static void requests_need_their_phase(struct kunit *test)
-{
-	KUNIT_EXPECT_EQ(test, admit(PERFNET_OPEN, PERFNET_IDLE, 0), -ESTALE);
-	KUNIT_EXPECT_EQ(test, admit(PERFNET_OPEN, PERFNET_CUT, 0), -ESTALE);
-	KUNIT_EXPECT_EQ(test, admit(PERFNET_RESUME, PERFNET_CUT, 0), 0);
-	KUNIT_EXPECT_EQ(test, admit(PERFNET_DATA, PERFNET_RECORDING, 0), -EOPNOTSUPP);
-}
-
 static void probe_cannot_add_a_line(struct kunit *test)
 {
 	KUNIT_EXPECT_TRUE(test, perfnet_probe_is_plain("icmp_rcv", "icmp_rcv len=+112(%di):u32"));
@@ -83,8 +60,6 @@ static void probe_cannot_add_a_line(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(only_listed_metadata_is_served),
 	KUNIT_CASE(unknown_attr_bits_are_refused),
-	KUNIT_CASE(requests_need_their_grant),
-	KUNIT_CASE(requests_need_their_phase),
 	KUNIT_CASE(probe_cannot_add_a_line),
 	{}
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
 
-#include "lib/span.h"
+#include "core/span.h"
 
 static void ack_stays_within_what_was_sent(struct kunit *test)
 {

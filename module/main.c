@@ -2,15 +2,16 @@
 /* perfnet: streams perf events to another machine. */
 #include <linux/module.h>
 
+#include "base/loader.h"
+#include "core/greeting.h"
 #include "fetch/meta.h"
-#include "fetch/modules.h"
-#include "link/greeting.h"
-#include "link/once.h"
-#include "loader.h"
+#include "link/socket.h"
+#include "onetime.h"
 #include "params.h"
-#include "record/marker.h"
-#include "record/recording.h"
 #include "perf/syscall.h"
+#include "record/marker.h"
+#include "record/modules.h"
+#include "record/recording.h"
 #include "status.h"
 
 /* Set up in this order, and torn down in reverse. */
@@ -28,12 +29,12 @@ static const struct {
 	{ "watch CPUs", perfnet_recordings_init, perfnet_recordings_exit },
 	{ "create /proc/perfnet", perfnet_status_init, perfnet_status_exit },
 	{ NULL, perfnet_params_start, perfnet_params_stop },
-	{ "create /proc/" PERFNET_ONCE_NAME, perfnet_once_init, perfnet_once_exit },
+	{ "create /proc/" PERFNET_ONCE_NAME, perfnet_onetime_init, perfnet_onetime_exit },
 	/* Last: a load that fails must not leave the device open. */
 	{ "create /dev/perfnet", perfnet_marker_init, perfnet_marker_exit },
 };
 
-static void unwind(int done)
+static void perfnet_undo_steps(int done)
 {
 	while (done--) {
 		if (steps[done].exit)
@@ -51,7 +52,7 @@ static int __init perfnet_init(void)
 		if (err) {
 			if (steps[i].what)
 				pr_err("cannot %s (%pe)\n", steps[i].what, ERR_PTR(err));
-			unwind(i);
+			perfnet_undo_steps(i);
 			return err;
 		}
 	}
@@ -60,7 +61,7 @@ static int __init perfnet_init(void)
 
 static void __exit perfnet_exit(void)
 {
-	unwind(ARRAY_SIZE(steps));
+	perfnet_undo_steps(ARRAY_SIZE(steps));
 }
 
 module_init(perfnet_init);

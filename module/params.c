@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
-#include "link/dialler.h"
-#include "link/key.h"
-#include "link/listener.h"
-#include "log.h"
+#include "core/listener.h"
+#include "core/log.h"
+#include "core/settings.h"
+#include "link/keyfile.h"
+#include "link/wait.h"
 #include "params.h"
-#include "lib/timeout.h"
 
 #define VALUE_SIZE	1025	/* the kernel's own limit for a string, and a NUL */
 
-struct param {
+struct perfnet_param {
 	const char *name;
 	int (*apply)(const char *value);	/* logs why it failed */
 	char value[VALUE_SIZE];
@@ -25,32 +25,18 @@ static DEFINE_MUTEX(value_lock);
 static enum { LOADING, STARTING, LIVE, STOPPED } stage;
 static struct perfnet_listener *listener;
 
-bool perfnet_allow_exec;
 module_param_named(allow_exec, perfnet_allow_exec, bool, 0444);
 MODULE_PARM_DESC(allow_exec, "let a host that holds the key run a command");
 
-/* Only ssh starts read it. Whoever steers the module by hand has a use for it beyond theirs. */
+/* Only an ssh start reads this. A write to any parameter clears it, as the module is in use. */
 static bool transient;
 module_param(transient, bool, 0444);
 MODULE_PARM_DESC(transient, "the last ssh start to end unloads the module");
 
-/* Sessions read these with no lock. */
-static unsigned int patience_in_ms = PERFNET_PATIENCE_MS;
-static unsigned int silence_in_ms = PERFNET_SILENCE_MS;
-
-unsigned long perfnet_patience(void)
+static int perfnet_param_parse_address(const char *name, const char *value,
+				       struct perfnet_address *address)
 {
-	return msecs_to_jiffies(READ_ONCE(patience_in_ms));
-}
-
-unsigned long perfnet_silence(void)
-{
-	return msecs_to_jiffies(READ_ONCE(silence_in_ms));
-}
-
-static int parse_address(const char *name, const char *value, union perfnet_address *address)
-{
-	if (perfnet_address_parse(value, address)) {
+	if (perfnet_address_parse(value, false, address)) {
 		perfnet_log("%s=%s is not an address; use 1.2.3.4[:port] or [::1][:port]", name,
 			    value);
 		return -EINVAL;
@@ -62,29 +48,28 @@ static int parse_address(const char *name, const char *value, union perfnet_addr
 	return 0;
 }
 
-static int apply_dest(const char *value)
+static int perfnet_apply_dest(const char *value)
 {
-	union perfnet_address address;
-	int err = *value ? parse_address("dest", value, &address) : 0;
+	struct perfnet_address address;
+	int err = *value ? perfnet_param_parse_address("dest", value, &address) : 0;
 
 	if (err)
 		return err;
 
-	perfnet_sessions_end(true);
-	perfnet_sessions_wait();
+	perfnet_sessions_end_and_wait(NULL, true);
 	return *value ? perfnet_dial_and_wait(&address) : 0;
 }
 
 /* Hosts that are already in keep their links. */
-static int apply_listen(const char *value)
+static int perfnet_apply_listen(const char *value)
 {
 	struct perfnet_listener *new = NULL;
-	union perfnet_address address;
-	int err = *value ? parse_address("listen", value, &address) : 0;
+	struct perfnet_address address;
+	int err = *value ? perfnet_param_parse_address("listen", value, &address) : 0;
 
 	if (err)
 		return err;
-	if (*value && !perfnet_key_get(NULL)) {
+	if (*value && !perfnet_get_key(NULL)) {
 		perfnet_log("listen= needs keyfile=; make a key with perfnet keygen");
 		return -EINVAL;
 	}
@@ -101,19 +86,19 @@ static int apply_listen(const char *value)
 	return 0;
 }
 
-static int apply_keyfile(const char *value)
+static int perfnet_apply_keyfile(const char *value)
 {
 	if (*value)
-		return perfnet_key_load(value);
+		return perfnet_keyfile_load(value);
 	if (listener) {
 		perfnet_log("keyfile= cannot be emptied while listen= is set");
 		return -EBUSY;
 	}
-	perfnet_key_forget();
+	perfnet_set_key(NULL);
 	return 0;
 }
 
-static int apply_freq(const char *value)
+static int perfnet_apply_freq(const char *value)
 {
 	u32 hz;
 
@@ -123,7 +108,7 @@ static int apply_freq(const char *value)
 	return -EINVAL;
 }
 
-static int apply_callgraph(const char *value)
+static int perfnet_apply_callgraph(const char *value)
 {
 	if (!*value || !strcmp(value, "fp") || !strcmp(value, "dwarf") ||
 	    str_has_prefix(value, "dwarf,"))
@@ -132,60 +117,36 @@ static int apply_callgraph(const char *value)
 	return -EINVAL;
 }
 
-static int perfnet_set_ms(const char *name, const char *value, unsigned int least,
-			  unsigned int most, unsigned int *setting)
-{
-	unsigned int ms;
-
-	if (kstrtouint(value, 10, &ms) || ms < least || ms > most) {
-		perfnet_log("%s=%s is not a number of milliseconds from %u to %u", name, value,
-			    least, most);
-		return -EINVAL;
-	}
-	WRITE_ONCE(*setting, ms);
-	return 0;
-}
-
-static int apply_patience(const char *value)
-{
-	return perfnet_set_ms("patience_ms", value, PERFNET_MIN_PATIENCE_MS,
-			      PERFNET_MAX_PATIENCE_MS, &patience_in_ms);
-}
-
-static int apply_silence(const char *value)
-{
-	return perfnet_set_ms("silence_ms", value, PERFNET_MIN_SILENCE_MS, PERFNET_MAX_SILENCE_MS,
-			      &silence_in_ms);
-}
-
 /* Only the host can judge these. */
-static int apply_text(const char *value)
+static int perfnet_apply_text(const char *value)
 {
 	return 0;
 }
 
-static struct param events = { "events", apply_text };
-static struct param freq = { "freq", apply_freq };
-static struct param callgraph = { "callgraph", apply_callgraph };
-static struct param record = { "record", apply_text };
-static struct param patience = { "patience_ms", apply_patience, __stringify(PERFNET_PATIENCE_MS) };
-static struct param silence = { "silence_ms", apply_silence, __stringify(PERFNET_SILENCE_MS) };
-static struct param keyfile = { "keyfile", apply_keyfile };
-static struct param listen = { "listen", apply_listen };
-static struct param dest = { "dest", apply_dest };
+static struct perfnet_param events = { "events", perfnet_apply_text };
+static struct perfnet_param freq = { "freq", perfnet_apply_freq };
+static struct perfnet_param callgraph = { "callgraph", perfnet_apply_callgraph };
+static struct perfnet_param record = { "record", perfnet_apply_text };
+static struct perfnet_param patience = { "patience_ms", perfnet_set_patience,
+				 __stringify(PERFNET_PATIENCE_MS) };
+static struct perfnet_param silence = { "silence_ms", perfnet_set_silence,
+				__stringify(PERFNET_SILENCE_MS) };
+static struct perfnet_param keyfile = { "keyfile", perfnet_apply_keyfile };
+static struct perfnet_param listen = { "listen", perfnet_apply_listen };
+static struct perfnet_param dest = { "dest", perfnet_apply_dest };
 
-static void store(struct param *param, const char *value)
+static void perfnet_param_store(struct perfnet_param *param, const char *value)
 {
 	mutex_lock(&value_lock);
 	strscpy(param->value, value, sizeof(param->value));
 	mutex_unlock(&value_lock);
 }
 
-static int change(struct param *param, const char *value)
+static int perfnet_param_change(struct perfnet_param *param, const char *value)
 {
 	int err;
 
-	/* Checked later, so that the kernel adds no vaguer line of its own. */
+	/* At insmod the check comes later, so that the kernel logs no vaguer line of its own. */
 	if (stage == LOADING)
 		err = 0;
 	else if (stage != LIVE)
@@ -196,13 +157,13 @@ static int change(struct param *param, const char *value)
 		err = param->apply(value);
 
 	if (!err)
-		store(param, value);
+		perfnet_param_store(param, value);
 	if (!err && stage == LIVE)
 		transient = false;
 	return err;
 }
 
-static int set(const char *text, const struct kernel_param *kp)
+static int perfnet_param_set(const char *text, const struct kernel_param *kp)
 {
 	char *copy = kstrdup(text ?: "", GFP_KERNEL);
 	const char *value;
@@ -216,16 +177,16 @@ static int set(const char *text, const struct kernel_param *kp)
 	if (err == -ENOSPC)
 		perfnet_log("%s= is above the limit of %d characters", kp->name, VALUE_SIZE - 1);
 	if (!err) {
-		err = change(kp->arg, value);
+		err = perfnet_param_change(kp->arg, value);
 		mutex_unlock(&control_lock);
 	}
 	kfree_sensitive(copy);
 	return err;
 }
 
-static int get(char *buffer, const struct kernel_param *kp)
+static int perfnet_param_get(char *buffer, const struct kernel_param *kp)
 {
-	const struct param *param = kp->arg;
+	const struct perfnet_param *param = kp->arg;
 	int len;
 
 	mutex_lock(&value_lock);
@@ -234,7 +195,7 @@ static int get(char *buffer, const struct kernel_param *kp)
 	return len;
 }
 
-static const struct kernel_param_ops ops = { .set = set, .get = get };
+static const struct kernel_param_ops ops = { .set = perfnet_param_set, .get = perfnet_param_get };
 
 module_param_cb(dest, &ops, &dest, 0600);
 MODULE_PARM_DESC(dest, "call a receiver at 1.2.3.4[:port] or [::1][:port]");
@@ -257,7 +218,7 @@ MODULE_PARM_DESC(silence_ms, "how long a host may be silent before its link coun
 
 int perfnet_params_start(void)
 {
-	struct param *const order[] = {
+	struct perfnet_param *const order[] = {
 		&freq, &callgraph, &patience, &silence, &keyfile, &listen, &dest
 	};
 	int i, err = 0;
@@ -285,18 +246,19 @@ void perfnet_params_stop(void)
 	perfnet_listener_free(listener);
 	listener = NULL;
 	perfnet_sessions_exit();
-	perfnet_key_forget();
+	perfnet_set_key(NULL);
 	mutex_unlock(&control_lock);
 }
 
-void perfnet_params_put_options(struct perfnet_buffer *out)
+int perfnet_os_serve_options(struct perfnet_request *req)
 {
 	mutex_lock(&value_lock);
-	perfnet_put_text(out, events.value);
-	perfnet_put_text(out, freq.value);
-	perfnet_put_text(out, callgraph.value);
-	perfnet_put_text(out, record.value);
+	perfnet_put_text(&req->out, events.value);
+	perfnet_put_text(&req->out, freq.value);
+	perfnet_put_text(&req->out, callgraph.value);
+	perfnet_put_text(&req->out, record.value);
 	mutex_unlock(&value_lock);
+	return 0;
 }
 
 void perfnet_params_show(struct perfnet_buffer *out)
@@ -304,6 +266,6 @@ void perfnet_params_show(struct perfnet_buffer *out)
 	mutex_lock(&value_lock);
 	perfnet_printf(out, "listen: %s\n", *listen.value ? listen.value : "off");
 	mutex_unlock(&value_lock);
-	perfnet_printf(out, "key: %s\nallow_exec: %d\n", perfnet_key_get(NULL) ? "set" : "none",
+	perfnet_printf(out, "key: %s\nallow_exec: %d\n", perfnet_get_key(NULL) ? "set" : "none",
 		       perfnet_allow_exec);
 }

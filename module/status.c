@@ -2,29 +2,29 @@
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
 
-#include "link/once.h"
-#include "link/session.h"
-#include "log.h"
+#include "core/log.h"
+#include "core/session_list.h"
+#include "onetime.h"
 #include "params.h"
 #include "status.h"
 
 static struct proc_dir_entry *entry;
 
-void perfnet_status_show(struct perfnet_buffer *out)
+void perfnet_os_status(struct perfnet_buffer *out)
 {
 	perfnet_printf(out, "version: %s\n", PERFNET_VERSION);
 	perfnet_params_show(out);
-	perfnet_once_show(out);
+	perfnet_onetime_show(out);
 	perfnet_log_show(out);
 	perfnet_sessions_show(out);
 }
 
-static int show(struct seq_file *file, void *unused)
+static int perfnet_status_show(struct seq_file *file, void *unused)
 {
 	struct perfnet_buffer out = {};
 	int err;
 
-	perfnet_status_show(&out);
+	perfnet_os_status(&out);
 	err = out.error;
 	if (!err)
 		seq_write(file, out.data, out.len);
@@ -34,7 +34,7 @@ static int show(struct seq_file *file, void *unused)
 
 int perfnet_status_init(void)
 {
-	entry = proc_create_single("perfnet", 0400, NULL, show);
+	entry = proc_create_single("perfnet", 0400, NULL, perfnet_status_show);
 	return entry ? 0 : -ENOMEM;
 }
 

@@ -3,10 +3,7 @@
 #ifndef PERFNET_STATUS_H
 #define PERFNET_STATUS_H
 
-#include "lib/buffer.h"
-
 int perfnet_status_init(void);
 void perfnet_status_exit(void);
-void perfnet_status_show(struct perfnet_buffer *out);
 
 #endif

@@ -44,7 +44,7 @@ static inline void perfnet_set_arguments(struct pt_regs *regs, const unsigned lo
  * Hands pages to TCP by reference, and advances @msg. kernel_sendpage() gave
  * way to MSG_SPLICE_PAGES in 6.5; 6.1 has that flag too, but TCP ignores it.
  */
-static inline int perfnet_splice_pages(struct socket *sock, struct msghdr *msg)
+static inline int perfnet_sock_send_pages(struct socket *sock, struct msghdr *msg)
 {
 #ifdef HAVE_SENDPAGE
 	struct iov_iter *iter = &msg->msg_iter;

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A piece of a file, as references to its pages in the page cache. */
+#include <linux/fs.h>
 #include <linux/highmem.h>
+#include <linux/net.h>
 #include <linux/pipe_fs_i.h>
 #include <linux/splice.h>
 
-#include "fetch/chunk.h"
+#include "link/splice.h"
 
 #define MOST_PARTS	(PERFNET_MAX_READ / PAGE_SIZE + 1)
 
@@ -13,7 +16,7 @@ struct perfnet_chunk {
 	struct bio_vec parts[MOST_PARTS];	/* each within one page */
 };
 
-static void free_chunk(struct perfnet_chunk *chunk)
+static void perfnet_chunk_free(struct perfnet_chunk *chunk)
 {
 	while (chunk->count)
 		put_page(chunk->parts[--chunk->count].bv_page);
@@ -21,7 +24,8 @@ static void free_chunk(struct perfnet_chunk *chunk)
 }
 
 /* Takes over the reference. */
-static int add(struct perfnet_chunk *chunk, struct page *page, size_t offset, size_t len)
+static int perfnet_chunk_add_page(struct perfnet_chunk *chunk, struct page *page, size_t offset,
+				  size_t len)
 {
 	chunk->parts[chunk->count++] = (struct bio_vec) {
 		.bv_page = page,
@@ -32,18 +36,18 @@ static int add(struct perfnet_chunk *chunk, struct page *page, size_t offset, si
 	return len;
 }
 
-static int add_copy(struct perfnet_chunk *chunk, const void *bytes, size_t len)
+static int perfnet_chunk_add_copy(struct perfnet_chunk *chunk, const void *bytes, size_t len)
 {
 	struct page *page = alloc_page(GFP_KERNEL);
 
 	if (!page)
 		return -ENOMEM;
 	memcpy_to_page(page, 0, bytes, len);
-	return add(chunk, page, 0, len);
+	return perfnet_chunk_add_page(chunk, page, 0, len);
 }
 
-static int take_buffer(struct pipe_inode_info *pipe, struct pipe_buffer *buffer,
-		       struct splice_desc *desc)
+static int perfnet_chunk_take_buffer(struct pipe_inode_info *pipe, struct pipe_buffer *buffer,
+				     struct splice_desc *desc)
 {
 	struct page *page = buffer->page + buffer->offset / PAGE_SIZE;
 	size_t offset = offset_in_page(buffer->offset);
@@ -53,13 +57,13 @@ static int take_buffer(struct pipe_inode_info *pipe, struct pipe_buffer *buffer,
 	if (chunk->count == MOST_PARTS)
 		return 0;
 	if (!sendpage_ok(page))
-		return add_copy(chunk, page_address(page) + offset, len);
+		return perfnet_chunk_add_copy(chunk, page_address(page) + offset, len);
 
 	get_page(page);
-	return add(chunk, page, offset, len);
+	return perfnet_chunk_add_page(chunk, page, offset, len);
 }
 
-static int take_pipe(struct pipe_inode_info *pipe, struct splice_desc *outer)
+static int perfnet_chunk_take_pipe(struct pipe_inode_info *pipe, struct splice_desc *outer)
 {
 	struct splice_desc desc = {
 		.total_len = outer->total_len,
@@ -67,10 +71,10 @@ static int take_pipe(struct pipe_inode_info *pipe, struct splice_desc *outer)
 		.u.data = outer->u.data,
 	};
 
-	return __splice_from_pipe(pipe, &desc, take_buffer);
+	return __splice_from_pipe(pipe, &desc, perfnet_chunk_take_buffer);
 }
 
-struct perfnet_chunk *perfnet_chunk_of_file(struct file *file, loff_t offset, size_t len)
+struct perfnet_chunk *perfnet_os_file_chunk(struct file *file, u64 offset, size_t len)
 {
 	struct perfnet_chunk *chunk = kzalloc(sizeof(*chunk), GFP_KERNEL);
 	struct splice_desc desc = { .len = len, .total_len = len, .pos = offset, .u.data = chunk };
@@ -79,32 +83,24 @@ struct perfnet_chunk *perfnet_chunk_of_file(struct file *file, loff_t offset, si
 	if (!chunk)
 		return ERR_PTR(-ENOMEM);
 
-	ret = splice_direct_to_actor(file, &desc, take_pipe);
+	ret = splice_direct_to_actor(file, &desc, perfnet_chunk_take_pipe);
 	if (ret < 0) {
-		free_chunk(chunk);
+		perfnet_chunk_free(chunk);
 		return ERR_PTR(ret);
 	}
 	return chunk;
 }
 
-struct perfnet_chunk *perfnet_chunk_of_bytes(const void *bytes, size_t len)
+int perfnet_os_send_chunk(struct perfnet_conn *conn, struct perfnet_chunk *chunk)
 {
-	struct perfnet_chunk *chunk = kzalloc(sizeof(*chunk), GFP_KERNEL);
+	const struct perfnet_frame header = {
+		.len = cpu_to_le32(chunk->len),
+		.type = cpu_to_le16(PERFNET_FILE),
+	};
+	int err = perfnet_splice_bytes(conn, &header, sizeof(header)) ?:
+		  perfnet_splice_pages(conn, chunk->parts, chunk->count, 0, chunk->len) ?:
+		  perfnet_splice_flush(conn, false);
 
-	while (chunk && chunk->len < len && chunk->count < MOST_PARTS) {
-		if (add_copy(chunk, bytes + chunk->len, min(len - chunk->len, PAGE_SIZE)) < 0) {
-			free_chunk(chunk);
-			chunk = NULL;
-		}
-	}
-	return chunk ?: ERR_PTR(-ENOMEM);
-}
-
-int perfnet_chunk_send(struct perfnet_chunk *chunk, struct perfnet_conn *conn)
-{
-	int err = perfnet_conn_send_bulk(conn, PERFNET_FILE, NULL, 0, chunk->len) ?:
-		  perfnet_conn_splice(conn, chunk->parts, chunk->count, 0, chunk->len, false);
-
-	free_chunk(chunk);
+	perfnet_chunk_free(chunk);
 	return err;
 }

@@ -5,19 +5,20 @@
 #include <linux/sched/task.h>
 #include <linux/sizes.h>
 
+#include "core/os.h"
 #include "fetch/kallsyms.h"
 
 #define PIECE		(500 << 10)
 #define PIECE_TIME	(HZ / 10)
 
-struct symbol {
+struct perfnet_symbol {
 	unsigned long start;
 	unsigned long size;
 	char name[KSYM_SYMBOL_LEN];
 };
 
 /* Takes "name+0x10/0x20" apart. A module's symbol has " [module]" after that. */
-static bool look_up(unsigned long address, struct symbol *symbol)
+static bool perfnet_symbol_at(unsigned long address, struct perfnet_symbol *symbol)
 {
 	unsigned long offset;
 	char *plus, *slash;
@@ -39,13 +40,13 @@ static bool look_up(unsigned long address, struct symbol *symbol)
 unsigned long perfnet_kallsyms_find(const char *name, unsigned long near, unsigned int steps)
 {
 	unsigned long ends[] = { near, near };
-	struct symbol symbol;
+	struct perfnet_symbol symbol;
 	unsigned int i;
 
 	for (i = 0; i < 2 * steps; i++) {
 		bool up = i % 2;
 
-		if (!look_up(ends[up], &symbol))
+		if (!perfnet_symbol_at(ends[up], &symbol))
 			continue;
 		if (!strcmp(symbol.name, name))
 			return symbol.start;
@@ -59,12 +60,12 @@ unsigned long perfnet_kernel_text(void)
 {
 	unsigned long inside = (unsigned long)sprint_symbol;
 	unsigned long below = inside - SZ_1G;
-	struct symbol symbol;
+	struct perfnet_symbol symbol;
 
 	while (inside - below > 1) {
 		unsigned long middle = below + (inside - below) / 2;
 
-		if (look_up(middle, &symbol))
+		if (perfnet_symbol_at(middle, &symbol))
 			inside = middle;
 		else
 			below = middle;
@@ -72,21 +73,18 @@ unsigned long perfnet_kernel_text(void)
 	return inside;
 }
 
-int perfnet_kallsyms_read(struct perfnet_request *req)
+int perfnet_os_serve_kallsyms(struct perfnet_request *req)
 {
 	unsigned long address = perfnet_get_le64(&req->in);
 	unsigned long deadline = jiffies + PIECE_TIME;
-	struct symbol symbol;
+	struct perfnet_symbol symbol;
 	__le64 next;
-
-	if (perfnet_request_parsed(req))
-		return -EBADMSG;
 
 	perfnet_put_le64(&req->out, 0);
 
-	/* At least one, even if the time has gone already: the host insists on progress. */
+	/* The host insists on progress, so one symbol is sent even if the time is up. */
 	do {
-		if (!look_up(address, &symbol))
+		if (!perfnet_symbol_at(address, &symbol))
 			return 0;
 
 		/* Padding before a function, which no sample lands in. */
@@ -103,17 +101,14 @@ int perfnet_kallsyms_read(struct perfnet_request *req)
 	return 0;
 }
 
-int perfnet_kallsyms_look_up(struct perfnet_request *req)
+int perfnet_os_serve_ksymbol(struct perfnet_request *req)
 {
 	unsigned long address = perfnet_get_le64(&req->in);
-	struct symbol symbol;
-
-	if (perfnet_request_parsed(req))
-		return -EBADMSG;
+	struct perfnet_symbol symbol;
 
 	if (!address)
 		perfnet_printf(&req->out, "%lx 1 init_task\n", (unsigned long)&init_task);
-	else if (look_up(address, &symbol) && str_has_prefix(symbol.name, "bpf_"))
+	else if (perfnet_symbol_at(address, &symbol) && str_has_prefix(symbol.name, "bpf_"))
 		perfnet_printf(&req->out, "%lx %lx %s\n", symbol.start, symbol.size, symbol.name);
 	return 0;
 }

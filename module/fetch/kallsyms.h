@@ -6,15 +6,10 @@
 #ifndef PERFNET_FETCH_KALLSYMS_H
 #define PERFNET_FETCH_KALLSYMS_H
 
-#include "lib/request.h"
-
 /* Looks at up to @steps symbols on each side of @near. 0 if it is not there. */
 unsigned long perfnet_kallsyms_find(const char *name, unsigned long near, unsigned int steps);
 
 /* The address of _stext. */
 unsigned long perfnet_kernel_text(void);
-
-int perfnet_kallsyms_read(struct perfnet_request *req);
-int perfnet_kallsyms_look_up(struct perfnet_request *req);
 
 #endif

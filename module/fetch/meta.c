@@ -5,8 +5,8 @@
 #include <linux/uaccess.h>
 
 #include "fetch/meta.h"
-#include "loader.h"
-#include "lib/payload.h"
+#include "base/loader.h"
+#include "core/os.h"
 
 static struct {
 	const char *prefix;
@@ -19,7 +19,7 @@ static struct {
 	{ "tracing/", "tracefs", IS_ENABLED(CONFIG_TRACING) },
 };
 
-static struct vfsmount *mount(const char *name)
+static struct vfsmount *perfnet_meta_mount(const char *name)
 {
 	struct file_system_type *type = get_fs_type(name);
 	struct vfsmount *mount;
@@ -36,7 +36,7 @@ int perfnet_meta_init(void)
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(trees); i++) {
-		struct vfsmount *tree = trees[i].wanted ? mount(trees[i].type) : NULL;
+		struct vfsmount *tree = trees[i].wanted ? perfnet_meta_mount(trees[i].type) : NULL;
 
 		/* A kernel can have tracing, and be told not to offer it. */
 		if (IS_ERR(tree) &&
@@ -59,7 +59,7 @@ void perfnet_meta_exit(void)
 	}
 }
 
-static struct file *open_meta(const char *path, int flags)
+static struct file *perfnet_meta_open(const char *path, int flags)
 {
 	int i;
 
@@ -72,8 +72,11 @@ static struct file *open_meta(const char *path, int flags)
 	return ERR_PTR(-ENOENT);
 }
 
-/* Most of tracefs has only the method that takes a user pointer. */
-static ssize_t read_some(struct file *file, void *to, size_t len, loff_t *pos)
+/*
+ * Most of tracefs has only the method that takes a user pointer, and for that the
+ * caller must be a kernel thread. insmod reads only a sysctl, which has the other.
+ */
+static ssize_t perfnet_meta_read_some(struct file *file, void *to, size_t len, loff_t *pos)
 {
 	void __user *scratch;
 	ssize_t got;
@@ -89,27 +92,9 @@ static ssize_t read_some(struct file *file, void *to, size_t len, loff_t *pos)
 	return got;
 }
 
-int perfnet_meta_read_text(const char *path, char *text, size_t size)
+int perfnet_os_meta_append(const char *path, const char *line, struct perfnet_request *req)
 {
-	struct file *file = open_meta(path, O_RDONLY);
-	loff_t pos = 0;
-	ssize_t got;
-
-	if (IS_ERR(file))
-		return PTR_ERR(file);
-
-	/* Not read_some(): insmod calls this too, and is no kernel thread. */
-	got = kernel_read(file, text, size - 1, &pos);
-	filp_close(file, NULL);
-	if (got < 0)
-		return got;
-	text[got] = '\0';
-	return 0;
-}
-
-int perfnet_meta_append(const char *path, const char *line)
-{
-	struct file *file = open_meta(path, O_WRONLY | O_APPEND);
+	struct file *file = perfnet_meta_open(path, O_WRONLY | O_APPEND);
 	size_t len = strlen(line);
 	void __user *scratch;
 	loff_t pos = 0;
@@ -130,17 +115,9 @@ int perfnet_meta_append(const char *path, const char *line)
 	return min_t(ssize_t, ret, 0);
 }
 
-static struct file *open_for_host(struct perfnet_request *req, int flags)
+int perfnet_os_meta_read(const char *path, struct perfnet_buffer *out, struct perfnet_request *req)
 {
-	const char *path;
-	int err = perfnet_get_meta_path(req, &path);
-
-	return err ? ERR_PTR(err) : open_meta(path, flags);
-}
-
-/* Takes over @file, which may be an error. */
-static int read_all(struct file *file, struct perfnet_buffer *out)
-{
+	struct file *file = perfnet_meta_open(path, O_RDONLY);
 	loff_t pos = 0;
 	ssize_t got;
 
@@ -150,43 +127,34 @@ static int read_all(struct file *file, struct perfnet_buffer *out)
 	do {
 		void *room = perfnet_reserve(out, PERFNET_SCRATCH_SIZE);
 
-		got = room ? read_some(file, room, PERFNET_SCRATCH_SIZE, &pos) : 0;
+		got = room ? perfnet_meta_read_some(file, room, PERFNET_SCRATCH_SIZE, &pos) : 0;
 		out->len += max_t(ssize_t, got, 0);
 		cond_resched();
 	} while (got > 0);
 	filp_close(file, NULL);
-	return got;
+	return got ?: out->error;
 }
 
-int perfnet_meta_read_all(const char *path, struct perfnet_buffer *out)
-{
-	return read_all(open_meta(path, O_RDONLY), out);
-}
-
-int perfnet_meta_read(struct perfnet_request *req)
-{
-	return read_all(open_for_host(req, O_RDONLY), &req->out);
-}
-
-struct listing {
+struct perfnet_meta_listing {
 	struct dir_context context;
 	struct perfnet_buffer *out;
 };
 
-static bool add_name(struct dir_context *context, const char *name, int len, loff_t pos, u64 inode,
-		     unsigned int type)
+static bool perfnet_meta_list_entry(struct dir_context *context, const char *name, int len,
+				    loff_t pos, u64 inode, unsigned int type)
 {
-	struct listing *listing = container_of(context, struct listing, context);
+	struct perfnet_meta_listing *listing = container_of(context, struct perfnet_meta_listing,
+							    context);
 
 	if (*name != '.')
 		perfnet_printf(listing->out, "%.*s\n", len, name);
 	return !listing->out->error;
 }
 
-int perfnet_meta_list(struct perfnet_request *req)
+int perfnet_os_meta_list(const char *path, struct perfnet_request *req)
 {
-	struct file *file = open_for_host(req, O_RDONLY | O_DIRECTORY);
-	struct listing listing = { .context.actor = add_name, .out = &req->out };
+	struct file *file = perfnet_meta_open(path, O_RDONLY | O_DIRECTORY);
+	struct perfnet_meta_listing listing = { .context.actor = perfnet_meta_list_entry, .out = &req->out };
 	int err;
 
 	if (IS_ERR(file))

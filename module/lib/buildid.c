@@ -11,17 +11,17 @@
 #define NOTE_BUILD_ID	3
 #define WINDOW		4096
 
-union file_header {
+union perfnet_elf_header {
 	Elf32_Ehdr narrow;
 	Elf64_Ehdr wide;
 };
 
-struct windows {
+struct perfnet_elf_windows {
 	u8 segments[WINDOW];
 	u8 notes[WINDOW];
 };
 
-static void skip_padding(struct perfnet_reader *in, size_t total, size_t align)
+static void perfnet_note_skip_padding(struct perfnet_reader *in, size_t total, size_t align)
 {
 	perfnet_take(in, -(total - in->left) & (align - 1));
 }
@@ -36,7 +36,7 @@ bool perfnet_notes_build_id(const void *notes, size_t len, size_t align,
 		const void *name = perfnet_take(&in, note.n_namesz);
 		const void *value;
 
-		skip_padding(&in, len, align);
+		perfnet_note_skip_padding(&in, len, align);
 		value = perfnet_take(&in, note.n_descsz);
 		if (!name || !value)
 			break;
@@ -47,12 +47,12 @@ bool perfnet_notes_build_id(const void *notes, size_t len, size_t align,
 			id->size = note.n_descsz;
 			return true;
 		}
-		skip_padding(&in, len, align);
+		perfnet_note_skip_padding(&in, len, align);
 	}
 	return false;
 }
 
-static bool next_segment(struct perfnet_reader *in, bool wide, Elf64_Phdr *segment)
+static bool perfnet_elf_next_segment(struct perfnet_reader *in, bool wide, Elf64_Phdr *segment)
 {
 	Elf32_Phdr narrow;
 
@@ -67,15 +67,18 @@ static bool next_segment(struct perfnet_reader *in, bool wide, Elf64_Phdr *segme
 	return !in->failed;
 }
 
-static long read_window(perfnet_read_fn read, void *file, u8 *window, u64 len, u64 offset)
+static long perfnet_elf_read_window(perfnet_read_fn read, void *file, u8 *window, u64 len,
+				    u64 offset)
 {
 	if (offset > PERFNET_MAX_FILE)
 		return 0;
 	return read(file, window, len < WINDOW ? len : WINDOW, offset);
 }
 
-static int search(perfnet_read_fn read, void *file, const union file_header *header,
-		  struct windows *windows, struct perfnet_build_id *id)
+static int perfnet_elf_search_notes(perfnet_read_fn read, void *file,
+				    const union perfnet_elf_header *header,
+				    struct perfnet_elf_windows *windows,
+				    struct perfnet_build_id *id)
 {
 	bool wide = header->wide.e_ident[EI_CLASS] == ELFCLASS64;
 	u64 offset = wide ? header->wide.e_phoff : header->narrow.e_phoff;
@@ -85,15 +88,16 @@ static int search(perfnet_read_fn read, void *file, const union file_header *hea
 	Elf64_Phdr segment;
 	long got;
 
-	got = read_window(read, file, windows->segments, size, offset);
+	got = perfnet_elf_read_window(read, file, windows->segments, size, offset);
 	if (got < 0)
 		return (int)got;
 
 	in.left = got;
-	while (next_segment(&in, wide, &segment)) {
+	while (perfnet_elf_next_segment(&in, wide, &segment)) {
 		if (segment.p_type != PT_NOTE)
 			continue;
-		got = read_window(read, file, windows->notes, segment.p_filesz, segment.p_offset);
+		got = perfnet_elf_read_window(read, file, windows->notes, segment.p_filesz,
+					      segment.p_offset);
 		if (got < 0)
 			return (int)got;
 		if (perfnet_notes_build_id(windows->notes, got, segment.p_align == 8 ? 8 : 4, id))
@@ -104,8 +108,8 @@ static int search(perfnet_read_fn read, void *file, const union file_header *hea
 
 int perfnet_elf_build_id(perfnet_read_fn read, void *file, struct perfnet_build_id *id)
 {
-	union file_header header;
-	struct windows *windows;
+	union perfnet_elf_header header;
+	struct perfnet_elf_windows *windows;
 	long got;
 	int err;
 
@@ -122,7 +126,7 @@ int perfnet_elf_build_id(perfnet_read_fn read, void *file, struct perfnet_build_
 	windows = perfnet_alloc(sizeof(*windows));
 	if (!windows)
 		return -ENOMEM;
-	err = search(read, file, &header, windows, id);
+	err = perfnet_elf_search_notes(read, file, &header, windows, id);
 	perfnet_free(windows);
 	return err;
 }

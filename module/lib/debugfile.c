@@ -13,7 +13,7 @@
 #define CRC_POLYNOMIAL	0xedb88320U
 #define JITDUMP_MAGIC	0x4a695444
 
-struct elf {
+struct perfnet_elf {
 	perfnet_read_fn read;
 	void *file;
 	bool wide;
@@ -22,30 +22,30 @@ struct elf {
 };
 
 /* Room for a debug link with the longest name that a file can have. */
-struct small_section {
+struct perfnet_small_section {
 	size_t len;
 	u8 bytes[264];
 };
 
-struct workspace {
-	struct small_section ours, theirs;
+struct perfnet_debug_workspace {
+	struct perfnet_small_section ours, theirs;
 	u32 table[256];
 	u8 window[WINDOW];
 };
 
-static bool read_whole(const struct elf *elf, void *to, size_t len, u64 offset)
+static bool perfnet_elf_read(const struct perfnet_elf *elf, void *to, size_t len, u64 offset)
 {
 	return offset <= PERFNET_MAX_FILE && elf->read(elf->file, to, len, offset) == (long)len;
 }
 
-static bool read_header(struct elf *elf)
+static bool perfnet_elf_read_header(struct perfnet_elf *elf)
 {
 	union {
 		Elf32_Ehdr narrow;
 		Elf64_Ehdr wide;
 	} header;
 
-	if (!read_whole(elf, &header, sizeof(header), 0))
+	if (!perfnet_elf_read(elf, &header, sizeof(header), 0))
 		return false;
 
 	elf->wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
@@ -55,14 +55,14 @@ static bool read_header(struct elf *elf)
 	return true;
 }
 
-static bool read_section(const struct elf *elf, u64 index, Elf64_Shdr *section)
+static bool perfnet_elf_read_section(const struct perfnet_elf *elf, u64 index, Elf64_Shdr *section)
 {
 	Elf32_Shdr narrow;
 
 	if (elf->wide)
-		return read_whole(elf, section, sizeof(*section),
-				  elf->sections + index * sizeof(*section));
-	if (!read_whole(elf, &narrow, sizeof(narrow), elf->sections + index * sizeof(narrow)))
+		return perfnet_elf_read(elf, section, sizeof(*section),
+					elf->sections + index * sizeof(*section));
+	if (!perfnet_elf_read(elf, &narrow, sizeof(narrow), elf->sections + index * sizeof(narrow)))
 		return false;
 
 	section->sh_name = narrow.sh_name;
@@ -72,29 +72,32 @@ static bool read_section(const struct elf *elf, u64 index, Elf64_Shdr *section)
 }
 
 /* False unless @file has a section of that name which fits, and is not empty. */
-static bool load(perfnet_read_fn read, void *file, const char *name, struct small_section *found)
+static bool perfnet_elf_load_section(perfnet_read_fn read, void *file, const char *name,
+				     struct perfnet_small_section *found)
 {
-	struct elf elf = { .read = read, .file = file };
+	struct perfnet_elf elf = { .read = read, .file = file };
 	size_t size = strlen(name) + 1;
 	Elf64_Shdr names, section;
 	u32 i;
 
-	if (!read_header(&elf) || !read_section(&elf, elf.names, &names))
+	if (!perfnet_elf_read_header(&elf) || !perfnet_elf_read_section(&elf, elf.names, &names))
 		return false;
 
-	for (i = 1; i < elf.count && i < MOST_SECTIONS && read_section(&elf, i, &section); i++) {
+	for (i = 1; i < elf.count && i < MOST_SECTIONS &&
+	     perfnet_elf_read_section(&elf, i, &section); i++) {
 		if (!section.sh_size || section.sh_size > sizeof(found->bytes) ||
-		    !read_whole(&elf, found->bytes, size, names.sh_offset + section.sh_name) ||
+		    !perfnet_elf_read(&elf, found->bytes, size,
+				      names.sh_offset + section.sh_name) ||
 		    memcmp(found->bytes, name, size) != 0)
 			continue;
 		found->len = section.sh_size;
-		return read_whole(&elf, found->bytes, found->len, section.sh_offset);
+		return perfnet_elf_read(&elf, found->bytes, found->len, section.sh_offset);
 	}
 	return false;
 }
 
 /* A small kernel may lack CONFIG_CRC32. */
-static void fill_table(u32 *table)
+static void perfnet_crc_fill_table(u32 *table)
 {
 	u32 i, bit;
 
@@ -106,12 +109,13 @@ static void fill_table(u32 *table)
 }
 
 /* 0 at the end of the file. */
-static int advance(perfnet_read_fn read, void *file, struct perfnet_checksum *checksum,
-		   struct workspace *space)
+static int perfnet_checksum_advance(perfnet_read_fn read, void *file,
+				    struct perfnet_checksum *checksum,
+				    struct perfnet_debug_workspace *space)
 {
 	u64 limit = checksum->done + CHECKED_AT_ONCE;
 
-	fill_table(space->table);
+	perfnet_crc_fill_table(space->table);
 	while (checksum->done < limit) {
 		long i, got = read(file, space->window, WINDOW, checksum->done);
 		u32 crc = ~checksum->crc;
@@ -126,28 +130,30 @@ static int advance(perfnet_read_fn read, void *file, struct perfnet_checksum *ch
 	return checksum->done > PERFNET_MAX_FILE ? -EFBIG : -EINPROGRESS;
 }
 
-static int compare(perfnet_read_fn read, void *program, void *candidate, const char *path,
-		   struct perfnet_checksum *checksum, struct workspace *space)
+static int perfnet_debug_file_match(perfnet_read_fn read, void *program, void *candidate,
+				    const char *path, struct perfnet_checksum *checksum,
+				    struct perfnet_debug_workspace *space)
 {
-	struct small_section *ours = &space->ours, *theirs = &space->theirs;
+	struct perfnet_small_section *ours = &space->ours, *theirs = &space->theirs;
 	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 	u32 crc;
 
-	if (load(read, program, ".note.gnu.build-id", ours) &&
-	    load(read, candidate, ".note.gnu.build-id", theirs))
+	if (perfnet_elf_load_section(read, program, ".note.gnu.build-id", ours) &&
+	    perfnet_elf_load_section(read, candidate, ".note.gnu.build-id", theirs))
 		return ours->len == theirs->len && !memcmp(ours->bytes, theirs->bytes, ours->len) ?
 		       0 : -EACCES;
 
 	/* EINPROGRESS tells that a file exists, so it is not for just any path. */
-	if (!load(read, program, ".gnu_debuglink", ours) ||
+	if (!perfnet_elf_load_section(read, program, ".gnu_debuglink", ours) ||
 	    ours->len <= strlen(name) + sizeof(crc) ||
 	    memcmp(ours->bytes, name, strlen(name) + 1) != 0)
 		return -EACCES;
 	memcpy(&crc, ours->bytes + ours->len - sizeof(crc), sizeof(crc));
-	return advance(read, candidate, checksum, space) ?: checksum->crc == crc ? 0 : -EACCES;
+	return perfnet_checksum_advance(read, candidate, checksum,
+					space) ?: checksum->crc == crc ? 0 : -EACCES;
 }
 
-void perfnet_checksum_aim(struct perfnet_checksum *checksum, u64 device, u64 inode, u64 changed)
+void perfnet_checksum_select(struct perfnet_checksum *checksum, u64 device, u64 inode, u64 changed)
 {
 	const struct perfnet_checksum fresh = { .file = { device, inode, changed } };
 
@@ -159,7 +165,7 @@ int perfnet_check_debug_file(perfnet_read_fn read, void *program, void *candidat
 			     struct perfnet_checksum *checksum)
 {
 	struct perfnet_build_id id;
-	struct workspace *space;
+	struct perfnet_debug_workspace *space;
 	int err = perfnet_elf_build_id(read, candidate, &id);
 
 	if (err)
@@ -168,7 +174,7 @@ int perfnet_check_debug_file(perfnet_read_fn read, void *program, void *candidat
 	space = perfnet_alloc(sizeof(*space));
 	if (!space)
 		return -ENOMEM;
-	err = compare(read, program, candidate, path, checksum, space);
+	err = perfnet_debug_file_match(read, program, candidate, path, checksum, space);
 	perfnet_free(space);
 
 	/* A finished sum says nothing of what the file holds when it is next asked for. */

@@ -13,7 +13,7 @@ struct perfnet_checksum {
 };
 
 /* Starts anew unless @checksum is under way for this same file. */
-void perfnet_checksum_aim(struct perfnet_checksum *checksum, u64 device, u64 inode, u64 changed);
+void perfnet_checksum_select(struct perfnet_checksum *checksum, u64 device, u64 inode, u64 changed);
 
 /*
  * 0 if @candidate, at @path, is an ELF file with @program's build-id note or,

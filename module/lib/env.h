@@ -62,4 +62,11 @@ static inline void perfnet_free(void *memory)
 
 #include <perfnet/wire.h>
 
+static inline void *perfnet_zalloc(size_t size)
+{
+	void *memory = perfnet_alloc(size);
+
+	return memory ? memset(memory, 0, size) : NULL;
+}
+
 #endif

@@ -5,7 +5,7 @@
 #define LONGEST_FRAME	(sizeof(struct perfnet_frame) + PERFNET_MAX_REQUEST + \
 			 sizeof(struct perfnet_seal))
 
-static size_t seal_size(const struct perfnet_framer *framer)
+static size_t perfnet_seal_size(const struct perfnet_framer *framer)
 {
 	return framer->sealed ? sizeof(struct perfnet_seal) : 0;
 }
@@ -50,12 +50,12 @@ int perfnet_framer_peek(const struct perfnet_framer *framer, struct perfnet_inco
 		.next = frame->bytes + sizeof(header),
 		.left = len,
 	};
-	return have >= frame->len + seal_size(framer);
+	return have >= frame->len + perfnet_seal_size(framer);
 }
 
 void perfnet_framer_skip(struct perfnet_framer *framer, const struct perfnet_incoming *frame)
 {
-	framer->start += frame->len + seal_size(framer);
+	framer->start += frame->len + perfnet_seal_size(framer);
 }
 
 int perfnet_hello_check(const struct perfnet_hello *hello, bool from_host)
@@ -65,33 +65,4 @@ int perfnet_hello_check(const struct perfnet_hello *hello, bool from_host)
 	if (memcmp(hello->magic, PERFNET_MAGIC, sizeof(hello->magic)) != 0)
 		return -EPROTO;
 	return hello->version && is_host == from_host ? 0 : -EPROTO;
-}
-
-const char *perfnet_greeting_fault(int err, bool keyed)
-{
-	switch (err) {
-	case -EPROTO:
-		return "it does not speak perfnet's protocol";
-	case -ENOKEY:
-		return keyed ? "it has no key; give the host --keyfile" :
-			       "it wants a key; set keyfile=";
-	case -EKEYREJECTED:
-		return "it did not prove the key";
-	default:
-		return NULL;
-	}
-}
-
-const char *perfnet_link_fault(int err)
-{
-	switch (err) {
-	case -EBADMSG:
-		return "a frame was altered or replayed";
-	case -EMSGSIZE:
-		return "a frame is above the limit of 128 KiB";
-	case -ERANGE:
-		return "it acked bytes that were never sent";
-	default:
-		return NULL;
-	}
 }

@@ -33,8 +33,17 @@ void perfnet_framer_skip(struct perfnet_framer *framer, const struct perfnet_inc
 /* 0, or -EPROTO if @hello is not from a perfnet peer in the wanted role. */
 int perfnet_hello_check(const struct perfnet_hello *hello, bool from_host);
 
-/* For the log: what the host did that led to @err, or NULL if the link just failed. */
-const char *perfnet_greeting_fault(int err, bool keyed);
-const char *perfnet_link_fault(int err);
+/*
+ * Whether the reply may come as a FILE frame, which has no seal. @payload is the
+ * request's or the reply's. A walk without maps tells the host whom to attach to,
+ * so it is sealed.
+ */
+static inline bool perfnet_reply_may_be_bulk(u16 type, const void *payload)
+{
+	const struct perfnet_cursor *cursor = payload;
+
+	return type == PERFNET_READ ||
+	       (type == PERFNET_WALK && !(le32_to_cpu(cursor->flags) & PERFNET_WALK_NO_MAPS));
+}
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/text.h"
 
-static int digit_value(char c)
+static int perfnet_hex_digit(char c)
 {
 	if (c >= '0' && c <= '9')
 		return c - '0';
@@ -10,26 +10,32 @@ static int digit_value(char c)
 	return -1;
 }
 
-bool perfnet_parse_key(const char *text, size_t len, u8 key[PERFNET_KEY_SIZE])
+bool perfnet_parse_hex(const char *text, size_t len, const char *skipped, u8 *bytes, size_t size)
 {
-	size_t i = len >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
-	size_t digits = 0;
+	size_t i, digits = 0;
 
-	for (; i < len; i++) {
-		int value = digit_value(text[i]);
+	for (i = 0; i < len; i++) {
+		int value = perfnet_hex_digit(text[i]);
 
-		if (text[i] && strchr(" \t\r\n", text[i]))
+		if (text[i] && strchr(skipped, text[i]))
 			continue;
-		if (value < 0 || digits / 2 == PERFNET_KEY_SIZE)
+		if (value < 0 || digits / 2 == size)
 			return false;
-		key[digits / 2] = digits % 2 ? key[digits / 2] | value : value << 4;
+		bytes[digits / 2] = digits % 2 ? bytes[digits / 2] | value : value << 4;
 		digits++;
 	}
-	return digits / 2 == PERFNET_KEY_SIZE;
+	return digits / 2 == size;
+}
+
+bool perfnet_parse_key(const char *text, size_t len, u8 key[PERFNET_KEY_SIZE])
+{
+	size_t mark = len >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
+
+	return perfnet_parse_hex(text + mark, len - mark, " \t\r\n", key, PERFNET_KEY_SIZE);
 }
 
 /* UTF-8 spells the C1 controls, which terminals obey too, 0xc2 0x80..0x9f. */
-static bool is_c1(const u8 *text, size_t len, size_t i)
+static bool perfnet_is_c1_control(const u8 *text, size_t len, size_t i)
 {
 	return i + 1 < len && text[i] == 0xc2 && (text[i + 1] & 0xe0) == 0x80;
 }
@@ -40,8 +46,10 @@ size_t perfnet_escape(char *to, size_t size, const char *text, size_t len)
 	size_t i, used = 0;
 
 	for (i = 0; i < len; i++) {
-		bool control = bytes[i] < ' ' || bytes[i] == 0x7f || is_c1(bytes, len, i) ||
-			       (i && is_c1(bytes, len, i - 1));
+		bool control = bytes[i] < ' ' || bytes[i] == 0x7f || perfnet_is_c1_control(bytes,
+											   len,
+											   i) ||
+			       (i && perfnet_is_c1_control(bytes, len, i - 1));
 
 		if (used + (control ? 4 : 1) >= size)
 			break;

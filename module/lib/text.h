@@ -7,6 +7,9 @@
 
 #define PERFNET_KEYFILE_MAX	1024
 
+/* Exactly @size bytes as hex digits, with any of the characters in @skipped among them. */
+bool perfnet_parse_hex(const char *text, size_t len, const char *skipped, u8 *bytes, size_t size);
+
 /* 64 hex digits in either case, with any white space and byte-order mark. */
 bool perfnet_parse_key(const char *text, size_t len, u8 key[PERFNET_KEY_SIZE]);
 

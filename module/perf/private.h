@@ -154,7 +154,7 @@ static inline bool perfnet_perf_visit_task(struct perf_event *event, perfnet_tas
 }
 
 /* Calls @visit, under RCU, for each live task that has or inherited the event. False if none. */
-static inline bool perfnet_perf_for_each_task(struct file *file, perfnet_task_fn visit, void *data)
+static inline bool perfnet_perf_visit_tasks(struct file *file, perfnet_task_fn visit, void *data)
 {
 	struct perf_event *event = perfnet_perf_event(file);
 	struct perf_event *child;

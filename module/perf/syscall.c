@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The kernel exports no way to give an event a ring, so this calls the system
- * call's own handler: the one unexported symbol that perfnet uses. Its
+ * call's own handler: the only unexported function that perfnet calls. Its
  * behaviour is the stable user ABI, with the kernel's checks and LSM hooks, and
  * being in sys_call_table keeps it a valid target for an indirect call.
  */
@@ -11,7 +11,9 @@
 
 #include "compat/compat.h"
 #include "fetch/kallsyms.h"
-#include "loader.h"
+#include "base/loader.h"
+#include "core/ring.h"
+#include "perf/private.h"
 #include "perf/syscall.h"
 
 /* The handler is some hundred symbols from an exported neighbour in its object file. */
@@ -33,7 +35,7 @@ int perfnet_syscall_init(void)
 }
 
 /* All kernel threads share one descriptor table, so a descriptor lives for one call. */
-static int lend(struct file *file, int *fd)
+static int perfnet_fd_lend(struct file *file, int *fd)
 {
 	*fd = -1;
 	if (!file)
@@ -46,13 +48,13 @@ static int lend(struct file *file, int *fd)
 	return 0;
 }
 
-static void take_back(int fd)
+static void perfnet_fd_take_back(int fd)
 {
 	if (fd >= 0)
 		close_fd(fd);
 }
 
-static struct file *call_handler(const unsigned long args[5])
+static struct file *perfnet_call_open_handler(const unsigned long args[5])
 {
 	struct pt_regs regs = {};
 	struct file *file;
@@ -68,44 +70,48 @@ static struct file *call_handler(const unsigned long args[5])
 	return file ?: ERR_PTR(-EBADF);
 }
 
-struct file *perfnet_perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu,
-			       struct file *leader, struct file *cgroup)
+struct file *perfnet_os_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu,
+				  struct file *leader, struct file *cgroup)
 {
 	void __user *scratch = perfnet_loader_enter();
 	int leader_fd = -1, cgroup_fd = -1;
 	struct file *file;
 
 	file = ERR_PTR(copy_to_user(scratch, attr, sizeof(*attr)) ? -ENOMEM :
-		       lend(leader, &leader_fd) ?: lend(cgroup, &cgroup_fd));
+		       perfnet_fd_lend(leader, &leader_fd) ?: perfnet_fd_lend(cgroup, &cgroup_fd));
 	if (!file) {
 		const unsigned long args[] = {
-			(unsigned long)scratch, cgroup ? cgroup_fd : pid, cpu, leader_fd,
+			(unsigned long)scratch, cgroup ? cgroup_fd : tid, cpu, leader_fd,
 			PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0),
 		};
 
-		file = call_handler(args);
+		file = perfnet_call_open_handler(args);
 	}
-	take_back(cgroup_fd);
-	take_back(leader_fd);
+	perfnet_fd_take_back(cgroup_fd);
+	perfnet_fd_take_back(leader_fd);
 	perfnet_loader_leave();
 	return file;
 }
 
-int perfnet_perf_ioctl(struct file *event, unsigned int command, unsigned long arg)
+int perfnet_os_perf_ioctl(struct file *event, unsigned int command, unsigned long arg)
 {
 	return event->f_op->unlocked_ioctl(event, command, arg);
 }
 
-int perfnet_perf_set_output(struct file *event, struct file *ring)
+int perfnet_os_perf_attach(struct file *event, struct perfnet_ring *ring, u64 *id)
 {
-	int fd, err;
+	int fd = -1, err = 0;
 
-	err = lend(ring, &fd) ?: perfnet_perf_ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, fd);
-	take_back(fd);
+	if (ring)
+		err = perfnet_fd_lend(ring->owner, &fd) ?:
+		      perfnet_os_perf_ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, fd);
+	perfnet_fd_take_back(fd);
+	if (!err)
+		*id = perfnet_perf_set_id(event, *id);
 	return err;
 }
 
-int perfnet_perf_set_filter(struct file *event, const char *filter)
+int perfnet_os_perf_set_filter(struct file *event, const char *filter)
 {
 	size_t size = strlen(filter) + 1;
 	void __user *scratch;
@@ -116,14 +122,28 @@ int perfnet_perf_set_filter(struct file *event, const char *filter)
 
 	scratch = perfnet_loader_enter();
 	err = copy_to_user(scratch, filter, size) ? -ENOMEM :
-	      perfnet_perf_ioctl(event, PERF_EVENT_IOC_SET_FILTER, (unsigned long)scratch);
+	      perfnet_os_perf_ioctl(event, PERF_EVENT_IOC_SET_FILTER, (unsigned long)scratch);
 	perfnet_loader_leave();
 	return err;
 }
 
 /* A plain fput() would put the release off, perhaps until after rmmod. */
-void perfnet_perf_close(struct file *event)
+void perfnet_os_perf_close(struct file *event)
 {
-	if (!IS_ERR_OR_NULL(event))
-		__fput_sync(event);
+	__fput_sync(event);
+}
+
+void perfnet_os_perf_read(struct file *event, struct perfnet_totals *totals)
+{
+	u64 enabled, running;
+
+	totals->value += perf_event_read_value(perfnet_perf_event(event), &enabled, &running);
+	totals->enabled += enabled;
+	totals->running += running;
+	totals->lost += perfnet_perf_lost(event);
+}
+
+u64 perfnet_os_perf_lost(struct file *event)
+{
+	return perfnet_perf_lost(event);
 }

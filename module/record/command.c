@@ -8,11 +8,11 @@
 #include <linux/sched/signal.h>
 #include <linux/umh.h>
 
-#include "log.h"
+#include "core/log.h"
 #include "perf/private.h"
 #include "record/command.h"
-#include "record/output.h"
-#include "perf/syscall.h"
+#include "record/command_output.h"
+#include "record/recording.h"
 
 #define SEARCH_PATH	"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define TIME_TO_DIE	(3 * HZ)
@@ -27,20 +27,20 @@ struct perfnet_command {
 
 	struct task_struct *waiter;	/* sits in call_usermodehelper_exec() */
 	struct completion born;		/* @pid is set, or it never will be */
-	struct completion go;		/* leave prepare(), to exec unless @cancelled */
+	struct completion go;		/* lets the new process exec, unless @cancelled */
 	struct completion over;		/* @status is set */
 	bool cancelled;
 	struct pid *pid;
 	int status;
 
 	/* An inherited dummy event: its copies name every descendant. */
-	struct file *family;
+	struct file *descendants;
 };
 
 static const char environment[] = "PATH=" SEARCH_PATH "\0HOME=/";
 
-/* What exec would say. Said now, it spares the host's earlier output file. */
-static int check_program(const char *name)
+/* Fails as exec would. Failing this early keeps the host from replacing its last file. */
+static int perfnet_check_program(const char *name)
 {
 	struct path path;
 	umode_t mode;
@@ -53,19 +53,19 @@ static int check_program(const char *name)
 	return S_ISREG(mode) && mode & 0111 ? 0 : -EACCES;
 }
 
-static char *find_program(const char *name)
+static char *perfnet_find_program(const char *name)
 {
 	const char *dir = SEARCH_PATH;
 
 	if (strchr(name, '/'))
-		return ERR_PTR(check_program(name)) ?: kstrdup(name, GFP_KERNEL) ?:
+		return ERR_PTR(perfnet_check_program(name)) ?: kstrdup(name, GFP_KERNEL) ?:
 		       ERR_PTR(-ENOMEM);
 
 	while (*dir) {
 		int len = strcspn(dir, ":");
 		char *path = kasprintf(GFP_KERNEL, "%.*s/%s", len, dir, name);
 
-		if (!path || !check_program(path))
+		if (!path || !perfnet_check_program(path))
 			return path ?: ERR_PTR(-ENOMEM);
 		kfree(path);
 		dir += len + !!dir[len];
@@ -73,7 +73,8 @@ static char *find_program(const char *name)
 	return ERR_PTR(-ENOENT);
 }
 
-static int copy_arguments(struct perfnet_command *command, struct perfnet_request *req)
+static int perfnet_command_copy_arguments(struct perfnet_command *command,
+					  struct perfnet_request *req)
 {
 	struct perfnet_reader in = req->in;
 	size_t count = 0, i;
@@ -101,7 +102,7 @@ static int copy_arguments(struct perfnet_command *command, struct perfnet_reques
 }
 
 /* Runs in the new process, which has a copy of the kernel threads' descriptor table. */
-static int prepare(struct subprocess_info *info, struct cred *cred)
+static int perfnet_command_before_exec(struct subprocess_info *info, struct cred *cred)
 {
 	struct perfnet_command *command = info->data;
 	int i;
@@ -123,23 +124,23 @@ static int prepare(struct subprocess_info *info, struct cred *cred)
 	return command->cancelled ? -ECANCELED : 0;
 }
 
-static int wait_for_exit(void *data)
+static int perfnet_command_wait(void *data)
 {
 	struct perfnet_command *command = data;
 	struct subprocess_info *info;
 
 	allow_kernel_signal(SIGKILL);
 	info = call_usermodehelper_setup(command->path, command->argv, command->envp, GFP_KERNEL,
-					 prepare, NULL, command);
+					 perfnet_command_before_exec, NULL, command);
 	command->status = info ? call_usermodehelper_exec(info, UMH_WAIT_PROC | UMH_KILLABLE) :
 				 -ENOMEM;
 	complete_all(&command->over);
 	complete_all(&command->born);
-	perfnet_wake(command->waker, PERFNET_NEWS_STATE);
+	perfnet_os_wake(command->waker, PERFNET_WAKEUP_STATE);
 	return 0;
 }
 
-static int start(struct perfnet_command *command)
+static int perfnet_command_start(struct perfnet_command *command)
 {
 	const struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -148,8 +149,8 @@ static int start(struct perfnet_command *command)
 		.disabled = 1,
 		.inherit = 1,
 	};
-	struct task_struct *task = kthread_create(wait_for_exit, command, "perfnet-wait");
-	struct file *family;
+	struct task_struct *task = kthread_create(perfnet_command_wait, command, "perfnet-wait");
+	struct file *descendants;
 
 	if (IS_ERR(task))
 		return PTR_ERR(task);
@@ -160,14 +161,14 @@ static int start(struct perfnet_command *command)
 	if (!command->pid)
 		return command->status < 0 ? command->status : -ENOEXEC;
 
-	family = perfnet_perf_open(&attr, pid_nr(command->pid), -1, NULL, NULL);
-	if (IS_ERR(family))
-		return PTR_ERR(family);
-	command->family = family;
+	descendants = perfnet_os_perf_open(&attr, pid_nr(command->pid), -1, NULL, NULL);
+	if (IS_ERR(descendants))
+		return PTR_ERR(descendants);
+	command->descendants = descendants;
 	return 0;
 }
 
-static int set_up(struct perfnet_command *command, struct perfnet_request *req)
+static int perfnet_command_init(struct perfnet_command *command, struct perfnet_request *req)
 {
 	char *path;
 	int err;
@@ -176,11 +177,11 @@ static int set_up(struct perfnet_command *command, struct perfnet_request *req)
 		return perfnet_refuse(req, -EPERM,
 				      "CONFIG_STATIC_USERMODEHELPER forbids commands; use -a or -p");
 
-	err = copy_arguments(command, req);
+	err = perfnet_command_copy_arguments(command, req);
 	if (err)
 		return err;
 
-	path = find_program(command->argv[0]);
+	path = perfnet_find_program(command->argv[0]);
 	if (path == ERR_PTR(-ENOENT) && !strchr(command->argv[0], '/'))
 		return perfnet_refuse(req, -ENOENT, "it is not in the target's %s", SEARCH_PATH);
 	if (IS_ERR(path))
@@ -188,12 +189,13 @@ static int set_up(struct perfnet_command *command, struct perfnet_request *req)
 	command->path = path;
 
 	return perfnet_output_init(&command->output[0], command->waker) ?:
-	       perfnet_output_init(&command->output[1], command->waker) ?: start(command);
+	       perfnet_output_init(&command->output[1],
+				   command->waker) ?: perfnet_command_start(command);
 }
 
-int perfnet_command_spawn(struct perfnet_recording *rec, struct perfnet_request *req)
+int perfnet_os_serve_spawn(struct perfnet_request *req)
 {
-	struct perfnet_command *command = rec->command;
+	struct perfnet_command *command = req->rec->os->command;
 	int err;
 
 	if (!command) {
@@ -201,16 +203,16 @@ int perfnet_command_spawn(struct perfnet_recording *rec, struct perfnet_request 
 		if (!command)
 			return -ENOMEM;
 
-		command->waker = rec->waker;
+		command->waker = req->rec->waker;
 		init_completion(&command->born);
 		init_completion(&command->go);
 		init_completion(&command->over);
-		err = set_up(command, req);
+		err = perfnet_command_init(command, req);
 		if (err) {
 			perfnet_command_free(command);
 			return err;
 		}
-		rec->command = command;
+		req->rec->os->command = command;
 	}
 	perfnet_put_le64(&req->out, pid_nr(command->pid));
 	return 0;
@@ -237,49 +239,58 @@ static void perfnet_command_signal_task(struct task_struct *task, void *data)
  * Signals the command and its descendants, and returns whether any is left. Their
  * process group is of no use: it is 0, which the kernel's threads share.
  */
-static bool signal_family(struct perfnet_command *command, int number)
+static bool perfnet_command_signal_all(struct perfnet_command *command, int number)
 {
 	struct perfnet_command_signal signal = { number, pid_nr(command->pid) };
 
 	/* A set-uid program loses its events at exec, so the command is signalled by its pid. */
 	kill_pid(command->pid, number, 1);
-	return perfnet_perf_for_each_task(command->family, perfnet_command_signal_task, &signal);
+	return perfnet_perf_visit_tasks(command->descendants, perfnet_command_signal_task,
+					  &signal);
 }
 
-static int send_signal(struct perfnet_command *command, struct perfnet_request *req)
+static int perfnet_command_missing(struct perfnet_request *req)
 {
-	u64 signal = perfnet_get_le64(&req->in);
+	return perfnet_refuse(req, -ESRCH, "the recording has no command");
+}
 
-	if (perfnet_request_parsed(req) ||
-	    (signal != SIGINT && signal != SIGKILL && signal != SIGTERM))
-		return perfnet_request_malformed(req);
-	signal_family(command, signal);
+int perfnet_os_serve_exec(struct perfnet_request *req)
+{
+	struct perfnet_command *command = req->rec->os->command;
+
+	if (!command)
+		return perfnet_command_missing(req);
+	complete_all(&command->go);
 	return 0;
 }
 
-static int read_output(struct perfnet_command *command, struct perfnet_request *req)
+int perfnet_os_serve_signal(struct perfnet_request *req)
 {
+	struct perfnet_command *command = req->rec->os->command;
+	u64 signal = perfnet_get_le64(&req->in);
+
+	if (!command)
+		return perfnet_command_missing(req);
+	if (signal != SIGINT && signal != SIGKILL && signal != SIGTERM)
+		return perfnet_request_malformed(req);
+	perfnet_command_signal_all(command, signal);
+	return 0;
+}
+
+int perfnet_os_serve_output(struct perfnet_request *req)
+{
+	struct perfnet_command *command = req->rec->os->command;
 	struct perfnet_position from;
 	u32 index;
 
+	if (!command)
+		return perfnet_command_missing(req);
+
 	perfnet_get(&req->in, &from, sizeof(from));
 	index = le32_to_cpu(from.ring) - 1;
-	if (perfnet_request_parsed(req) || index >= ARRAY_SIZE(command->output))
+	if (index >= ARRAY_SIZE(command->output))
 		return perfnet_request_malformed(req);
 	return perfnet_output_read(&command->output[index], le64_to_cpu(from.pos), req);
-}
-
-int perfnet_command_control(struct perfnet_command *command, struct perfnet_request *req)
-{
-	if (!command)
-		return perfnet_refuse(req, -ESRCH, "the recording has no command");
-	if (req->type == PERFNET_SIGNAL)
-		return send_signal(command, req);
-	if (req->type == PERFNET_OUTPUT)
-		return read_output(command, req);
-
-	complete_all(&command->go);
-	return 0;
 }
 
 void perfnet_command_state(struct perfnet_command *command, struct perfnet_state *state)
@@ -289,7 +300,7 @@ void perfnet_command_state(struct perfnet_command *command, struct perfnet_state
 	if (!command)
 		return;
 
-	/* The exit first: then all that the command wrote is in the sockets. */
+	/* The exit is looked at first, since after it all the output is in the sockets. */
 	if (completion_done(&command->over)) {
 		state->flags |= cpu_to_le32(PERFNET_STATE_EXITED);
 		state->status = cpu_to_le32(command->status);
@@ -299,7 +310,7 @@ void perfnet_command_state(struct perfnet_command *command, struct perfnet_state
 }
 
 /* False if the command would not die, and may still be reading its arguments. */
-static bool end_all(struct perfnet_command *command)
+static bool perfnet_command_kill(struct perfnet_command *command)
 {
 	unsigned long deadline = jiffies + TIME_TO_DIE;
 	bool over;
@@ -310,8 +321,9 @@ static bool end_all(struct perfnet_command *command)
 		wait_for_completion(&command->over);
 	}
 
-	/* Again and again, since one may fork while its parent is being killed. */
-	while (command->family && signal_family(command, SIGKILL) && time_before(jiffies, deadline))
+	/* The signal is repeated, since a task may fork while it is being killed. */
+	while (command->descendants && perfnet_command_signal_all(command, SIGKILL) &&
+	       time_before(jiffies, deadline))
 		msleep(20);
 
 	over = wait_for_completion_timeout(&command->over, HZ);
@@ -329,13 +341,14 @@ void perfnet_command_free(struct perfnet_command *command)
 	if (!command)
 		return;
 
-	if (!command->waiter || end_all(command)) {
+	if (!command->waiter || perfnet_command_kill(command)) {
 		kfree(command->path);
 		kvfree(command->strings);
 		kvfree(command->argv);
 	}
 	put_pid(command->pid);
-	perfnet_perf_close(command->family);
+	if (command->descendants)
+		perfnet_os_perf_close(command->descendants);
 	perfnet_output_free(&command->output[0]);
 	perfnet_output_free(&command->output[1]);
 	kfree(command);

@@ -3,15 +3,12 @@
 #ifndef PERFNET_RECORD_COMMAND_H
 #define PERFNET_RECORD_COMMAND_H
 
-#include "record/recording.h"
+#include "core/os.h"
 
-int perfnet_command_spawn(struct perfnet_recording *rec, struct perfnet_request *req);
+struct perfnet_command;
 
-/* EXEC, SIGNAL and OUTPUT. In all three of these, @command may be NULL. */
-int perfnet_command_control(struct perfnet_command *command, struct perfnet_request *req);
+/* For both of these, @command may be NULL. Freeing ends the command and its descendants. */
 void perfnet_command_state(struct perfnet_command *command, struct perfnet_state *state);
-
-/* Ends the command and its descendants. */
 void perfnet_command_free(struct perfnet_command *command);
 
 #endif

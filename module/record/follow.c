@@ -3,14 +3,14 @@
 #include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 
-#include "lib/payload.h"
-#include "record/hook.h"
+#include "base/tracepoint.h"
+#include "record/follow.h"
 #include "record/recording.h"
 
 struct perfnet_follow_set {
 	struct perfnet_task_filter filter;
 	bool children;
-	struct perfnet_hook on_fork;
+	struct perfnet_tracepoint_probe on_fork;
 
 	/* The tasks that the host named, less those that were seen to be gone. */
 	u32 nr_named;
@@ -41,7 +41,7 @@ struct pid *perfnet_follow_process(struct perfnet_follow_set *set, u32 index)
 	return set && !set->filter.by_thread && index < set->nr_named ? set->named[index] : NULL;
 }
 
-static bool is_gone(struct pid *pid, bool thread)
+static bool perfnet_task_is_gone(struct pid *pid, bool thread)
 {
 	struct task_struct *task;
 	bool gone;
@@ -58,12 +58,14 @@ bool perfnet_follow_gone(struct perfnet_follow_set *set)
 	if (!set)
 		return false;
 
-	while (set->nr_named && is_gone(set->named[set->nr_named - 1], set->filter.by_thread))
+	while (set->nr_named &&
+	       perfnet_task_is_gone(set->named[set->nr_named - 1], set->filter.by_thread))
 		put_pid(set->named[--set->nr_named]);
 	return !set->nr_named;
 }
 
-static int add_named(struct perfnet_follow_set *set, u32 nr, struct perfnet_request *req)
+static int perfnet_follow_add_task(struct perfnet_follow_set *set, u32 nr,
+				   struct perfnet_request *req)
 {
 	struct task_struct *task;
 
@@ -83,7 +85,7 @@ static int add_named(struct perfnet_follow_set *set, u32 nr, struct perfnet_requ
 	return 0;
 }
 
-static int fill(struct perfnet_follow_set *set, struct perfnet_request *req)
+static int perfnet_follow_init(struct perfnet_follow_set *set, struct perfnet_request *req)
 {
 	int err = 0;
 
@@ -93,14 +95,14 @@ static int fill(struct perfnet_follow_set *set, struct perfnet_request *req)
 
 	/* Without tracepoints the set only tells when its tasks are gone. */
 	if (IS_ENABLED(CONFIG_TRACEPOINTS))
-		err = perfnet_hook_attach(&set->on_fork, "sched_process_fork",
-					  perfnet_follow_on_fork, set);
+		err = perfnet_tracepoint_attach(&set->on_fork, "sched_process_fork",
+						perfnet_follow_on_fork, set);
 	while (!err && req->in.left)
-		err = add_named(set, perfnet_get_le32(&req->in), req);
+		err = perfnet_follow_add_task(set, perfnet_get_le32(&req->in), req);
 	return err;
 }
 
-static void forget_children(struct perfnet_follow_set *set)
+static void perfnet_follow_forget_children(struct perfnet_follow_set *set)
 {
 	u32 i;
 
@@ -109,17 +111,14 @@ static void forget_children(struct perfnet_follow_set *set)
 		set_bit(pid_nr(set->named[i]), set->filter.pids);
 }
 
-int perfnet_follow_start(struct perfnet_recording *rec, struct perfnet_request *req)
+int perfnet_os_follow(struct perfnet_request *req, u32 flags)
 {
+	struct perfnet_os_recording *os = req->rec->os;
 	struct perfnet_follow_set *set;
-	u32 flags;
 	int err;
 
-	err = perfnet_get_follow(req, &flags);
-	if (err)
-		return err;
-	if (rec->follow) {
-		forget_children(rec->follow);
+	if (os->follow) {
+		perfnet_follow_forget_children(os->follow);
 		return 0;
 	}
 
@@ -129,11 +128,11 @@ int perfnet_follow_start(struct perfnet_recording *rec, struct perfnet_request *
 
 	set->filter.by_thread = flags & PERFNET_FOLLOW_THREADS;
 	set->children = flags & PERFNET_FOLLOW_CHILDREN;
-	err = fill(set, req);
+	err = perfnet_follow_init(set, req);
 	if (err)
 		perfnet_follow_free(set);
 	else
-		rec->follow = set;
+		os->follow = set;
 	return err;
 }
 
@@ -142,7 +141,7 @@ void perfnet_follow_free(struct perfnet_follow_set *set)
 	if (!set)
 		return;
 
-	perfnet_hook_detach(&set->on_fork);
+	perfnet_tracepoint_detach(&set->on_fork);
 	while (set->nr_named)
 		put_pid(set->named[--set->nr_named]);
 	vfree(set->filter.pids);

@@ -6,13 +6,10 @@
 #ifndef PERFNET_RECORD_FOLLOW_H
 #define PERFNET_RECORD_FOLLOW_H
 
-#include "lib/request.h"
 #include "perf/overflow.h"
 
 struct perfnet_follow_set;
-struct perfnet_recording;
 
-int perfnet_follow_start(struct perfnet_recording *rec, struct perfnet_request *req);
 void perfnet_follow_free(struct perfnet_follow_set *set);
 
 /* One of the processes that the host named, or NULL after the last. */

@@ -55,7 +55,7 @@ void perfnet_marker_remove_sink(struct file *event, int cpu)
 	mutex_unlock(&sinks_lock);
 }
 
-static void emit(void *sample, u32 size)
+static void perfnet_marker_emit(void *sample, u32 size)
 {
 	struct perfnet_marker_sink *sink;
 	unsigned long flags;
@@ -68,13 +68,14 @@ static void emit(void *sample, u32 size)
 	rcu_read_unlock();
 }
 
-static u32 location(size_t offset, size_t len)
+static u32 perfnet_data_loc(size_t offset, size_t len)
 {
 	return len << 16 | offset;
 }
 
 /* Any user may be allowed to write, so text is made harmless here. Returns the size. */
-static u32 build(struct perfnet_marker_sample *sample, u32 type, const char *payload, size_t len)
+static u32 perfnet_marker_build(struct perfnet_marker_sample *sample, u32 type, const char *payload,
+				size_t len)
 {
 	char *text = (char *)(sample + 1);
 	size_t text_len = 0, size, padded;
@@ -92,8 +93,8 @@ static u32 build(struct perfnet_marker_sample *sample, u32 type, const char *pay
 		.common_type = PERFNET_MARKER_EVENT_ID,
 		.common_pid = current->pid,
 		.type = type,
-		.text = location(sizeof(*sample), text_len),
-		.data = location(sizeof(*sample) + text_len, len),
+		.text = perfnet_data_loc(sizeof(*sample), text_len),
+		.data = perfnet_data_loc(sizeof(*sample) + text_len, len),
 	};
 
 	/* With the 4 bytes of its length, raw data fills whole 8-byte words. */
@@ -103,7 +104,7 @@ static u32 build(struct perfnet_marker_sample *sample, u32 type, const char *pay
 	return padded;
 }
 
-static int mark(u32 type, const void __user *from, size_t len)
+static int perfnet_marker_record(u32 type, const void __user *from, size_t len)
 {
 	u32 small[(SAMPLE_ROOM(SMALL) + SMALL) / sizeof(u32)];
 	char *payload;
@@ -123,20 +124,21 @@ static int mark(u32 type, const void __user *from, size_t len)
 	if (copy_from_user(payload, from, len))
 		err = -EFAULT;
 	else
-		emit(room, build(room, type, payload, len));
+		perfnet_marker_emit(room, perfnet_marker_build(room, type, payload, len));
 	if (room != small)
 		kvfree(room);
 	return err;
 }
 
-static ssize_t marker_write(struct file *file, const char __user *text, size_t len, loff_t *pos)
+static ssize_t perfnet_marker_write(struct file *file, const char __user *text, size_t len,
+				    loff_t *pos)
 {
 	if (!len)
 		return 0;
-	return mark(PERFNET_MARKER_TEXT, text, len) ?: (ssize_t)len;
+	return perfnet_marker_record(PERFNET_MARKER_TEXT, text, len) ?: (ssize_t)len;
 }
 
-static long marker_ioctl(struct file *file, unsigned int command, unsigned long arg)
+static long perfnet_marker_ioctl(struct file *file, unsigned int command, unsigned long arg)
 {
 	struct perfnet_marker marker;
 
@@ -146,14 +148,14 @@ static long marker_ioctl(struct file *file, unsigned int command, unsigned long 
 		return -EBADF;
 	if (copy_from_user(&marker, (void __user *)arg, sizeof(marker)))
 		return -EFAULT;
-	return mark(marker.type, u64_to_user_ptr(marker.payload), marker.len);
+	return perfnet_marker_record(marker.type, u64_to_user_ptr(marker.payload), marker.len);
 }
 
 static const struct file_operations marker_fops = {
 	.owner = THIS_MODULE,
 	.open = stream_open,
-	.write = marker_write,
-	.unlocked_ioctl = marker_ioctl,
+	.write = perfnet_marker_write,
+	.unlocked_ioctl = perfnet_marker_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };
 

@@ -1,29 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Events for each thread are opened from a list that is stale at once. A thread
- * born since has inherited those that its parent had by then, and lacks the
- * rest. This opens exactly the rest, so that none is missed or counted twice.
- * The exception is a thread born between a group's leader and its members.
- */
 #include <linux/delay.h>
 #include <linux/sched/signal.h>
 
-#include "lib/payload.h"
+#include "core/event.h"
 #include "perf/private.h"
+#include "record/follow.h"
+#include "record/new_threads.h"
 #include "record/recording.h"
-#include "perf/syscall.h"
 
 #define BATCH		32
 
-/* A task has its start time a little before a walk can see it. */
+/* A task has its start time a little before it can be seen in /proc. */
 #define YOUNG_MARGIN_NS	NSEC_PER_SEC
 
-struct batch {
+struct perfnet_thread_batch {
 	u32 len;
 	struct task_struct *tasks[BATCH];
 };
 
-static bool is_open(const struct perfnet_event *event, u32 n)
+/* The host has been told its ids, so a new thread can only join an event whose threads share one. */
+static bool perfnet_event_takes_new_threads(const struct perfnet_event *event)
+{
+	for (; event; event = event->leader) {
+		if (event->tids[0] < 0 || !event->attr.inherit ||
+		    !(event->flags & PERFNET_OPEN_ONE_ID))
+			return false;
+	}
+	return true;
+}
+
+static bool perfnet_event_open_on(const struct perfnet_event *event, u32 n)
 {
 	u32 t = 0;
 
@@ -32,39 +38,41 @@ static bool is_open(const struct perfnet_event *event, u32 n)
 	return t < event->nr_tids;
 }
 
-static bool lacks(const struct perfnet_event *event, struct task_struct *task)
+static bool perfnet_thread_lacks_event(struct task_struct *task, const struct perfnet_event *event)
 {
 	u32 i = event->nr_cpus;
 	bool missing;
 
 	/* CPUs are opened in order, so a thread that has the last has them all. */
-	while (i && !is_open(event, i - 1))
+	while (i && !perfnet_event_open_on(event, i - 1))
 		i--;
 	missing = i && !perfnet_perf_task_has_event(task, event->cpus[i - 1].slots->id);
 
-	/* Each thread gets one turn, which bounds the search. */
+	/* A thread that has been tried is not tried again, which bounds the search. */
 	for (i = 0; missing && i < event->nr_tids; i++)
 		missing = event->tids[i] != task->pid;
 	return missing;
 }
 
-/* Members do not count: nothing can be added to a leader that was inherited. */
-static bool is_late(struct perfnet_recording *rec, struct task_struct *task)
+/* Only a group's leader counts, since no member can be added to an inherited one. */
+static bool perfnet_thread_is_new(struct task_struct *task, struct perfnet_recording *rec)
 {
 	struct perfnet_event *event;
-	unsigned long i;
+	u32 i;
 
 	if (task->start_time + YOUNG_MARGIN_NS < rec->began || task->flags & PF_EXITING)
 		return false;
 
-	xa_for_each(&rec->events, i, event) {
-		if (event->takes_latecomers && !event->leader && lacks(event, task))
+	perfnet_array_for_each(&rec->events, i, event) {
+		if (!event->leader && perfnet_event_takes_new_threads(event) &&
+		    perfnet_thread_lacks_event(task, event))
 			return true;
 	}
 	return false;
 }
 
-static void find(struct perfnet_recording *rec, struct pid *process, struct batch *batch)
+static void perfnet_new_threads_find(struct perfnet_recording *rec, struct pid *process,
+				     struct perfnet_thread_batch *batch)
 {
 	struct task_struct *leader, *task;
 
@@ -73,15 +81,16 @@ static void find(struct perfnet_recording *rec, struct pid *process, struct batc
 	leader = pid_task(process, PIDTYPE_PID);
 	if (leader) {
 		for_each_thread(leader, task) {
-			if (batch->len < BATCH && is_late(rec, task))
+			if (batch->len < BATCH && perfnet_thread_is_new(task, rec))
 				batch->tasks[batch->len++] = get_task_struct(task);
 		}
 	}
 	rcu_read_unlock();
 }
 
-/* A slot that the thread has inherited is left alone, like one of a thread that has ended. */
-static int widen(struct perfnet_event *event, const struct batch *batch)
+/* A slot that the thread has inherited is left closed, like one of a thread that has ended. */
+static int perfnet_event_add_slots(struct perfnet_event *event,
+				   const struct perfnet_thread_batch *batch)
 {
 	u32 old = event->nr_tids, width = old + batch->len, n, t;
 	struct perfnet_event_slot *slots = kvcalloc(event->nr_cpus * width, sizeof(*slots),
@@ -114,78 +123,77 @@ static int widen(struct perfnet_event *event, const struct batch *batch)
 	return 0;
 }
 
-/* Leaders come before their members, so a member is never the wider. */
-static int admit(struct perfnet_recording *rec, const struct batch *batch,
-		 struct perfnet_request *req)
+/* Leaders come before their members, so a member never has more slots than its leader. */
+static int perfnet_new_threads_open(const struct perfnet_thread_batch *batch,
+				    struct perfnet_request *req)
 {
+	struct perfnet_recording *rec = req->rec;
 	struct perfnet_event *event;
-	unsigned long i;
 	int err = 0;
-	u32 n;
+	u32 i, n;
 
-	xa_for_each(&rec->events, i, event) {
-		if (!event->takes_latecomers)
+	perfnet_array_for_each(&rec->events, i, event) {
+		if (!perfnet_event_takes_new_threads(event))
 			continue;
 
-		err = perfnet_check_slots(req, rec->nr_slots, event->nr_cpus * batch->len) ?:
-		      widen(event, batch);
+		err = perfnet_check_slots(req, event->nr_cpus * batch->len) ?:
+		      perfnet_event_add_slots(event, batch);
 		if (!err)
 			rec->nr_slots += event->nr_cpus * batch->len;
 		for (n = 0; !err && n < event->nr_cpus; n++)
-			err = perfnet_slots_open(rec, event, n, req);
+			err = perfnet_slots_open(event, n, req);
 		if (err)
 			break;
 	}
 	return err;
 }
 
-int perfnet_events_add_latecomers(struct perfnet_recording *rec, struct perfnet_request *req)
+int perfnet_new_threads_add(struct perfnet_request *req)
 {
+	struct perfnet_recording *rec = req->rec;
+	struct perfnet_thread_batch batch;
 	struct pid *process;
-	struct batch batch;
 	u32 index = 0, i;
 	int err = 0;
 
 	mutex_lock(&rec->lock);
-	while (!err && (process = perfnet_follow_process(rec->follow, index))) {
-		find(rec, process, &batch);
-		if (fatal_signal_pending(current))
-			err = -EINTR;
-		else if (batch.len)
-			err = admit(rec, &batch, req);
+	while (!err && (process = perfnet_follow_process(rec->os->follow, index))) {
+		perfnet_new_threads_find(rec, process, &batch);
+		err = perfnet_os_checkpoint(req);
+		if (!err && batch.len)
+			err = perfnet_new_threads_open(&batch, req);
 		else
 			index++;
 		for (i = 0; i < batch.len; i++)
 			put_task_struct(batch.tasks[i]);
-		cond_resched();
 	}
 	mutex_unlock(&rec->lock);
 	return err;
 }
 
-/* A process may never pause between forks, but by @deadline the early ones are over. */
-static void enable_copies(struct file *file, unsigned long deadline)
+/* A process may fork without pause, but by @deadline the forks that raced with ENABLE are over. */
+static void perfnet_enable_inherited(struct file *file, unsigned long deadline)
 {
 	while (perfnet_perf_may_have_disabled_child(file)) {
-		perfnet_perf_ioctl(file, PERF_EVENT_IOC_ENABLE, 0);
+		perfnet_os_perf_ioctl(file, PERF_EVENT_IOC_ENABLE, 0);
 		if (time_after(jiffies, deadline))
 			break;
 		fsleep(USEC_PER_MSEC);
 	}
 }
 
-void perfnet_events_enable_latecomers(struct perfnet_recording *rec)
+void perfnet_new_threads_enable(struct perfnet_recording *rec)
 {
-	unsigned long deadline = jiffies + HZ, i;
+	unsigned long deadline = jiffies + HZ;
 	struct perfnet_event *event;
-	u32 n;
+	u32 i, n;
 
-	xa_for_each(&rec->events, i, event) {
-		if (!event->takes_latecomers || !event->enabled)
+	perfnet_array_for_each(&rec->events, i, event) {
+		if (!event->enabled || !perfnet_event_takes_new_threads(event))
 			continue;
 		for (n = 0; n < event->nr_cpus * event->nr_tids; n++) {
 			if (event->slots[n].file)
-				enable_copies(event->slots[n].file, deadline);
+				perfnet_enable_inherited(event->slots[n].file, deadline);
 			cond_resched();
 		}
 	}

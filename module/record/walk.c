@@ -1,39 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Describes the tasks that exist, in perf's records. Each request gives one
+ * piece and a cursor, so nothing is locked between pieces or while they are sent.
+ */
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 
-#include "lib/payload.h"
+#include "base/task.h"
 #include "lib/records.h"
-#include "record/walk.h"
-#include "task.h"
+#include "record/recording.h"
+#include "record/walk_maps.h"
 
-/* Rings and acks wait for at most about this long. */
+/* Rings and acks wait while a piece is made. */
+#define PIECE_SIZE	(240 << 10)
 #define PIECE_TIME	DIV_ROUND_UP(HZ, 50)
 #define PIDS_AT_ONCE	128
 
 /* A task has its start time a little before its FORK record. */
 #define YOUNG_MARGIN_NS	(100 * NSEC_PER_MSEC)
 
-struct walk {
-	struct perfnet_recording *rec;
-	struct perfnet_buffer *out;
-	u32 flags, phase, pid, skipped;
-	pid_t only;		/* a process id, or 0 */
-	u64 address;
-};
-
 /*
  * Processes come before all threads: a thread's id can be lower than its
  * leader's, and a reader starts a process afresh at the leader's FORK.
  */
-static bool is_wanted(const struct walk *walk, struct task_struct *task)
+static bool perfnet_walk_wants(const struct perfnet_walk *walk, pid_t only,
+			       struct task_struct *task)
 {
 	return thread_group_leader(task) == (walk->phase == PERFNET_WALK_PROCESSES) &&
-	       (!walk->only || task->tgid == walk->only);
+	       (!only || task->tgid == only);
 }
 
-static void move_to(struct walk *walk, u32 pid)
+static void perfnet_walk_move_to(struct perfnet_walk *walk, u32 pid)
 {
 	if (pid != walk->pid)
 		walk->address = 0;
@@ -41,7 +39,7 @@ static void move_to(struct walk *walk, u32 pid)
 }
 
 /* The pid only ever rises, so the walk ends however fast tasks are born. */
-static struct task_struct *next_task_of(struct walk *walk)
+static struct task_struct *perfnet_walk_next_task(struct perfnet_walk *walk, pid_t only)
 {
 	struct task_struct *task = NULL;
 	int i;
@@ -52,16 +50,16 @@ static struct task_struct *next_task_of(struct walk *walk)
 
 		if (!pid) {
 			walk->phase++;
-			move_to(walk, 0);
+			perfnet_walk_move_to(walk, 0);
 			break;
 		}
-		move_to(walk, pid_nr(pid));
+		perfnet_walk_move_to(walk, pid_nr(pid));
 		task = pid_task(pid, PIDTYPE_PID);
-		if (task && is_wanted(walk, task)) {
+		if (task && perfnet_walk_wants(walk, only, task)) {
 			get_task_struct(task);
 		} else {
 			task = NULL;
-			move_to(walk, walk->pid + 1);
+			perfnet_walk_move_to(walk, walk->pid + 1);
 		}
 	}
 	rcu_read_unlock();
@@ -73,10 +71,12 @@ static struct task_struct *next_task_of(struct walk *walk)
  * have seen those after a later exec. So a young task gets a time, taken
  * before anything is read, which puts its own maps after that FORK.
  */
-static void put_task(struct walk *walk, struct task_struct *task)
+static void perfnet_walk_put_task(struct perfnet_request *req, const struct perfnet_walk *walk,
+				  struct task_struct *task)
 {
-	bool young = task->start_time + YOUNG_MARGIN_NS > walk->rec->began;
-	u64 time = young || walk->flags & PERFNET_WALK_TIMED ? walk->rec->clock() : 0;
+	bool timed = task->start_time + YOUNG_MARGIN_NS > req->rec->began ||
+		     walk->flags & PERFNET_WALK_TIMED;
+	u64 time = timed ? perfnet_os_recording_time(req->rec, true) : 0;
 	char comm[TASK_COMM_LEN];
 	pid_t ppid = 0;
 
@@ -85,24 +85,25 @@ static void put_task(struct walk *walk, struct task_struct *task)
 	if (pid_alive(task))
 		ppid = rcu_dereference(task->real_parent)->tgid;
 	rcu_read_unlock();
-	perfnet_put_task(walk->out, task->tgid, walk->pid, ppid, time, comm);
+	perfnet_put_task(&req->out, task->tgid, walk->pid, ppid, time, comm);
 }
 
 /* Returns 1 when the task is done. */
-static int visit(struct walk *walk, struct task_struct *task)
+static int perfnet_walk_task(struct perfnet_request *req, struct perfnet_walk *walk,
+			     struct task_struct *task)
 {
 	struct mm_struct *mm;
 	int ret;
 
 	if (!walk->address)
-		put_task(walk, task);
+		perfnet_walk_put_task(req, walk, task);
 	if (walk->phase != PERFNET_WALK_PROCESSES || walk->flags & PERFNET_WALK_NO_MAPS)
 		return 1;
 
 	mm = perfnet_process_mm(task);
 	if (!mm)
 		return 1;
-	ret = perfnet_walk_maps(walk->rec, mm, task->tgid, walk->flags, &walk->address, walk->out);
+	ret = perfnet_walk_maps(&req->rec->os->walk_files, mm, task->tgid, walk, &req->out);
 	mmput_async(mm);
 
 	if (ret < 0 && fatal_signal_pending(current)) {
@@ -112,29 +113,29 @@ static int visit(struct walk *walk, struct task_struct *task)
 	return ret;
 }
 
-static int walk_piece(struct walk *walk)
+static int perfnet_walk_piece(struct perfnet_request *req, struct perfnet_walk *walk, pid_t only)
 {
 	unsigned long deadline = jiffies + PIECE_TIME;
 
-	while (walk->phase < PERFNET_WALK_DONE && walk->out->len < PERFNET_WALK_PIECE &&
+	while (walk->phase < PERFNET_WALK_DONE && req->out.len < PIECE_SIZE &&
 	       time_before_eq(jiffies, deadline) && !fatal_signal_pending(current)) {
-		struct task_struct *task = next_task_of(walk);
+		struct task_struct *task = perfnet_walk_next_task(walk, only);
 		int ret = 0;
 
 		if (task) {
-			ret = visit(walk, task);
+			ret = perfnet_walk_task(req, walk, task);
 			put_task_struct(task);
 		}
-		if (ret < 0 || walk->out->error)
-			return walk->out->error ?: ret;
+		if (ret < 0 || req->out.error)
+			return req->out.error ?: ret;
 		if (ret)
-			move_to(walk, walk->pid + 1);
+			perfnet_walk_move_to(walk, walk->pid + 1);
 		cond_resched();
 	}
 	return 0;
 }
 
-static pid_t process_of(u32 tid)
+static pid_t perfnet_process_of(u32 tid)
 {
 	struct task_struct *task = perfnet_find_task(tid);
 	pid_t tgid = task ? task->tgid : -1;
@@ -144,34 +145,11 @@ static pid_t process_of(u32 tid)
 	return tgid;
 }
 
-int perfnet_walk(struct perfnet_recording *rec, struct perfnet_request *req)
+int perfnet_os_walk(struct perfnet_request *req, struct perfnet_walk *walk)
 {
-	struct walk walk = { .rec = rec, .out = &req->out };
-	struct perfnet_cursor cursor;
-	int err;
+	int err = perfnet_walk_piece(req, walk, walk->only ? perfnet_process_of(walk->only) : 0);
 
-	err = perfnet_get_cursor(req, &cursor);
-	if (err)
-		return err;
-
-	walk.flags = le32_to_cpu(cursor.flags);
-	walk.phase = le32_to_cpu(cursor.phase);
-	walk.pid = le32_to_cpu(cursor.pid);
-	walk.address = le64_to_cpu(cursor.address);
-	walk.skipped = le32_to_cpu(cursor.skipped);
-	walk.only = cursor.only ? process_of(le32_to_cpu(cursor.only)) : 0;
-
-	perfnet_put(&req->out, &cursor, sizeof(cursor));
-	err = req->out.error ?: walk_piece(&walk);
-	if (err || walk.phase != PERFNET_WALK_PROCESSES)
-		perfnet_walk_forget(rec);
-	if (err)
-		return err;
-
-	cursor.phase = cpu_to_le32(walk.phase);
-	cursor.pid = cpu_to_le32(walk.pid);
-	cursor.address = cpu_to_le64(walk.address);
-	cursor.skipped = cpu_to_le32(walk.skipped);
-	memcpy(req->out.data, &cursor, sizeof(cursor));
-	return 0;
+	if (err || walk->phase != PERFNET_WALK_PROCESSES)
+		perfnet_walk_files_free(&req->rec->os->walk_files);
+	return err;
 }

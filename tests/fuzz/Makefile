@@ -9,7 +9,10 @@ FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
 FUZZ_SUBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/obj/%.o, \
-	$(sort $(HOST_SOURCES) $(wildcard module/lib/*.c)))
+	$(sort $(HOST_SOURCES) $(wildcard module/core/*.c module/lib/*.c)))
+
+# The system that the target's core runs on in tests.
+SIMULATOR := $(patsubst %.c,$(FUZZ_BUILD)/obj/%.o,$(wildcard tests/simulator/*.c))
 
 .PHONY: fuzz fuzzers sanitized $(FUZZERS:%=fuzz-%)
 
@@ -36,9 +39,16 @@ $(FUZZ_BUILD)/subjects.a: $(filter-out %/cli/main.o,$(FUZZ_SUBJECTS))
 	rm -f $@
 	$(AR) qcs $@ $^
 
+sanitized: $(FUZZ_BUILD)/simulator
+$(FUZZ_BUILD)/simulator: $(SIMULATOR) $(FUZZ_BUILD)/subjects.a
+	$(FUZZ_CC) $(SANITIZERS) -Wl,--wrap=malloc -o $@ $^
+
+$(FUZZ_BUILD)/target_core: $(filter-out %/main.o,$(SIMULATOR))
+$(FUZZ_BUILD)/target_core: FUZZ_LDFLAGS := -Wl,--wrap=malloc
 $(FUZZ_BUILD)/host_recording: FUZZ_LDFLAGS := -Wl,--wrap=recv,--wrap=tep_parse_format
 $(FUZZERS:%=$(FUZZ_BUILD)/%): $(FUZZ_BUILD)/%: $(FUZZ_BUILD)/obj/tests/fuzz/fuzz_%.o \
 		$(FUZZ_BUILD)/subjects.a
-	$(FUZZ_CC) $(SANITIZERS) -fsanitize=fuzzer $(FUZZ_LDFLAGS) -o $@ $^ $(HOST_LIBS)
+	$(FUZZ_CC) $(SANITIZERS) -fsanitize=fuzzer $(FUZZ_LDFLAGS) -o $@ $(filter %.o,$^) \
+		$(filter %.a,$^) $(HOST_LIBS)
 
 -include $(FUZZ_SUBJECTS:.o=.d) $(wildcard $(FUZZ_BUILD)/obj/tests/*/*.d)

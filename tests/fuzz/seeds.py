@@ -3,11 +3,11 @@
 
 from typing import Callable, Iterator
 
-from . import host_seeds, module_seeds, recording_seeds
+from . import host_seeds, recording_seeds, target_seeds
 
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
-    "module_requests": module_seeds.requests,
-    "target_elf": module_seeds.notes,
+    "target_core": target_seeds.scripts,
+    "target_elf": target_seeds.notes,
     "host_link": host_seeds.link,
     "host_recording": recording_seeds.recordings,
     "host_options": host_seeds.options,

@@ -60,7 +60,8 @@ def test_a_peer_written_from_the_header_can_record(guest, module):
 
     serials = {wire.text_of(entry[-1]): entry[0]
                for entry in wire.MODULE.iter_unpack(peer.ask(Type.MODULES))}
-    assert b" perfnet_walk\n" in peer.ask(Type.MODULE_SYMBOLS, wire.VALUE.pack(serials["perfnet"]))
+    assert b" perfnet_os_walk\n" in peer.ask(Type.MODULE_SYMBOLS,
+                                             wire.VALUE.pack(serials["perfnet"]))
 
     identity = bytes.fromhex(build_id(workload("spin")))
     assert [body for kind, body in records.split(peer.walk())

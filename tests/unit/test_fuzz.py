@@ -12,7 +12,10 @@ from vm.paths import SOURCE
 
 # How many inputs, and the functions that show that the seeds still lead somewhere.
 PLANS = {
-    "module_requests": (10000, "perfnet_get_open_texts perfnet_may_list perfnet_probe_is_plain"),
+    "target_core": (3000, "perfnet_serve_resume perfnet_session_stalled perfnet_ring_ack "
+                          "perfnet_events_set_wakeups perfnet_hotplug_reopen "
+                          "perfnet_ring_capture perfnet_os_open_cgroup perfnet_os_meta_append "
+                          "perfnet_find_jitdump perfnet_check_debug_file"),
     "target_elf": (10000, "perfnet_elf_build_id check_id perfnet_is_jitdump"),
     "host_link": (1000, "inbox_acks take_round"),
     "host_recording": (300, "jit_parse_map jit_cache_function elf_set_id elf_write_image "

@@ -14,7 +14,7 @@ MAY_IMPORT = {
     "scripts/peers": {"vm", "lab"},
     "scripts/bench": SHARED | {"bench"},
     "tests/harness": SHARED,
-    "tests/fuzz": SHARED,
+    "tests/fuzz": SHARED | {"harness"},
     "tests/unit": SHARED | {"harness", "fuzz"},
     "tests/simulated": SHARED | {"harness"},
     "tests/guest": SHARED | {"harness"},

@@ -6,7 +6,7 @@
 #include "link/burst.h"
 #include "link/link.h"
 #include "link/sender.h"
-#include "lib/request.h"
+#include "lib/framer.h"
 #include "util/message.h"
 #include "util/signals.h"
 

@@ -15,7 +15,7 @@ MINI_NETTLE = $(if $(NETTLE),-isystem $(NETTLE)/include -L$(NETTLE)/lib \
 # Empty this to keep its symbols.
 MINI_STRIP ?= -s
 
-MINI_SOURCES := $(wildcard userspace/mini/*.c userspace/mini/*/*.c module/lib/*.c)
+MINI_SOURCES := $(wildcard userspace/mini/*.c userspace/mini/*/*.c module/core/*.c module/lib/*.c)
 
 # One folder for each compiler, and the choice among them is made on every run.
 MINI_BUILD := $(BUILD)/mini/$(or $(notdir $(CROSS_COMPILE:%-=%)),native)

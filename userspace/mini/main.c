@@ -1,21 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /* perfnet-mini: the target's side of perfnet, for kernels that cannot load the module. */
+#include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
+#include "core/greeting.h"
+#include "core/listener.h"
+#include "core/log.h"
+#include "core/settings.h"
+#include "mini/base/system.h"
+#include "mini/fetch/kallsyms.h"
 #include "mini/fetch/meta.h"
-#include "mini/files.h"
-#include "mini/link/dialler.h"
-#include "mini/link/listener.h"
-#include "mini/log.h"
 #include "mini/params.h"
 
 #define EXIT_USAGE	2
-#define SUPERVISE_MS	100
-#define ONCE_WAIT_MS	60000
+#define ENDING_POLL_MS	100
 
-enum { SIGNALS, SESSIONS, STDIN, LISTENER, NR_FDS = LISTENER + LISTENER_FDS };
+enum { SIGNALS, THREADS, STDIN, NR_FDS };
+
+/* As with insmod, a receiver's rejection is fatal only at the start. */
+enum verdict { SETTLED, UNANSWERED, ANSWERED, REJECTED };
 
 static const char usage[] =
 	"Usage: perfnet-mini dest=ADDR [keyfile=FILE] [OPTION...]\n"
@@ -34,8 +41,42 @@ static const char usage[] =
 	"\n"
 	"SIGINT or SIGTERM ends the recordings, and SIGUSR1 prints the status.\n";
 
-/* When hosts that still make progress are given up; NEVER until the end is asked for. */
-static u64 deadline = NEVER;
+/* Other threads change the next two, and then write to @thread_event. */
+static _Atomic enum verdict verdict;
+static _Atomic u64 onetime_expiry = PERFNET_NEVER;
+static int thread_event;
+
+/* When hosts that still make progress are given up. It is set once the end is asked for. */
+static u64 deadline = PERFNET_NEVER;
+
+static void set_onetime_expiry(struct perfnet_onetime *onetime __always_unused, u64 ms)
+{
+	onetime_expiry = ms == PERFNET_NEVER ? ms : perfnet_os_now_ms() + ms;
+	eventfd_write(thread_event, 1);
+}
+
+static struct perfnet_onetime onetime = { .set_expiry = set_onetime_expiry };
+
+void perfnet_os_session_done(void)
+{
+	kallsyms_thread_exit();
+	eventfd_write(thread_event, 1);
+}
+
+static bool change_verdict(enum verdict from, enum verdict to)
+{
+	return atomic_compare_exchange_strong(&verdict, &from, to);
+}
+
+bool perfnet_os_dial_event(enum perfnet_dial_event event)
+{
+	change_verdict(UNANSWERED, ANSWERED);
+	if (event == PERFNET_DIAL_RUNNING) {
+		verdict = SETTLED;
+		log_notice("recording for %s", params.dest_address.name);
+	}
+	return event == PERFNET_DIAL_REJECTED && change_verdict(ANSWERED, REJECTED);
+}
 
 static int watch_signals(void)
 {
@@ -66,42 +107,46 @@ static void allow_many_files(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static bool open_port(void)
+/* The listener stays until the process ends, for a host that resumes while the recordings end. */
+static bool start_listening(void)
 {
-	int port = listener_open(&params.listen_address);
+	struct perfnet_address *address = &params.listen_address;
+	struct perfnet_listener *listener;
 
-	if (port < 0) {
-		log_error("cannot listen on %s: %s; choose a free port on a local address",
-			  params.listen_address.name, strerror(-port));
-		return false;
-	}
 	if (*params.once)
-		dprintf(STDOUT_FILENO, "port %d\n", port);
+		set_onetime_expiry(&onetime, PERFNET_ONETIME_WAIT_MS);
+	listener = perfnet_listener_new(address, *params.once ? &onetime : NULL);
+	if (IS_ERR(listener))
+		perfnet_log("cannot listen on %s: %s; choose a free port on a local address",
+			    address->name, strerror(-PTR_ERR(listener)));
+	else if (*params.once)
+		dprintf(STDOUT_FILENO, "port %u\n", perfnet_address_port(address));
 	else
-		log_notice("listening on %s", params.listen_address.name);
-	return true;
+		log_notice("listening on %s", address->name);
+	return !IS_ERR(listener);
 }
 
-static bool set_up(int signals)
+static bool start_threads(int signals)
 {
-	int err = signals < 0 ? signals : sessions_init();
+	int err;
 
 	allow_many_files();
-	if (!err && (*params.listen || *params.once) && !open_port())
+	thread_event = or_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+	err = MIN(signals, 0) ?: MIN(thread_event, 0);
+	if (!err && (*params.listen || *params.once) && !start_listening())
 		return false;
-	if (!err && *params.dest)
-		err = dial_start();
+	if (!err && *params.dest) {
+		verdict = UNANSWERED;
+		err = perfnet_sessions_dial(&params.dest_address);
+	}
 	if (err)
-		log_error("cannot start: %s", strerror(-err));
+		perfnet_log("cannot start: %s", strerror(-err));
 	return !err;
 }
 
 static void begin_to_end(void)
 {
-	if (deadline != NEVER)
-		return;
-	deadline = now_ms() + PERFNET_MAX_PATIENCE_MS;
-	sessions_end();
+	deadline = MIN(deadline, perfnet_os_now_ms() + PERFNET_MAX_PATIENCE_MS);
 }
 
 static void take_signal(int fd)
@@ -114,7 +159,7 @@ static void take_signal(int fd)
 		return;
 
 	if (info.ssi_signo == SIGUSR1) {
-		sessions_status(NULL, &status);
+		perfnet_os_status(&status);
 		perfnet_printf(&status, "\n");
 		fwrite(status.data, 1, status.len, stderr);
 		perfnet_buffer_free(&status);
@@ -122,7 +167,7 @@ static void take_signal(int fd)
 	}
 	begin_to_end();
 	if (info.ssi_signo != SIGHUP && count++)
-		deadline = MIN(deadline, now_ms());
+		deadline = MIN(deadline, perfnet_os_now_ms());
 }
 
 static void take_stdin(struct pollfd *input)
@@ -135,42 +180,54 @@ static void take_stdin(struct pollfd *input)
 	begin_to_end();
 }
 
-/* The listener stays until the recordings have ended, for a host that resumes. */
-static int run(int signals)
+/* Returns the exit status, or -1 while sessions are left. New ones are told to end as well. */
+static int end_sessions(u64 now)
+{
+	perfnet_sessions_end(NULL, false);
+	if (!perfnet_sessions_ending(*params.once ? &onetime : NULL, now >= deadline))
+		return verdict == REJECTED ? EXIT_FAILURE : EXIT_SUCCESS;
+	if (now <= deadline + PERFNET_PATIENCE_MS)
+		return -1;
+
+	perfnet_log("a recording hangs in the kernel, and is left as it is");
+	return EXIT_FAILURE;
+}
+
+static int supervise(int signals)
 {
 	struct pollfd fds[NR_FDS] = {
 		[SIGNALS] = { signals, POLLIN, 0 },
-		[SESSIONS] = { sessions_bell(), POLLIN, 0 },
+		[THREADS] = { thread_event, POLLIN, 0 },
 		[STDIN] = { *params.once ? STDIN_FILENO : -1, POLLIN, 0 },
 	};
-	u64 host_due = *params.once ? now_ms() + ONCE_WAIT_MS : NEVER;
+	u64 answer_due = perfnet_os_now_ms() + perfnet_patience_ms();
 
 	for (;;) {
-		u64 until = listener_prepare(fds + LISTENER);
-		u64 verdict_due = dial_supervise();
-		bool any = sessions_supervise(deadline);
+		u64 now = perfnet_os_now_ms(), until;
+		eventfd_t count;
 
-		/* once= serves one host, not one recording: stat -r makes several. */
-		if (*params.once && sessions_have_started())
-			host_due = any ? NEVER : 0;
-		until = MIN(until, host_due);
-		if (dial_was_rejected() || now_ms() >= host_due)
+		eventfd_read(thread_event, &count);
+		perfnet_sessions_reap();
+		if (now >= answer_due && change_verdict(UNANSWERED, SETTLED))
+			log_notice("no receiver has answered at %s; recording starts when one does",
+				   params.dest_address.name);
+		if (verdict == REJECTED || now >= onetime_expiry)
 			begin_to_end();
-		if (deadline != NEVER && !any)
-			return dial_was_rejected() ? EXIT_FAILURE : EXIT_SUCCESS;
-		if (deadline != NEVER && now_ms() > deadline + PERFNET_PATIENCE_MS) {
-			log_error("a recording hangs in the kernel, and is left as it is");
-			return EXIT_FAILURE;
-		}
-		if (deadline != NEVER)
-			until = MIN(until, now_ms() + SUPERVISE_MS);
 
-		poll(fds, NR_FDS, timeout_for(MIN(until, verdict_due)));
+		until = verdict == UNANSWERED ? answer_due : onetime_expiry;
+		if (deadline != PERFNET_NEVER) {
+			int status = end_sessions(now);
+
+			if (status >= 0)
+				return status;
+			until = now + ENDING_POLL_MS;
+		}
+
+		poll(fds, NR_FDS, poll_timeout(until));
 		if (fds[SIGNALS].revents)
 			take_signal(signals);
 		if (fds[STDIN].revents)
 			take_stdin(&fds[STDIN]);
-		listener_step(fds + LISTENER);
 	}
 }
 
@@ -185,10 +242,15 @@ int main(int argc, char **argv)
 	if (argc < 1 || !params_parse(argv + 1))
 		return EXIT_USAGE;
 
-	if (!params_load_key() || !meta_init())
+	if (!params_load_key(onetime.key))
 		return EXIT_FAILURE;
+	if (perfnet_greeting_init() || access("/sys/devices/system/cpu/possible", R_OK)) {
+		perfnet_log("/proc and /sys are needed; mount them");
+		return EXIT_FAILURE;
+	}
+	meta_init();
 
-	/* Only now, so that a wait for the key can be interrupted. */
+	/* Signals are blocked only now, so that they can end a wait for the key. */
 	signals = watch_signals();
-	return set_up(signals) ? run(signals) : EXIT_FAILURE;
+	return start_threads(signals) ? supervise(signals) : EXIT_FAILURE;
 }

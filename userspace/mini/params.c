@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/random.h>
 
-#include "mini/log.h"
-#include "mini/params.h"
+#include "core/log.h"
+#include "core/settings.h"
 #include "lib/text.h"
-
-#define DIGITS(number)	#number
-#define TEXT_OF(macro)	DIGITS(macro)
+#include "mini/base/system.h"
+#include "mini/params.h"
 
 struct params params = {
 	.dest = "", .listen = "", .once = "", .keyfile = "",
 	.events = "", .freq = "", .callgraph = "", .record = "",
-	.patience = TEXT_OF(PERFNET_PATIENCE_MS), .silence = TEXT_OF(PERFNET_SILENCE_MS),
 };
 
 static const struct {
@@ -42,7 +40,7 @@ static char *unquote(char *value)
 	return value + 1;
 }
 
-static bool take(char *arg)
+static bool set_param(char *arg)
 {
 	for (int i = 0; names[i].prefix; i++) {
 		size_t len = strlen(names[i].prefix);
@@ -57,36 +55,20 @@ static bool take(char *arg)
 	if (!strcmp(arg, "allow_exec=0") || !strcmp(arg, "allow_exec=1"))
 		return true;
 
-	/* Not all of it, which may be a key. */
-	log_error("there is no parameter %.*s; see --help", (int)MIN(strcspn(arg, "="), 12), arg);
+	/* Only its start is logged, since it may be a key. */
+	perfnet_log("there is no parameter %.*s; see --help", (int)MIN(strcspn(arg, "="), 12), arg);
 	return false;
 }
 
-static bool parse_address(const char *name, const char *value, struct address *address)
+static bool parse_address(const char *name, const char *value, struct perfnet_address *address)
 {
-	if (!*value || (address_parse(value, address) &&
-			(address_port(address) || value == params.once)))
+	if (!*value || !perfnet_address_parse(value, value == params.once, address))
 		return true;
-	log_error("%s=%s is not an address; use 1.2.3.4[:port] or [::1][:port]", name, value);
+	perfnet_log("%s=%s is not an address; use 1.2.3.4[:port] or [::1][:port]", name, value);
 	return false;
 }
 
-static bool parse_ms(const char *name, const char *value, unsigned int least, unsigned int most,
-		     unsigned int *setting)
-{
-	char *end;
-	long ms = strtol(value, &end, 10);
-
-	if (*end || ms < (long)least || ms > (long)most) {
-		log_error("%s=%s is not a number of milliseconds from %u to %u", name, value, least,
-			  most);
-		return false;
-	}
-	*setting = ms;
-	return true;
-}
-
-static const char *conflict(void)
+static const char *find_conflict(void)
 {
 	u8 key[PERFNET_KEY_SIZE];
 
@@ -107,73 +89,74 @@ bool params_parse(char **args)
 	const char *why;
 
 	for (; *args; args++) {
-		if (!take(*args))
+		if (!set_param(*args))
 			return false;
 	}
 
-	why = conflict();
+	why = find_conflict();
 	if (why) {
-		log_error("%s", why);
+		perfnet_log("%s", why);
 		return false;
 	}
-	return parse_ms("patience_ms", params.patience, PERFNET_MIN_PATIENCE_MS,
-			PERFNET_MAX_PATIENCE_MS, &params.patience_ms) &&
-	       parse_ms("silence_ms", params.silence, PERFNET_MIN_SILENCE_MS,
-			PERFNET_MAX_SILENCE_MS, &params.silence_ms) &&
+	return !(params.patience && perfnet_set_patience(params.patience)) &&
+	       !(params.silence && perfnet_set_silence(params.silence)) &&
 	       parse_address("dest", params.dest, &params.dest_address) &&
 	       parse_address("listen", params.listen, &params.listen_address) &&
 	       parse_address("once", params.once, &params.listen_address);
 }
 
-static int read_key(int fd, bool one_line)
+/* Returns -EINVAL if the text is no key. */
+static int read_key(int fd, bool one_line, u8 key[PERFNET_KEY_SIZE])
 {
 	char text[PERFNET_KEYFILE_MAX];
 	size_t len = 0;
+	bool valid;
 	long got;
 
 	do {
 		got = or_errno(read(fd, text + len, 1));
 	} while (got > 0 && !(one_line && text[len] == '\n') && ++len < sizeof(text));
 
-	params.keyed = got >= 0 && len < sizeof(text) && perfnet_parse_key(text, len, params.key);
+	valid = got >= 0 && len < sizeof(text) && perfnet_parse_key(text, len, key);
 	explicit_bzero(text, sizeof(text));
 
-	/* Early in a boot this waits, which would take a greeting past its deadline. */
-	if (params.keyed && getrandom(text, 1, 0) < 0)
-		log_error("there are no random numbers (%m), so no host can prove the key");
-	return MIN(got, 0);
+	/* Early in a boot this waits for entropy, which a greeting has no time for. */
+	if (valid && getrandom(text, 1, 0) < 0)
+		perfnet_log("there are no random numbers (%m), so no host can prove the key");
+	return valid ? 0 : MIN(got, 0) ?: -EINVAL;
 }
 
-bool params_load_key(void)
+static bool load_keyfile(void)
 {
-	scoped_fd fd = -1;
-	int err;
+	scoped_fd fd = or_errno(open(params.keyfile, O_RDONLY | O_CLOEXEC));
+	u8 key[PERFNET_KEY_SIZE];
+	int err = fd < 0 ? fd : read_key(fd, false, key);
 
-	if (*params.once) {
-		read_key(STDIN_FILENO, true);
-		if (!params.keyed)
-			log_error("once= wants the key on stdin, as a line of 64 hex digits");
-		return params.keyed;
+	if (err == -EINVAL)
+		perfnet_log("keyfile=%s does not hold 64 hex digits; make one with perfnet keygen",
+			    params.keyfile);
+	else if (err)
+		perfnet_log("keyfile=%s cannot be read: %s", params.keyfile, strerror(-err));
+	else
+		perfnet_set_key(key);
+	explicit_bzero(key, sizeof(key));
+	return !err;
+}
+
+bool params_load_key(u8 onetime_key[PERFNET_KEY_SIZE])
+{
+	if (*params.once && read_key(STDIN_FILENO, true, onetime_key)) {
+		perfnet_log("once= wants the key on stdin, as a line of 64 hex digits");
+		return false;
 	}
-	if (!*params.keyfile)
-		return true;
-
-	fd = or_errno(open(params.keyfile, O_RDONLY | O_CLOEXEC));
-	err = fd < 0 ? fd : read_key(fd, false);
-	if (err)
-		log_error("keyfile=%s cannot be read: %s", params.keyfile, strerror(-err));
-	else if (!params.keyed)
-		log_error("keyfile=%s does not hold 64 hex digits; make one with perfnet keygen",
-			  params.keyfile);
-	return params.keyed;
+	return !*params.keyfile || load_keyfile();
 }
 
-void params_put_options(struct perfnet_buffer *out)
+int perfnet_os_serve_options(struct perfnet_request *req)
 {
-	const char *const options[] = {
-		params.events, params.freq, params.callgraph, params.record, NULL
-	};
-
-	for (const char *const *option = options; *option; option++)
-		perfnet_put_text(out, *option);
+	perfnet_put_text(&req->out, params.events);
+	perfnet_put_text(&req->out, params.freq);
+	perfnet_put_text(&req->out, params.callgraph);
+	perfnet_put_text(&req->out, params.record);
+	return 0;
 }

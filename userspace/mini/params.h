@@ -3,28 +3,22 @@
 #ifndef PERFNET_MINI_PARAMS_H
 #define PERFNET_MINI_PARAMS_H
 
-#include "mini/link/address.h"
-#include "lib/timeout.h"
+#include "mini/base/base.h"
 
-/* A text is "", or its default, if it was not given. */
+/* A text is "" if it was not given, but a time is NULL. */
 struct params {
 	const char *dest, *listen, *once, *keyfile;
 	const char *events, *freq, *callgraph, *record;
 	const char *patience, *silence;
 
-	unsigned int patience_ms, silence_ms;
-	struct address dest_address;
-	struct address listen_address;	/* of listen= or once= */
-	bool keyed;
-	u8 key[PERFNET_KEY_SIZE];
+	struct perfnet_address dest_address;
+	struct perfnet_address listen_address;	/* of listen= or once= */
 };
 
 extern struct params params;
 
-/* These log why they fail. */
+/* These log why they fail. The key of once= goes to @onetime_key. */
 bool params_parse(char **args);
-bool params_load_key(void);
-
-void params_put_options(struct perfnet_buffer *out);
+bool params_load_key(u8 onetime_key[PERFNET_KEY_SIZE]);
 
 #endif

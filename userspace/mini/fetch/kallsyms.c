@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "core/session.h"
 #include "mini/fetch/kallsyms.h"
 
 #define PIECE		(500 << 10)
-#define KEEP_UP_EVERY	4096	/* lines */
+#define YIELD_EVERY	4096	/* lines */
 #define LONGEST_NAME	512
 
 int kallsyms_open(struct kallsyms *kallsyms)
@@ -24,7 +25,7 @@ void kallsyms_close(struct kallsyms *kallsyms)
 }
 
 /* "ADDRESS TYPE NAME\t[MODULE]". Padding and the assembler's labels are no functions. */
-static bool parse(char *line, struct ksym *symbol)
+static bool kallsyms_parse_line(char *line, struct ksym *symbol)
 {
 	char *type = strchrnul(line, ' '), *name, *module;
 
@@ -45,7 +46,7 @@ static bool parse(char *line, struct ksym *symbol)
 	return true;
 }
 
-bool kallsyms_next(struct kallsyms *kallsyms, const struct keep_up *keep_up)
+bool kallsyms_next(struct kallsyms *kallsyms, struct perfnet_session *session)
 {
 	while (!kallsyms->error) {
 		char *line = lines_next(kallsyms->lines);
@@ -54,9 +55,9 @@ bool kallsyms_next(struct kallsyms *kallsyms, const struct keep_up *keep_up)
 			kallsyms->error = kallsyms->lines->error;
 			break;
 		}
-		if (keep_up && !(++kallsyms->count % KEEP_UP_EVERY))
-			kallsyms->error = keep_up->call(keep_up->data);
-		if (parse(line, &kallsyms->last))
+		if (session && !(++kallsyms->count % YIELD_EVERY))
+			kallsyms->error = perfnet_session_yield(session);
+		if (kallsyms_parse_line(line, &kallsyms->last))
 			return true;
 	}
 	return false;
@@ -80,10 +81,11 @@ u64 kallsyms_text(void)
 }
 
 /* Moves on to the kernel's own first function at @address or above. They come in order. */
-static bool advance(struct kallsyms *kallsyms, const struct keep_up *keep_up, u64 address)
+static bool kallsyms_skip_to(struct kallsyms *kallsyms, struct perfnet_session *session,
+			     u64 address)
 {
 	while (kallsyms->last.address < address) {
-		if (!kallsyms_next(kallsyms, keep_up) || *kallsyms->last.module)
+		if (!kallsyms_next(kallsyms, session) || *kallsyms->last.module)
 			return false;
 	}
 	return true;
@@ -101,7 +103,7 @@ static int explain_absence(struct perfnet_request *req)
 }
 
 /* Returns where the next piece starts, or 0. Of the names for one address, the first is sent. */
-static u64 put_piece(struct kallsyms *kallsyms, const struct keep_up *keep_up,
+static u64 put_symbols(struct kallsyms *kallsyms, struct perfnet_session *session,
 		     struct perfnet_buffer *out)
 {
 	while (out->len < PIECE && !out->error) {
@@ -110,7 +112,7 @@ static u64 put_piece(struct kallsyms *kallsyms, const struct keep_up *keep_up,
 		bool more;
 
 		snprintf(name, sizeof(name), "%s", kallsyms->last.name);
-		more = advance(kallsyms, keep_up, start + 1);
+		more = kallsyms_skip_to(kallsyms, session, start + 1);
 		perfnet_printf(out, "%" PRIx64 " %" PRIx64 " %s\n", start,
 			       more ? kallsyms->last.address - start : 1, name);
 		if (!more || !strcmp(name, "_etext"))
@@ -119,21 +121,28 @@ static u64 put_piece(struct kallsyms *kallsyms, const struct keep_up *keep_up,
 	return kallsyms->last.address;
 }
 
-int kallsyms_read(struct kallsyms *kallsyms, const struct keep_up *keep_up,
-		  struct perfnet_request *req)
-{
-	u64 address = perfnet_get_le64(&req->in);
-	__le64 next = 0;
-	int err = perfnet_request_parsed(req);
+/* The file stays open from one piece to the next. */
+static __thread struct kallsyms piecewise;
 
-	if (!err && !address)
-		err = explain_absence(req);
+void kallsyms_thread_exit(void)
+{
+	kallsyms_close(&piecewise);
+}
+
+int perfnet_os_serve_kallsyms(struct perfnet_request *req)
+{
+	struct perfnet_session *session = req->session;
+	struct kallsyms *kallsyms = &piecewise;
+	u64 address = perfnet_get_le64(&req->in);
+	int err = address ? 0 : explain_absence(req);
+	__le64 next = 0;
+
 	if (!err && kallsyms->last.address != address)
 		err = kallsyms_open(kallsyms);
 
 	perfnet_put_le64(&req->out, 0);
-	if (!err && advance(kallsyms, keep_up, address))
-		next = htole64(put_piece(kallsyms, keep_up, &req->out));
+	if (!err && kallsyms_skip_to(kallsyms, session, address))
+		next = htole64(put_symbols(kallsyms, session, &req->out));
 	if (!req->out.error)
 		memcpy(req->out.data, &next, sizeof(next));
 

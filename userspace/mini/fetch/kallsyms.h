@@ -3,7 +3,7 @@
 #ifndef PERFNET_MINI_FETCH_KALLSYMS_H
 #define PERFNET_MINI_FETCH_KALLSYMS_H
 
-#include "mini/files.h"
+#include "mini/base/textfile.h"
 
 /* The strings last until the next is read. */
 struct ksym {
@@ -22,15 +22,17 @@ struct kallsyms {
 
 int kallsyms_open(struct kallsyms *kallsyms);
 
-/* Moves ->last on to the next function. False at the end, or with ->error set. */
-bool kallsyms_next(struct kallsyms *kallsyms, const struct keep_up *keep_up);
+/*
+ * Moves ->last on to the next function. False at the end, or with ->error set.
+ * Now and then it serves the rings of @session, unless that is NULL.
+ */
+bool kallsyms_next(struct kallsyms *kallsyms, struct perfnet_session *session);
 void kallsyms_close(struct kallsyms *kallsyms);
 
 /* _stext, or 0 if addresses are hidden. */
 u64 kallsyms_text(void);
 
-/* @kallsyms stays open from one piece to the next. */
-int kallsyms_read(struct kallsyms *kallsyms, const struct keep_up *keep_up,
-		  struct perfnet_request *req);
+/* Closes what a KALLSYMS request of this thread left open for the next. */
+void kallsyms_thread_exit(void);
 
 #endif

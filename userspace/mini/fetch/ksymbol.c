@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The names of the kernel's generated code. */
 #include <linux/bpf.h>
 #include <sys/syscall.h>
 
 #include "mini/fetch/kallsyms.h"
-#include "mini/fetch/ksymbol.h"
 
 #define MOST_FUNCTIONS	256	/* of one program; the kernel's limit */
 #define DATA_SYMBOL	"__start_rodata"
@@ -57,10 +57,10 @@ static bool find_function(u64 address, u64 *start, u64 *size)
 	return false;
 }
 
-static void put_function(struct kallsyms *kallsyms, const struct keep_up *keep_up, u64 start,
+static void put_function(struct kallsyms *kallsyms, struct perfnet_session *session, u64 start,
 			 u64 size, struct perfnet_buffer *out)
 {
-	while (kallsyms_next(kallsyms, keep_up)) {
+	while (kallsyms_next(kallsyms, session)) {
 		if (kallsyms->last.address == start) {
 			perfnet_printf(out, "%" PRIx64 " %" PRIx64 " %s\n", start, size,
 				       kallsyms->last.name);
@@ -84,18 +84,18 @@ static void put_data_symbol(struct lines *lines, struct perfnet_buffer *out)
 	}
 }
 
-int ksymbol_look_up(const struct keep_up *keep_up, struct perfnet_request *req)
+int perfnet_os_serve_ksymbol(struct perfnet_request *req)
 {
 	u64 start = 0, size = 0, address = perfnet_get_le64(&req->in);
 	struct kallsyms kallsyms = {};
-	int err = perfnet_request_parsed(req);
+	int err;
 
-	if (err || (address && !find_function(address, &start, &size)))
-		return err;
+	if (address && !find_function(address, &start, &size))
+		return 0;
 
 	err = kallsyms_open(&kallsyms);
 	if (!err && address)
-		put_function(&kallsyms, keep_up, start, size, &req->out);
+		put_function(&kallsyms, req->session, start, size, &req->out);
 	else if (!err)
 		put_data_symbol(kallsyms.lines, &req->out);
 	err = err ?: kallsyms.error;

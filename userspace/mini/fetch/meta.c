@@ -5,13 +5,11 @@
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 
+#include "mini/base/textfile.h"
 #include "mini/fetch/meta.h"
-#include "mini/files.h"
-#include "mini/log.h"
 
 #define TRACING	"tracing/"
 
-static u8 boot_id[PERFNET_ID_SIZE];
 static int tracefs;	/* or why there is none */
 
 /* A mount that is attached nowhere, and goes with its descriptor. */
@@ -26,7 +24,7 @@ static int mount_tracefs(void)
 	return or_errno(syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0));
 }
 
-/* The machine's own mount is second, since holding it would keep it busy. */
+/* The machine's own mount is the second choice, since holding it would keep it busy. */
 static int find_tracefs(void)
 {
 	int own = mount_tracefs();
@@ -38,78 +36,50 @@ static int find_tracefs(void)
 	return own;
 }
 
-static bool read_boot_id(void)
+void meta_init(void)
 {
-	char text[40], *next = text;
-
-	if (file_text(text, sizeof(text), "/proc/sys/kernel/random/boot_id") < 2 * PERFNET_ID_SIZE)
-		return false;
-
-	for (int i = 0; i < PERFNET_ID_SIZE; i++, next += 2) {
-		next += *next == '-';
-		boot_id[i] = strtoul((char[]){ next[0], next[1], '\0' }, NULL, 16);
-	}
-	return true;
-}
-
-bool meta_init(void)
-{
-	if (!read_boot_id() || access("/sys/devices/system/cpu/possible", R_OK)) {
-		log_error("/proc and /sys are needed; mount them");
-		return false;
-	}
 	tracefs = find_tracefs();
-	return true;
 }
 
-const u8 *meta_boot_id(void)
+static int meta_explain(int result, struct perfnet_request *req)
 {
-	return boot_id;
+	if (result == -EACCES && geteuid())
+		perfnet_refuse(req, result,
+			       "the mini recorder lacks the privilege; run it as root");
+	return result;
 }
 
-int meta_open(const char *path, int flags)
+static int meta_open(const char *path, int flags, struct perfnet_request *req)
 {
+	int fd = tracefs;
+
 	if (strncmp(path, TRACING, strlen(TRACING)) != 0)
-		return file_open(flags, "/%s", path);
-	if (tracefs < 0)
-		return tracefs;
-	return or_errno(openat(tracefs, path + strlen(TRACING), flags | O_CLOEXEC));
+		fd = file_open(flags, "/%s", path);
+	else if (tracefs >= 0)
+		fd = or_errno(openat(tracefs, path + strlen(TRACING), flags | O_CLOEXEC));
+	return meta_explain(fd, req);
 }
 
-int meta_number(const char *path, u32 *number)
+int perfnet_os_meta_read(const char *path, struct perfnet_buffer *out, struct perfnet_request *req)
 {
-	char text[16];
-	int len = file_text(text, sizeof(text), "/%s", path);
+	scoped_fd fd = meta_open(path, O_RDONLY, req);
 
-	*number = strtoul(text, NULL, 10);
-	return MIN(len, 0);
+	return fd < 0 ? fd : file_read_all(fd, out);
 }
 
-int meta_explain(int err, struct perfnet_request *req)
+/* Without O_APPEND, opening kprobe_events would clear everybody's probes. */
+int perfnet_os_meta_append(const char *path, const char *line, struct perfnet_request *req)
 {
-	if (err == -EACCES && geteuid())
-		return perfnet_refuse(req, err,
-				      "the mini recorder lacks the privilege; run it as root");
-	return err;
+	scoped_fd fd = meta_open(path, O_WRONLY | O_APPEND, req);
+
+	if (fd < 0)
+		return fd == -ENOENT ? -ENODEV : fd;
+	return write(fd, line, strlen(line)) < 0 ? meta_explain(-errno, req) : 0;
 }
 
-static int open_for_host(struct perfnet_request *req, int flags)
+int perfnet_os_meta_list(const char *path, struct perfnet_request *req)
 {
-	const char *path;
-
-	return perfnet_get_meta_path(req, &path) ?: meta_explain(meta_open(path, flags), req);
-}
-
-int meta_read(struct perfnet_request *req)
-{
-	scoped_fd fd = open_for_host(req, O_RDONLY);
-
-	return fd < 0 ? fd : file_slurp(fd, &req->out);
-}
-
-int meta_list(struct perfnet_request *req)
-{
-	int fd = open_for_host(req, O_RDONLY | O_DIRECTORY);
+	int fd = meta_open(path, O_RDONLY | O_DIRECTORY, req);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 	const struct dirent *entry;
 

@@ -1,22 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "mini/proc.h"
-#include "mini/record/follow.h"
+#include "mini/base/proc.h"
+#include "mini/record/recording.h"
 
-#define LOOK_MS	200
+#define CHECK_MS	200
 
-/* The time tells it from a later task with the same id. */
+/* The start time tells a task from a later one with the same id. */
 struct followed {
 	u32 id;
 	u64 started;
 };
 
-int follow_start(struct follow *follow, struct perfnet_request *req)
+int perfnet_os_follow(struct perfnet_request *req, u32 flags)
 {
-	u32 flags;
-	int err = perfnet_get_follow(req, &flags);
+	struct follow *follow = &req->rec->os->follow;
 
-	if (err || follow->started)
-		return err;
+	if (req->rec->follows)
+		return 0;
 
 	follow->threads = flags & PERFNET_FOLLOW_THREADS;
 	follow->tasks.len = 0;
@@ -31,7 +30,6 @@ int follow_start(struct follow *follow, struct perfnet_request *req)
 		perfnet_put(&follow->tasks, &(struct followed){ id, task.started },
 			    sizeof(struct followed));
 	}
-	follow->started = !follow->tasks.error;
 	return follow->tasks.error;
 }
 
@@ -47,15 +45,10 @@ static bool last_is_gone(const struct follow *follow)
 
 bool follow_gone(struct follow *follow)
 {
-	if (follow->started && now_ms() >= follow->next_look) {
-		follow->next_look = now_ms() + LOOK_MS;
+	if (perfnet_os_now_ms() >= follow->next_check) {
+		follow->next_check = perfnet_os_now_ms() + CHECK_MS;
 		while (follow->tasks.len && last_is_gone(follow))
 			follow->tasks.len -= sizeof(struct followed);
 	}
-	return follow->started && !follow->tasks.len;
-}
-
-void follow_free(struct follow *follow)
-{
-	perfnet_buffer_free(&follow->tasks);
+	return !follow->tasks.len;
 }

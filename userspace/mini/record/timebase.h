@@ -6,7 +6,7 @@
 #ifndef PERFNET_MINI_RECORD_TIMEBASE_H
 #define PERFNET_MINI_RECORD_TIMEBASE_H
 
-#include "mini/base.h"
+#include "mini/base/base.h"
 
 struct timebase {
 	clockid_t clock;
@@ -15,18 +15,14 @@ struct timebase {
 	u64 stale_at;
 };
 
-int timebase_init(struct timebase *base, const struct perfnet_begin *begin,
-		  struct perfnet_request *req);
+void timebase_init(struct timebase *base, bool use_clockid, clockid_t clockid);
 
 /* The two clocks drift apart, so call this before a time that is sorted among records. */
 void timebase_sync(struct timebase *base);
 
-/* The reply to CLOCK. */
-void timebase_put_clocks(struct timebase *base, struct perfnet_buffer *out);
-
 static inline u64 timebase_now(const struct timebase *base)
 {
-	return clock_ns(base->clock) + base->offset;
+	return perfnet_os_clock_ns(base->clock) + base->offset;
 }
 
 #endif

@@ -2,12 +2,12 @@
 #include <linux/netlink.h>
 #include <sys/socket.h>
 
-#include "mini/files.h"
+#include "mini/base/textfile.h"
 #include "mini/record/uevents.h"
 
 #define KERNEL_GROUP	1
 #define AT_ONCE		256
-#define LOOK_MS		900
+#define CHECK_MS		900
 
 #define CPU_ONLINE	"online@/devices/system/cpu/cpu"
 
@@ -47,20 +47,21 @@ void uevents_read(int fd, struct changes *changes)
 	}
 }
 
-/* A suspend that fails has no time asleep, and hibernation is not counted. */
-void sleeps_look(struct sleeps *sleeps, struct changes *changes)
+/* Both signs are needed: a suspend that fails takes no time, and hibernation has no counter. */
+void suspends_check(struct suspends *suspends, struct changes *changes)
 {
-	u64 now = now_ms(), count, time;
+	u64 now = perfnet_os_now_ms(), count, time;
 
-	if (now < sleeps->next_look)
+	if (now < suspends->next_check)
 		return;
 
-	time = clock_ns(CLOCK_BOOTTIME) / NS_PER_MS - now;
+	time = perfnet_os_clock_ns(CLOCK_BOOTTIME) / NS_PER_MS - now;
 	count = file_number("/sys/power/suspend_stats/success") +
 		file_number("/sys/power/suspend_stats/fail");
-	if (sleeps->next_look && (count != sleeps->count || time > sleeps->time + LOOK_MS)) {
+	if (suspends->next_check &&
+	    (count != suspends->count || time > suspends->time + CHECK_MS)) {
 		changes->cpus = true;
 		cpus_read(&changes->came_up, "online");
 	}
-	*sleeps = (struct sleeps) { now + LOOK_MS, count, time };
+	*suspends = (struct suspends) { now + CHECK_MS, count, time };
 }

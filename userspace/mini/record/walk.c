@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/mman.h>
 
-#include "mini/fetch/find.h"
-#include "mini/proc.h"
-#include "mini/record/walk.h"
+#include "core/find.h"
 #include "lib/records.h"
+#include "mini/fetch/file.h"
+#include "mini/record/recording.h"
 
 /* Rings and acks wait for a piece. */
 #define PIECE		(256 << 10)
@@ -23,7 +23,7 @@ struct known_file {
 };
 
 struct piece {
-	struct walk *walk;
+	struct walk_cache *cache;
 	struct timebase *timebase;
 	struct perfnet_buffer *out;
 	u32 flags;
@@ -31,35 +31,33 @@ struct piece {
 	u64 address;		/* not 0 while within a process's maps */
 };
 
-void walk_init(struct walk *walk)
+void walk_cache_free(struct walk_cache *cache)
 {
-	walk->began = clock_ns(CLOCK_BOOTTIME);
+	perfnet_buffer_free(&cache->pids);
+	free(cache->files);
+	cache->files = NULL;
 }
 
-void walk_free(struct walk *walk)
-{
-	perfnet_buffer_free(&walk->pids);
-	free(walk->files);
-	walk->files = NULL;
-}
-
-static struct perfnet_build_id build_id_of(struct walk *walk, u32 tid, const struct map *map)
+static struct perfnet_build_id build_id_of(struct walk_cache *cache, u32 tid, const struct map *map)
 {
 	struct known_file wanted = { (u64)map->major << 32 | map->minor, map->inode, 1, {} };
 	struct known_file *known;
-	scoped_fd fd = -1;
+	struct file *file;
 
 	for (const char *c = map->name; *c; c++)
 		wanted.name_hash = wanted.name_hash * 31 + (u8)*c;
-	known = &walk->files[(wanted.name_hash + wanted.inode) % KNOWN_FILES];
+	known = &cache->files[(wanted.name_hash + wanted.inode) % KNOWN_FILES];
 	if (known->device == wanted.device && known->inode == wanted.inode &&
 	    known->name_hash == wanted.name_hash)
 		return known->id;
 
 	/* A failure may be this process's alone, as when it has just ended. */
-	fd = find_open_mapped(tid, map);
-	if (fd >= 0 && !find_build_id(fd, &wanted.id))
+	file = file_open_map(tid, map);
+	if (IS_ERR(file))
+		return wanted.id;
+	if (!perfnet_file_build_id(file, &wanted.id))
 		*known = wanted;
+	perfnet_os_file_close(file);
 	return wanted.id;
 }
 
@@ -84,7 +82,7 @@ static void put_map(struct piece *piece, u32 tid, const struct map *map)
 	if (!(map->prot & PROT_EXEC))
 		record.header.misc |= PERF_RECORD_MISC_MMAP_DATA;
 	if (map->inode)
-		id = build_id_of(piece->walk, tid, map);
+		id = build_id_of(piece->cache, tid, map);
 	if (id.size) {
 		record.header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
 		record.id = id;
@@ -94,7 +92,7 @@ static void put_map(struct piece *piece, u32 tid, const struct map *map)
 	perfnet_put_record(piece->out, &record, sizeof(record), map->name);
 }
 
-/* Returns false if the piece is full. It takes no more than that, as each try reads all before. */
+/* Returns false if the piece is full. A piece is large, since each one reads the maps anew. */
 static bool put_maps(struct piece *piece)
 {
 	u32 tid = proc_live_thread(piece->pid);
@@ -125,7 +123,7 @@ static void put_task(struct piece *piece, u32 tid)
 
 	if (!proc_task(tid, &task))
 		return;
-	if (task.started + YOUNG_MARGIN_NS <= piece->walk->began &&
+	if (task.started + YOUNG_MARGIN_NS <= piece->cache->began &&
 	    !(piece->flags & PERFNET_WALK_TIMED))
 		time = 0;
 	perfnet_put_task(piece->out, piece->pid, tid, task.parent, time, task.comm);
@@ -156,10 +154,10 @@ static bool put_process(struct piece *piece)
 /* Returns true at the end of the walk. Processes born meanwhile have live records. */
 static bool put_processes(struct piece *piece)
 {
-	const u32 *pids = (const u32 *)piece->walk->pids.data;
-	u64 deadline = now_ms() + PIECE_MS;
+	const u32 *pids = (const u32 *)piece->cache->pids.data;
+	u64 deadline = perfnet_os_now_ms() + PIECE_MS;
 
-	for (size_t i = 0; i < piece->walk->pids.len / sizeof(*pids); i++) {
+	for (size_t i = 0; i < piece->cache->pids.len / sizeof(*pids); i++) {
 		if (pids[i] < piece->pid)
 			continue;
 		if (pids[i] > piece->pid)
@@ -170,47 +168,47 @@ static bool put_processes(struct piece *piece)
 
 		piece->pid++;
 		piece->address = 0;
-		if (piece->out->len > PIECE || now_ms() > deadline)
+		if (piece->out->len > PIECE || perfnet_os_now_ms() > deadline)
 			return false;
 	}
 	return true;
 }
 
-static int start(struct walk *walk, u32 only)
+static int start_walk(struct walk_cache *cache, u32 only)
 {
 	u32 process = only ? proc_process_of(only) : 0;
 
-	walk_free(walk);
-	walk->files = calloc(KNOWN_FILES, sizeof(*walk->files));
+	walk_cache_free(cache);
+	cache->files = calloc(KNOWN_FILES, sizeof(*cache->files));
 	if (!only)
-		proc_list(0, &walk->pids);
+		proc_list(0, &cache->pids);
 	else if (process)
-		perfnet_put(&walk->pids, &process, sizeof(process));
-	return walk->files ? walk->pids.error : -ENOMEM;
+		perfnet_put(&cache->pids, &process, sizeof(process));
+	return cache->files ? cache->pids.error : -ENOMEM;
 }
 
-int walk_piece(struct walk *walk, struct timebase *timebase, struct perfnet_request *req)
+int perfnet_os_walk(struct perfnet_request *req, struct perfnet_walk *cursor)
 {
-	struct piece piece = { .walk = walk, .timebase = timebase, .out = &req->out };
-	struct perfnet_cursor cursor;
-	int err = perfnet_get_cursor(req, &cursor);
+	struct perfnet_os_recording *os = req->rec->os;
+	struct piece piece = {
+		.cache = &os->walk,
+		.timebase = &os->timebase,
+		.out = &req->out,
+		.flags = cursor->flags,
+		.pid = cursor->pid,
+		.address = cursor->address,
+	};
+	int err = cursor->pid && os->walk.files ? 0 : start_walk(&os->walk, cursor->only);
 
-	if (!err && (!cursor.pid || !walk->files))
-		err = start(walk, le32toh(cursor.only));
-	perfnet_put(&req->out, &cursor, sizeof(cursor));
-	if (err || req->out.error)
+	if (err)
 		return err;
 
-	timebase_sync(timebase);
-	piece.flags = le32toh(cursor.flags);
-	piece.pid = le32toh(cursor.pid);
-	piece.address = le64toh(cursor.address);
-	if (cursor.phase || put_processes(&piece)) {
-		cursor.phase = htole32(PERFNET_WALK_DONE);
-		walk_free(walk);
+	timebase_sync(&os->timebase);
+	if (cursor->phase || put_processes(&piece)) {
+		cursor->phase = PERFNET_WALK_DONE;
+		walk_cache_free(&os->walk);
 	}
-	cursor.pid = htole32(piece.pid);
-	cursor.address = htole64(piece.address);
-	memcpy(req->out.data, &cursor, sizeof(cursor));
+	cursor->pid = piece.pid;
+	cursor->address = piece.address;
 	return 0;
 }

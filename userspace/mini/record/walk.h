@@ -5,15 +5,13 @@
 
 #include "mini/record/timebase.h"
 
-/* All but @began only saves work: the cursor is the host's. */
-struct walk {
+/* The cursor stays with the host, so all but @began only saves work. */
+struct walk_cache {
 	u64 began;			/* CLOCK_BOOTTIME */
 	struct perfnet_buffer pids;	/* the processes, when the walk started */
 	struct known_file *files;
 };
 
-void walk_init(struct walk *walk);
-int walk_piece(struct walk *walk, struct timebase *timebase, struct perfnet_request *req);
-void walk_free(struct walk *walk);
+void walk_cache_free(struct walk_cache *cache);
 
 #endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Looking at other tasks, in whatever state they are. */
+#ifndef PERFNET_BASE_TASK_H
+#define PERFNET_BASE_TASK_H
+
+#include <linux/mm_types.h>
+#include <linux/path.h>
+#include <linux/sched.h>
+
+/* With a reference, or NULL. Pids are those of the first pid namespace. */
+struct task_struct *perfnet_find_task(u32 pid);
+
+/* A leader that has exited has neither, but its other threads do. */
+struct mm_struct *perfnet_process_mm(struct task_struct *task);
+bool perfnet_process_root(struct task_struct *task, struct path *root);
+
+/* What perf calls a mapping that has no file. Needs the mmap lock. */
+const char *perfnet_vma_name(struct vm_area_struct *vma);
+
+#endif

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Frames and their seals over one TCP connection. One thread owns it at a time. */
+#ifndef PERFNET_CORE_CONN_H
+#define PERFNET_CORE_CONN_H
+
+#include "core/os.h"
+#include "lib/framer.h"
+
+struct perfnet_conn {
+	struct perfnet_socket *sock;
+	struct perfnet_address peer;
+	struct perfnet_framer framer;
+
+	/* Both are NULL on a link with no key. */
+	struct perfnet_hmac *send_hmac, *receive_hmac;
+	u64 send_seq, receive_seq;
+
+	/*
+	 * A send calls this when the socket is full. It sleeps, or returns an error.
+	 * After any error of a send, the stream may end within a frame.
+	 */
+	int (*stalled)(void *owner);
+	void *owner;
+
+	u64 bytes_sent;
+	u64 last_received_ms, last_sent_ms;
+};
+
+/* Takes @sock over, even on failure. @sock may be an error. */
+struct perfnet_conn *perfnet_conn_new(struct perfnet_socket *sock,
+				      const struct perfnet_address *peer);
+void perfnet_conn_free(struct perfnet_conn *conn);
+
+/* Without frames, for the greeting. A read returns 0 when it would block. */
+int perfnet_conn_write(struct perfnet_conn *conn, const void *data, size_t len);
+int perfnet_conn_read(struct perfnet_conn *conn, void *data, size_t len);
+
+/* With @more, TCP holds a short last segment back for the frame that follows. */
+int perfnet_conn_send(struct perfnet_conn *conn, u16 type, const void *payload, size_t len,
+		      bool more);
+
+/* Sends an ERROR frame with @err and the request's sentence. */
+int perfnet_conn_send_error(struct perfnet_conn *conn, struct perfnet_request *req, int err);
+
+/* Takes what one try to send returned, and waits if need be. 0 means that the send goes on. */
+int perfnet_conn_sent(struct perfnet_conn *conn, long result);
+
+/*
+ * Returns 1 for a frame whose seal holds, and 0 if there is none yet. With
+ * @acks_only, a request stays queued. The frame is valid until the next call.
+ */
+int perfnet_conn_receive(struct perfnet_conn *conn, struct perfnet_incoming *frame,
+			 bool acks_only);
+
+/*
+ * Closing a socket that has unread input resets it, and the host may then lose
+ * our last frame. So this drops some input, and fails once the host has closed.
+ */
+int perfnet_conn_drain(struct perfnet_conn *conn, struct perfnet_waker *waker);
+
+#endif

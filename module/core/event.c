@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "core/event.h"
+#include "core/recording.h"
+
+/* Ids for slots that are not open lie far above the kernel's, which count from 1. */
+#define FIRST_SPARE_ID	(1ULL << 48)
+
+struct perfnet_event *perfnet_event_new(u32 nr_cpus, u32 nr_tids)
+{
+	struct perfnet_event *event;
+	u32 n;
+
+	event = perfnet_zalloc(sizeof(*event) + nr_cpus * sizeof(*event->cpus));
+	if (!event)
+		return NULL;
+
+	event->tids = perfnet_zalloc(nr_tids * sizeof(*event->tids));
+	event->slots = perfnet_zalloc((size_t)nr_cpus * nr_tids * sizeof(*event->slots));
+	if (!event->tids || !event->slots) {
+		perfnet_event_free(event);
+		return NULL;
+	}
+
+	event->nr_cpus = nr_cpus;
+	event->nr_tids = nr_tids;
+	event->tids[0] = -1;
+	event->cpus[0].cpu = -1;
+	for (n = 0; n < nr_cpus; n++)
+		event->cpus[n].slots = event->slots + n * nr_tids;
+	return event;
+}
+
+void perfnet_event_free(struct perfnet_event *event)
+{
+	u32 n;
+
+	for (n = 0; n < event->nr_cpus; n++)
+		perfnet_slots_close(event, n);
+	if (event->cgroup)
+		perfnet_os_file_close(event->cgroup);
+	perfnet_free(event->filter);
+	perfnet_free(event->slots);
+	perfnet_free(event->tids);
+	perfnet_free(event);
+}
+
+int perfnet_check_slots(struct perfnet_request *req, u64 more)
+{
+	if (more > PERFNET_MAX_SLOTS - req->rec->nr_slots)
+		return perfnet_refuse(req, -E2BIG,
+				      "events times CPUs times threads is above the limit of %d",
+				      PERFNET_MAX_SLOTS);
+	return 0;
+}
+
+static int perfnet_slot_set_up(const struct perfnet_event *event, int cpu, struct file *file,
+			       u64 *id, struct perfnet_request *req)
+{
+	int err = *event->filter ? perfnet_os_perf_set_filter(file, event->filter) : 0;
+	struct perfnet_ring *ring;
+
+	if (err && err != -ENOMEM)
+		return perfnet_refuse(req, -EDOM,
+				      "the kernel rejects the filter (" PERFNET_PE
+				      "); check its fields and quotes", perfnet_pe(err));
+	if (err)
+		return err;
+
+	/* A perf.data lists its ids up front, so a slot that opens late keeps its first id. */
+	ring = perfnet_stream_ring(&req->rec->stream, cpu, event->attr.write_backward, req);
+	err = IS_ERR(ring) ? PTR_ERR(ring) : perfnet_os_perf_attach(file, ring, id);
+	if (!err && event->flags & PERFNET_OPEN_HOOKED)
+		err = perfnet_os.hook_event(req->rec, event->flags, cpu, file);
+	return err;
+}
+
+/* The event is disabled, or its leader is, so nothing samples while it is set up. */
+static int perfnet_slot_open(struct perfnet_event *event, u32 n, u32 t, struct perfnet_request *req)
+{
+	struct perfnet_event_slot *leader = event->leader ? &event->leader->cpus[n].slots[t] : NULL;
+	struct perfnet_event_slot *slot = &event->cpus[n].slots[t];
+	int cpu = event->cpus[n].cpu;
+	pid_t tid = event->tids[t];
+	struct file *file;
+	int err;
+
+	/* A task's event must exist before the task forks or execs, so it cannot wait for its CPU. */
+	if (cpu >= 0 && perfnet_os_cpu_state(req->rec, cpu) <
+			(tid > 0 ? PERFNET_CPU_PRESENT : PERFNET_CPU_ONLINE))
+		return -ENODEV;
+	if (leader && !leader->file)
+		return leader->error ?: -ENODEV;
+
+	file = perfnet_os_perf_open(&event->attr, tid, cpu, leader ? leader->file : NULL,
+				    event->cgroup);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+
+	err = perfnet_slot_set_up(event, cpu, file, &slot->id, req);
+	if (err)
+		perfnet_os_perf_close(file);
+	else
+		slot->file = file;
+	return err;
+}
+
+static bool perfnet_slot_error_is_fatal(const struct perfnet_event *event, int err)
+{
+	if (err == -ENOENT || err == -EOPNOTSUPP)
+		return !(event->flags & PERFNET_OPEN_PARTIAL);
+
+	/* ESRCH is a thread that has just ended, and ENODEV a CPU that is offline. */
+	return err && err != -ESRCH && err != -ENODEV;
+}
+
+int perfnet_slots_open(struct perfnet_event *event, u32 n, struct perfnet_request *req)
+{
+	struct perfnet_event_cpu *row = &event->cpus[n];
+	struct perfnet_recording *rec = req->rec;
+	u32 t;
+
+	lockdep_assert_held(&rec->lock);
+
+	/* The epoch is read first, so a CPU that comes up meanwhile is visited again. */
+	if (row->cpu >= 0)
+		row->epoch = perfnet_os_cpu_epoch(rec, row->cpu);
+
+	for (t = 0; t < event->nr_tids; t++) {
+		struct perfnet_event_slot *slot = &row->slots[t];
+
+		if (slot->file || slot->error == -ESRCH)
+			continue;
+		if (event->flags & PERFNET_OPEN_ONE_ID)
+			slot->id = row->slots[0].id;
+
+		if (perfnet_os_checkpoint(req))
+			return perfnet_refuse(req, -EINTR, "opening it takes too long");
+		slot->error = perfnet_slot_open(event, n, t, req);
+		if (!slot->id)
+			slot->id = FIRST_SPARE_ID + ++rec->nr_spare_ids;
+		if (perfnet_slot_error_is_fatal(event, slot->error))
+			return slot->error;
+	}
+	return 0;
+}
+
+void perfnet_slots_ioctl(const struct perfnet_event *event, u32 n, unsigned int command)
+{
+	u32 t;
+
+	for (t = 0; t < event->nr_tids; t++) {
+		if (event->cpus[n].slots[t].file)
+			perfnet_os_perf_ioctl(event->cpus[n].slots[t].file, command, 0);
+		cond_resched();
+	}
+}
+
+struct perfnet_totals perfnet_slots_read(const struct perfnet_event *event, u32 n)
+{
+	struct perfnet_totals totals = event->cpus[n].past;
+	u32 t;
+
+	for (t = 0; t < event->nr_tids; t++) {
+		if (event->cpus[n].slots[t].file)
+			perfnet_os_perf_read(event->cpus[n].slots[t].file, &totals);
+		cond_resched();
+	}
+	return totals;
+}
+
+/* A hooked event is CPU-wide, so each of its rows has one slot. */
+bool perfnet_slots_unhook(const struct perfnet_event *event, u32 n)
+{
+	struct file *file = event->cpus[n].slots->file;
+
+	if (!file || !(event->flags & PERFNET_OPEN_HOOKED))
+		return false;
+	perfnet_os.unhook_event(event->flags, event->cpus[n].cpu, file);
+	return true;
+}
+
+void perfnet_slots_close(struct perfnet_event *event, u32 n)
+{
+	u32 t;
+
+	for (t = 0; t < event->nr_tids; t++) {
+		if (event->cpus[n].slots[t].file)
+			perfnet_os_perf_close(event->cpus[n].slots[t].file);
+		event->cpus[n].slots[t].file = NULL;
+		cond_resched();
+	}
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An event that a host asked for. It is made of slots: one of the kernel's
+ * events for each of its CPUs and, within a CPU, for each of its threads.
+ */
+#ifndef PERFNET_CORE_EVENT_H
+#define PERFNET_CORE_EVENT_H
+
+#include "core/os.h"
+
+/* The flags of an event that the system hooks. */
+#define PERFNET_OPEN_HOOKED	(PERFNET_OPEN_FOLLOW | PERFNET_OPEN_MARKER)
+
+struct perfnet_event_slot {
+	struct file *file;		/* NULL when not open */
+	u64 id;				/* as the host knows it */
+	int error;
+};
+
+struct perfnet_event_cpu {
+	int cpu;			/* -1 for any */
+	unsigned int epoch;		/* the CPU's, when the slots were opened */
+	struct perfnet_totals past;	/* from before the CPU went offline */
+	struct perfnet_event_slot *slots;	/* this CPU's row of the event's */
+};
+
+struct perfnet_event {
+	struct perf_event_attr attr;
+	u32 flags;			/* PERFNET_OPEN_* */
+	bool enabled;
+	struct perfnet_event *leader;
+	char *filter;
+	struct file *cgroup;
+
+	u32 nr_tids;			/* at least 1: a tid of -1 stands for all */
+	pid_t *tids;
+	struct perfnet_event_slot *slots;
+	u32 nr_cpus;
+	struct perfnet_event_cpu cpus[];
+};
+
+struct perfnet_event *perfnet_event_new(u32 nr_cpus, u32 nr_tids);
+
+/* The event must have been unhooked. */
+void perfnet_event_free(struct perfnet_event *event);
+
+/* Refuses @more slots if they would take the request's recording past its limit. */
+int perfnet_check_slots(struct perfnet_request *req, u64 more);
+
+/*
+ * These act on the slots of cpus[@n]. Opening leaves open ones alone, and does not
+ * fail for a thread that has ended or a CPU that is offline.
+ */
+int perfnet_slots_open(struct perfnet_event *event, u32 n, struct perfnet_request *req);
+void perfnet_slots_ioctl(const struct perfnet_event *event, u32 n, unsigned int command);
+struct perfnet_totals perfnet_slots_read(const struct perfnet_event *event, u32 n);
+
+/* If unhooking returns true, an RCU grace period must pass before closing. */
+bool perfnet_slots_unhook(const struct perfnet_event *event, u32 n);
+void perfnet_slots_close(struct perfnet_event *event, u32 n);
+
+#endif

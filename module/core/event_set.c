@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "core/event.h"
+#include "core/event_set.h"
+
+static int perfnet_get_range(struct perfnet_request *req, u32 *first, u32 *end)
+{
+	*first = perfnet_get_le32(&req->in);
+	*end = *first + perfnet_get_le32(&req->in);
+	return *end < *first || *end > req->rec->events.len ? perfnet_request_malformed(req) : 0;
+}
+
+static void perfnet_event_ioctl(const struct perfnet_event *event, unsigned int command)
+{
+	u32 n;
+
+	for (n = 0; n < event->nr_cpus; n++)
+		perfnet_slots_ioctl(event, n, command);
+}
+
+static bool perfnet_events_any_enabled(const struct perfnet_recording *rec)
+{
+	struct perfnet_event *event;
+	u32 i;
+
+	perfnet_array_for_each(&rec->events, i, event) {
+		if (event->enabled)
+			return true;
+	}
+	return false;
+}
+
+int perfnet_serve_enable(struct perfnet_request *req)
+{
+	struct perfnet_recording *rec = req->rec;
+	u32 i, end;
+	int err = perfnet_get_range(req, &i, &end);
+
+	if (!err && !rec->stopped && perfnet_os.add_new_threads && !perfnet_events_any_enabled(rec))
+		err = perfnet_os.add_new_threads(req);
+	if (err || rec->stopped)
+		return err;
+
+	rec->sampling = rec->stream.forward.pages;
+	for (; i < end; i++) {
+		struct perfnet_event *event = rec->events.items[i];
+
+		event->enabled = true;
+		perfnet_event_ioctl(event, PERF_EVENT_IOC_ENABLE);
+	}
+	if (perfnet_os.enable_new_threads)
+		perfnet_os.enable_new_threads(rec);
+	return 0;
+}
+
+int perfnet_serve_counts(struct perfnet_request *req)
+{
+	u32 i, n, end;
+	int err = perfnet_get_range(req, &i, &end);
+
+	for (; !err && i < end; i++) {
+		const struct perfnet_event *event = req->rec->events.items[i];
+
+		for (n = 0; n < event->nr_cpus; n++) {
+			struct perfnet_totals totals = perfnet_slots_read(event, n);
+
+			perfnet_put_le64(&req->out, totals.value);
+			perfnet_put_le64(&req->out, totals.enabled);
+			perfnet_put_le64(&req->out, totals.running);
+			perfnet_put_le64(&req->out, totals.lost);
+		}
+	}
+	return err;
+}
+
+void perfnet_events_disable(struct perfnet_recording *rec)
+{
+	struct perfnet_event *event;
+	u32 i;
+
+	perfnet_array_for_each(&rec->events, i, event)
+		perfnet_event_ioctl(event, PERF_EVENT_IOC_DISABLE);
+
+	/* A task record may be half written on another CPU. */
+	if (rec->stream.rings.len)
+		perfnet_os_synchronize(false);
+}
+
+void perfnet_events_unhook(struct perfnet_recording *rec)
+{
+	struct perfnet_event *event;
+	bool hooked = false;
+	u32 i, n;
+
+	perfnet_array_for_each(&rec->events, i, event) {
+		for (n = 0; n < event->nr_cpus; n++)
+			hooked |= perfnet_slots_unhook(event, n);
+	}
+	if (hooked)
+		perfnet_os_synchronize(false);
+}
+
+/* A group's members go before its leader. */
+void perfnet_events_free(struct perfnet_recording *rec)
+{
+	while (rec->events.len)
+		perfnet_event_free(rec->events.items[--rec->events.len]);
+	perfnet_array_free(&rec->events);
+}
+
+void perfnet_events_set_wakeups(struct perfnet_recording *rec, bool on)
+{
+	struct perfnet_event *event;
+	u32 i, n;
+
+	perfnet_array_for_each(&rec->events, i, event) {
+		u32 every = event->attr.wakeup_events;
+
+		for (n = 0; every && event->tids[0] < 0 && n < event->nr_cpus; n++) {
+			if (event->slots[n].file)
+				perfnet_os.set_wakeup_events(event->slots[n].file, on ? every : 0);
+		}
+	}
+}
+
+u64 perfnet_events_lost(struct perfnet_recording *rec)
+{
+	struct perfnet_event *event;
+	u64 lost = 0;
+	u32 i, n;
+
+	lockdep_assert_held(&rec->lock);
+	perfnet_array_for_each(&rec->events, i, event) {
+		for (n = 0; n < event->nr_cpus; n++)
+			lost += event->cpus[n].past.lost;
+		for (n = 0; n < event->nr_cpus * event->nr_tids; n++) {
+			if (event->slots[n].file)
+				lost += perfnet_os_perf_lost(event->slots[n].file);
+		}
+	}
+	return lost;
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "core/find.h"
+#include "core/jit.h"
+
+int perfnet_file_build_id(struct file *file, struct perfnet_build_id *id)
+{
+	int err = perfnet_os_file_check(file);
+
+	memset(id, 0, sizeof(*id));
+	if (err)
+		return err == -ENODATA ? -ENOEXEC : err;
+	return perfnet_elf_build_id(perfnet_os_file_read, file, id);
+}
+
+struct file *perfnet_open_regular(u32 pid, const char *path, bool follow_last_link)
+{
+	struct file *root = perfnet_os_open_folder(pid, "/");
+	struct file *file;
+
+	if (IS_ERR(root))
+		return root;
+	file = perfnet_os_open_in(root, path, follow_last_link);
+	perfnet_os_file_close(root);
+	return file;
+}
+
+/* Takes over @file, which may be an error. */
+static int perfnet_keep_elf(struct perfnet_held_file *found, struct file *file)
+{
+	return perfnet_keep_file(&found->file, file) ?: perfnet_file_build_id(file, &found->id);
+}
+
+static int perfnet_keep_root(struct perfnet_held_file *found, u32 pid)
+{
+	return perfnet_keep_file(&found->folder, perfnet_os_open_folder(pid, "/"));
+}
+
+static bool perfnet_hold_names(const struct perfnet_hold *hold, const struct perfnet_build_id *id)
+{
+	return id->size && hold->build_id_size == id->size &&
+	       !memcmp(hold->build_id, id->bytes, id->size);
+}
+
+static int perfnet_find_mapped(const struct perfnet_hold *hold, struct perfnet_held_file *found,
+			       struct perfnet_request *req)
+{
+	u32 pid = le32_to_cpu(hold->pid);
+	struct file *file = perfnet_os_open_mapped(pid, le64_to_cpu(hold->address));
+	int err = perfnet_keep_file(&found->file, file);
+
+	if (err)
+		return err;
+	if (!hold->build_id_size && !perfnet_os_file_has_inode(file, le64_to_cpu(hold->inode)))
+		return -ESTALE;
+
+	err = perfnet_file_build_id(file, &found->id);
+	if (err == -EREMOTE)
+		return perfnet_refuse(req, err, "it is on FUSE, which the module does not read");
+	if (err)
+		return err;
+	if (hold->build_id_size && !perfnet_hold_names(hold, &found->id))
+		return -ESTALE;
+
+	/* The process may have ended just now. */
+	return perfnet_keep_root(found, pid) ? perfnet_keep_root(found, 0) : 0;
+}
+
+static int perfnet_find_program(u32 pid, const char *path, struct perfnet_held_file *found)
+{
+	return perfnet_keep_root(found, pid) ?:
+	       perfnet_keep_elf(found, perfnet_os_open_in(found->folder, path, true));
+}
+
+/* Whatever is wrong, the answer is the same, so that it tells nothing about other files. */
+static int perfnet_find_by_path(const struct perfnet_hold *hold, const char *path,
+				struct perfnet_held_file *found, struct perfnet_request *req)
+{
+	int err = perfnet_find_program(le32_to_cpu(hold->pid), path, found);
+
+	if (err == -ENOMEM || (!err && perfnet_hold_names(hold, &found->id)))
+		return err;
+	return perfnet_refuse(req, -EACCES, "there is no ELF file with that build-id at that path");
+}
+
+static int perfnet_find_debug_file(const struct perfnet_hold *hold, const char *path,
+				   struct perfnet_held_file *program,
+				   struct perfnet_held_file *found, struct perfnet_request *req)
+{
+	struct file *file = hold->pid ? perfnet_open_regular(0, path, true) :
+					perfnet_os_open_in(program->folder, path, true);
+	struct perfnet_file_stat stat;
+	int err = perfnet_keep_elf(found, file) ?: perfnet_os_file_stat(file, &stat);
+
+	if (!err) {
+		perfnet_checksum_select(&program->checksum, stat.device, stat.inode, stat.ctime);
+		err = perfnet_check_debug_file(perfnet_os_file_read, program->file, file, path,
+					       &program->checksum);
+	}
+	if (!err || err == -ENOMEM || err == -EINPROGRESS)
+		return err;
+	return perfnet_refuse(req, -EACCES, "there is no debug file of that program at that path");
+}
+
+static long perfnet_read_image(void *from, void *to, size_t len, u64 offset)
+{
+	const struct perfnet_buffer *image = from;
+
+	if (offset >= image->len)
+		return 0;
+	len = min(len, image->len - (size_t)offset);
+	memcpy(to, image->data + offset, len);
+	return len;
+}
+
+int perfnet_find(const struct perfnet_hold *hold, const char *path, struct perfnet_held_file *base,
+		 struct perfnet_held_file *found, struct perfnet_request *req)
+{
+	u32 pid = le32_to_cpu(hold->pid);
+
+	switch (le32_to_cpu(hold->kind)) {
+	case PERFNET_HOLD_MAPPED:
+		return perfnet_find_mapped(hold, found, req);
+	case PERFNET_HOLD_PATH:
+		return perfnet_find_by_path(hold, path, found, req);
+	case PERFNET_HOLD_PROBED:
+		return perfnet_request_may_probe(req) ?: perfnet_find_program(0, path, found);
+	case PERFNET_HOLD_DEBUG:
+		if (!base || !base->folder || !base->file)
+			return perfnet_refuse(req, -EBADF, "no such program is held");
+		return perfnet_find_debug_file(hold, path, base, found, req);
+	case PERFNET_HOLD_VDSO:
+		return perfnet_os_vdso(pid, &found->image) ?:
+		       perfnet_elf_build_id(perfnet_read_image, &found->image, &found->id);
+	case PERFNET_HOLD_JIT:
+		return perfnet_find_jit_map(pid, found, req);
+	case PERFNET_HOLD_TMP:
+		return perfnet_find_tmp(pid, found);
+	case PERFNET_HOLD_JIT_IN:
+		if (!base || !base->folder || base->file)
+			return perfnet_refuse(req, -EBADF, "no such folder is held");
+		return perfnet_find_jit_map_in(base, found, req);
+	case PERFNET_HOLD_DUMP:
+		return perfnet_find_jitdump(hold, path, found, req);
+	default:
+		return perfnet_request_malformed(req);
+	}
+}
+
+void perfnet_held_file_release(struct perfnet_held_file *held)
+{
+	if (held->file)
+		perfnet_os_file_close(held->file);
+	if (held->folder)
+		perfnet_os_file_close(held->folder);
+	perfnet_buffer_free(&held->image);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Finds the file that a host names, if it is one that a host may have. */
+#ifndef PERFNET_CORE_FIND_H
+#define PERFNET_CORE_FIND_H
+
+#include "core/os.h"
+#include "lib/debugfile.h"
+
+/* A file; or a copy of the vDSO in @image; or a process's /tmp, which has no @file. */
+struct perfnet_held_file {
+	struct file *file;
+	struct perfnet_buffer image;
+	struct perfnet_build_id id;
+	struct file *folder;			/* that /tmp, or the root of a program */
+	struct perfnet_process process;		/* of a /tmp or a jitdump */
+	bool is_jitdump;			/* so it must start as one whenever it is read */
+	struct perfnet_checksum checksum;	/* of what may be the program's debug file */
+};
+
+/*
+ * @base is what is held under the handle in @hold, for the kinds that name one.
+ * The caller releases @found, on failure too.
+ */
+int perfnet_find(const struct perfnet_hold *hold, const char *path, struct perfnet_held_file *base,
+		 struct perfnet_held_file *found, struct perfnet_request *req);
+void perfnet_held_file_release(struct perfnet_held_file *held);
+
+/* Opens a regular file in the root of @pid, or for 0 in ours. */
+struct file *perfnet_open_regular(u32 pid, const char *path, bool follow_last_link);
+
+/* As perfnet_elf_build_id(). It reads only a file that is safe to read. */
+int perfnet_file_build_id(struct file *file, struct perfnet_build_id *id);
+
+/* Stores @file in *@to, or returns its error. */
+static inline int perfnet_keep_file(struct file **to, struct file *file)
+{
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	*to = file;
+	return 0;
+}
+
+#endif

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One CPU's perf ring, which is also the retransmit buffer.
+ *
+ *	kernel					perfnet
+ *	------					-------
+ *	if (LOAD data_tail leaves room)	(A)	LOAD-ACQUIRE data_head	(C)
+ *		STORE the record		send the bytes
+ *		smp_wmb()		(B)	... the host acks them
+ *		STORE data_head			STORE-RELEASE data_tail	(D)
+ *
+ * B pairs with C, and D with the control dependency A. The module splices the
+ * pages, and the socket reads them long after the send returns: on loopback even
+ * after the TCP ACK. Only the host's own ack proves that they have been read.
+ */
+#ifndef PERFNET_CORE_RING_H
+#define PERFNET_CORE_RING_H
+
+#include "core/conn.h"
+#include "core/span.h"
+
+struct perfnet_ring_config {
+	u32 pages;
+	bool watches_mmap;		/* see mmap_watch.h */
+	bool use_clockid;
+	clockid_t clockid;
+	struct perfnet_waker *waker;
+};
+
+struct perfnet_ring {
+	u32 number;			/* as in struct perfnet_position */
+	struct perfnet_span span;
+	struct file *owner;		/* a dummy event, so that the others may come and go */
+	struct perf_event_mmap_page *control;
+	struct perfnet_os_ring *os;
+
+	/* A backward ring is sent in snapshots, and is paused until each is acked. */
+	u64 bias;			/* from a position to an offset in the ring */
+	u64 last_head;
+	bool paused;
+};
+
+static inline bool perfnet_ring_is_backward(const struct perfnet_ring *ring)
+{
+	return ring->number >= PERFNET_MAX_CPUS;
+}
+
+struct perfnet_ring *perfnet_ring_new(u32 number, const struct perfnet_ring_config *config,
+				      struct perfnet_request *req);
+void perfnet_ring_free(struct perfnet_ring *ring);
+
+/* The bytes that the kernel has written and the host has not acked. */
+u64 perfnet_ring_fill(const struct perfnet_ring *ring);
+
+/* Reads the kernel's head, and returns how many bytes there are to send. */
+u64 perfnet_ring_take_head(struct perfnet_ring *ring);
+int perfnet_ring_send(struct perfnet_ring *ring, struct perfnet_conn *conn);
+int perfnet_ring_ack(struct perfnet_ring *ring, u64 pos);
+
+/* A snapshot takes three steps: pause, wait for an RCU grace period, capture. */
+void perfnet_ring_pause(struct perfnet_ring *ring, bool paused);
+void perfnet_ring_capture(struct perfnet_ring *ring);
+
+#endif

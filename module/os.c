@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How the module differs from the other systems that run the core. */
+#include <linux/utsname.h>
+
+#include "base/thread.h"
+#include "fetch/kallsyms.h"
+#include "perf/private.h"
+#include "record/new_threads.h"
+#include "record/recording.h"
+
+const struct perfnet_os perfnet_os = {
+	.caps = PERFNET_CAP_SPLICE | PERFNET_CAP_MARKERS | PERFNET_CAP_NAMES |
+		(IS_ENABLED(CONFIG_TRACEPOINTS) ? PERFNET_CAP_FOLLOW : 0),
+	.exec_refusal = "running a command needs the key and allow_exec=1 at insmod",
+	.ending_refusal = "the module is being unloaded",
+	.set_watchdog = perfnet_thread_set_watchdog,
+	.hook_event = perfnet_hook_event,
+	.unhook_event = perfnet_unhook_event,
+	.add_new_threads = perfnet_new_threads_add,
+	.enable_new_threads = perfnet_new_threads_enable,
+	.set_wakeup_events = perfnet_perf_set_wakeup_events,
+};
+
+void perfnet_os_info(struct perfnet_info *info)
+{
+	const struct new_utsname *uts = init_utsname();
+
+	info->text = cpu_to_le64(perfnet_kernel_text());
+	info->nr_cpus = cpu_to_le32(nr_cpu_ids);
+	info->sender = cpu_to_le32(current->pid);
+	strscpy_pad(info->hostname, uts->nodename, sizeof(uts->nodename));
+	strscpy_pad(info->release, uts->release, sizeof(uts->release));
+	strscpy_pad(info->machine, uts->machine, sizeof(uts->machine));
+}

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0
+/* CPUs, events and rings. A sample has 24 bytes: a header, the event's id and a serial number. */
+#include "core/recording.h"
+#include "file.h"
+
+#define MOST_EVENTS	64
+
+struct perfnet_os_ring {
+	struct perf_event_mmap_page control;
+	struct perfnet_waker *waker;
+	enum perfnet_wakeup wakeup;
+	u64 woken_at, sent_until;
+	u8 data[];
+};
+
+static struct {
+	struct file *events;
+	unsigned int nr_events;
+	struct perfnet_waker *waker;	/* the recording's */
+	bool offline[SIM_CPUS];
+	unsigned int epochs[SIM_CPUS];
+	u64 serials[SIM_CPUS];
+	u64 last_id;
+} machine;
+
+void sim_perf_reset(void)
+{
+	assert(!machine.events);
+	memset(&machine, 0, sizeof(machine));
+}
+
+static void write_sample(struct file *event, u64 serial)
+{
+	const u64 record[] = { PERF_RECORD_SAMPLE | 24ULL << 48, event->id, serial };
+	struct perfnet_os_ring *ring = event->ring->os;
+	u64 size = event->ring->span.size, head = ring->control.data_head;
+	u64 tail = ring->control.data_tail;
+	bool backward = event->attr.write_backward;
+
+	/* The socket may still need whatever the host has not acked. */
+	assert(tail <= ring->sent_until);
+	event->count++;
+	if (event->ring->owner->paused || (!backward && head + sizeof(record) - tail > size)) {
+		event->lost++;
+		return;
+	}
+
+	ring->control.data_head += backward ? -sizeof(record) : sizeof(record);
+	head = backward ? ring->control.data_head : head;
+	for (size_t i = 0; i < ARRAY_SIZE(record); i++)
+		memcpy(ring->data + (head + 8 * i) % size, &record[i], 8);
+
+	if (!backward && (event->attr.wakeup_events ||
+			  head - ring->woken_at >= event->ring->owner->attr.wakeup_watermark)) {
+		ring->woken_at = head;
+		perfnet_os_wake(ring->waker, ring->wakeup);
+	}
+}
+
+void sim_perf_sample(u32 cpu, u32 count)
+{
+	for (; count && !machine.offline[cpu]; count--, machine.serials[cpu]++) {
+		for (struct file *event = machine.events; event; event = event->next) {
+			if (event->cpu == (int)cpu && event->enabled && !event->dead && event->ring)
+				write_sample(event, machine.serials[cpu]);
+		}
+	}
+}
+
+void sim_perf_hotplug(u32 cpu)
+{
+	machine.offline[cpu] = !machine.offline[cpu];
+	for (struct file *event = machine.events; event; event = event->next)
+		event->dead |= event->cpu == (int)cpu && event->tid < 0;
+	machine.epochs[cpu] += !machine.offline[cpu];
+	if (machine.waker && !machine.offline[cpu])
+		perfnet_os_wake(machine.waker, PERFNET_WAKEUP_HOTPLUG);
+}
+
+void sim_perf_mmap(void)
+{
+	for (struct file *event = machine.events; event; event = event->next) {
+		if (event->wakes_for_mmap && !event->paused && !event->dead)
+			perfnet_os_wake(machine.waker, PERFNET_WAKEUP_MMAP);
+	}
+}
+
+struct file *perfnet_os_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu,
+				  struct file *leader, struct file *cgroup)
+{
+	struct file *event;
+
+	assert(!attr->sigtrap && !attr->sig_data && !attr->aux_output && !attr->aux_sample_size);
+	assert(attr->size == sizeof(*attr) && attr->type != SIM_PROBE_PMU && cpu < SIM_CPUS);
+	if (cpu >= 0 && tid < 0 && machine.offline[cpu])
+		return ERR_PTR(-ENODEV);
+
+	if (machine.nr_events == MOST_EVENTS)
+		return ERR_PTR(-EMFILE);
+	event = perfnet_alloc(sizeof(*event));
+	if (!event)
+		return ERR_PTR(-ENOMEM);
+
+	*event = (struct file) { machine.events, *attr, cpu, tid, .id = ++machine.last_id };
+	machine.events = event;
+	machine.nr_events++;
+	return event;
+}
+
+void perfnet_os_perf_close(struct file *closed)
+{
+	struct file **link = &machine.events;
+
+	assert(!closed->hooked);
+	for (struct file *event = machine.events; event; event = event->next)
+		assert(!event->ring || event->ring->owner != closed);
+
+	while (*link != closed)
+		link = &(*link)->next;
+	*link = closed->next;
+	machine.nr_events--;
+	free(closed);
+}
+
+int perfnet_os_perf_ioctl(struct file *event, unsigned int command, unsigned long arg)
+{
+	if (command == PERF_EVENT_IOC_PAUSE_OUTPUT)
+		event->paused = arg;
+	else
+		event->enabled = command == PERF_EVENT_IOC_ENABLE;
+	return 0;
+}
+
+int perfnet_os_perf_set_filter(struct file *event, const char *filter)
+{
+	return *filter == '!' ? -EINVAL : 0;
+}
+
+int perfnet_os_perf_attach(struct file *event, struct perfnet_ring *ring, u64 *id)
+{
+	event->ring = ring;
+	event->id = *id ?: event->id;
+	*id = event->id;
+	return 0;
+}
+
+void perfnet_os_perf_read(struct file *event, struct perfnet_totals *totals)
+{
+	totals->value += event->count;
+	totals->lost += event->lost;
+}
+
+u64 perfnet_os_perf_lost(struct file *event)
+{
+	return event->lost;
+}
+
+void perfnet_os_synchronize(bool expedited)
+{
+}
+
+int perfnet_os_ring_map(struct perfnet_ring *ring, bool writable, struct perfnet_request *req)
+{
+	ring->os = perfnet_zalloc(sizeof(*ring->os) + ring->span.size);
+	if (!ring->os)
+		return -ENOMEM;
+	ring->control = &ring->os->control;
+	return 0;
+}
+
+void perfnet_os_ring_unmap(struct perfnet_ring *ring)
+{
+	free(ring->os);
+}
+
+int perfnet_os_ring_watch(struct perfnet_ring *ring, struct perfnet_waker *waker,
+			  enum perfnet_wakeup wakeup)
+{
+	ring->os->waker = waker;
+	ring->os->wakeup = wakeup;
+	ring->owner->wakes_for_mmap = wakeup == PERFNET_WAKEUP_MMAP;
+	return 0;
+}
+
+const struct perf_event_header *perfnet_os_ring_record(const struct perfnet_ring *ring, u64 offset)
+{
+	assert(offset < ring->span.size && !(offset % 8));
+	return (const struct perf_event_header *)(ring->os->data + offset);
+}
+
+int perfnet_os_send_ring(struct perfnet_conn *conn, const void *header, size_t header_len,
+			 const struct perfnet_ring *ring, u64 offset, u64 len)
+{
+	u64 first = perfnet_span_run(&ring->span, offset, len);
+	struct kvec parts[] = {
+		{ (void *)header, header_len },
+		{ ring->os->data + offset % ring->span.size, first },
+		{ ring->os->data, len - first },
+	};
+
+	assert(len <= ring->span.size);
+	if (!perfnet_ring_is_backward(ring)) {
+		assert(offset >= ring->control->data_tail && offset <= ring->os->sent_until &&
+		       offset + len <= ring->control->data_head);
+		ring->os->sent_until = max(ring->os->sent_until, offset + len);
+	}
+	return perfnet_os_send(conn, parts, ARRAY_SIZE(parts), true);
+}
+
+int perfnet_os_recording_init(struct perfnet_recording *rec)
+{
+	assert(!machine.waker);
+	machine.waker = rec->waker;
+	rec->nr_cpus = SIM_CPUS;
+	return 0;
+}
+
+void perfnet_os_recording_exit(struct perfnet_recording *rec)
+{
+	for (struct file *event = machine.events; event; event = event->next)
+		assert(!event->hooked);
+	machine.waker = NULL;
+}
+
+bool perfnet_os_recording_poll(struct perfnet_recording *rec, bool hotplug)
+{
+	return hotplug;
+}
+
+void perfnet_os_recording_state(struct perfnet_recording *rec, struct perfnet_state *state)
+{
+	state->modules = cpu_to_le64(1);
+}
+
+u64 perfnet_os_recording_time(struct perfnet_recording *rec, bool exact)
+{
+	return perfnet_os_clock_ns(rec->clockid);
+}
+
+enum perfnet_cpu_state perfnet_os_cpu_state(const struct perfnet_recording *rec, u32 cpu)
+{
+	return machine.offline[cpu] ? PERFNET_CPU_PRESENT : PERFNET_CPU_ONLINE;
+}
+
+unsigned int perfnet_os_cpu_epoch(const struct perfnet_recording *rec, u32 cpu)
+{
+	return machine.epochs[cpu];
+}
+
+int perfnet_os_checkpoint(struct perfnet_request *req)
+{
+	return 0;
+}
+
+static int hook_event(struct perfnet_recording *rec, u32 flags, int cpu, struct file *event)
+{
+	assert(!event->hooked && cpu >= 0 && event->tid < 0);
+	assert(!(flags & PERFNET_OPEN_FOLLOW) || (rec->follows && !event->attr.inherit));
+	event->hooked = true;
+	return 0;
+}
+
+static void unhook_event(u32 flags, int cpu, struct file *event)
+{
+	assert(event->hooked);
+	event->hooked = false;
+}
+
+static void set_wakeup_events(struct file *event, u32 every)
+{
+	event->attr.wakeup_events = every;
+}
+
+const struct perfnet_os perfnet_os = {
+	.exec_refusal = "no commands",
+	.ending_refusal = "too late",
+	.hook_event = hook_event,
+	.unhook_event = unhook_event,
+	.set_wakeup_events = set_wakeup_events,
+};
