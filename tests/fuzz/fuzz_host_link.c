@@ -102,7 +102,9 @@ static bool receive(struct inbox *inbox, struct perfnet_reader *in, size_t step)
 static GByteArray *listen_to(struct perfnet_reader in, size_t step, const struct key *key,
 			     bool recording)
 {
-	struct listener listener = { { .data = take_data, .round = take_round }, g_byte_array_new() };
+	struct listener listener = {
+		{ .data = take_data, .end_pass = take_round, .ring_size = 256 }, g_byte_array_new(),
+	};
 	g_autoptr(GByteArray) acks = g_byte_array_new();
 	g_autoptr(GError) error = NULL;
 	enum inbox_result result;
@@ -112,7 +114,6 @@ static GByteArray *listen_to(struct perfnet_reader in, size_t step, const struct
 	inbox_init(&inbox);
 	inbox_restart(&inbox, key);
 	inbox.sink = recording ? &listener.sink : NULL;
-	inbox.ring_size = 256;
 	do {
 		result = inbox_next(&inbox, &answer, &error);
 		if (result == INBOX_ANSWER)

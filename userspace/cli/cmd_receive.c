@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* perfnet receive: waits for a target to call, and records it. */
 #include "cli/commands.h"
-#include "link/door.h"
+#include "link/listener.h"
 #include "record/recorder.h"
 #include "util/message.h"
 #include "util/signals.h"
@@ -20,7 +20,7 @@ int receive_from(struct origin *origin, const struct channel *channel,
 	if (!target)
 		return -1;
 	if (id)
-		memcpy(target->link->id, id, sizeof(target->link->id));
+		link_set_recording_id(target->link, id);
 
 	/* A copy of our own options, since the next target must not get this one's. */
 	merged = options_parse((int)g_strv_length(options->argv), options->argv, error);
@@ -28,7 +28,7 @@ int receive_from(struct origin *origin, const struct channel *channel,
 		status = record(target, merged, error);
 
 	if (status < 0) {
-		*rejected = !target->link->failure && (*error)->code != EPROTO &&
+		*rejected = !link_failure(target->link) && (*error)->code != EPROTO &&
 			    (*error)->code != ESHUTDOWN;
 		link_end(target->link, *rejected ? (*error)->message : NULL);
 	}
@@ -41,17 +41,18 @@ int receive_from(struct origin *origin, const struct channel *channel,
  * When a load fails, busybox's insmod tries once more by another system call.
  * If we were gone by then, that one would succeed.
  */
-static void reject_again(struct origin *door, const struct channel *first, const char *why)
+static void reject_again(struct origin *listener, const struct channel *first, const char *why)
 {
 	u64 deadline = now_ns() + REJECT_TIME;
 	struct channel channel;
 	struct link *link;
 
 	while (now_ns() < deadline && !signals_count()) {
-		if (!door->next(door, NULL, MIN(deadline, now_ns() + WAIT_TIME), &channel, NULL))
+		if (!listener->next(listener, NULL, MIN(deadline, now_ns() + WAIT_TIME), &channel,
+				    NULL))
 			continue;
 
-		link = link_new(door, &channel);
+		link = link_new(listener, &channel);
 		if (!memcmp(channel.hello.boot_id, first->hello.boot_id, PERFNET_ID_SIZE)) {
 			link_end(link, why);
 			deadline = 0;
@@ -60,7 +61,7 @@ static void reject_again(struct origin *door, const struct channel *first, const
 	}
 }
 
-static int receive_one(const struct options *options, struct origin *door)
+static int receive_one(const struct options *options, struct origin *listener)
 {
 	while (!signals_count()) {
 		g_autoptr(GError) error = NULL;
@@ -68,15 +69,15 @@ static int receive_one(const struct options *options, struct origin *door)
 		bool rejected;
 		int status;
 
-		if (!door->next(door, NULL, now_ns() + WAIT_TIME, &channel, NULL))
+		if (!listener->next(listener, NULL, now_ns() + WAIT_TIME, &channel, NULL))
 			continue;
 
-		status = receive_from(door, &channel, options, NULL, &rejected, &error);
+		status = receive_from(listener, &channel, options, NULL, &rejected, &error);
 		if (status >= 0)
 			return status;
 		if (rejected) {
 			status = error_report(error);
-			reject_again(door, &channel, error->message);
+			reject_again(listener, &channel, error->message);
 			return status;
 		}
 		if (!signals_count())
@@ -89,16 +90,16 @@ static int receive_one(const struct options *options, struct origin *door)
 int cmd_receive(const struct options *options)
 {
 	g_autoptr(GError) error = NULL;
-	struct origin *door = NULL;
+	struct origin *listener = NULL;
 	struct key key;
 	int status;
 
 	if (key_load(&key, options->keyfile, &error))
-		door = door_open(options->listen, &key, &error);
-	if (!door)
+		listener = listener_open(options->listen, &key, &error);
+	if (!listener)
 		return error_report(error);
 
-	status = options->serve ? cmd_serve(options, door) : receive_one(options, door);
-	door_close(door);
+	status = options->serve ? cmd_serve(options, listener) : receive_one(options, listener);
+	listener_close(listener);
 	return status;
 }

@@ -9,7 +9,7 @@
 
 #include "cli/commands.h"
 #include "data/output.h"
-#include "link/door.h"
+#include "link/listener.h"
 #include "link/sender.h"
 #include "util/message.h"
 #include "util/signals.h"
@@ -80,7 +80,7 @@ static int work(const struct options *options, const struct channel *channel, in
 	return status < 0 ? error_report(error) : status;
 }
 
-static void start_worker(const struct options *options, struct origin *door, GArray *workers,
+static void start_worker(const struct options *options, struct origin *listener, GArray *workers,
 			 const struct channel *channel)
 {
 	struct worker worker;
@@ -97,7 +97,7 @@ static void start_worker(const struct options *options, struct origin *door, GAr
 	worker.socket = pair[0];
 	worker.pid = fork();
 	if (!worker.pid) {
-		door_close(door);
+		listener_close(listener);
 		close(worker.socket);
 		for (i = 0; i < workers->len; i++)
 			close(g_array_index(workers, struct worker, i).socket);
@@ -129,7 +129,7 @@ static void turn_away(const struct channel *channel)
 	}
 }
 
-static void assign(const struct options *options, struct origin *door, GArray *workers,
+static void assign(const struct options *options, struct origin *listener, GArray *workers,
 		   struct channel *channel)
 {
 	guint i;
@@ -145,7 +145,7 @@ static void assign(const struct options *options, struct origin *door, GArray *w
 	if (workers->len == MOST_WORKERS)
 		turn_away(channel);
 	else if (!signals_count())
-		start_worker(options, door, workers, channel);
+		start_worker(options, listener, workers, channel);
 }
 
 static void forget(GArray *workers, pid_t pid, int status)
@@ -197,7 +197,7 @@ static bool prepare(const char *folder, GError **error)
 	return true;
 }
 
-int cmd_serve(const struct options *options, struct origin *door)
+int cmd_serve(const struct options *options, struct origin *listener)
 {
 	g_autoptr(GArray) workers = g_array_new(false, false, sizeof(struct worker));
 	g_autoptr(GError) error = NULL;
@@ -208,8 +208,8 @@ int cmd_serve(const struct options *options, struct origin *door)
 		return error_report(error);
 
 	while (!signals_count() || workers->len) {
-		if (door->next(door, NULL, now_ns() + WAIT_TIME, &channel, NULL)) {
-			assign(options, door, workers, &channel);
+		if (listener->next(listener, NULL, now_ns() + WAIT_TIME, &channel, NULL)) {
+			assign(options, listener, workers, &channel);
 			close(channel.fd);
 		}
 		if (signals_take_usr2())

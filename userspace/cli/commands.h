@@ -3,11 +3,11 @@
 #ifndef PERFNET_CLI_COMMANDS_H
 #define PERFNET_CLI_COMMANDS_H
 
-#include "link/target.h"
+#include "target/target.h"
 
 /* These report their own errors. */
 int cmd_receive(const struct options *options);
-int cmd_serve(const struct options *options, struct origin *door);
+int cmd_serve(const struct options *options, struct origin *listener);
 int cmd_keygen(const struct options *options);
 int cmd_repair(const struct options *options);
 int cmd_addmap(const struct options *options);

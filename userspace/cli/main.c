@@ -44,10 +44,8 @@ static int run_on(struct origin *origin, struct job *job, const struct options *
 
 	target->job = job;
 	if (job)
-		target->link->wake_fd = shell_news_fd(job->shell);
+		link_set_wake_fd(target->link, shell_news_fd(job->shell));
 	status = handlers[options->command].remote(target, options, error);
-	if (target->link->recording)
-		link_end(target->link, NULL);
 	target_free(target);
 	return status;
 }

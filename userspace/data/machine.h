@@ -4,7 +4,7 @@
 #define PERFNET_DATA_MACHINE_H
 
 #include "data/format.h"
-#include "link/target.h"
+#include "target/target.h"
 
 /* Fills those of @features that the target can tell. The caller frees them. */
 void machine_describe(struct target *target, GByteArray *features[NR_FEATURES]);

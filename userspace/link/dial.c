@@ -26,8 +26,8 @@ bool dial_greet(int fd, const struct key *key, const u8 *resume, struct channel 
 	return ret > 0;
 }
 
-static bool next(struct origin *origin, const u8 *resume, u64 deadline, struct channel *channel,
-		 GError **error)
+static bool dial_next(struct origin *origin, const u8 *resume, u64 deadline,
+		      struct channel *channel, GError **error)
 {
 	struct dial *dial = (struct dial *)origin;
 	int fd = net_connect(dial->address, deadline, error);
@@ -37,7 +37,7 @@ static bool next(struct origin *origin, const u8 *resume, u64 deadline, struct c
 
 bool dial_init(struct dial *dial, const char *address, const char *keyfile, GError **error)
 {
-	dial->origin = (struct origin) { -1, next };
+	dial->origin = (struct origin) { -1, dial_next };
 	dial->address = address;
 	if (!keyfile)
 		return fail(error, ERROR_USAGE,

@@ -7,7 +7,7 @@
 #define OUR_BYTE_ORDER	(HOST_BIG_ENDIAN ? PERFNET_HELLO_BIG_ENDIAN : 0)
 
 /* It fits an empty socket buffer; and a failure shows in the next read. */
-static void say(struct greeting *greeting, const void *data, size_t len)
+static void greeting_send(struct greeting *greeting, const void *data, size_t len)
 {
 	send(greeting->channel.fd, data, len, MSG_NOSIGNAL);
 }
@@ -27,10 +27,10 @@ void greeting_start(struct greeting *greeting, int fd, const struct key *key, co
 	random_bytes(greeting->ours.nonce, sizeof(greeting->ours.nonce));
 	if (resume)
 		memcpy(greeting->ours.resume, resume, sizeof(greeting->ours.resume));
-	say(greeting, &greeting->ours, sizeof(greeting->ours));
+	greeting_send(greeting, &greeting->ours, sizeof(greeting->ours));
 }
 
-static void derive(struct greeting *greeting, u8 label, u8 digest[PERFNET_MAC_SIZE])
+static void greeting_mac(struct greeting *greeting, u8 label, u8 digest[PERFNET_MAC_SIZE])
 {
 	const struct iovec parts[] = {
 		{ &label, 1 },
@@ -71,19 +71,20 @@ static bool check_proof(struct greeting *greeting, GError **error)
 	struct channel *channel = &greeting->channel;
 	u8 expected[PERFNET_MAC_SIZE];
 
-	derive(greeting, PERFNET_LABEL_TARGET_PROOF, expected);
+	greeting_mac(greeting, PERFNET_LABEL_TARGET_PROOF, expected);
 	if (!mac_equal(expected, greeting->proof))
 		return wrong_key(greeting, error);
 
-	derive(greeting, PERFNET_LABEL_HOST_KEY, channel->send_key.bytes);
-	derive(greeting, PERFNET_LABEL_TARGET_KEY, channel->receive_key.bytes);
+	greeting_mac(greeting, PERFNET_LABEL_HOST_KEY, channel->send_key.bytes);
+	greeting_mac(greeting, PERFNET_LABEL_TARGET_KEY, channel->receive_key.bytes);
 	channel->send_key.present = true;
 	channel->receive_key.present = true;
 	return true;
 }
 
 /* Reads into @to, which holds the bytes from @start to @end of the greeting. */
-static int gather(struct greeting *greeting, void *to, size_t start, size_t end, GError **error)
+static int greeting_receive(struct greeting *greeting, void *to, size_t start, size_t end,
+			    GError **error)
 {
 	const char *peer = greeting->channel.peer;
 
@@ -115,17 +116,17 @@ static int receive_hello(struct greeting *greeting, GError **error)
 	u8 proof[PERFNET_MAC_SIZE];
 	int ret;
 
-	ret = gather(greeting, hello, 0, sizeof(hello->magic), error);
+	ret = greeting_receive(greeting, hello, 0, sizeof(hello->magic), error);
 	if (ret > 0 && !memcmp(hello->magic, PERFNET_MAGIC, sizeof(hello->magic)))
-		ret = gather(greeting, hello, 0, sizeof(*hello), error);
+		ret = greeting_receive(greeting, hello, 0, sizeof(*hello), error);
 	if (ret <= 0)
 		return ret;
 	if (!check_hello(greeting, error))
 		return -1;
 
 	if (greeting->key->present) {
-		derive(greeting, PERFNET_LABEL_HOST_PROOF, proof);
-		say(greeting, proof, sizeof(proof));
+		greeting_mac(greeting, PERFNET_LABEL_HOST_PROOF, proof);
+		greeting_send(greeting, proof, sizeof(proof));
 	}
 	return 1;
 }
@@ -138,6 +139,7 @@ int greeting_step(struct greeting *greeting, GError **error)
 	if (ret <= 0 || !greeting->key->present)
 		return ret;
 
-	ret = gather(greeting, greeting->proof, hello_size, hello_size + PERFNET_MAC_SIZE, error);
+	ret = greeting_receive(greeting, greeting->proof, hello_size, hello_size + PERFNET_MAC_SIZE,
+			       error);
 	return ret > 0 && !check_proof(greeting, error) ? -1 : ret;
 }

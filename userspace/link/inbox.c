@@ -10,14 +10,14 @@ void inbox_init(struct inbox *inbox)
 	*inbox = (struct inbox) {
 		.buffer = g_malloc(BUFFER_SIZE),
 		.size = BUFFER_SIZE,
-		.flows = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, g_free),
+		.rings = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, g_free),
 	};
 }
 
 void inbox_clear(struct inbox *inbox)
 {
 	g_free(inbox->buffer);
-	g_hash_table_unref(inbox->flows);
+	g_hash_table_unref(inbox->rings);
 }
 
 void inbox_restart(struct inbox *inbox, const struct key *key)
@@ -44,50 +44,52 @@ void *inbox_room(struct inbox *inbox, size_t *len)
 	return inbox->buffer + inbox->end;
 }
 
-static enum inbox_result broken(GError **error, const char *what)
+static enum inbox_result protocol_error(GError **error, const char *what)
 {
 	fail(error, EPROTO, "the target broke the protocol: %s", what);
 	return INBOX_FAILED;
 }
 
-static struct flow *flow_at(struct inbox *inbox, const struct perfnet_position *position)
+static struct ring_progress *inbox_ring_at(struct inbox *inbox,
+					   const struct perfnet_position *position)
 {
 	u32 ring = le32toh(position->ring);
-	struct flow *flow = g_hash_table_lookup(inbox->flows, &ring);
+	struct ring_progress *progress = g_hash_table_lookup(inbox->rings, &ring);
 
-	if (!flow && ring < 2 * PERFNET_MAX_CPUS) {
-		flow = g_new0(struct flow, 1);
-		flow->ring = ring;
-		g_hash_table_insert(inbox->flows, &flow->ring, flow);
+	if (!progress && ring < 2 * PERFNET_MAX_CPUS) {
+		progress = g_new0(struct ring_progress, 1);
+		progress->ring = ring;
+		g_hash_table_insert(inbox->rings, &progress->ring, progress);
 	}
-	return flow && flow->taken == le64toh(position->pos) ? flow : NULL;
+	return progress && progress->taken == le64toh(position->pos) ? progress : NULL;
 }
 
 /* Each ack wakes the target's sender, so one is sent only when the ring needs the room. */
 static bool needs_ack(const struct inbox *inbox)
 {
-	u64 unacked = inbox->flow->taken - inbox->flow->acked;
+	u64 unacked = inbox->current->taken - inbox->current->acked;
+	u64 ring_size = inbox->sink->ring_size;
 
 	if (!inbox->data_left)
-		return unacked >= inbox->ring_size / 4;
-	return unacked >= inbox->ring_size / 2 && inbox->data_left >= inbox->ring_size / 8;
+		return unacked >= ring_size / 4;
+	return unacked >= ring_size / 2 && inbox->data_left >= ring_size / 8;
 }
 
 static enum inbox_result continue_data(struct inbox *inbox, GError **error)
 {
 	size_t len = MIN(inbox->end - inbox->start, inbox->data_left);
-	ssize_t taken = inbox->sink->data(inbox->sink, inbox->flow->ring,
+	ssize_t taken = inbox->sink->data(inbox->sink, inbox->current->ring,
 					  inbox->buffer + inbox->start, len, error);
 
 	if (taken < 0)
 		return INBOX_FAILED;
 	if (!taken)
 		return len == inbox->data_left || len > LONGEST_RECORD ?
-		       broken(error, "a record is cut short") : INBOX_EMPTY;
+		       protocol_error(error, "a record is cut short") : INBOX_EMPTY;
 
 	inbox->start += taken;
 	inbox->data_left -= taken;
-	inbox->flow->taken += taken;
+	inbox->current->taken += taken;
 	inbox->ack_due |= needs_ack(inbox);
 	return INBOX_WORKED;
 }
@@ -98,16 +100,15 @@ static enum inbox_result begin_data(struct inbox *inbox, struct perfnet_reader *
 	struct perfnet_position from;
 
 	if (len < sizeof(from) || len - sizeof(from) > PERFNET_MAX_RING || !inbox->sink)
-		return broken(error, "a data frame is out of place");
+		return protocol_error(error, "a data frame is out of place");
 	if (!perfnet_get(in, &from, sizeof(from)))
 		return INBOX_EMPTY;
 
-	inbox->flow = flow_at(inbox, &from);
-	if (!inbox->flow)
-		return broken(error, "a ring's bytes are missing or repeated");
+	inbox->current = inbox_ring_at(inbox, &from);
+	if (!inbox->current)
+		return protocol_error(error, "a ring's bytes are missing or repeated");
 	inbox->start = inbox->end - in->left;
 	inbox->data_left = len - sizeof(from);
-	inbox->mid_pass = true;
 	return INBOX_WORKED;
 }
 
@@ -121,16 +122,15 @@ static enum inbox_result take_round(struct inbox *inbox, struct perfnet_reader *
 		return INBOX_WORKED;
 
 	while (in->left) {
-		struct flow *flow = NULL;
+		struct ring_progress *progress = NULL;
 
 		if (perfnet_get(in, &head, sizeof(head)))
-			flow = flow_at(inbox, &head);
-		if (!flow)
-			return broken(error, "a round lists bytes that never came");
-		inbox->ack_due |= flow->taken != flow->acked;
+			progress = inbox_ring_at(inbox, &head);
+		if (!progress)
+			return protocol_error(error, "a round lists bytes that never came");
+		inbox->ack_due |= progress->taken != progress->acked;
 	}
-	inbox->mid_pass = false;
-	inbox->sink->round(inbox->sink, time);
+	inbox->sink->end_pass(inbox->sink, time);
 	return INBOX_WORKED;
 }
 
@@ -139,7 +139,7 @@ static enum inbox_result take_state(struct inbox *inbox, struct perfnet_reader *
 	struct perfnet_state state;
 
 	if (!perfnet_get(in, &state, sizeof(state)))
-		return broken(error, "a state frame is too short");
+		return protocol_error(error, "a state frame is too short");
 
 	inbox->state = (struct target_state) {
 		.flags = le32toh(state.flags),
@@ -150,7 +150,7 @@ static enum inbox_result take_state(struct inbox *inbox, struct perfnet_reader *
 	return INBOX_WORKED;
 }
 
-static bool seal_holds(struct inbox *inbox, const struct perfnet_seal *seal, size_t len)
+static bool seal_is_valid(struct inbox *inbox, const struct perfnet_seal *seal, size_t len)
 {
 	const struct iovec sealed = {
 		inbox->buffer + inbox->start,
@@ -177,7 +177,7 @@ static enum inbox_result take_frame(struct inbox *inbox, const struct perfnet_fr
 	default:
 		if (le16toh(header->flags) & PERFNET_FRAME_OPTIONAL)
 			return INBOX_WORKED;
-		return broken(error, "a frame is of an unknown type; a newer perfnet may know it");
+		return protocol_error(error, "a frame is of an unknown type; a newer perfnet may know it");
 	}
 }
 
@@ -200,13 +200,13 @@ enum inbox_result inbox_next(struct inbox *inbox, struct answer *answer, GError 
 	if (answer->type == PERFNET_DATA)
 		return begin_data(inbox, &in, len, error);
 	if (len > PERFNET_MAX_REPLY)
-		return broken(error, "a frame is above the limit of 8 MiB");
+		return protocol_error(error, "a frame is above the limit of 8 MiB");
 
 	sealed = inbox->key.present && answer->type != PERFNET_FILE;
 	answer->payload = (struct perfnet_reader) { perfnet_take(&in, len), len, false };
 	if (in.failed || (sealed && !perfnet_get(&in, &seal, sizeof(seal))))
 		return INBOX_EMPTY;
-	if (sealed && !seal_holds(inbox, &seal, len)) {
+	if (sealed && !seal_is_valid(inbox, &seal, len)) {
 		fail(error, EBADMSG, "a frame was altered or replayed");
 		return INBOX_FAILED;
 	}
@@ -218,18 +218,18 @@ enum inbox_result inbox_next(struct inbox *inbox, struct answer *answer, GError 
 void inbox_acks(struct inbox *inbox, bool all, GByteArray *positions)
 {
 	GHashTableIter iter;
-	struct flow *flow;
+	struct ring_progress *progress;
 
-	g_hash_table_iter_init(&iter, inbox->flows);
-	while (g_hash_table_iter_next(&iter, NULL, (void **)&flow)) {
+	g_hash_table_iter_init(&iter, inbox->rings);
+	while (g_hash_table_iter_next(&iter, NULL, (void **)&progress)) {
 		const struct perfnet_position position = {
-			.ring = htole32(flow->ring),
-			.pos = htole64(flow->taken),
+			.ring = htole32(progress->ring),
+			.pos = htole64(progress->taken),
 		};
 
-		if (flow->taken && (all || flow->taken != flow->acked))
+		if (progress->taken && (all || progress->taken != progress->acked))
 			append(positions, &position, sizeof(position));
-		flow->acked = flow->taken;
+		progress->acked = progress->taken;
 	}
 	inbox->ack_due = false;
 }

@@ -1,33 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Takes apart the bytes that a target sends, and trusts none of them. It does no I/O. */
+/* Splits the bytes from a target into frames, and trusts none of them. It does no I/O. */
 #ifndef PERFNET_LINK_INBOX_H
 #define PERFNET_LINK_INBOX_H
 
-#include "link/key.h"
+#include "link/link.h"
 
-/* Takes the rings' records. Its functions may not make requests. */
-struct sink {
-	/* Takes the whole records at the start of @bytes, and returns their size, or -1. */
-	ssize_t (*data)(struct sink *sink, u32 ring, const u8 *bytes, size_t len, GError **error);
-
-	/* Every ring has been visited, in a pass that began at @time. */
-	void (*round)(struct sink *sink, u64 time);
-
-	/* What was taken is about to be acked, so it must be written now. */
-	bool (*sync)(struct sink *sink, GError **error);
-};
-
-struct flow {
+/* How many bytes of one ring the sink has taken, and how many the target has been told of. */
+struct ring_progress {
 	u32 ring;
 	u64 taken, acked;
-};
-
-/* The target's struct perfnet_state. */
-struct target_state {
-	u32 flags;
-	int status;
-	u64 modules;
-	u64 output[2];
 };
 
 struct inbox {
@@ -37,11 +18,11 @@ struct inbox {
 	u64 seq;
 
 	struct sink *sink;
-	u64 ring_size;
-	GHashTable *flows;	/* struct flow, by ring */
-	struct flow *flow;	/* that of the DATA frame in progress ... */
-	size_t data_left;	/* ... which can be far larger than the buffer */
-	bool mid_pass;
+	GHashTable *rings;	/* struct ring_progress, by the ring's number */
+
+	/* The DATA frame in progress, which can be far larger than the buffer. */
+	struct ring_progress *current;
+	size_t data_left;
 	bool ack_due;
 
 	struct target_state state;

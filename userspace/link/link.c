@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include "link/burst.h"
-#include "link/link.h"
+#include "link/inbox.h"
 #include "link/sender.h"
 #include "pure/request.h"
 #include "util/message.h"
@@ -17,16 +17,41 @@
 #define WINDOW		(48 << 10)
 #define CALL_OVERHEAD	256
 
-static void hang_up(struct link *link)
+/* For link_coalesce_reads(). Fewer bytes are a lone event or a reply, which must not wait. */
+#define COALESCE_LEAST_BYTES	(16 << 10)
+#define COALESCE_STEP_US	500
+#define COALESCE_LONGEST	(4 * NS_PER_MS)
+
+struct link {
+	struct origin *origin;
+	struct channel channel;
+	struct sender *sender;
+	struct inbox inbox;
+	u64 heard;		/* when the last bytes came */
+	u64 round_trip;
+	int signal_limit;
+	int wake_fd;
+	GError *failure;
+
+	bool recording;
+	u8 id[PERFNET_ID_SIZE];
+	u64 resume_time;
+	u64 cut_at;		/* 0 unless a resume is under way */
+
+	GQueue calls;		/* sent and not answered, oldest first */
+	size_t in_flight;
+};
+
+static void link_hang_up(struct link *link)
 {
 	sender_free(g_steal_pointer(&link->sender));
 	close_fd(&link->channel.fd);
 	link->channel.fd = -1;
 }
 
-static void adopt(struct link *link, const struct channel *channel)
+static void link_use_channel(struct link *link, const struct channel *channel)
 {
-	hang_up(link);
+	link_hang_up(link);
 	link->channel = *channel;
 	link->sender = sender_new(channel);
 	link->heard = now_ns();
@@ -43,7 +68,7 @@ struct link *link_new(struct origin *origin, const struct channel *channel)
 	link->signal_limit = 1;
 	link->wake_fd = -1;
 	inbox_init(&link->inbox);
-	adopt(link, channel);
+	link_use_channel(link, channel);
 	return link;
 }
 
@@ -52,10 +77,62 @@ void link_free(struct link *link)
 	if (!link)
 		return;
 
-	hang_up(link);
+	if (link->recording)
+		link_end(link, NULL);
+	link_hang_up(link);
 	inbox_clear(&link->inbox);
 	g_clear_error(&link->failure);
 	g_free(link);
+}
+
+const struct channel *link_channel(const struct link *link)
+{
+	return &link->channel;
+}
+
+const struct target_state *link_state(const struct link *link)
+{
+	return &link->inbox.state;
+}
+
+u64 link_shortest_round_trip(const struct link *link)
+{
+	return link->round_trip;
+}
+
+const u8 *link_recording_id(const struct link *link)
+{
+	return link->id;
+}
+
+void link_set_recording_id(struct link *link, const u8 *id)
+{
+	memcpy(link->id, id, sizeof(link->id));
+}
+
+void link_set_sink(struct link *link, struct sink *sink)
+{
+	link->inbox.sink = sink;
+}
+
+void link_set_signal_limit(struct link *link, int count)
+{
+	link->signal_limit = count;
+}
+
+void link_set_wake_fd(struct link *link, int fd)
+{
+	link->wake_fd = fd;
+}
+
+const GError *link_failure(const struct link *link)
+{
+	return link->failure;
+}
+
+void link_fail(struct link *link, const GError *error)
+{
+	link->failure = link->failure ?: g_error_copy(error);
 }
 
 struct call *call_new(u16 type, const void *request, size_t len)
@@ -102,18 +179,18 @@ static bool send_positions(struct link *link, u16 type, GError **error)
 static bool resume_on(struct link *link, const struct channel *channel, GError **error)
 {
 	link->cut_at = link->cut_at ?: now_ns();
-	adopt(link, channel);
+	link_use_channel(link, channel);
 	return send_positions(link, PERFNET_RESUME, error);
 }
 
-static bool reconnect(struct link *link, const char *why, GError **error)
+static bool link_reconnect(struct link *link, const char *why, GError **error)
 {
 	const char *peer = link->channel.peer;
 	int signals = signals_count(), pause_ms = 10;
 	struct channel channel;
 	u64 deadline;
 
-	hang_up(link);
+	link_hang_up(link);
 	if (!link->recording || !link->resume_time)
 		return fail(error, ECONNRESET, "lost the link to %s: %s", peer, why);
 
@@ -179,6 +256,27 @@ static bool take_answer(struct link *link, struct answer *answer, GError **error
 	return true;
 }
 
+/*
+ * TCP acks at each read, and an ACK costs the target nearly as much as sending
+ * 64 KiB. So while a pass over the rings is still arriving, the read waits. That
+ * delays our own ack, so it lasts at most an eighth of the silence before it.
+ */
+static void link_coalesce_reads(struct link *link)
+{
+	u64 start = now_ns(), deadline = start + MIN((start - link->heard) / 8, COALESCE_LONGEST);
+	const struct sink *sink = link->inbox.sink;
+	int before = COALESCE_LEAST_BYTES - 1, queued;
+
+	while (sink && now_ns() + COALESCE_STEP_US * 1000ULL <= deadline &&
+	       !ioctl(link->channel.fd, FIONREAD, &queued) && queued > before) {
+		/* Nearly half a ring is a whole pass, and the ring needs the room. */
+		if ((u64)queued >= sink->ring_size / 32 * 15)
+			break;
+		before = queued;
+		g_usleep(COALESCE_STEP_US);
+	}
+}
+
 /* The target can see a cut first, and call again while our end still looks well. */
 static bool wait_for_bytes(struct link *link, int timeout_ms, GError **error)
 {
@@ -193,17 +291,17 @@ static bool wait_for_bytes(struct link *link, int timeout_ms, GError **error)
 	if (poll(pollers, G_N_ELEMENTS(pollers), timeout_ms) < 0)
 		return true;
 	if (pollers[0].revents) {
-		burst_await(link->channel.fd, link->heard, link->inbox.ring_size);
+		link_coalesce_reads(link);
 		return true;
 	}
 	if (pollers[2].revents)
 		eventfd_read(link->wake_fd, &wakes);
 	if (pollers[1].revents && link->origin->next(link->origin, link->id, 0, &channel, NULL))
 		return resume_on(link, &channel, error);
-	return now_ns() < link->heard + SILENCE || reconnect(link, "it fell silent", error);
+	return now_ns() < link->heard + SILENCE || link_reconnect(link, "it fell silent", error);
 }
 
-static bool receive(struct link *link, int timeout_ms, GError **error)
+static bool link_receive(struct link *link, int timeout_ms, GError **error)
 {
 	size_t len;
 	void *room = inbox_room(&link->inbox, &len);
@@ -212,14 +310,14 @@ static bool receive(struct link *link, int timeout_ms, GError **error)
 	if (got < 0 && errno == EAGAIN)
 		return wait_for_bytes(link, timeout_ms, error);
 	if (got <= 0)
-		return reconnect(link, got ? g_strerror(errno) : "it hung up", error);
+		return link_reconnect(link, got ? g_strerror(errno) : "it hung up", error);
 
 	link->inbox.end += got;
 	link->heard = now_ns();
 	return true;
 }
 
-static bool step(struct link *link, int timeout_ms, GError **error)
+static bool link_step(struct link *link, int timeout_ms, GError **error)
 {
 	struct answer answer;
 
@@ -228,7 +326,7 @@ static bool step(struct link *link, int timeout_ms, GError **error)
 
 	switch (inbox_next(&link->inbox, &answer, error)) {
 	case INBOX_EMPTY:
-		return receive(link, timeout_ms, error);
+		return link_receive(link, timeout_ms, error);
 	case INBOX_WORKED:
 		return !link->inbox.ack_due || send_positions(link, PERFNET_ACK, error);
 	case INBOX_ANSWER:
@@ -237,13 +335,13 @@ static bool step(struct link *link, int timeout_ms, GError **error)
 		if ((*error)->code != EBADMSG)
 			return false;
 		g_clear_error(error);
-		return reconnect(link, "a frame was altered or replayed", error);
+		return link_reconnect(link, "a frame was altered or replayed", error);
 	}
 }
 
 bool link_pump(struct link *link, int timeout_ms, GError **error)
 {
-	if (!link->failure && step(link, timeout_ms, &link->failure))
+	if (!link->failure && link_step(link, timeout_ms, &link->failure))
 		return true;
 
 	g_queue_clear(&link->calls);
@@ -319,7 +417,7 @@ bool link_begin(struct link *link, struct perfnet_begin *begin, GError **error)
 }
 
 /* After a failure nothing more is parsed, but closing at once would reset END away. */
-static void end_blindly(struct link *link, const char *why)
+static void link_end_without_reply(struct link *link, const char *why)
 {
 	struct pollfd poller = { .fd = link->channel.fd, .events = POLLIN };
 	u64 deadline = now_ns() + NS_PER_S;
@@ -341,5 +439,5 @@ void link_end(struct link *link, const char *why)
 	if (!link->failure)
 		link_ask(link, PERFNET_END, text, strlen(text) + 1, NULL, 0, NULL);
 	else if (link->sender)
-		end_blindly(link, text);
+		link_end_without_reply(link, text);
 }

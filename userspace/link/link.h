@@ -1,13 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A conversation with one target. While a request waits, ring data keeps
- * flowing to the sink; and within a recording, a cut link resumes unseen.
+ * The transport to one target: requests with their replies, and the rings' bytes.
+ * While a request waits, ring data keeps flowing to the sink. Within a recording,
+ * a cut connection is resumed, and the caller does not notice.
  */
 #ifndef PERFNET_LINK_LINK_H
 #define PERFNET_LINK_LINK_H
 
 #include "link/greeting.h"
-#include "link/inbox.h"
+
+/* Takes the rings' records. Its functions may not make requests. */
+struct sink {
+	/* Takes the whole records at the start of @bytes, and returns their size, or -1. */
+	ssize_t (*data)(struct sink *sink, u32 ring, const u8 *bytes, size_t len, GError **error);
+
+	/* The target has visited every ring, in a pass that began at @time. */
+	void (*end_pass)(struct sink *sink, u64 time);
+
+	/* What was taken is about to be acked, so it must be written now. */
+	bool (*sync)(struct sink *sink, GError **error);
+
+	u64 ring_size;		/* tells the link when an ack is due */
+};
+
+/* The target's latest struct perfnet_state, in the host's byte order. */
+struct target_state {
+	u32 flags;
+	int status;
+	u64 modules;
+	u64 output[2];
+};
 
 struct call {
 	u16 type;
@@ -16,31 +38,29 @@ struct call {
 	GError *refusal;
 };
 
-struct link {
-	struct origin *origin;
-	struct channel channel;
-	struct sender *sender;
-	struct inbox inbox;
-	u64 heard;
-	u64 round_trip;		/* the shortest seen */
-	int signal_limit;	/* this many signals end any wait */
-	int wake_fd;		/* an eventfd that ends link_pump()'s wait, or -1 */
-
-	/* Once set, every use of the link gives this again. */
-	GError *failure;
-
-	bool recording;
-	u8 id[PERFNET_ID_SIZE];
-	u64 resume_time;
-	u64 cut_at;		/* 0 unless a resume is under way */
-
-	GQueue calls;		/* sent and not answered, oldest first */
-	size_t in_flight;
-};
-
-/* Takes over the channel's descriptor. */
+/* Takes over the channel's descriptor. link_free() ends a recording that still runs. */
 struct link *link_new(struct origin *origin, const struct channel *channel);
 void link_free(struct link *link);
+
+const struct channel *link_channel(const struct link *link);
+const struct target_state *link_state(const struct link *link);
+u64 link_shortest_round_trip(const struct link *link);
+
+/* link_begin() makes a random id for the recording, unless one has been set. */
+const u8 *link_recording_id(const struct link *link);
+void link_set_recording_id(struct link *link, const u8 *id);
+
+void link_set_sink(struct link *link, struct sink *sink);
+
+/* Every wait ends once the program has had @count signals. The default is 1. */
+void link_set_signal_limit(struct link *link, int count);
+
+/* @fd is an eventfd that ends the wait in link_pump(). */
+void link_set_wake_fd(struct link *link, int fd);
+
+/* NULL, or the first error. Every use of a link that has failed gives that error again. */
+const GError *link_failure(const struct link *link);
+void link_fail(struct link *link, const GError *error);
 
 /* Handles one frame, or returns after @timeout_ms or a signal. */
 bool link_pump(struct link *link, int timeout_ms, GError **error);
@@ -58,10 +78,10 @@ GByteArray *link_call(struct link *link, u16 type, const void *request, size_t l
 bool link_ask(struct link *link, u16 type, const void *request, size_t len, void *reply,
 	      size_t size, GError **error);
 
-/* Sets begin->id: to ->id if that was given, else at random. */
+/* Begins a recording, and fills in begin->id. */
 bool link_begin(struct link *link, struct perfnet_begin *begin, GError **error);
 
-/* @why is NULL for a recording that ran. Does its best, even after a failure. */
+/* @why is NULL for a recording that ran. END is sent even after a failure, if that is possible. */
 void link_end(struct link *link, const char *why);
 
 #endif

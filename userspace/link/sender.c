@@ -17,7 +17,7 @@ struct sender {
 	GByteArray *frame;
 };
 
-static bool transmit(int fd, const u8 *data, size_t len)
+static bool send_all(int fd, const u8 *data, size_t len)
 {
 	struct pollfd poller = { .fd = fd, .events = POLLOUT };
 
@@ -46,7 +46,7 @@ static void send_locked(struct sender *sender, u16 type, const void *payload, si
 		append(frame, mac, sizeof(mac));
 	}
 
-	if (!transmit(sender->fd, frame->data, frame->len))
+	if (!send_all(sender->fd, frame->data, frame->len))
 		shutdown(sender->fd, SHUT_RDWR);
 	sender->spoke = g_get_monotonic_time();
 }
@@ -58,7 +58,7 @@ void sender_send(struct sender *sender, u16 type, const void *payload, size_t le
 	g_mutex_unlock(&sender->lock);
 }
 
-static void *beat(void *data)
+static void *heartbeat_thread(void *data)
 {
 	struct sender *sender = data;
 
@@ -85,7 +85,7 @@ struct sender *sender_new(const struct channel *channel)
 	sender->key = channel->send_key;
 	sender->spoke = g_get_monotonic_time();
 	sender->frame = g_byte_array_new();
-	sender->thread = thread_start("heartbeat", beat, sender);
+	sender->thread = thread_start("heartbeat", heartbeat_thread, sender);
 	return sender;
 }
 

@@ -3,7 +3,7 @@
 #ifndef PERFNET_MEASURE_COUNTERS_H
 #define PERFNET_MEASURE_COUNTERS_H
 
-#include "link/target.h"
+#include "target/target.h"
 
 struct totals {
 	u64 value, enabled, running, lost;

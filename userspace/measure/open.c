@@ -161,7 +161,7 @@ bool counter_open(const struct opening *opening, struct counter *counter, GError
 	do {
 		g_clear_error(&refusal);
 		reply = ask_to_open(opening, counter, &refusal);
-		if (counters->target->link->failure)
+		if (link_failure(counters->target->link))
 			return fail(error, refusal->code, "%s", refusal->message);
 	} while (!reply && event_fall_back(counter->event, refusal->code));
 

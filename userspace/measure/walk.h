@@ -3,8 +3,8 @@
 #ifndef PERFNET_MEASURE_WALK_H
 #define PERFNET_MEASURE_WALK_H
 
-#include "link/target.h"
 #include "pure/records.h"
+#include "target/target.h"
 
 /* Gets each FORK, COMM and MMAP2, checked, with no trailer. It may make requests. */
 typedef bool (*walk_fn)(void *data, const struct perf_event_header *record, GError **error);

@@ -83,7 +83,7 @@ bool workload_start(struct workload *workload, GError **error)
 {
 	struct link *link = workload->target->link;
 
-	link->signal_limit = workload->argv ? 3 : 2;
+	link_set_signal_limit(link, workload->argv ? 3 : 2);
 	workload->started = now_ns();
 	if (workload->argv && workload->target->job)
 		job_go(workload->target->job);
@@ -116,7 +116,7 @@ static bool pass_output(struct workload *workload, int stream, GError **error)
 static bool has_output(const struct workload *workload, int stream)
 {
 	return workload->unacked[stream] ||
-	       workload->target->link->inbox.state.output[stream] > workload->output[stream];
+	       link_state(workload->target->link)->output[stream] > workload->output[stream];
 }
 
 static bool send_signal(struct workload *workload, int number, GError **error)
@@ -153,7 +153,7 @@ bool workload_tend(struct workload *workload, GError **error)
 
 bool workload_is_over(const struct workload *workload)
 {
-	u32 flags = workload->target->link->inbox.state.flags;
+	u32 flags = link_state(workload->target->link)->flags;
 	const struct job *job = workload->target->job;
 
 	if (job && (job_has_exited(job) || shell_is_over(job->shell)))
@@ -207,7 +207,7 @@ static int finish_job(struct workload *workload, struct job *job, bool ending)
 
 bool workload_finish(struct workload *workload, int *status, GError **error)
 {
-	const struct target_state state = workload->target->link->inbox.state;
+	const struct target_state state = *link_state(workload->target->link);
 	struct job *job = workload->target->job;
 
 	*status = job ? finish_job(workload, job, state.flags & PERFNET_STATE_ENDING) :

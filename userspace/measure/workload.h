@@ -3,7 +3,7 @@
 #ifndef PERFNET_MEASURE_WORKLOAD_H
 #define PERFNET_MEASURE_WORKLOAD_H
 
-#include "link/target.h"
+#include "target/target.h"
 
 struct workload {
 	struct target *target;

@@ -72,7 +72,7 @@ static bool run(struct recorder *recorder, GError **error)
 	struct counters *counters = recorder->counters;
 
 	message_info("recording %s (%s)%s", recorder->target->hostname,
-		     recorder->target->link->channel.peer,
+		     link_channel(recorder->target->link)->peer,
 		     recorder->workload.argv || recorder->workload.duration ||
 		     recorder->options->serve ? "" : "; Ctrl-C ends it");
 
@@ -98,7 +98,7 @@ static bool stop(struct recorder *recorder, int *status, GError **error)
 	struct stream *stream = recorder->stream;
 
 	/* One more signal gives up what is left to do, but never the first of all. */
-	link->signal_limit = MAX(signals_count(), 1) + 1;
+	link_set_signal_limit(link, MAX(signals_count(), 1) + 1);
 	stream->tally.ended = now_ns();
 	if (!link_ask(link, PERFNET_STOP, NULL, 0, NULL, 0, error))
 		return false;
@@ -120,8 +120,8 @@ static int finish(struct recorder *recorder, int status, GError *cut)
 	g_autofree char *name = NULL;
 
 	/* Samples that still flow would never let this end. */
-	if (cut && !recorder->target->link->failure)
-		recorder->target->link->failure = g_error_copy(cut);
+	if (cut)
+		link_fail(recorder->target->link, cut);
 	stream->tally.ended = stream->tally.ended ?: now_ns();
 	stream->tally.lost += stream->lost_unsettled;
 	rounds_drain(stream, &unfetched);
@@ -150,7 +150,7 @@ static int finish(struct recorder *recorder, int status, GError *cut)
 
 static void clear(struct recorder *recorder)
 {
-	recorder->target->link->inbox.sink = NULL;
+	link_set_sink(recorder->target->link, NULL);
 	stream_free(recorder->stream);
 	printer_free(recorder->printer);
 	kernel_free(recorder->kernel);

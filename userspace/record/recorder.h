@@ -16,7 +16,7 @@ struct recorder {
 	struct kernel *kernel;
 	struct stream *stream;
 	struct printer *printer;
-	u64 ring_size;
+	u64 ring_size, ack_size;
 	u32 walk_flags;
 
 	/* After task records were lost. */

@@ -45,7 +45,7 @@ static void try_to_close(struct stream *stream)
 
 	stream->rounds_owed--;
 	stream->limit = MAX(stream->newest, tracker->newest);
-	stream->fence = stream->passes + stream->counters->target->link->inbox.mid_pass;
+	stream->fence = stream->passes + stream->mid_pass;
 	stream->fence_time = stream->pass_time;
 }
 
@@ -55,6 +55,7 @@ void rounds_pass(struct sink *sink, u64 time)
 
 	/* A snapshot may come in many frames, but in one pass. */
 	ties_flush(&stream->ties, stream->tracker.output);
+	stream->mid_pass = false;
 	stream->pass_time = time;
 	if (++stream->passes == stream->fence)
 		stream->fence_time = time;
@@ -96,7 +97,7 @@ bool rounds_tend(struct stream *stream, GError **error)
 	bool was_postponed = stream->postponed;
 
 	/* Within a pass, more of the same is on its way. */
-	if (link->inbox.mid_pass && !was_postponed)
+	if (stream->mid_pass && !was_postponed)
 		return true;
 	if (!settle(stream, error) || (needs_symbols_now(stream) && !fetch_for_pipe(stream, error)))
 		return false;

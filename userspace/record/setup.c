@@ -17,7 +17,7 @@
 /* Space is freed by the host's ack, so a ring must hold the rate times the round trip. */
 static u64 default_ring_size(struct target *target, const struct options *options)
 {
-	u64 wanted = target->link->round_trip / NS_PER_MS * BYTES_PER_MS;
+	u64 wanted = link_shortest_round_trip(target->link) / NS_PER_MS * BYTES_PER_MS;
 	u64 affordable = (target_memory(target) ?: UINT64_MAX) / 32 / target->nr_cpus;
 	u64 size = SMALLEST_DEFAULT * (options->callgraph == CALLGRAPH_DWARF ? 4 : 1);
 
@@ -55,10 +55,11 @@ static bool begin(struct recorder *recorder, GError **error)
 	};
 
 	recorder->ring_size = (u64)pages * target->page_size;
-	target->link->inbox.ring_size = (u64)le32toh(begin.ring_pages) * target->page_size;
+	recorder->ack_size = (u64)le32toh(begin.ring_pages) * target->page_size;
 	message_debug("%s runs Linux %s; the round trip is %.2f ms, and a ring has %" PRIu64 " KiB",
 		      target->hostname, target->release,
-		      (double)target->link->round_trip / NS_PER_MS, recorder->ring_size >> 10);
+		      (double)link_shortest_round_trip(target->link) / NS_PER_MS,
+		      recorder->ring_size >> 10);
 	return link_begin(target->link, &begin, error);
 }
 
@@ -150,7 +151,8 @@ bool recorder_open(struct recorder *recorder, GError **error)
 	    !learn_kernel(recorder, error) || !open_stream(recorder, error))
 		return false;
 
-	recorder->target->link->inbox.sink = &recorder->stream->sink;
+	recorder->stream->sink.ring_size = recorder->ack_size;
+	link_set_sink(recorder->target->link, &recorder->stream->sink);
 	recorder->opened_at = now_ns();
 	return true;
 }

@@ -261,6 +261,7 @@ static ssize_t take_data(struct sink *sink, u32 ring, const u8 *bytes, size_t le
 	if (output)
 		output_wait(output);
 
+	stream->mid_pass = true;
 	stream->bytes += next - bytes;
 	if (next != bytes)
 		stream->rounds_owed = 2;
@@ -290,7 +291,7 @@ struct stream *stream_new(struct counters *counters, struct files *files, struct
 	size_t places = 0;
 	guint i, n;
 
-	stream->sink = (struct sink) { take_data, rounds_pass, sync_outputs };
+	stream->sink = (struct sink) { take_data, rounds_pass, sync_outputs, 0 };
 	stream->counters = counters;
 	stream->kernel = kernel;
 	stream->by_id = g_hash_table_new(g_int64_hash, g_int64_equal);

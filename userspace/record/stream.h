@@ -39,7 +39,7 @@ struct stream {
 	/* rounds.c */
 	bool no_delay;
 	unsigned int holds_rounds;
-	bool postponed;
+	bool postponed, mid_pass;
 	u64 passes, pass_time;
 	u64 fence, fence_time;	/* the last pass begun when a round was closed */
 	u64 limit;		/* the newest time then */

@@ -22,7 +22,7 @@ static GByteArray *facts_of(const struct files *files, const struct file *claim)
 	const u64 numbers[] = { htole64(claim->held.size), htole64(claim->held.changed) };
 	GByteArray *facts = g_byte_array_new();
 
-	append(facts, files->target->link->channel.hello.boot_id, PERFNET_ID_SIZE);
+	append(facts, files->target->boot_id, PERFNET_ID_SIZE);
 	append(facts, numbers, sizeof(numbers));
 	append_text(facts, claim->name);
 	return facts;

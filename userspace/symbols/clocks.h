@@ -3,7 +3,7 @@
 #ifndef PERFNET_SYMBOLS_CLOCKS_H
 #define PERFNET_SYMBOLS_CLOCKS_H
 
-#include "link/target.h"
+#include "target/target.h"
 
 struct clocks {
 	struct target *target;

@@ -212,8 +212,8 @@ static bool fetch(struct files *files, struct file *file, unsigned int output, G
 		fetch_vdso(files, file, &trouble);
 	else
 		fetch_program(files, file, &trouble);
-	if (files->target->link->failure)
-		return fail(error, ECONNRESET, "%s", files->target->link->failure->message);
+	if (link_failure(files->target->link))
+		return fail(error, ECONNRESET, "%s", link_failure(files->target->link)->message);
 
 	if (trouble)
 		file_set_trouble(file, trouble->message,

@@ -158,7 +158,7 @@ struct file *files_claim(struct files *files, const char *name, const void *fact
 	g_autoptr(GByteArray) key = g_byte_array_new();
 	struct perfnet_build_id id;
 
-	append(key, files->target->link->id, PERFNET_ID_SIZE);
+	append(key, link_recording_id(files->target->link), PERFNET_ID_SIZE);
 	append(key, facts, len);
 	append_text(key, name);
 	id = id_derive("claim", key->data, key->len, pid);

@@ -6,7 +6,7 @@
 #ifndef PERFNET_SYMBOLS_KALLSYMS_H
 #define PERFNET_SYMBOLS_KALLSYMS_H
 
-#include "link/target.h"
+#include "target/target.h"
 #include "symbols/id.h"
 
 /* The name that they have for the start of the text. */

@@ -29,7 +29,7 @@ static void free_module(void *data)
 /* A cache that cannot be written costs names, which is no reason to lose a recording. */
 static bool survive(struct kernel *kernel, GError *trouble, const char *what, GError **error)
 {
-	if (kernel->target->link->failure || trouble->code == EPROTO)
+	if (link_failure(kernel->target->link) || trouble->code == EPROTO)
 		return fail(error, trouble->code, "%s", trouble->message);
 	message_warn("no symbols for %s: %s", what, trouble->message);
 	return true;
@@ -51,8 +51,7 @@ struct kernel *kernel_new(struct target *target, bool fetching, GError **error)
 	ksymbols_init(&kernel->ksymbols, target);
 
 	if (!notes || !perfnet_notes_build_id(notes->data, notes->len, 4, &kernel->id))
-		kernel->id = id_derive("boot", target->link->channel.hello.boot_id, PERFNET_ID_SIZE,
-				       0);
+		kernel->id = id_derive("boot", target->boot_id, PERFNET_ID_SIZE, 0);
 	if (!fetching)
 		return kernel;
 
@@ -106,7 +105,7 @@ void kernel_free(struct kernel *kernel)
 
 bool kernel_is_stale(const struct kernel *kernel)
 {
-	return kernel->epoch != kernel->target->link->inbox.state.modules ||
+	return kernel->epoch != link_state(kernel->target->link)->modules ||
 	       ksymbols_are_pending(&kernel->ksymbols);
 }
 
@@ -195,7 +194,7 @@ static bool list_modules(struct kernel *kernel, GByteArray *out, u64 sample_type
 	struct perfnet_module wire;
 	struct perfnet_reader in;
 
-	kernel->epoch = kernel->target->link->inbox.state.modules;
+	kernel->epoch = link_state(kernel->target->link)->modules;
 	reply = link_call(kernel->target->link, PERFNET_MODULES, NULL, 0, error);
 	if (!reply)
 		return false;
@@ -225,7 +224,7 @@ bool kernel_update(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 
 		   GError **error)
 {
 	bool ok = (kernel->is_listed &&
-		   kernel->epoch == kernel->target->link->inbox.state.modules) ||
+		   kernel->epoch == link_state(kernel->target->link)->modules) ||
 		  list_modules(kernel, out, sample_type, event_id, error);
 
 	kernel->is_listed = true;

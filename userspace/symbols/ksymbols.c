@@ -230,8 +230,8 @@ static bool ask(struct ksymbols *ksymbols, const struct pending *pending, struct
 	u64 start = now_ns();
 
 	symbols = ksymbols_ask(ksymbols->target, pending->address, &reply, NULL);
-	if (ksymbols->target->link->failure)
-		return fail(error, ECONNRESET, "%s", ksymbols->target->link->failure->message);
+	if (link_failure(ksymbols->target->link))
+		return fail(error, ECONNRESET, "%s", link_failure(ksymbols->target->link)->message);
 	if (!symbols)
 		return true;
 

@@ -8,7 +8,7 @@
 #define PERFNET_SYMBOLS_KSYMBOLS_H
 
 #include "data/layout.h"
-#include "link/target.h"
+#include "target/target.h"
 
 struct ksymbols {
 	struct target *target;

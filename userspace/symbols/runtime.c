@@ -33,7 +33,7 @@ static struct runtime *runtime_of(struct files *files, u32 pid, u64 time)
 
 static struct perfnet_build_id code_id(const struct files *files, const struct runtime *runtime)
 {
-	return id_derive("jit", files->target->link->id, PERFNET_ID_SIZE,
+	return id_derive("jit", link_recording_id(files->target->link), PERFNET_ID_SIZE,
 			 (u64)runtime->life << 32 | runtime->pid);
 }
 

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Listens for dest= targets, and greets many at once so that none holds the others up. */
-#ifndef PERFNET_LINK_DOOR_H
-#define PERFNET_LINK_DOOR_H
+#ifndef PERFNET_LINK_LISTENER_H
+#define PERFNET_LINK_LISTENER_H
 
 #include "link/greeting.h"
 
 /* A refused target calls again every 2 s, and is not worth a line each time. */
 #define QUIET_TIME	(30 * NS_PER_S)
 
-struct origin *door_open(const char *address, const struct key *key, GError **error);
-void door_close(struct origin *origin);
+struct origin *listener_open(const char *address, const struct key *key, GError **error);
+void listener_close(struct origin *origin);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "link/target.h"
 #include "options/value.h"
+#include "target/target.h"
 #include "util/message.h"
 
 static char *text_of(GByteArray *bytes)
@@ -15,7 +15,7 @@ static GByteArray *ask_about(struct target *target, u16 type, const char *path, 
 {
 	GByteArray *bytes = link_call(target->link, type, path, strlen(path) + 1, error);
 
-	if (!bytes && !target->link->failure)
+	if (!bytes && !link_failure(target->link))
 		g_prefix_error(error, "cannot read the target's %s: ", path);
 	return bytes;
 }
@@ -75,6 +75,7 @@ struct target *target_new(struct origin *origin, const struct channel *channel, 
 	target->hostname = name_of(info.hostname, sizeof(info.hostname));
 	target->release = name_of(info.release, sizeof(info.release));
 	target->machine = name_of(info.machine, sizeof(info.machine));
+	memcpy(target->boot_id, channel->hello.boot_id, sizeof(target->boot_id));
 	target->text = le64toh(info.text);
 	target->page_size = le32toh(info.page_size);
 	target->nr_cpus = le32toh(info.nr_cpus);

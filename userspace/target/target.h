@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the host knows about the machine at the other end of a link. */
-#ifndef PERFNET_LINK_TARGET_H
-#define PERFNET_LINK_TARGET_H
+#ifndef PERFNET_TARGET_TARGET_H
+#define PERFNET_TARGET_TARGET_H
 
 #include "events/events.h"
 #include "link/link.h"
@@ -14,7 +14,8 @@ struct target {
 	/* Escaped, so safe to print. */
 	char *hostname, *release, *machine;
 
-	u64 text;
+	u8 boot_id[PERFNET_ID_SIZE];
+	u64 text;		/* the address of the kernel's code */
 	u32 page_size;
 	u32 nr_cpus;
 	u32 caps;
