@@ -17,8 +17,8 @@ PLANS = {
     "host_link": (1000, "inbox_acks take_round"),
     "host_recording": (300, "jit_parse_map jit_cache_function elf_set_id elf_write_image "
                             "jitdump_cache output_rewrite ksymbols_take want_contents "
-                            "file_add_debug marker_describe decoder_describe outputs_switch "
-                            "outputs_snapshot ties_add"),
+                            "file_add_debug describe_marker describe_tracepoint switch_files "
+                            "live_snapshot reverser_add"),
     "host_options": (2000, "options_merge_target plan_stat events_list make_probe"),
     "host_repair": (5000, "append_build_id append_string"),
 }

@@ -2,7 +2,6 @@
 /* perfnet receive: waits for a target to call, and records it. */
 #include "cli/commands.h"
 #include "link/listener.h"
-#include "record/recorder.h"
 #include "util/message.h"
 #include "util/signals.h"
 
@@ -25,7 +24,7 @@ int receive_from(struct origin *origin, const struct channel *channel,
 	/* A copy of our own options, since the next target must not get this one's. */
 	merged = options_parse((int)g_strv_length(options->argv), options->argv, error);
 	if (merged && target_merge_options(target, merged, error))
-		status = record(target, merged, error);
+		status = cmd_record(target, merged, error);
 
 	if (status < 0) {
 		*rejected = !link_failure(target->link) && (*error)->code != EPROTO &&

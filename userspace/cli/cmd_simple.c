@@ -6,12 +6,17 @@
 
 #include "cli/commands.h"
 #include "data/convert.h"
+#include "perfdata/perfdata.h"
 #include "record/recorder.h"
+#include "trace/log.h"
 #include "util/message.h"
 
+/* A recording's consumer is chosen here, and stages are added to it here. */
 int cmd_record(struct target *target, const struct options *options, GError **error)
 {
-	return record(target, options, error);
+	struct consumer *consumer = options->trace ? log_new(options) : perfdata_new(options);
+
+	return record(target, options, consumer, error);
 }
 
 int cmd_list(struct target *target, const struct options *options, GError **error)

@@ -47,7 +47,7 @@ static GPtrArray *read_counts(struct stat_job *job, GError **error)
 		const struct counter *counter = &counters->all[i];
 		GArray *each = g_array_new(false, false, sizeof(struct reading));
 
-		for (n = 0; counter->open && n < counter_places(counter); n++) {
+		for (n = 0; counter->open && n < counter_nr_cpus(counter); n++) {
 			const struct totals *totals = &counter->totals[n];
 			const struct reading reading = {
 				counter->cpus->len ? (int)g_array_index(counter->cpus, u32, n) : -1,
@@ -97,8 +97,8 @@ static bool wait_for_workload(struct stat_job *job, u64 start, GError **error)
 			due = MAX(due + interval, now_ns());
 		}
 		if (!link_pump(job->target->link,
-			       MIN(workload_patience_ms(&job->workload), ms_until(due)), error) ||
-		    !workload_tend(&job->workload, error))
+			       MIN(workload_timeout_ms(&job->workload), ms_until(due)), error) ||
+		    !workload_poll(&job->workload, error))
 			return false;
 	}
 	return true;

@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "link/dial.h"
-#include "record/recorder.h"
+#include "perfdata/perfdata.h"
 #include "ssh/start.h"
 #include "symbols/cache.h"
 #include "symbols/local.h"
@@ -76,7 +76,8 @@ static int run(const struct options *options, GError **error)
 	message_set_level(options->verbosity);
 	if (options->command != COMMAND_REPAIR && options->command != COMMAND_ADDMAP)
 		signals_init();
-	if (handler->records && !options->serve && !outputs_check(options, error))
+	if (handler->records && !options->serve && !options->trace &&
+	    !perfdata_check(options, error))
 		return -1;
 	if (!local_index(options->symfs, error))
 		return -1;

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sys/mman.h>
+
 #include "data/layout.h"
 
 /* Samples that have no more than these come by the million. */
@@ -116,6 +118,21 @@ void trailer_parse(u64 sample_type, const u8 *record, size_t len, struct trailer
 	};
 }
 
+bool record_parse(const struct perf_event_attr *attr, const struct perf_event_header *record,
+		  struct sample *sample)
+{
+	struct trailer trailer;
+
+	if (record->type == PERF_RECORD_SAMPLE)
+		return sample_parse(attr, (const u8 *)record, record->size, sample);
+
+	trailer_parse(attr->sample_type, (const u8 *)record, record->size, &trailer);
+	*sample = (struct sample) {
+		.pid = trailer.pid, .tid = trailer.tid, .time = trailer.time, .cpu = trailer.cpu,
+	};
+	return true;
+}
+
 u64 record_time(u64 sample_type, const void *record)
 {
 	struct perf_event_header header;
@@ -128,6 +145,20 @@ u64 record_time(u64 sample_type, const void *record)
 		return 0;
 	trailer_parse(sample_type, record, header.size, &trailer);
 	return trailer.time;
+}
+
+struct perfnet_mmap2_record code_map(u32 pid, u32 tid, u64 start, u64 len)
+{
+	return (struct perfnet_mmap2_record) {
+		.header.type = PERF_RECORD_MMAP2,
+		.header.misc = PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_BUILD_ID,
+		.pid = pid,
+		.tid = tid,
+		.start = start,
+		.len = len,
+		.prot = PROT_READ | PROT_EXEC,
+		.flags = MAP_PRIVATE,
+	};
 }
 
 void record_append(GByteArray *out, u64 sample_type, const void *fields, size_t len,

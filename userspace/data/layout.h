@@ -78,12 +78,19 @@ static inline u64 sample_branch_end(const struct sample *sample, u64 index)
 bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t len,
 		  struct sample *sample);
 
+/* The same for any record. If it is no sample, only what its trailer has is filled in. */
+bool record_parse(const struct perf_event_attr *attr, const struct perf_event_header *record,
+		  struct sample *sample);
+
 /* All events of a recording have the same trailer, so any one's @sample_type will do. */
 size_t trailer_size(u64 sample_type);
 void trailer_parse(u64 sample_type, const u8 *record, size_t len, struct trailer *trailer);
 
 /* 0 for a record that has none. */
 u64 record_time(u64 sample_type, const void *record);
+
+/* The fields of an MMAP2 for generated code. Its build-id is left to the caller. */
+struct perfnet_mmap2_record code_map(u32 pid, u32 tid, u64 start, u64 len);
 
 /* Appends a record as perfnet_put_record() does, then the trailer. */
 void record_append(GByteArray *out, u64 sample_type, const void *fields, size_t len,

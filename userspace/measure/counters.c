@@ -172,7 +172,7 @@ bool counters_read(struct counters *counters, u32 first, u32 end, GError **error
 	for (i = first; i < end; i++) {
 		struct counter *counter = &counters->all[i];
 
-		for (n = 0; counter->open && n < counter_places(counter); n++) {
+		for (n = 0; counter->open && n < counter_nr_cpus(counter); n++) {
 			counter->totals[n].value = perfnet_get_le64(&in);
 			counter->totals[n].enabled = perfnet_get_le64(&in);
 			counter->totals[n].running = perfnet_get_le64(&in);

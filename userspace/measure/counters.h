@@ -7,6 +7,7 @@
 
 struct totals {
 	u64 value, enabled, running, lost;
+	u64 lost_written;	/* how much of ->lost the recording has been told of */
 };
 
 struct counter {
@@ -29,7 +30,8 @@ struct counters {
 	bool following;		/* the target watches tasks for us */
 };
 
-static inline u32 counter_places(const struct counter *counter)
+/* An event on any CPU counts as being on one. */
+static inline u32 counter_nr_cpus(const struct counter *counter)
 {
 	return MAX(counter->cpus->len, 1);
 }

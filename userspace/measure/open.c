@@ -92,14 +92,14 @@ static GByteArray *ask_to_open(const struct opening *opening, struct counter *co
 static bool take_slots(struct counter *counter, const GByteArray *reply, GError **error)
 {
 	g_autoptr(GString) lacking = g_string_new(NULL);
-	u32 per_cpu = reply->len / sizeof(struct perfnet_slot) / counter_places(counter);
+	u32 per_cpu = reply->len / sizeof(struct perfnet_slot) / counter_nr_cpus(counter);
 	struct perfnet_reader in = reader_of(reply);
 	u32 n, t;
 
 	if (!per_cpu)
 		return fail(error, EPROTO, "the target broke the protocol: an event has no ids");
 
-	for (n = 0; n < counter_places(counter); n++) {
+	for (n = 0; n < counter_nr_cpus(counter); n++) {
 		u32 code = 0;
 
 		for (t = 0; t < per_cpu; t++) {
@@ -152,9 +152,9 @@ bool counter_open(const struct opening *opening, struct counter *counter, GError
 
 	counter->cpus = cpus_for(opening, counter->event);
 	counter->ids = g_array_new(false, false, sizeof(u64));
-	counter->cpu_ids = g_new0(u64, counter_places(counter));
-	counter->cpu_open = g_new0(bool, counter_places(counter));
-	counter->totals = g_new0(struct totals, counter_places(counter));
+	counter->cpu_ids = g_new0(u64, counter_nr_cpus(counter));
+	counter->cpu_open = g_new0(bool, counter_nr_cpus(counter));
+	counter->totals = g_new0(struct totals, counter_nr_cpus(counter));
 	if (!counter->cpus->len && !(opening->counting && is_per_task(opening, counter->event)))
 		return true;
 

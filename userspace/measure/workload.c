@@ -7,7 +7,7 @@
 #include "util/message.h"
 #include "util/signals.h"
 
-#define PATIENCE_MS	200
+#define POLL_MS	200
 
 /* More than the target's buffers hold; a daemon left behind can write for ever. */
 #define MOST_LATE_OUTPUT	(2 << 20)
@@ -131,7 +131,7 @@ static bool send_signal(struct workload *workload, int number, GError **error)
 			error);
 }
 
-bool workload_tend(struct workload *workload, GError **error)
+bool workload_poll(struct workload *workload, GError **error)
 {
 	int stream, number;
 
@@ -167,7 +167,7 @@ bool workload_is_over(const struct workload *workload)
 	return !workload->argv && signals_count();
 }
 
-int workload_patience_ms(const struct workload *workload)
+int workload_timeout_ms(const struct workload *workload)
 {
 	const struct job *job = workload->target->job;
 
@@ -175,8 +175,8 @@ int workload_patience_ms(const struct workload *workload)
 	    (job && shell_has_news(job->shell)))
 		return 0;
 	if (!workload->duration)
-		return PATIENCE_MS;
-	return MIN(ms_until(workload->started + workload->duration), PATIENCE_MS);
+		return POLL_MS;
+	return MIN(ms_until(workload->started + workload->duration), POLL_MS);
 }
 
 static bool drain_output(struct workload *workload, int stream, GError **error)

@@ -28,11 +28,11 @@ bool workload_spawn(struct workload *workload, GError **error);
 bool workload_start(struct workload *workload, GError **error);
 
 /* Passes on output and signals. */
-bool workload_tend(struct workload *workload, GError **error);
+bool workload_poll(struct workload *workload, GError **error);
 bool workload_is_over(const struct workload *workload);
 
 /* How long to wait for the link before asking again. */
-int workload_patience_ms(const struct workload *workload);
+int workload_timeout_ms(const struct workload *workload);
 
 /* After measuring has stopped. @status is the exit status for a whole recording. */
 bool workload_finish(struct workload *workload, int *status, GError **error);

@@ -1,83 +1,122 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "measure/probe.h"
+#include "measure/workload.h"
+#include "pipeline/live.h"
 #include "record/recorder.h"
-#include "trace/printer.h"
 #include "util/message.h"
 #include "util/signals.h"
 
-#define CHECK_TIME	NS_PER_S
+#define SMALLEST_DEFAULT	(1ULL << 20)
+#define LARGEST_DEFAULT		(32ULL << 20)
+#define BYTES_PER_MS		(128 << 10)	/* of round trip, that a default ring rides out */
 
-/* Lost task records mean missing or stale names until the tasks are walked again. */
-static bool mend_tracking(struct recorder *recorder, GError **error)
+/* A flight recorder has these rings too, for task records and triggers. */
+#define SIDE_RING		(512ULL << 10)
+
+struct recorder {
+	const struct options *options;
+	struct target *target;
+	struct consumer *consumer;
+	struct workload workload;
+	struct plan *plan;
+	struct counters *counters;
+	struct live_source live;
+};
+
+/* Space is freed by the host's ack, so a ring must hold the rate times the round trip. */
+static u64 default_ring_size(struct target *target, const struct options *options)
 {
-	const struct counter *tracking = stream_tracking(recorder->stream);
-	struct counters *counters = recorder->counters;
-	u64 start = now_ns(), lost = 0;
-	bool ok;
-	u32 n;
+	u64 wanted = link_shortest_round_trip(target->link) / NS_PER_MS * BYTES_PER_MS;
+	u64 affordable = (target_memory(target) ?: UINT64_MAX) / 32 / target->nr_cpus;
+	u64 size = SMALLEST_DEFAULT * (options->callgraph == CALLGRAPH_DWARF ? 4 : 1);
 
-	if (!recorder->stream->saw_loss || start < recorder->next_check)
-		return true;
+	while (size < wanted && size < LARGEST_DEFAULT)
+		size *= 2;
+	while (size > affordable && size > SMALLEST_DEFAULT / 8)
+		size /= 2;
+	return size;
+}
 
-	recorder->stream->saw_loss = false;
-	recorder->next_check = start + CHECK_TIME;
-	if (!counters_read(counters, counters->len - 1, counters->len, error))
+static u32 pages_for(const struct target *target, u64 bytes)
+{
+	u32 pages = 1;
+
+	while ((u64)pages * target->page_size < bytes)
+		pages *= 2;
+	return pages;
+}
+
+static bool recorder_begin(struct recorder *recorder, GError **error)
+{
+	const struct options *options = recorder->options;
+	struct target *target = recorder->target;
+	struct live_source *live = &recorder->live;
+	u32 pages = options->ring_pages ?:
+		    pages_for(target, options->ring_bytes ?: default_ring_size(target, options));
+	u32 forward_pages = options->overwrite ? pages_for(target, SIDE_RING) : pages;
+	u32 flags = (options->use_clockid ? PERFNET_BEGIN_CLOCKID : 0) |
+		    (options->no_delay || options->switch_event ? PERFNET_BEGIN_NO_DELAY : 0) |
+		    (live->files->fetching ? PERFNET_BEGIN_EXEC_FLUSH : 0);
+	struct perfnet_begin begin = {
+		.flags = htole32(flags),
+		.clockid = htole32(options->clockid),
+		.ring_pages = htole32(forward_pages),
+		.backward_pages = htole32(options->overwrite ? pages : 0),
+		.resume_ms = htole32((u32)MIN(options->resume_timeout * 1000, UINT32_MAX)),
+	};
+
+	live->ring_size = (u64)pages * target->page_size;
+	live->sink.ring_size = (u64)forward_pages * target->page_size;
+	message_debug("%s runs Linux %s; the round trip is %.2f ms, and a ring has %" PRIu64 " KiB",
+		      target->hostname, target->release,
+		      (double)link_shortest_round_trip(target->link) / NS_PER_MS,
+		      live->ring_size >> 10);
+	return link_begin(target->link, &begin, error);
+}
+
+static bool recorder_open_events(struct recorder *recorder, GError **error)
+{
+	struct target *target = recorder->target;
+	const struct plan_limits limits = {
+		.has_command = recorder->workload.argv,
+		.can_follow = target->caps & PERFNET_CAP_FOLLOW,
+		.has_markers = target->caps & PERFNET_CAP_MARKERS,
+	};
+
+	target->source.probe = probe_create;
+	recorder->plan = plan_record(recorder->options, &target->source, &limits, error);
+	if (!recorder->plan || !workload_spawn(&recorder->workload, error))
 		return false;
-	for (n = 0; n < counter_places(tracking); n++)
-		lost += tracking->totals[n].lost;
-	if (lost == recorder->tracking_lost)
-		return true;
 
-	/* All tasks are walked, since the lost records may be those that told of a child. */
-	recorder->tracking_lost = lost;
-	recorder->stream->holds_rounds++;
-	ok = tracker_walk(&recorder->stream->tracker, recorder->walk_flags | PERFNET_WALK_TIMED, 0,
-			  error);
-	recorder->stream->holds_rounds--;
-
-	/* An overloaded target spends a twentieth of its time on this at the most. */
-	recorder->next_check = now_ns() + MAX(20 * (now_ns() - start), 2 * CHECK_TIME);
-	return ok;
+	recorder->counters = counters_open(target, recorder->options, recorder->plan,
+					   recorder->workload.pid, error);
+	return recorder->counters;
 }
 
-static bool is_over(struct recorder *recorder)
+static bool recorder_run(struct recorder *recorder, GError **error)
 {
-	struct output *output = recorder->stream->tracker.output;
-	u64 limit = recorder->options->max_size;
-
-	if (workload_is_over(&recorder->workload))
-		return true;
-	if (!output)
-		return printer_is_over(recorder->printer);
-	if (limit && recorder->earlier_bytes + output->size >= limit) {
-		message_info("--max-size is reached");
-		return true;
-	}
-	return output->reader_quit || (output->is_pipe && reader_has_quit(output->fd));
-}
-
-static bool tend(struct recorder *recorder, GError **error)
-{
-	struct stream *stream = recorder->stream;
-
-	show_progress(recorder);
-	return rounds_tend(stream, error) && stream->sink.sync(&stream->sink, error) &&
-	       workload_tend(&recorder->workload, error) && mend_tracking(recorder, error) &&
-	       (!outputs_switch_due(recorder) || outputs_switch(recorder, error));
-}
-
-static bool run(struct recorder *recorder, GError **error)
-{
-	u64 delay = recorder->options->delay_ms * NS_PER_MS;
-	u64 enable_at = delay ? recorder->workload.started + delay : 0;
+	struct consumer *consumer = recorder->consumer;
+	struct workload *workload = &recorder->workload;
 	struct counters *counters = recorder->counters;
+	struct link *link = recorder->target->link;
+	u64 delay = recorder->options->delay_ms * NS_PER_MS, enable_at;
 
-	message_info("recording %s (%s)%s", recorder->target->hostname,
-		     link_channel(recorder->target->link)->peer,
-		     recorder->workload.argv || recorder->workload.duration ||
-		     recorder->options->serve ? "" : "; Ctrl-C ends it");
+	if (!live_start(&recorder->live, error) ||
+	    (!delay && !counters_enable(counters, 0, counters->len - 1, error)))
+		return false;
+	live_start_clock(&recorder->live);
+	if (!workload_start(workload, error))
+		return false;
 
-	while (!is_over(recorder)) {
-		int patience = workload_patience_ms(&recorder->workload);
+	enable_at = delay ? workload->started + delay : 0;
+	message_info("recording %s (%s)%s", recorder->target->hostname, link_channel(link)->peer,
+		     workload->argv || workload->duration || recorder->options->serve ?
+		     "" : "; Ctrl-C ends it");
+
+	while (!workload_is_over(workload) && !consumer->ops->is_over(consumer)) {
+		int timeout = workload_timeout_ms(workload);
 
 		if (enable_at && !ms_until(enable_at)) {
 			enable_at = 0;
@@ -85,58 +124,31 @@ static bool run(struct recorder *recorder, GError **error)
 				return false;
 		}
 		if (enable_at)
-			patience = MIN(patience, ms_until(enable_at));
-		if (!link_pump(recorder->target->link, patience, error) || !tend(recorder, error))
+			timeout = MIN(timeout, ms_until(enable_at));
+		if (!link_pump(link, timeout, error) || !live_poll(&recorder->live, error) ||
+		    !workload_poll(workload, error) ||
+		    (consumer->ops->poll && !consumer->ops->poll(consumer, error)))
 			return false;
 	}
-	return true;
-}
 
-static bool stop(struct recorder *recorder, int *status, GError **error)
-{
-	struct link *link = recorder->target->link;
-	struct stream *stream = recorder->stream;
-
-	/* One more signal gives up what is left to do, but never the first of all. */
+	/* One more signal gives up what is left to do, but the first of all never does. */
 	link_set_signal_limit(link, MAX(signals_count(), 1) + 1);
-	stream->tally.ended = now_ns();
-	if (!link_ask(link, PERFNET_STOP, NULL, 0, NULL, 0, error))
-		return false;
-
-	/* For good: no round need follow the last records. */
-	stream->holds_rounds++;
-	return (!recorder->options->overwrite || outputs_snapshot(recorder, error)) &&
-	       stream_account(stream, true, error) && stream->sink.sync(&stream->sink, error) &&
-	       workload_finish(&recorder->workload, status, error);
+	return live_stop(&recorder->live, error);
 }
 
-/* Whatever went wrong, what has been received is made into a whole file. */
-static int finish(struct recorder *recorder, int status, GError *cut)
+/* @cut is what ended the recording early, or NULL. What has come is made a whole file even so. */
+static int recorder_finish(struct recorder *recorder, int status, GError *cut)
 {
-	struct stream *stream = recorder->stream;
-	struct output *output = stream->tracker.output;
+	struct consumer *consumer = recorder->consumer;
 	g_autoptr(GError) unfetched = NULL;
 	g_autoptr(GError) unfinished = NULL;
-	g_autofree char *name = NULL;
 
-	/* Samples that still flow would never let this end. */
+	/* The events may still be running, and their samples would never let this end. */
 	if (cut)
 		link_fail(recorder->target->link, cut);
-	stream->tally.ended = stream->tally.ended ?: now_ns();
-	stream->tally.lost += stream->lost_unsettled;
-	rounds_drain(stream, &unfetched);
-	if (output)
-		files_fetch(recorder->files, output->number, unfetched ? NULL : &unfetched);
+	live_finish(&recorder->live, &unfetched);
 	link_end(recorder->target->link, NULL);
-
-	if (output) {
-		name = outputs_final_name(recorder, true);
-		stream->tracker.output = NULL;
-		outputs_finish(recorder, output, &stream->tally, name, &unfinished);
-	} else {
-		printer_finish(recorder->printer, &unfinished);
-		show_tally(recorder, "traced", &stream->tally, stream->bytes);
-	}
+	consumer->ops->finish(consumer, &unfinished);
 
 	if (cut)
 		message_warn("the recording is cut short: %s", cut->message);
@@ -148,30 +160,24 @@ static int finish(struct recorder *recorder, int status, GError *cut)
 	return cut || unfetched || unfinished ? EXIT_FAILURE : status;
 }
 
-static void clear(struct recorder *recorder)
+int record(struct target *target, const struct options *options, struct consumer *consumer,
+	   GError **error)
 {
-	link_set_sink(recorder->target->link, NULL);
-	stream_free(recorder->stream);
-	printer_free(recorder->printer);
-	kernel_free(recorder->kernel);
-	files_free(recorder->files);
-	counters_free(recorder->counters);
-	plan_free(recorder->plan);
-	g_queue_clear_full(&recorder->finished, g_free);
-	g_free(recorder->path);
-}
-
-int record(struct target *target, const struct options *options, GError **error)
-{
-	struct recorder recorder = { .options = options, .target = target };
+	struct recorder recorder = { .options = options, .target = target, .consumer = consumer };
 	g_autoptr(GError) cut = NULL;
 	int status = -1;
 
-	if (recorder_open(&recorder, error)) {
-		if (recorder_start(&recorder, &cut) && run(&recorder, &cut))
-			stop(&recorder, &status, &cut);
-		status = finish(&recorder, status, cut);
+	workload_init(&recorder.workload, target, options, consumer->wants & WANT_STDOUT);
+	live_init(&recorder.live, target, options, consumer);
+	if (recorder_begin(&recorder, error) && recorder_open_events(&recorder, error) &&
+	    live_open(&recorder.live, recorder.counters, error)) {
+		if (recorder_run(&recorder, &cut))
+			workload_finish(&recorder.workload, &status, &cut);
+		status = recorder_finish(&recorder, status, cut);
 	}
-	clear(&recorder);
+
+	live_clear(&recorder.live);
+	counters_free(recorder.counters);
+	plan_free(recorder.plan);
 	return status;
 }

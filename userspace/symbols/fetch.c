@@ -254,3 +254,16 @@ bool files_fetch(struct files *files, unsigned int output, GError **error)
 	message_clear_status();
 	return ok;
 }
+
+bool files_fetch_one(struct files *files, struct file *file, unsigned int output, GError **error)
+{
+	GPtrArray *others = files->touched;
+	bool ok;
+
+	files->touched = g_ptr_array_new();
+	if (g_ptr_array_remove(others, file))
+		g_ptr_array_add(files->touched, file);
+	ok = files_fetch(files, output, error);
+	g_ptr_array_extend_and_steal(files->touched, others);
+	return ok;
+}

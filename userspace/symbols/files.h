@@ -152,6 +152,9 @@ bool claims_settle(struct files *files, GPtrArray *batch, GError **error);
 /* fetch.c. Moves ->touched to ->fetched. False only if the link fails. */
 bool files_fetch(struct files *files, unsigned int output, GError **error);
 
+/* The same for one of ->touched. */
+bool files_fetch_one(struct files *files, struct file *file, unsigned int output, GError **error);
+
 /* Adds what @draft lacks of a held file. */
 bool files_download(struct files *files, const struct held *held, const char *name, u64 limit,
 		    struct draft *draft, GError **error);

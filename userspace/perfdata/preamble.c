@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <perfnet/marker.h>
+#include <time.h>
+
+#include "perfdata/machine.h"
+#include "perfdata/preamble.h"
+#include "perfdata/tracing.h"
+
+#define LONGEST_BODY	(UINT16_MAX - 7 - sizeof(struct perf_event_header))
+
+static GByteArray *body_with(u64 first_word)
+{
+	GByteArray *body = g_byte_array_new();
+
+	append_u64(body, first_word);
+	return body;
+}
+
+/* Frees @body. False if no record can hold it. */
+static bool put(GByteArray *out, u32 type, GByteArray *body)
+{
+	struct perf_event_header header = { .type = type };
+	bool fits = body->len <= LONGEST_BODY;
+
+	if (fits) {
+		append_padding(body, 8);
+		header.size = sizeof(header) + body->len;
+		append(out, &header, sizeof(header));
+		append(out, body->data, body->len);
+	}
+	g_byte_array_unref(body);
+	return fits;
+}
+
+static bool put_attr(GByteArray *out, const struct counters *counters,
+		     const struct counter *counter, GError **error)
+{
+	struct perf_event_attr attr = counter->event->attr;
+	GByteArray *body = g_byte_array_new();
+
+	attr.size = PIPE_ATTR_SIZE;
+	if (counter->event->role == EVENT_MARKER) {
+		attr.type = PERF_TYPE_TRACEPOINT;
+		attr.config = PERFNET_MARKER_EVENT_ID;
+	}
+
+	/* perf sched timehist shows no call chain unless every event has one. */
+	if (counter->event->role == EVENT_TRACKING)
+		attr.sample_type |= counters->all->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+	append(body, &attr, PIPE_ATTR_SIZE);
+	append(body, counter->ids->data, counter->ids->len * sizeof(u64));
+	return put(out, RECORD_ATTR, body) ||
+	       fail(error, E2BIG, "%s has %u CPUs times threads, above the limit of %zu with :S",
+		    counter->event->name, counter->ids->len,
+		    (LONGEST_BODY - PIPE_ATTR_SIZE) / sizeof(u64));
+}
+
+static void put_name(GByteArray *out, const struct counter *counter)
+{
+	GByteArray *body = body_with(EVENT_UPDATE_NAME);
+
+	append_u64(body, g_array_index(counter->ids, u64, 0));
+	append_text(body, counter->event->name);
+	put(out, RECORD_EVENT_UPDATE, body);
+}
+
+static void put_text(GByteArray *out, enum feature feature, const char *text)
+{
+	GByteArray *body;
+
+	if (!text || !*text)
+		return;
+	body = body_with(feature);
+	append_string(body, text);
+	put(out, RECORD_FEATURE, body);
+}
+
+static void put_number(GByteArray *out, enum feature feature, u64 number)
+{
+	GByteArray *body = body_with(feature);
+
+	append_u64(body, number);
+	put(out, RECORD_FEATURE, body);
+}
+
+static void put_cpus(GByteArray *out, struct target *target)
+{
+	g_autofree char *info = target_read(target, "proc/cpuinfo", NULL);
+	g_autoptr(GArray) online = target_cpus(target, "online", NULL);
+	g_autofree char *name = field_of(info, "model name");
+	g_autofree char *vendor = field_of(info, "vendor_id");
+	g_autofree char *family = field_of(info, "cpu family");
+	g_autofree char *model = field_of(info, "model");
+	g_autofree char *stepping = field_of(info, "stepping");
+	g_autofree char *id = vendor ? g_strjoin(",", vendor, family, model, stepping, NULL) : NULL;
+	GByteArray *body = body_with(FEATURE_NRCPUS);
+
+	append_u32(body, target->nr_cpus);
+	append_u32(body, online ? online->len : target->nr_cpus);
+	put(out, RECORD_FEATURE, body);
+	put_text(out, FEATURE_CPUDESC, name);
+	put_text(out, FEATURE_CPUID, id);
+}
+
+static void put_machine(GByteArray *out, struct target *target)
+{
+	GByteArray *features[NR_FEATURES] = {};
+	enum feature feature;
+
+	/* A series of files asks only once. */
+	if (!target->description) {
+		target->description = g_byte_array_new();
+		machine_describe(target, features);
+	}
+	for (feature = 0; feature < NR_FEATURES; feature++) {
+		if (!features[feature])
+			continue;
+		put(target->description, RECORD_FEATURE,
+		    g_byte_array_append(body_with(feature), features[feature]->data,
+					features[feature]->len));
+		g_byte_array_unref(features[feature]);
+	}
+	append(out, target->description->data, target->description->len);
+}
+
+static void put_command_line(GByteArray *out, char **argv)
+{
+	GByteArray *body = body_with(FEATURE_CMDLINE);
+
+	append_u32(body, g_strv_length(argv));
+	while (*argv)
+		append_string(body, *argv++);
+	put(out, RECORD_FEATURE, body);
+}
+
+static void put_groups(GByteArray *out, const struct counters *counters)
+{
+	GByteArray *body = body_with(FEATURE_GROUP_DESC);
+	u32 i, j, groups = 0;
+
+	append_u32(body, 0);
+	for (i = 0; i < counters->len; i++) {
+		const struct counter *leader = &counters->all[i];
+		u32 members = 1;
+
+		for (j = i + 1;
+		     j < counters->len && counters->all[j].event->leader == leader->event; j++)
+			members += counters->all[j].open;
+		if (members == 1)
+			continue;
+		append_string(body, leader->event->group_name ?: "{anon_group}");
+		append_u32(body, leader->index);
+		append_u32(body, members);
+		groups++;
+	}
+
+	memcpy(body->data + sizeof(u64), &groups, sizeof(groups));
+	if (groups)
+		put(out, RECORD_FEATURE, body);
+	else
+		g_byte_array_unref(body);
+}
+
+/* perf's own clock has no id. It counts from boot at CLOCK_MONOTONIC's pace, so passes as that. */
+static bool put_clock(GByteArray *out, struct target *target, const struct options *options,
+		      GError **error)
+{
+	struct perfnet_clock clock;
+	GByteArray *body;
+
+	if (!link_ask(target->link, PERFNET_CLOCK, NULL, 0, &clock, sizeof(clock), error))
+		return false;
+
+	if (options->use_clockid)
+		put_number(out, FEATURE_CLOCKID, 1);
+	body = body_with(FEATURE_CLOCK_DATA);
+	append_u32(body, 1);
+	append_u32(body, options->use_clockid ? options->clockid : CLOCK_MONOTONIC);
+	append_u64(body, le64toh(clock.wall));
+	append_u64(body, le64toh(clock.time));
+	return put(out, RECORD_FEATURE, body);
+}
+
+/* The one record whose payload lies outside it, and so has no limit. */
+static void put_tracing_data(GByteArray *out, const struct counters *counters)
+{
+	g_autoptr(GByteArray) data = tracing_data_build(counters);
+	GByteArray *body;
+
+	if (!data->len)
+		return;
+
+	append_padding(data, 8);
+	body = g_byte_array_new();
+	append_u32(body, data->len);
+	put(out, RECORD_TRACING_DATA, body);
+	append(out, data->data, data->len);
+}
+
+static bool is_marker(const struct counter *counter)
+{
+	return counter->event->role == EVENT_MARKER;
+}
+
+static bool has_tracepoints(const struct counters *counters)
+{
+	u32 i;
+
+	for (i = 0; i < counters->len; i++) {
+		if (counters->all[i].event->format)
+			return true;
+	}
+	return false;
+}
+
+/* perf takes only one set of formats, so with other tracepoints the marker's cannot wait. */
+GByteArray *preamble_build_late(const struct counters *counters)
+{
+	struct late_lead lead = { { RECORD_OBSOLETE, 0, sizeof(lead) }, LATE_LEAD_MAGIC, 0, {} };
+	g_autoptr(GByteArray) out = g_byte_array_new();
+	const struct counter *marker = counters->all + 1;
+
+	while (marker < counters->all + counters->len && !is_marker(marker))
+		marker++;
+	if (marker >= counters->all + counters->len || !marker->open || has_tracepoints(counters))
+		return NULL;
+
+	append(out, &lead, sizeof(lead));
+	if (!put_attr(out, counters, marker, NULL))
+		return NULL;
+	put_name(out, marker);
+	put_tracing_data(out, counters);
+
+	lead.size = out->len;
+	memcpy(out->data, &lead, sizeof(lead));
+	return lead.size <= UINT16_MAX ? g_steal_pointer(&out) : NULL;
+}
+
+GByteArray *preamble_build(const struct counters *counters, const struct options *options,
+			   bool marker_is_late, GError **error)
+{
+	g_autoptr(GByteArray) out = body_with(PERF_MAGIC);
+	struct target *target = counters->target;
+	const struct counter *counter;
+
+	append_u64(out, PIPE_HEADER_SIZE);
+	for (counter = counters->all; counter < counters->all + counters->len; counter++) {
+		if (counter->open && !(marker_is_late && is_marker(counter)) &&
+		    !put_attr(out, counters, counter, error))
+			return NULL;
+	}
+	for (counter = counters->all; counter < counters->all + counters->len; counter++) {
+		if (counter->open && !(marker_is_late && is_marker(counter)))
+			put_name(out, counter);
+	}
+
+	put_text(out, FEATURE_HOSTNAME, target->hostname);
+	put_text(out, FEATURE_OSRELEASE, target->release);
+	put_text(out, FEATURE_VERSION, "perfnet " PERFNET_VERSION);
+	put_text(out, FEATURE_ARCH, target->machine);
+	put_cpus(out, target);
+	put_machine(out, target);
+	put_number(out, FEATURE_TOTAL_MEM, target_memory(target) / 1024);
+	put_command_line(out, options->argv);
+	put_groups(out, counters);
+	if (!marker_is_late)
+		put_tracing_data(out, counters);
+	return put_clock(out, target, options, error) ? g_steal_pointer(&out) : NULL;
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Checks and counts a source's records, and passes each on to the tracker or the consumer. */
+#ifndef PERFNET_PIPELINE_DECODER_H
+#define PERFNET_PIPELINE_DECODER_H
+
+#include "data/convert.h"
+#include "pipeline/reverse.h"
+#include "pipeline/tracker.h"
+#include "symbols/kernel.h"
+
+/* What the present output holds. */
+struct output_stats {
+	u64 samples;
+	u64 lost;		/* samples, by the events' own counts */
+	u64 lost_in_rings;	/* what LOST records have told since those counts were read */
+	u64 lost_tracking;
+	u64 began, ended;	/* by the host's clock */
+	bool triggered;		/* by --switch-output-event */
+	struct contents contents;
+};
+
+struct decoder {
+	struct output_stats stats;
+	u64 sample_type;	/* all events have the same trailer, which this describes */
+	u64 newest;		/* the latest time of any record */
+	bool saw_loss;
+	u64 *lost_on_cpu;	/* the sum of each CPU's LOST records */
+
+	/* The rest is private. */
+	struct consumer *consumer;
+	struct tracker *tracker;
+	struct order *touches;	/* NULL if nobody asks which files the samples touch */
+	struct kernel *kernel;
+	u32 nr_cpus;
+	struct reverser reverser;
+	GHashTable *by_id;	/* struct known_event */
+	u64 last_id;
+	const struct known_event *last_event;
+	u32 last_pid;
+};
+
+/* @kernel is NULL if there is no target, and so nothing to fetch. */
+void decoder_init(struct decoder *decoder, struct consumer *consumer, struct tracker *tracker,
+		  struct kernel *kernel, u64 sample_type, u32 nr_cpus);
+void decoder_clear(struct decoder *decoder);
+
+/* @ids, of u64, must outlive the decoder. A stage may change @event's attr. */
+void decoder_add_event(struct decoder *decoder, struct event *event, const GArray *ids);
+
+/* NULL if no event has that id. */
+const struct event *decoder_event(struct decoder *decoder, u64 id);
+
+/* Takes the whole records at the start of @bytes, and returns their size, or -1. */
+ssize_t decoder_take(struct decoder *decoder, u32 ring, const u8 *bytes, size_t len,
+		     GError **error);
+
+/* Writes what is held of a backward ring. A snapshot may come in many frames, but in one pass. */
+void decoder_end_pass(struct decoder *decoder);
+
+#endif

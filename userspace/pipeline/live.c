@@ -1,0 +1,389 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The target visits its rings in passes, and the host groups passes into rounds.
+ * As in perf, the end of a round releases every record that is older than the
+ * newest one at the end of the round before. So a whole pass must lie between the
+ * two ends, and the names for the released records must be delivered first. If
+ * that takes requests, which the sink cannot make, the end is postponed to
+ * live_poll().
+ */
+#include <inttypes.h>
+
+#include "pipeline/live.h"
+#include "pipeline/loss.h"
+#include "util/message.h"
+
+/* A CPU can be held up between stamping a record and committing it. */
+#define ROUND_GAP	(50 * NS_PER_MS)
+
+#define LOSS_CHECK_TIME	NS_PER_S
+
+void live_hold_rounds(struct live_source *live)
+{
+	live->round_holds++;
+}
+
+void live_release_rounds(struct live_source *live)
+{
+	live->round_holds--;
+}
+
+/* Only a live reader is worth the risk that hasty rounds put a record out of order. */
+static bool rounds_are_hasty(const struct live_source *live)
+{
+	return live->options->no_delay && live->consumer->wants & WANT_LOW_LATENCY;
+}
+
+static bool files_are_due(const struct live_source *live)
+{
+	const struct files *files = live->files;
+
+	return live->consumer->wants & WANT_FILES_EARLY && files->touched->len;
+}
+
+static u64 live_newest(const struct live_source *live)
+{
+	return MAX(live->decoder.newest, tracker_newest(live->tracker));
+}
+
+static void live_try_end_round(struct live_source *live)
+{
+	struct consumer *consumer = live->consumer;
+
+	if (!live->rounds_owed || live->passes <= live->fence || live->round_holds ||
+	    (!rounds_are_hasty(live) && live->pass_time - live->fence_time < ROUND_GAP))
+		return;
+	if (kernel_is_stale(live->kernel) || !tracker_advance(live->tracker, live->round_limit) ||
+	    files_are_due(live)) {
+		live->round_postponed = true;
+		return;
+	}
+
+	if (consumer->ops->end_round)
+		consumer->ops->end_round(consumer);
+	live->rounds_owed--;
+	live->round_limit = live_newest(live);
+	live->fence = live->passes + live->mid_pass;
+	live->fence_time = live->pass_time;
+}
+
+static ssize_t live_take_data(struct sink *sink, u32 ring, const u8 *bytes, size_t len,
+			      GError **error)
+{
+	struct live_source *live = (struct live_source *)sink;
+	ssize_t taken = decoder_take(&live->decoder, ring, bytes, len, error);
+
+	live->mid_pass = true;
+	if (taken > 0) {
+		live->bytes += taken;
+		live->rounds_owed = 2;
+	}
+	return taken;
+}
+
+static void live_end_pass(struct sink *sink, u64 time)
+{
+	struct live_source *live = (struct live_source *)sink;
+
+	decoder_end_pass(&live->decoder);
+	live->mid_pass = false;
+	live->pass_time = time;
+	if (++live->passes == live->fence)
+		live->fence_time = time;
+	live_try_end_round(live);
+}
+
+static bool live_sync(struct sink *sink, GError **error)
+{
+	struct consumer *consumer = ((struct live_source *)sink)->consumer;
+
+	return !consumer->ops->sync || consumer->ops->sync(consumer, error);
+}
+
+/* Asks for what can hold a round up: ids of files, the kernel's new code, a stage's file. */
+static bool live_resolve_names(struct live_source *live, GError **error)
+{
+	bool ok = tracker_identify_files(live->tracker, error);
+	struct consumer *consumer = live->consumer;
+
+	live_hold_rounds(live);
+	if (kernel_is_stale(live->kernel)) {
+		g_autoptr(GByteArray) records = g_byte_array_new();
+
+		ok &= kernel_update(live->kernel, records, live->sample_type, live->event_id,
+				    ok ? error : NULL);
+		tracker_take_kernel_records(live->tracker, records);
+	}
+	if (consumer->awaited)
+		ok &= files_fetch_one(live->files, consumer->awaited, consumer->output,
+				      ok ? error : NULL);
+	live_release_rounds(live);
+	return ok;
+}
+
+static bool live_fetch_early(struct live_source *live, GError **error)
+{
+	bool ok;
+
+	live_hold_rounds(live);
+	ok = files_fetch(live->files, live->consumer->output, error);
+	files_improve(live->files);
+	live_release_rounds(live);
+	return ok;
+}
+
+static bool live_poll_rounds(struct live_source *live, GError **error)
+{
+	bool was_postponed = live->round_postponed;
+
+	/* Within a pass more maps are on their way, so the questions wait for its end. */
+	if (live->mid_pass && !was_postponed)
+		return true;
+	if (!live_resolve_names(live, error) ||
+	    (files_are_due(live) && !live_fetch_early(live, error)))
+		return false;
+
+	live->round_postponed = false;
+	live_try_end_round(live);
+
+	/* The pass that would have ended the next round went by during those requests. */
+	if (was_postponed && !live->round_postponed && rounds_are_hasty(live) && live->rounds_owed)
+		return link_ask(live->target->link, PERFNET_FLUSH, NULL, 0, NULL, 0, error);
+	return true;
+}
+
+static bool live_walk(struct live_source *live, u32 flags, u32 only, GError **error)
+{
+	bool ok;
+
+	live_hold_rounds(live);
+	ok = tracker_walk(live->tracker, live->target, live->walk_flags | flags, only, error);
+	live_release_rounds(live);
+	return ok;
+}
+
+/* Lost task records mean missing or stale names until the tasks are walked again. */
+static bool live_walk_after_loss(struct live_source *live, GError **error)
+{
+	struct counters *counters = live->counters;
+	const struct counter *tracking = &counters->all[counters->len - 1];
+	u64 start = now_ns(), lost = 0;
+	bool ok;
+	u32 n;
+
+	if (!live->decoder.saw_loss || start < live->next_loss_check)
+		return true;
+
+	live->decoder.saw_loss = false;
+	live->next_loss_check = start + LOSS_CHECK_TIME;
+	if (!counters_read(counters, counters->len - 1, counters->len, error))
+		return false;
+	for (n = 0; n < counter_nr_cpus(tracking); n++)
+		lost += tracking->totals[n].lost;
+	if (lost == live->tracking_lost)
+		return true;
+
+	/* All tasks are walked, since the lost records may be those that told of a child. */
+	live->tracking_lost = lost;
+	ok = live_walk(live, PERFNET_WALK_TIMED, 0, error);
+
+	/* An overloaded target spends a twentieth of its time on this at the most. */
+	live->next_loss_check = now_ns() + MAX(20 * (now_ns() - start), 2 * LOSS_CHECK_TIME);
+	return ok;
+}
+
+bool live_poll(struct live_source *live, GError **error)
+{
+	return live_poll_rounds(live, error) && live_sync(&live->sink, error) &&
+	       live_walk_after_loss(live, error);
+}
+
+static bool live_count_losses(struct live_source *live, bool last, GError **error)
+{
+	if (!counters_read(live->counters, 0, live->counters->len, error))
+		return false;
+	loss_write(&live->decoder, live->counters, MAX(live_newest(live), live->pass_time), last);
+	return true;
+}
+
+static bool live_drain(struct live_source *live, GError **error)
+{
+	bool ok = true;
+
+	do {
+		ok &= live_resolve_names(live, ok ? error : NULL);
+	} while (!tracker_advance(live->tracker, UINT64_MAX));
+	decoder_end_pass(&live->decoder);
+	return ok;
+}
+
+bool live_snapshot(struct live_source *live, GError **error)
+{
+	const struct perfnet_value number = { htole64(++live->snapshots) };
+
+	return !live->options->overwrite ||
+	       link_ask(live->target->link, PERFNET_SNAPSHOT, &number, sizeof(number), NULL, 0,
+			error);
+}
+
+bool live_restart_output(struct live_source *live, struct output_stats *old, GError **error)
+{
+	const struct plan *plan = live->counters->plan;
+	const GArray *pids = live->options->pids;
+	u32 only = plan->scope == SCOPE_THREADS && pids->len == 1 ? g_array_index(pids, u32, 0) : 0;
+
+	if (!live_walk(live, PERFNET_WALK_TIMED, only, error) ||
+	    !link_ask(live->target->link, PERFNET_FLUSH, NULL, 0, NULL, 0, error) ||
+	    !live_count_losses(live, false, error) || !live_drain(live, error))
+		return false;
+
+	*old = *live->stats;
+	old->ended = now_ns();
+	*live->stats = (struct output_stats) {
+		.lost_in_rings = old->lost_in_rings,
+		.began = old->ended,
+	};
+	return true;
+}
+
+static bool live_first_walk(struct live_source *live, enum event_scope scope, GError **error)
+{
+	const struct options *options = live->options;
+	const GArray *named = options->tids->len ? options->tids : options->pids;
+	guint i;
+
+	if (scope == SCOPE_COMMAND)
+		return true;
+	if (scope == SCOPE_SYSTEM)
+		return live_walk(live, 0, 0, error);
+
+	/* A child born before tracking began would have samples, and no names. */
+	if (!follow_tasks(live->target, options, 0, error))
+		return false;
+	for (i = 0; i < named->len; i++) {
+		if (!live_walk(live, 0, g_array_index(named, u32, i), error))
+			return false;
+	}
+	return true;
+}
+
+/* With tracking before the walk no task falls between, and with sampling last all have names. */
+bool live_start(struct live_source *live, GError **error)
+{
+	struct counters *counters = live->counters;
+	u64 start = now_ns();
+	bool ok;
+
+	live_hold_rounds(live);
+	ok = counters_enable(counters, counters->len - 1, counters->len, error) &&
+	     live_first_walk(live, counters->plan->scope, error);
+	live_release_rounds(live);
+	message_debug("the tasks were walked in %.1f ms", (double)(now_ns() - start) / NS_PER_MS);
+	return ok;
+}
+
+void live_start_clock(struct live_source *live)
+{
+	live->started = now_ns();
+	live->stats->began = live->started;
+}
+
+bool live_stop(struct live_source *live, GError **error)
+{
+	live->stats->ended = now_ns();
+	if (!link_ask(live->target->link, PERFNET_STOP, NULL, 0, NULL, 0, error))
+		return false;
+
+	/* This hold is never released, since no round need follow the last records. */
+	live_hold_rounds(live);
+	return live_snapshot(live, error) && live_count_losses(live, true, error) &&
+	       live_sync(&live->sink, error);
+}
+
+bool live_finish(struct live_source *live, GError **error)
+{
+	bool ok;
+
+	live->stats->ended = live->stats->ended ?: now_ns();
+	live->stats->lost += live->stats->lost_in_rings;
+	ok = live_drain(live, error);
+	return files_fetch(live->files, live->consumer->output, ok ? error : NULL) && ok;
+}
+
+void live_summarize(const struct live_source *live, const char *what,
+		    const struct output_stats *stats, u64 bytes)
+{
+	message_info("%s: %" PRIu64 " samples, %" PRIu64 " lost, %.1f MB in %.1f s", what,
+		     stats->samples, stats->lost, (double)bytes / 1e6,
+		     (double)(stats->ended - stats->began) / NS_PER_S);
+
+	/* These are printed even with -q, so that no record is lost silently. */
+	if (stats->lost)
+		message_warn("%" PRIu64 " samples (%.1f%%) were lost to full rings; try -m %" PRIu64
+			     "M, a lower rate, or a faster link or reader", stats->lost,
+			     100.0 * (double)stats->lost / (double)(stats->lost + stats->samples),
+			     CLAMP(live->ring_size >> 18, 1, PERFNET_MAX_RING >> 20));
+	if (stats->lost_tracking)
+		message_warn("%llu task records were lost, so some samples may lack names; try a larger -m",
+			     (unsigned long long)stats->lost_tracking);
+}
+
+/* The kernel's symbols are fetched before the events run, so that this disturbs nothing. */
+bool live_open(struct live_source *live, struct counters *counters, GError **error)
+{
+	const struct counter *tracking = &counters->all[counters->len - 1];
+	g_autoptr(GByteArray) unused = g_byte_array_new();
+	struct consumer *consumer = live->consumer;
+	u32 i;
+
+	live->counters = counters;
+	live->sample_type = tracking->event->attr.sample_type;
+	live->event_id = tracking->cpu_ids[0];
+	if (!(consumer->wants & WANT_MAPS))
+		live->walk_flags = PERFNET_WALK_NO_MAPS;
+	else if (tracking->event->attr.mmap_data)
+		live->walk_flags = PERFNET_WALK_DATA_MAPS;
+
+	live->kernel = kernel_new(live->target, live->files->fetching, error);
+	if (!live->kernel || !kernel_update(live->kernel, unused, 0, 0, error))
+		return false;
+
+	live->tracker = tracker_new(consumer, live->files, live->options, live->sample_type,
+				    live->event_id, counters->plan->scope == SCOPE_FOLLOW);
+	decoder_init(&live->decoder, consumer, live->tracker, live->kernel, live->sample_type,
+		     live->target->nr_cpus);
+	for (i = 0; i < counters->len; i++)
+		decoder_add_event(&live->decoder, counters->all[i].event, counters->all[i].ids);
+	if (!consumer->ops->open(consumer, live, error))
+		return false;
+
+	link_set_sink(live->target->link, &live->sink);
+	live_start_clock(live);
+	return true;
+}
+
+void live_init(struct live_source *live, struct target *target, const struct options *options,
+	       struct consumer *consumer)
+{
+	*live = (struct live_source) {
+		.sink = { .data = live_take_data, .end_pass = live_end_pass, .sync = live_sync },
+		.options = options,
+		.target = target,
+		.files = files_new(target, consumer->wants & WANT_MAPS && !options->no_buildid &&
+					   !options->no_buildid_cache),
+		.stats = &live->decoder.stats,
+		.consumer = consumer,
+	};
+	live->files->for_pipe = consumer->wants & WANT_FILES_EARLY;
+}
+
+/* The consumer and its stages may hold references to files, so they go before those. */
+void live_clear(struct live_source *live)
+{
+	link_set_sink(live->target->link, NULL);
+	decoder_clear(&live->decoder);
+	consumer_free(live->consumer);
+	tracker_free(live->tracker);
+	kernel_free(live->kernel);
+	files_free(live->files);
+}
