@@ -6,6 +6,7 @@ FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+DUMPERS := $(FUZZ_BUILD)/plan_dump $(FUZZ_BUILD)/pipeline_dump
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
 FUZZ_SUBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/obj/%.o, \
@@ -17,7 +18,7 @@ fuzz: $(FUZZERS:%=fuzz-%)
 
 fuzzers: $(FUZZERS:%=$(FUZZ_BUILD)/%)
 
-sanitized: $(FUZZ_BUILD)/perfnet $(FUZZ_BUILD)/plan_dump
+sanitized: $(FUZZ_BUILD)/perfnet $(DUMPERS)
 
 $(FUZZERS:%=fuzz-%): fuzz-%: $(FUZZ_BUILD)/% workloads
 	BUILD=$(BUILD) PYTHONPATH=scripts:tests $(PYTHON) -m fuzz $* $(FUZZ_SECONDS)
@@ -27,8 +28,8 @@ $(FUZZ_BUILD)/obj/%.o: %.c VERSION
 	$(FUZZ_CC) $(HOST_FLAGS) $(SANITIZERS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
 $(FUZZ_BUILD)/perfnet: $(HOST_SOURCES:%.c=$(FUZZ_BUILD)/obj/%.o)
-$(FUZZ_BUILD)/plan_dump: $(FUZZ_BUILD)/obj/tests/harness/plan_dump.o $(FUZZ_BUILD)/subjects.a
-$(FUZZ_BUILD)/perfnet $(FUZZ_BUILD)/plan_dump:
+$(DUMPERS): $(FUZZ_BUILD)/%: $(FUZZ_BUILD)/obj/tests/harness/%.o $(FUZZ_BUILD)/subjects.a
+$(FUZZ_BUILD)/perfnet $(DUMPERS):
 	$(FUZZ_CC) $(SANITIZERS) -o $@ $^ $(HOST_LIBS)
 
 # As an archive, so that a fuzzer can stand in for one of the files.
