@@ -20,18 +20,15 @@ static u32 shrink_attrs(struct description *description)
 	guint i, byte;
 
 	for (i = 0; i < description->events->len; i++) {
-		const struct described *event = description->events->pdata[i];
+		const u8 *attr = (const u8 *)&event_at(description, i)->attr;
 
 		for (byte = 0; byte < PIPE_ATTR_SIZE; byte++) {
-			while (event->attr[byte] && byte >= *size)
+			while (attr[byte] && byte >= *size)
 				size++;
 		}
 	}
-	for (i = 0; i < description->events->len; i++) {
-		struct described *event = description->events->pdata[i];
-
-		memcpy(event->attr + offsetof(struct perf_event_attr, size), size, sizeof(*size));
-	}
+	for (i = 0; i < description->events->len; i++)
+		event_at(description, i)->attr.size = *size;
 	return *size;
 }
 
@@ -43,9 +40,9 @@ static void describe_events(struct description *description, u32 attr_size)
 	append_u32(out, description->events->len);
 	append_u32(out, attr_size);
 	for (i = 0; i < description->events->len; i++) {
-		const struct described *event = description->events->pdata[i];
+		const struct file_event *event = event_at(description, i);
 
-		append(out, event->attr, attr_size);
+		append(out, &event->attr, attr_size);
 		append_u32(out, event->ids->len / sizeof(u64));
 		append_string(out, event->name ?: "unknown");
 		append(out, event->ids->data, event->ids->len);
@@ -58,19 +55,17 @@ static void append_attrs(GByteArray *out, const struct description *description,
 	u64 ids = base + out->len;
 	guint i;
 
-	for (i = 0; i < description->events->len; i++) {
-		const struct described *event = description->events->pdata[i];
-
-		append(out, event->ids->data, event->ids->len);
-	}
+	for (i = 0; i < description->events->len; i++)
+		append(out, event_at(description, i)->ids->data,
+		       event_at(description, i)->ids->len);
 
 	header->attr_size = attr_size + sizeof(struct section);
 	header->attrs = (struct section){ base + out->len,
 					  description->events->len * header->attr_size };
 	for (i = 0; i < description->events->len; i++) {
-		const struct described *event = description->events->pdata[i];
+		const struct file_event *event = event_at(description, i);
 
-		append(out, event->attr, attr_size);
+		append(out, &event->attr, attr_size);
 		append_u64(out, ids);
 		append_u64(out, event->ids->len);
 		ids += event->ids->len;
@@ -92,8 +87,7 @@ static void describe_samples(struct description *description)
 
 	/* Only its presence counts, but some readers refuse an empty feature. */
 	for (i = 0; i < description->events->len && !branches->len; i++) {
-		const u8 *attr = ((const struct described *)description->events->pdata[i])->attr;
-		u64 kinds = load_u64(attr + offsetof(struct perf_event_attr, branch_sample_type));
+		u64 kinds = event_at(description, i)->attr.branch_sample_type;
 
 		if (kinds && !(kinds & PERF_SAMPLE_BRANCH_CALL_STACK))
 			append_u64(branches, 0);

@@ -7,9 +7,9 @@
 #define LONGEST_TRACING_DATA	(64 << 20)
 #define FORMATS_START		16UL
 
-static void free_described(void *data)
+static void file_event_free(void *data)
 {
-	struct described *event = data;
+	struct file_event *event = data;
 
 	g_byte_array_unref(event->ids);
 	g_free(event->name);
@@ -18,11 +18,10 @@ static void free_described(void *data)
 
 static bool take_attr(struct description *description, struct perfnet_reader *in)
 {
-	struct described *event = g_new0(struct described, 1);
+	struct file_event *event = g_new0(struct file_event, 1);
 
-	perfnet_get(in, event->attr, sizeof(event->attr));
-	if (!in->left ||
-	    load_u32(event->attr + offsetof(struct perf_event_attr, size)) != PIPE_ATTR_SIZE) {
+	perfnet_get(in, &event->attr, PIPE_ATTR_SIZE);
+	if (!in->left || event->attr.size != PIPE_ATTR_SIZE) {
 		g_free(event);
 		return false;
 	}
@@ -33,14 +32,14 @@ static bool take_attr(struct description *description, struct perfnet_reader *in
 
 static bool take_name(struct description *description, struct perfnet_reader *in)
 {
-	struct described *event;
+	struct file_event *event;
 	u64 fields[2];
 
 	perfnet_get(in, fields, sizeof(fields));
 	if (fields[0] != EVENT_UPDATE_NAME || description->named == description->events->len)
 		return true;
 
-	event = description->events->pdata[description->named];
+	event = event_at(description, description->named);
 	if (load_u64(event->ids->data) == fields[1]) {
 		event->name = g_strdup(perfnet_get_text(in));
 		description->named++;
@@ -147,33 +146,14 @@ static bool take_late_formats(struct scanner *scanner, struct description *descr
 	return true;
 }
 
-/* perf refuses a file with a tracepoint but no formats. Such an event has had no sample. */
-static void disguise_tracepoints(struct description *description)
-{
-	const struct perf_event_attr dummy = {
-		.type = PERF_TYPE_SOFTWARE, .size = PIPE_ATTR_SIZE, .config = PERF_COUNT_SW_DUMMY,
-	};
-	const size_t len = offsetof(struct perf_event_attr, sample_period);
-	guint i;
-
-	for (i = 0; i < description->events->len; i++) {
-		struct described *event = description->events->pdata[i];
-
-		if (load_u32(event->attr) == PERF_TYPE_TRACEPOINT)
-			memcpy(event->attr, &dummy, len);
-	}
-}
-
 static guint marker_index(const struct description *description)
 {
 	guint i;
 
 	for (i = 0; i < description->events->len; i++) {
-		const u8 *attr = ((const struct described *)description->events->pdata[i])->attr;
+		const struct perf_event_attr *attr = &event_at(description, i)->attr;
 
-		if (load_u32(attr) == PERF_TYPE_TRACEPOINT &&
-		    load_u64(attr + offsetof(struct perf_event_attr, config)) ==
-		    PERFNET_MARKER_EVENT_ID)
+		if (attr->type == PERF_TYPE_TRACEPOINT && attr->config == PERFNET_MARKER_EVENT_ID)
 			break;
 	}
 	return i;
@@ -182,12 +162,12 @@ static guint marker_index(const struct description *description)
 static bool is_of_marker(const struct description *description, u64 id)
 {
 	guint at, index = marker_index(description);
-	const struct described *marker;
+	const struct file_event *marker;
 
 	if (index == description->events->len)
 		return false;
 
-	marker = description->events->pdata[index];
+	marker = event_at(description, index);
 	for (at = 0; at < marker->ids->len; at += sizeof(id)) {
 		if (load_u64(marker->ids->data + at) == id)
 			return true;
@@ -252,13 +232,16 @@ void description_drop_unused(struct description *description)
 
 	if (!description->contents.has_markers && marker && marker < description->events->len)
 		g_ptr_array_remove_index(description->events, marker);
-	if (!formats->len)
-		disguise_tracepoints(description);
 
 	for (i = 0; i < description->events->len; i++) {
-		const struct described *event = description->events->pdata[i];
+		struct perf_event_attr *attr = &event_at(description, i)->attr;
 
-		has_tracepoint |= load_u32(event->attr) == PERF_TYPE_TRACEPOINT;
+		/* perf refuses a tracepoint with no format. Such an event has had no sample. */
+		if (attr->type == PERF_TYPE_TRACEPOINT && !formats->len) {
+			attr->type = PERF_TYPE_SOFTWARE;
+			attr->config = PERF_COUNT_SW_DUMMY;
+		}
+		has_tracepoint |= attr->type == PERF_TYPE_TRACEPOINT;
 	}
 	if (!has_tracepoint)
 		g_byte_array_set_size(formats, 0);
@@ -271,7 +254,7 @@ bool description_read(struct description *description, int fd, u64 size, struct 
 	bool ok;
 
 	*description = (struct description) {
-		.events = g_ptr_array_new_with_free_func(free_described),
+		.events = g_ptr_array_new_with_free_func(file_event_free),
 	};
 	ok = read_descriptions(&scanner, description) && description->events->len;
 	description->data_start = scanner.offset;

@@ -6,14 +6,14 @@
 #include "data/convert.h"
 #include "data/format.h"
 
-struct described {
-	u8 attr[PIPE_ATTR_SIZE];
+struct file_event {
+	struct perf_event_attr attr;
 	GByteArray *ids;
 	char *name;
 };
 
 struct description {
-	GPtrArray *events;	/* of struct described */
+	GPtrArray *events;	/* of struct file_event */
 	GByteArray *features[NR_FEATURES];
 	u64 data_start, data_end;
 	struct section late;	/* what perf takes only in a pipe, so convert.c covers it */
@@ -21,6 +21,11 @@ struct description {
 	guint named;		/* names come in the order of the events */
 	bool too_long;
 };
+
+static inline struct file_event *event_at(const struct description *description, guint index)
+{
+	return description->events->pdata[index];
+}
 
 static inline GByteArray *feature_of(struct description *description, enum feature which)
 {

@@ -38,7 +38,8 @@ void workload_init(struct workload *workload, struct target *target,
 	u64 limit = (u64)MIN(options->duration * NS_PER_S, 1e18);
 
 	*workload = (struct workload) {
-		.target = target,
+		.link = target->link,
+		.job = target->job,
 		.argv = *options->args && !sleep ? options->args : NULL,
 		.out_fd = stdout_taken ? STDERR_FILENO : STDOUT_FILENO,
 		.attached = options_have_tasks(options),
@@ -54,7 +55,7 @@ static bool spawn_in_module(struct workload *workload, GError **error)
 
 	for (arg = workload->argv; *arg; arg++)
 		append_text(request, *arg);
-	if (!link_ask(workload->target->link, PERFNET_SPAWN, request->data, request->len, &pid,
+	if (!link_ask(workload->link, PERFNET_SPAWN, request->data, request->len, &pid,
 		      sizeof(pid), error))
 		return false;
 	workload->pid = le64toh(pid.value);
@@ -63,7 +64,7 @@ static bool spawn_in_module(struct workload *workload, GError **error)
 
 bool workload_spawn(struct workload *workload, GError **error)
 {
-	struct job *job = workload->target->job;
+	struct job *job = workload->job;
 
 	if (!workload->argv)
 		return true;
@@ -81,12 +82,12 @@ bool workload_spawn(struct workload *workload, GError **error)
 /* The first signal ends the workload; a command gets a second, which kills it. */
 bool workload_start(struct workload *workload, GError **error)
 {
-	struct link *link = workload->target->link;
+	struct link *link = workload->link;
 
 	link_set_signal_limit(link, workload->argv ? 3 : 2);
 	workload->started = now_ns();
-	if (workload->argv && workload->target->job)
-		job_go(workload->target->job);
+	if (workload->argv && workload->job)
+		job_go(workload->job);
 	else if (workload->argv && !link_ask(link, PERFNET_EXEC, NULL, 0, NULL, 0, error))
 		return false;
 	return link_ask(link, PERFNET_RUNNING, NULL, 0, NULL, 0, error);
@@ -98,7 +99,7 @@ static bool pass_output(struct workload *workload, int stream, GError **error)
 		.ring = htole32(stream + 1),
 		.pos = htole64(workload->output[stream]),
 	};
-	g_autoptr(GByteArray) bytes = link_call(workload->target->link, PERFNET_OUTPUT, &from,
+	g_autoptr(GByteArray) bytes = link_call(workload->link, PERFNET_OUTPUT, &from,
 						sizeof(from), error);
 
 	if (!bytes)
@@ -116,27 +117,26 @@ static bool pass_output(struct workload *workload, int stream, GError **error)
 static bool has_output(const struct workload *workload, int stream)
 {
 	return workload->unacked[stream] ||
-	       link_state(workload->target->link)->output[stream] > workload->output[stream];
+	       link_state(workload->link)->output[stream] > workload->output[stream];
 }
 
 static bool send_signal(struct workload *workload, int number, GError **error)
 {
 	const struct perfnet_value value = { htole64(number) };
 
-	if (workload->target->job) {
-		job_signal(workload->target->job, number);
+	if (workload->job) {
+		job_signal(workload->job, number);
 		return true;
 	}
-	return link_ask(workload->target->link, PERFNET_SIGNAL, &value, sizeof(value), NULL, 0,
-			error);
+	return link_ask(workload->link, PERFNET_SIGNAL, &value, sizeof(value), NULL, 0, error);
 }
 
 bool workload_poll(struct workload *workload, GError **error)
 {
 	int stream, number;
 
-	if (workload->target->job)
-		job_tend(workload->target->job);
+	if (workload->job)
+		job_tend(workload->job);
 	if (!workload->argv)
 		return true;
 
@@ -153,8 +153,8 @@ bool workload_poll(struct workload *workload, GError **error)
 
 bool workload_is_over(const struct workload *workload)
 {
-	u32 flags = link_state(workload->target->link)->flags;
-	const struct job *job = workload->target->job;
+	u32 flags = link_state(workload->link)->flags;
+	const struct job *job = workload->job;
 
 	if (job && (job_has_exited(job) || shell_is_over(job->shell)))
 		return true;
@@ -169,7 +169,7 @@ bool workload_is_over(const struct workload *workload)
 
 int workload_timeout_ms(const struct workload *workload)
 {
-	const struct job *job = workload->target->job;
+	const struct job *job = workload->job;
 
 	if (has_output(workload, 0) || has_output(workload, 1) ||
 	    (job && shell_has_news(job->shell)))
@@ -207,8 +207,8 @@ static int finish_job(struct workload *workload, struct job *job, bool ending)
 
 bool workload_finish(struct workload *workload, int *status, GError **error)
 {
-	const struct target_state state = *link_state(workload->target->link);
-	struct job *job = workload->target->job;
+	const struct target_state state = *link_state(workload->link);
+	struct job *job = workload->job;
 
 	*status = job ? finish_job(workload, job, state.flags & PERFNET_STATE_ENDING) :
 			EXIT_SUCCESS;

@@ -6,7 +6,8 @@
 #include "target/target.h"
 
 struct workload {
-	struct target *target;
+	struct link *link;
+	struct job *job;	/* runs the command after an ssh start; else NULL */
 	char **argv;		/* NULL unless a command really runs */
 	u32 pid;
 	int out_fd;		/* for its stdout */
