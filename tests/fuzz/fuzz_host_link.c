@@ -14,9 +14,9 @@
 #define KEYED		(1 << 0)
 #define RECORDING	(1 << 1)
 
-struct listener {
+struct collector {
 	struct sink sink;
-	GByteArray *heard;
+	GByteArray *results;
 };
 
 static void feed(int fd, struct perfnet_reader *in, size_t len)
@@ -78,13 +78,13 @@ static ssize_t take_data(struct sink *sink, u32 ring, const u8 *bytes, size_t le
 			 GError **error G_GNUC_UNUSED)
 {
 	require(ring < 2 * PERFNET_MAX_CPUS);
-	append(((struct listener *)sink)->heard, bytes, len & ~7UL);
+	append(((struct collector *)sink)->results, bytes, len & ~7UL);
 	return (ssize_t)(len & ~7UL);
 }
 
 static void take_round(struct sink *sink, u64 time)
 {
-	append_u64(((struct listener *)sink)->heard, time);
+	append_u64(((struct collector *)sink)->results, time);
 }
 
 static bool receive(struct inbox *inbox, struct perfnet_reader *in, size_t step)
@@ -99,10 +99,10 @@ static bool receive(struct inbox *inbox, struct perfnet_reader *in, size_t step)
 }
 
 /* All that the frames gave: records, rounds, answers, the state and the error. */
-static GByteArray *listen_to(struct perfnet_reader in, size_t step, const struct key *key,
-			     bool recording)
+static GByteArray *parse_frames(struct perfnet_reader in, size_t step, const struct key *key,
+				bool recording)
 {
-	struct listener listener = {
+	struct collector collector = {
 		{ .data = take_data, .end_pass = take_round, .ring_size = 256 }, g_byte_array_new(),
 	};
 	g_autoptr(GByteArray) acks = g_byte_array_new();
@@ -113,20 +113,20 @@ static GByteArray *listen_to(struct perfnet_reader in, size_t step, const struct
 
 	inbox_init(&inbox);
 	inbox_restart(&inbox, key);
-	inbox.sink = recording ? &listener.sink : NULL;
+	inbox.sink = recording ? &collector.sink : NULL;
 	do {
 		result = inbox_next(&inbox, &answer, &error);
 		if (result == INBOX_ANSWER)
-			append(listener.heard, answer.payload.next, answer.payload.left);
+			append(collector.results, answer.payload.next, answer.payload.left);
 		if (inbox.ack_due)
 			inbox_acks(&inbox, false, acks);
 	} while (result != INBOX_FAILED && (result != INBOX_EMPTY || receive(&inbox, &in, step)));
 
 	require((result == INBOX_FAILED) == (error != NULL));
-	append_u32(listener.heard, inbox.state.flags);
-	append_text(listener.heard, error ? error->message : "");
+	append_u32(collector.results, inbox.state.flags);
+	append_text(collector.results, error ? error->message : "");
 	inbox_clear(&inbox);
-	return listener.heard;
+	return collector.results;
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
@@ -141,8 +141,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	if (in.failed || !greet(&in, step, &key) || in.failed)
 		return 0;
 
-	whole = listen_to(in, SIZE_MAX, &key, settings & RECORDING);
-	cut = listen_to(in, step, &key, settings & RECORDING);
+	whole = parse_frames(in, SIZE_MAX, &key, settings & RECORDING);
+	cut = parse_frames(in, step, &key, settings & RECORDING);
 	require(whole->len == cut->len && !memcmp(whole->data, cut->data, cut->len));
 	return 0;
 }

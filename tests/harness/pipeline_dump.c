@@ -197,10 +197,10 @@ static int read_saved(const char *path, const struct options *options, GError **
 	auto_fd fd = open(path, O_RDONLY | O_CLOEXEC);
 	const struct perf_event_header *record;
 	u64 i, sample_type, limit = 0;
-	struct event events[8] = {};
 	auto_scanner scanner = {};
 	struct tracker *tracker;
 	struct decoder decoder;
+	struct event *events;
 	struct {
 		u64 magic, size, attr_size;
 		struct section attrs, data;
@@ -212,6 +212,7 @@ static int read_saved(const char *path, const struct options *options, GError **
 	tracker = tracker_new(consumer, files, options, sample_type, 0, false);
 	decoder_init(&decoder, consumer, tracker, NULL, sample_type, PERFNET_MAX_CPUS);
 
+	events = g_new0(struct event, header.attrs.size / header.attr_size);
 	for (i = 0; i < header.attrs.size / header.attr_size; i++) {
 		u64 at = header.attrs.offset + i * header.attr_size;
 		GArray *own = g_array_new(false, false, sizeof(u64));
@@ -240,6 +241,7 @@ static int read_saved(const char *path, const struct options *options, GError **
 	consumer_free(consumer);
 	tracker_free(tracker);
 	files_free(files);
+	g_free(events);
 	return *error ? -1 : EXIT_SUCCESS;
 }
 

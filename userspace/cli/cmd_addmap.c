@@ -11,7 +11,7 @@
 #include "symbols/runtime.h"
 #include "util/message.h"
 
-/* The generated code that the map is of. */
+/* The generated code that the perf-PID.map describes. */
 struct match {
 	struct perfnet_build_id id;
 	u32 pid;
@@ -30,7 +30,7 @@ static GArray *read_map(const char *path, u32 pid, char **text, GError **error)
 	if (!g_file_get_contents(path, text, NULL, error))
 		return NULL;
 
-	/* An editor's byte order mark. */
+	/* An editor may have added a byte order mark. */
 	symbols = jit_parse_map(*text + (g_str_has_prefix(*text, "\xef\xbb\xbf") ? 3 : 0), pid);
 	if (!symbols->len)
 		fail(error, EINVAL,
@@ -39,8 +39,8 @@ static GArray *read_map(const char *path, u32 pid, char **text, GError **error)
 	return symbols->len ? g_steal_pointer(&symbols) : NULL;
 }
 
-static void consider(struct match *match, const struct perfnet_mmap2_record *map,
-		     const GArray *symbols)
+static void match_map(struct match *match, const struct perfnet_mmap2_record *map,
+		      const GArray *symbols)
 {
 	g_autofree char *name = g_strdup_printf(JIT_NAME_FORMAT, map->pid);
 	g_autofree char *listed = NULL;
@@ -73,7 +73,7 @@ static bool find_code(const char *path, const GArray *symbols, struct match *mat
 	scanner = scanner_open(fd, data.offset, data.offset + data.size);
 	while ((record = scanner_next(&scanner))) {
 		if (as_map_of_file(record))
-			consider(match, as_map_of_file(record), symbols);
+			match_map(match, as_map_of_file(record), symbols);
 	}
 	if (match->id.size)
 		return true;

@@ -21,7 +21,7 @@ int receive_from(struct origin *origin, const struct channel *channel,
 	if (id)
 		link_set_recording_id(target->link, id);
 
-	/* A copy of our own options, since the next target must not get this one's. */
+	/* The command line is parsed anew, so that no target gets another's options. */
 	merged = options_parse((int)g_strv_length(options->argv), options->argv, error);
 	if (merged && target_merge_options(target, merged, error))
 		status = cmd_record(target, merged, error);

@@ -24,35 +24,35 @@ struct worker {
 	char peer[PEER_NAME_SIZE];
 };
 
-union descriptor_room {
+union control_buffer {
 	struct cmsghdr header;
 	char bytes[CMSG_SPACE(sizeof(int))];
 };
 
-static void hand_over(int socket, struct channel *channel)
+static void send_channel(int socket, struct channel *channel)
 {
-	union descriptor_room room = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+	union control_buffer control = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
 	struct msghdr message = {
 		.msg_iov = &(struct iovec){ channel, sizeof(*channel) },
 		.msg_iovlen = 1,
-		.msg_control = &room,
-		.msg_controllen = sizeof(room),
+		.msg_control = &control,
+		.msg_controllen = sizeof(control),
 	};
 
-	memcpy(CMSG_DATA(&room.header), &channel->fd, sizeof(int));
+	memcpy(CMSG_DATA(&control.header), &channel->fd, sizeof(int));
 	sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-static bool take_over(struct origin *origin, const u8 *resume G_GNUC_UNUSED, u64 deadline,
-		      struct channel *channel, GError **error G_GNUC_UNUSED)
+static bool receive_channel(struct origin *origin, const u8 *resume G_GNUC_UNUSED, u64 deadline,
+			    struct channel *channel, GError **error G_GNUC_UNUSED)
 {
 	struct pollfd poller = { .fd = origin->fd, .events = POLLIN };
-	union descriptor_room room = {};
+	union control_buffer control = {};
 	struct msghdr message = {
 		.msg_iov = &(struct iovec){ channel, sizeof(*channel) },
 		.msg_iovlen = 1,
-		.msg_control = &room,
-		.msg_controllen = sizeof(room),
+		.msg_control = &control,
+		.msg_controllen = sizeof(control),
 	};
 
 	if (poll(&poller, 1, ms_until(deadline)) <= 0 ||
@@ -60,19 +60,19 @@ static bool take_over(struct origin *origin, const u8 *resume G_GNUC_UNUSED, u64
 	    !CMSG_FIRSTHDR(&message))
 		return false;
 
-	memcpy(&channel->fd, CMSG_DATA(&room.header), sizeof(int));
+	memcpy(&channel->fd, CMSG_DATA(&control.header), sizeof(int));
 	return true;
 }
 
-static int work(const struct options *options, const struct channel *channel, int socket,
-		const u8 *id)
+static int worker_main(const struct options *options, const struct channel *channel, int socket,
+		       const u8 *id)
 {
-	struct origin origin = { socket, take_over };
+	struct origin origin = { socket, receive_channel };
 	g_autoptr(GError) error = NULL;
 	bool rejected;
 	int status;
 
-	/* Signals come through the parent alone, so that one Ctrl-C counts as one. */
+	/* Signals come through the parent alone, so that one Ctrl-C is not counted twice. */
 	setsid();
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	message_set_subject(channel->peer);
@@ -101,7 +101,7 @@ static void start_worker(const struct options *options, struct origin *listener,
 		close(worker.socket);
 		for (i = 0; i < workers->len; i++)
 			close(g_array_index(workers, struct worker, i).socket);
-		exit(work(options, channel, pair[1], worker.id));
+		exit(worker_main(options, channel, pair[1], worker.id));
 	}
 
 	if (worker.pid > 0) {
@@ -113,8 +113,8 @@ static void start_worker(const struct options *options, struct origin *listener,
 	close(pair[1]);
 }
 
-/* The target has sent nothing since its greeting, so closing at once does not reset END away. */
-static void turn_away(const struct channel *channel)
+/* The target has sent nothing since its greeting, so closing at once cannot lose END. */
+static void refuse_target(const struct channel *channel)
 {
 	static const char why[] =
 		"the receiver is at its limit of " G_STRINGIFY(MOST_WORKERS) " targets at once";
@@ -129,8 +129,8 @@ static void turn_away(const struct channel *channel)
 	}
 }
 
-static void assign(const struct options *options, struct origin *listener, GArray *workers,
-		   struct channel *channel)
+static void assign_to_worker(const struct options *options, struct origin *listener,
+			     GArray *workers, struct channel *channel)
 {
 	guint i;
 
@@ -138,17 +138,17 @@ static void assign(const struct options *options, struct origin *listener, GArra
 		const struct worker *worker = &g_array_index(workers, struct worker, i);
 
 		if (!memcmp(worker->id, channel->hello.resume, sizeof(worker->id))) {
-			hand_over(worker->socket, channel);
+			send_channel(worker->socket, channel);
 			return;
 		}
 	}
 	if (workers->len == MOST_WORKERS)
-		turn_away(channel);
+		refuse_target(channel);
 	else if (!signals_count())
 		start_worker(options, listener, workers, channel);
 }
 
-static void forget(GArray *workers, pid_t pid, int status)
+static void remove_worker(GArray *workers, pid_t pid, int status)
 {
 	guint i;
 
@@ -166,16 +166,16 @@ static void forget(GArray *workers, pid_t pid, int status)
 	}
 }
 
-static void reap(GArray *workers)
+static void reap_workers(GArray *workers)
 {
 	int status;
 	pid_t pid;
 
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
-		forget(workers, pid, status);
+		remove_worker(workers, pid, status);
 }
 
-static void signal_all(const GArray *workers, int number)
+static void signal_workers(const GArray *workers, int number)
 {
 	guint i;
 
@@ -183,7 +183,7 @@ static void signal_all(const GArray *workers, int number)
 		kill(g_array_index(workers, struct worker, i).pid, number);
 }
 
-static bool prepare(const char *folder, GError **error)
+static bool prepare_to_serve(const char *folder, GError **error)
 {
 	g_autofree char *example = g_build_filename(folder, "perf.data", NULL);
 	struct rlimit limit;
@@ -204,19 +204,19 @@ int cmd_serve(const struct options *options, struct origin *listener)
 	struct channel channel;
 	int passed = 0;
 
-	if (!prepare(options->serve, &error))
+	if (!prepare_to_serve(options->serve, &error))
 		return error_report(error);
 
 	while (!signals_count() || workers->len) {
 		if (listener->next(listener, NULL, now_ns() + WAIT_TIME, &channel, NULL)) {
-			assign(options, listener, workers, &channel);
+			assign_to_worker(options, listener, workers, &channel);
 			close(channel.fd);
 		}
 		if (signals_take_usr2())
-			signal_all(workers, SIGUSR2);
+			signal_workers(workers, SIGUSR2);
 		for (; passed < signals_count(); passed++)
-			signal_all(workers, SIGTERM);
-		reap(workers);
+			signal_workers(workers, SIGTERM);
+		reap_workers(workers);
 	}
 	return EXIT_SUCCESS;
 }

@@ -15,7 +15,7 @@ struct stat_job {
 	struct report *report;
 	struct plan *plan;	/* the first run's, which the report refers to */
 
-	/* Of the present run. */
+	/* These belong to the present run. */
 	struct workload workload;
 	struct counters *counters;
 };
@@ -54,7 +54,7 @@ static GPtrArray *read_counts(struct stat_job *job, GError **error)
 				totals->value, totals->enabled, totals->running,
 			};
 
-			/* CPUs that are possible, and were never there. */
+			/* A possible CPU that was never online is left out. */
 			if (counter->cpu_open[n] || totals->enabled)
 				g_array_append_val(each, reading);
 		}
@@ -63,7 +63,7 @@ static GPtrArray *read_counts(struct stat_job *job, GError **error)
 	return readings;
 }
 
-/* By the target's clock, so that the round trip is not counted. */
+/* Times are read from the target's clock, so that the round trip is not counted. */
 static bool target_time(struct stat_job *job, u64 *time, GError **error)
 {
 	struct perfnet_clock clock;
@@ -104,7 +104,7 @@ static bool wait_for_workload(struct stat_job *job, u64 start, GError **error)
 	return true;
 }
 
-static bool measure(struct stat_job *job, int *status, GError **error)
+static bool count_workload(struct stat_job *job, int *status, GError **error)
 {
 	g_autoptr(GPtrArray) readings = NULL;
 	u64 start, end;
@@ -154,7 +154,7 @@ static bool run_once(struct stat_job *job, int *status, GError **error)
 
 		job->report = report_new(options, plan, subject, job->out);
 	}
-	ok = job->counters && measure(job, status, error);
+	ok = job->counters && count_workload(job, status, error);
 
 	link_end(target->link, NULL);
 	counters_free(g_steal_pointer(&job->counters));

@@ -28,8 +28,8 @@ static const struct handler {
 	[COMMAND_ADDMAP]  = { .local = cmd_addmap },
 };
 
-static int run_on(struct origin *origin, struct job *job, const struct options *options,
-		  GError **error)
+static int run_on_target(struct origin *origin, struct job *job, const struct options *options,
+			 GError **error)
 {
 	struct channel channel;
 	struct target *target;
@@ -58,15 +58,15 @@ static int run_remote(const struct options *options, GError **error)
 
 	if (options_use_ssh(options)) {
 		if (ssh_start(&ssh, options, error))
-			status = run_on(&ssh.route.origin, &ssh.job, options, error);
+			status = run_on_target(&ssh.route.origin, &ssh.job, options, error);
 		ssh_end(&ssh);
 	} else if (dial_init(&dial, options->remote, options->keyfile, error)) {
-		status = run_on(&dial.origin, NULL, options, error);
+		status = run_on_target(&dial.origin, NULL, options, error);
 	}
 	return status;
 }
 
-static int run(const struct options *options, GError **error)
+static int run_command(const struct options *options, GError **error)
 {
 	const struct handler *handler = &handlers[options->command];
 
@@ -92,11 +92,11 @@ int main(int argc, char **argv)
 	struct options *options = options_parse(argc, argv, &error);
 	int status = -1;
 
-	/* For stat's thousands separators; options have been read in the C locale. */
+	/* stat prints thousands separators. The options have been read in the C locale. */
 	if (options && options->command == COMMAND_STAT)
 		setlocale(LC_NUMERIC, "");
 	if (options)
-		status = run(options, &error);
+		status = run_command(options, &error);
 	options_free(options);
 	return status < 0 ? error_report(error) : status;
 }

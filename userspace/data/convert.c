@@ -85,7 +85,7 @@ static void describe_samples(struct description *description)
 		append_u64(times, contents->last_sample);
 	}
 
-	/* Only its presence counts, but some readers refuse an empty feature. */
+	/* Only the presence of BRANCH_STACK counts, but some readers refuse an empty feature. */
 	for (i = 0; i < description->events->len && !branches->len; i++) {
 		u64 kinds = event_at(description, i)->attr.branch_sample_type;
 
@@ -124,7 +124,7 @@ static GByteArray *build_trailer(struct description *description, u64 end,
 	return out;
 }
 
-static bool cover(int fd, struct section section)
+static bool hide_section(int fd, struct section section)
 {
 	const struct perf_event_header header = { RECORD_OBSOLETE, 0, section.size };
 
@@ -132,7 +132,7 @@ static bool cover(int fd, struct section section)
 	       pwrite_all(fd, &header, sizeof(header), section.offset);
 }
 
-static bool finish(int fd, struct description *description, GError **error)
+static bool write_seekable(int fd, struct description *description, GError **error)
 {
 	u64 end = description->data_end;
 	struct file_header header = {
@@ -145,7 +145,7 @@ static bool finish(int fd, struct description *description, GError **error)
 	description_drop_unused(description);
 	trailer = build_trailer(description, end, &header);
 	if (!ftruncate(fd, (off_t)end) && pwrite_all(fd, trailer->data, trailer->len, end) &&
-	    cover(fd, description->late) && pwrite_all(fd, &header, sizeof(header), 0))
+	    hide_section(fd, description->late) && pwrite_all(fd, &header, sizeof(header), 0))
 		return true;
 
 	fail_errno(error, "it stays in pipe format, which perf reads and perfnet repair completes");
@@ -162,7 +162,7 @@ bool convert_to_seekable(int fd, u64 end, const GByteArray *build_ids,
 
 	description.contents = *contents;
 	append(feature_of(&description, FEATURE_BUILD_ID), build_ids->data, build_ids->len);
-	ok = ok && finish(fd, &description, error);
+	ok = ok && write_seekable(fd, &description, error);
 	description_clear(&description);
 	return ok;
 }
@@ -171,7 +171,7 @@ static bool repair_stream(int fd, u64 size, struct repair *repair, GError **erro
 {
 	struct description description;
 	bool ok = description_read(&description, fd, size, repair, error) &&
-		  finish(fd, &description, error);
+		  write_seekable(fd, &description, error);
 
 	description_clear(&description);
 	return ok;

@@ -17,7 +17,7 @@ struct section {
 /* What a file's header says of its records. */
 struct contents {
 	u64 first_sample, last_sample;	/* times; both 0 if there is none */
-	bool has_markers;		/* any record of that event */
+	bool has_markers;		/* there is a record of the marker event */
 };
 
 static inline void contents_add_sample(struct contents *contents, u64 time)

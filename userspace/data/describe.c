@@ -101,20 +101,20 @@ static bool read_descriptions(struct scanner *scanner, struct description *descr
 	return ok;
 }
 
-static bool leads_late_event(const struct perf_event_header *record)
+static bool is_late_prefix(const struct perf_event_header *record)
 {
-	return record->type == RECORD_OBSOLETE && record->size >= sizeof(struct late_lead) &&
-	       load_u64(record + 1) == LATE_LEAD_MAGIC;
+	return record->type == RECORD_OBSOLETE && record->size >= sizeof(struct late_prefix) &&
+	       load_u64(record + 1) == LATE_PREFIX_MAGIC;
 }
 
 static bool take_late_event(struct scanner *scanner, struct description *description,
 			    const struct perf_event_header *record)
 {
-	u64 start = scanner->offset, size = ((const struct late_lead *)record)->size;
-	auto_scanner inner = scanner_open(scanner->fd, start + sizeof(struct late_lead),
+	u64 start = scanner->offset, size = ((const struct late_prefix *)record)->size;
+	auto_scanner inner = scanner_open(scanner->fd, start + sizeof(struct late_prefix),
 					  start + size);
 
-	if (size < sizeof(struct late_lead) || size > UINT16_MAX || size % 8 ||
+	if (size < sizeof(struct late_prefix) || size > UINT16_MAX || size % 8 ||
 	    size > scanner->end - start || !read_descriptions(&inner, description))
 		return false;
 	scanner->offset += size;
@@ -176,8 +176,8 @@ static bool is_of_marker(const struct description *description, u64 id)
 }
 
 /* A record's id is its first word if it is a sample, else its last. */
-static void note_contents(struct description *description, const struct perf_event_header *record,
-			  u64 *last_id)
+static void update_contents(struct description *description, const struct perf_event_header *record,
+			    u64 *last_id)
 {
 	struct contents *contents = &description->contents;
 	bool is_sample = record->type == PERF_RECORD_SAMPLE && record->size >= SAMPLE_START_SIZE;
@@ -204,7 +204,7 @@ static void scan_records(struct scanner *scanner, struct description *descriptio
 	while ((record = scanner_peek(scanner)) && record->type) {
 		const struct perfnet_mmap2_record *map = as_map_of_file(record);
 
-		if (leads_late_event(record)) {
+		if (is_late_prefix(record)) {
 			if (!take_late_event(scanner, description, record))
 				break;
 		} else if (holds_formats(record)) {
@@ -212,7 +212,7 @@ static void scan_records(struct scanner *scanner, struct description *descriptio
 				break;
 		} else {
 			scanner->offset += record->size;
-			note_contents(description, record, &last_id);
+			update_contents(description, record, &last_id);
 		}
 
 		repair->records++;

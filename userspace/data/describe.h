@@ -16,9 +16,9 @@ struct description {
 	GPtrArray *events;	/* of struct file_event */
 	GByteArray *features[NR_FEATURES];
 	u64 data_start, data_end;
-	struct section late;	/* what perf takes only in a pipe, so convert.c covers it */
+	struct section late;	/* perf takes this only in a pipe, so convert.c hides it */
 	struct contents contents;
-	guint named;		/* names come in the order of the events */
+	guint named;		/* how many events have their name; names come in order */
 	bool too_long;
 };
 
@@ -41,7 +41,7 @@ bool description_read(struct description *description, int fd, u64 size, struct 
 /* Leaves out the marker event, unless ->contents says that it is used. */
 void description_drop_unused(struct description *description);
 
-/* Also after a failure. */
+/* This is needed after a failed description_read() too. */
 void description_clear(struct description *description);
 
 #endif

@@ -44,17 +44,17 @@ enum feature {
 
 /*
  * In a pipe, the marker event is described just before its first record, after
- * one of these. perf fails on such a description in a file, so there the lead
- * is made to cover it; and an interrupted repair still finds both.
+ * this prefix. perf fails on such a description in a seekable file, so there the
+ * prefix's header is made to span it. An interrupted repair still finds both.
  */
-struct late_lead {
+struct late_prefix {
 	struct perf_event_header header;	/* RECORD_OBSOLETE */
 	u64 magic;
-	u64 size;		/* with what it leads */
+	u64 size;		/* of the prefix and the description */
 	u8 unused[56];		/* perf 7 wants this type to be so long */
 };
 
-#define LATE_LEAD_MAGIC		0x6574616c2d6e6670ULL
+#define LATE_PREFIX_MAGIC		0x6574616c2d6e6670ULL
 
 /* A length and a string, padded so that @out ends on a multiple of 8. */
 void append_string(GByteArray *out, const char *text);

@@ -3,13 +3,13 @@
 
 #include "data/layout.h"
 
-/* Samples that have no more than these come by the million. */
+/* Samples with no other fields than these come by the million, and get a short cut. */
 #define PLAIN_FIELDS	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | \
 			 PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)
 
 /*
- * Not a perfnet_reader, whose calls would cost more than all else that is done
- * for a sample. ->at may pass ->len, which is checked once, at the end.
+ * The calls of a perfnet_reader would cost more than all else that is done for
+ * a sample. ->at may pass ->len, which is checked once, at the end.
  */
 struct cursor {
 	const u8 *record;
@@ -25,7 +25,7 @@ static inline u64 get_word(struct cursor *in, u64 present)
 }
 
 /* No record has room for UINT16_MAX of anything, and with that cap ->at cannot wrap. */
-static inline const u8 *take(struct cursor *in, u64 count, size_t each)
+static inline const u8 *take_array(struct cursor *in, u64 count, size_t each)
 {
 	u64 start = in->at;
 
@@ -40,20 +40,20 @@ static inline void skip_counts(struct cursor *in, u64 format)
 
 	get_word(in, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
 	get_word(in, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
-	take(in, count, words * sizeof(u64));
+	take_array(in, count, words * sizeof(u64));
 }
 
-/* Nothing here is used, but perf gives up a whole file for one sample that is too short. */
+/* These fields are unused here, but perf gives up a whole file for one sample that is short. */
 static inline bool check_rest(struct cursor *in, const struct perf_event_attr *attr)
 {
 	u64 type = attr->sample_type;
 	u64 stack, filled;
 
 	if (get_word(in, type & PERF_SAMPLE_REGS_USER))
-		take(in, __builtin_popcountll(attr->sample_regs_user), sizeof(u64));
+		take_array(in, __builtin_popcountll(attr->sample_regs_user), sizeof(u64));
 
 	stack = get_word(in, type & PERF_SAMPLE_STACK_USER);
-	take(in, stack, 1);
+	take_array(in, stack, 1);
 	filled = get_word(in, stack);
 	get_word(in, type & PERF_SAMPLE_DATA_SRC);
 	return in->at <= in->len && !(stack % sizeof(u64)) && filled <= stack;
@@ -88,14 +88,15 @@ bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t l
 		skip_counts(&in, attr->read_format);
 
 	sample->chain_len = get_word(&in, type & PERF_SAMPLE_CALLCHAIN);
-	sample->chain = take(&in, sample->chain_len, sizeof(u64));
-	raw_size = type & PERF_SAMPLE_RAW ? take(&in, 1, sizeof(u32)) : NULL;
+	sample->chain = take_array(&in, sample->chain_len, sizeof(u64));
+	raw_size = type & PERF_SAMPLE_RAW ? take_array(&in, 1, sizeof(u32)) : NULL;
 	sample->raw_size = raw_size ? load_u32(raw_size) : 0;
-	sample->raw = take(&in, sample->raw_size, 1);
+	sample->raw = take_array(&in, sample->raw_size, 1);
 	if (type & PERF_SAMPLE_BRANCH_STACK) {
 		sample->nr_branches = get_word(&in, true);
 		get_word(&in, attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-		sample->branches = take(&in, sample->nr_branches, sizeof(struct perf_branch_entry));
+		sample->branches = take_array(&in, sample->nr_branches,
+					      sizeof(struct perf_branch_entry));
 	}
 	return check_rest(&in, attr);
 }

@@ -56,7 +56,7 @@ bool output_check(const char *path, GError **error)
 	return true;
 }
 
-/* --serve claims a name with such a file. */
+/* --serve reserves a name by making an empty, private file. */
 static bool is_empty_and_private(const struct stat *status)
 {
 	return !status->st_size && status->st_nlink == 1 && status->st_uid == geteuid() &&
@@ -70,7 +70,7 @@ static int create_file(const char *path)
 	int fd, create = O_CREAT | O_EXCL;
 	struct stat status;
 
-	/* An empty file is not worth an earlier PATH.old. */
+	/* An empty file must not replace an earlier PATH.old. */
 	if (!lstat(path, &status)) {
 		if (is_empty_and_private(&status))
 			create = 0;
@@ -109,14 +109,14 @@ struct output *output_create(const char *path, GError **error)
 	return output;
 }
 
-/* Of a write that a full disk cut short, the whole records stay, and the rest are counted. */
+/* When a full disk cuts a write short, its whole records stay, and the rest are counted. */
 static void keep_whole_records(struct output *output, const u8 *records, size_t len)
 {
 	u64 room = MAX(lseek(output->fd, 0, SEEK_CUR), 0) - output->size;
 	struct perf_event_header header;
 	size_t at;
 
-	/* The file's first bytes are no records. */
+	/* The first write holds the preamble, which cannot be read as records. */
 	for (at = 0; output->size && at < len; at += header.size) {
 		memcpy(&header, records + at, sizeof(header));
 		if (!output->error && at + header.size <= room)
@@ -200,7 +200,7 @@ bool reader_has_quit(int fd)
 	return poll(&poller, 1, 0) > 0;
 }
 
-/* All up to the first map; no record of the recording comes before that. */
+/* Copies all up to the first map, which is the first of the recording's own records. */
 static bool copy_preamble(struct scanner *scanner, struct output *to)
 {
 	const struct perf_event_header *record;

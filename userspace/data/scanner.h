@@ -22,7 +22,7 @@ void scanner_close(struct scanner *scanner);
 /* The record at ->offset if it is whole and could be one; else NULL. Valid until the next call. */
 const struct perf_event_header *scanner_peek(struct scanner *scanner);
 
-/* The same, and moves on: past the formats too, which lie outside their record. */
+/* The same, and moves on. It skips the tracepoint formats that follow a TRACING_DATA. */
 const struct perf_event_header *scanner_next(struct scanner *scanner);
 
 /* The record as a map with a build-id and a path, or NULL. */

@@ -15,8 +15,8 @@ struct writer {
 	bool busy, closed;
 };
 
-/* Drops the lock meanwhile. */
-static void write_left(struct writer *writer)
+/* The lock is dropped during the write. */
+static void write_queued(struct writer *writer)
 {
 	const u8 *bytes = writer->next;
 	size_t len = writer->left;
@@ -29,14 +29,14 @@ static void write_left(struct writer *writer)
 	writer->busy = false;
 }
 
-static void *serve(void *data)
+static void *writer_thread(void *data)
 {
 	struct writer *writer = data;
 
 	g_mutex_lock(&writer->lock);
 	while (!writer->closed) {
 		if (writer->left) {
-			write_left(writer);
+			write_queued(writer);
 			continue;
 		}
 		g_cond_signal(&writer->changed);
@@ -54,7 +54,7 @@ struct writer *writer_new(write_fn *write, void *data)
 	g_cond_init(&writer->changed);
 	writer->write = write;
 	writer->data = data;
-	writer->thread = thread_try_start("writer", serve, writer, NULL);
+	writer->thread = thread_try_start("writer", writer_thread, writer, NULL);
 	return writer;
 }
 
@@ -72,7 +72,7 @@ void writer_add(struct writer *writer, const u8 *bytes, size_t len)
 	g_cond_signal(&writer->changed);
 }
 
-/* What the thread has not begun is written here: a host with no idle CPU loses little. */
+/* The caller writes what the thread has not begun, so a host with no idle CPU loses little. */
 void writer_wait(struct writer *writer)
 {
 	if (!writer || !writer->end)
@@ -83,7 +83,7 @@ void writer_wait(struct writer *writer)
 	while (writer->busy)
 		g_cond_wait(&writer->changed, &writer->lock);
 	if (writer->left)
-		write_left(writer);
+		write_queued(writer);
 	g_mutex_unlock(&writer->lock);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Calls a listen= target. */
+/* Connects to a listening target. */
 #ifndef PERFNET_LINK_DIAL_H
 #define PERFNET_LINK_DIAL_H
 

@@ -6,7 +6,7 @@
 
 #define OUR_BYTE_ORDER	(HOST_BIG_ENDIAN ? PERFNET_HELLO_BIG_ENDIAN : 0)
 
-/* It fits an empty socket buffer; and a failure shows in the next read. */
+/* The greeting fits an empty socket buffer, and a failure shows in the next read. */
 static void greeting_send(struct greeting *greeting, const void *data, size_t len)
 {
 	send(greeting->channel.fd, data, len, MSG_NOSIGNAL);

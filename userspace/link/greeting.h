@@ -28,7 +28,7 @@ struct greeting {
 /* @resume is the id of the recording to take up, or NULL. @fd stays the caller's to close. */
 void greeting_start(struct greeting *greeting, int fd, const struct key *key, const u8 *resume);
 
-/* 1 when it is over, 0 to wait for the socket, or -1. */
+/* Returns 1 when the greeting is done, 0 to wait for the socket, or -1. */
 int greeting_step(struct greeting *greeting, GError **error);
 
 /*

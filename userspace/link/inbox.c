@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "link/inbox.h"
 
-/* Stays in the CPU's cache between the read and the write. */
+/* A buffer of this size stays in the CPU's cache between the read and the write. */
 #define BUFFER_SIZE	(512 << 10)
 #define LONGEST_RECORD	65535
 
@@ -35,7 +35,7 @@ void *inbox_room(struct inbox *inbox, size_t *len)
 	memmove(inbox->buffer, inbox->buffer + inbox->start, inbox->end);
 	inbox->start = 0;
 
-	/* Only for a long reply, whose length has been checked. */
+	/* Only a long reply can fill the buffer, and its length has been checked. */
 	if (inbox->end == inbox->size) {
 		inbox->size += BUFFER_SIZE;
 		inbox->buffer = g_realloc(inbox->buffer, inbox->size);

@@ -47,7 +47,7 @@ void inbox_clear(struct inbox *inbox);
 /* For a new connection: drops what is half read, and keeps the positions. */
 void inbox_restart(struct inbox *inbox, const struct key *key);
 
-/* Where to receive into; add what came to ->end. */
+/* Returns where to receive. The caller adds the number of bytes that came to ->end. */
 void *inbox_room(struct inbox *inbox, size_t *len);
 
 /* Handles one frame, or what there is of a DATA frame. A broken seal gives EBADMSG. */

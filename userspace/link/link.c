@@ -27,7 +27,7 @@ struct link {
 	struct channel channel;
 	struct sender *sender;
 	struct inbox inbox;
-	u64 heard;		/* when the last bytes came */
+	u64 received_at;
 	u64 round_trip;
 	int signal_limit;
 	int wake_fd;
@@ -54,7 +54,7 @@ static void link_use_channel(struct link *link, const struct channel *channel)
 	link_hang_up(link);
 	link->channel = *channel;
 	link->sender = sender_new(channel);
-	link->heard = now_ns();
+	link->received_at = now_ns();
 	inbox_restart(&link->inbox, &channel->receive_key);
 }
 
@@ -175,7 +175,7 @@ static bool send_positions(struct link *link, u16 type, GError **error)
 	return true;
 }
 
-/* The requests go again once RESUME is answered. */
+/* The unanswered requests are sent again once RESUME is answered. */
 static bool resume_on(struct link *link, const struct channel *channel, GError **error)
 {
 	link->cut_at = link->cut_at ?: now_ns();
@@ -200,12 +200,12 @@ static bool link_reconnect(struct link *link, const char *why, GError **error)
 	link->cut_at = link->cut_at ?: now_ns();
 	deadline = link->cut_at + link->resume_time;
 
-	/* The Ctrl-C that ended the recording does not give up its last records and symbols. */
+	/* Only a new signal ends this wait, so the Ctrl-C that ended the recording does not. */
 	while (now_ns() < deadline && signals_count() == signals) {
-		u64 patience = link->origin->fd < 0 ? 3 * NS_PER_S : WAIT_MS * NS_PER_MS;
+		u64 wait = link->origin->fd < 0 ? 3 * NS_PER_S : WAIT_MS * NS_PER_MS;
 		g_autoptr(GError) refusal = NULL;
 
-		if (link->origin->next(link->origin, link->id, MIN(deadline, now_ns() + patience),
+		if (link->origin->next(link->origin, link->id, MIN(deadline, now_ns() + wait),
 				       &channel, &refusal))
 			return resume_on(link, &channel, error);
 		if (refusal && refusal->code == ESHUTDOWN)
@@ -263,7 +263,8 @@ static bool take_answer(struct link *link, struct answer *answer, GError **error
  */
 static void link_coalesce_reads(struct link *link)
 {
-	u64 start = now_ns(), deadline = start + MIN((start - link->heard) / 8, COALESCE_LONGEST);
+	u64 start = now_ns(), deadline = start + MIN((start - link->received_at) / 8,
+						     COALESCE_LONGEST);
 	const struct sink *sink = link->inbox.sink;
 	int before = COALESCE_LEAST_BYTES - 1, queued;
 
@@ -298,7 +299,8 @@ static bool wait_for_bytes(struct link *link, int timeout_ms, GError **error)
 		eventfd_read(link->wake_fd, &wakes);
 	if (pollers[1].revents && link->origin->next(link->origin, link->id, 0, &channel, NULL))
 		return resume_on(link, &channel, error);
-	return now_ns() < link->heard + SILENCE || link_reconnect(link, "it fell silent", error);
+	return now_ns() < link->received_at + SILENCE || link_reconnect(link, "it fell silent",
+									error);
 }
 
 static bool link_receive(struct link *link, int timeout_ms, GError **error)
@@ -313,7 +315,7 @@ static bool link_receive(struct link *link, int timeout_ms, GError **error)
 		return link_reconnect(link, got ? g_strerror(errno) : "it hung up", error);
 
 	link->inbox.end += got;
-	link->heard = now_ns();
+	link->received_at = now_ns();
 	return true;
 }
 
@@ -416,7 +418,7 @@ bool link_begin(struct link *link, struct perfnet_begin *begin, GError **error)
 	return link->recording;
 }
 
-/* After a failure nothing more is parsed, but closing at once would reset END away. */
+/* After a failure nothing more is parsed, but closing at once could make TCP drop END. */
 static void link_end_without_reply(struct link *link, const char *why)
 {
 	struct pollfd poller = { .fd = link->channel.fd, .events = POLLIN };

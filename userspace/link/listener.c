@@ -37,7 +37,7 @@ static void listener_accept(struct listener *listener)
 	int fd = net_accept(listener->socket);
 	struct greeting *caller;
 
-	/* Out of descriptors: without a pause, the socket would stay readable for ever. */
+	/* When descriptors have run out the socket stays readable, so the loop would spin. */
 	if (fd < 0 && errno != EAGAIN)
 		g_usleep(10000);
 	if (fd < 0)
@@ -131,7 +131,7 @@ struct origin *listener_open(const char *address, const struct key *key, GError 
 	return &listener->origin;
 }
 
-/* No epoll_ctl() here: a child process that closes its copy shares the set. */
+/* A worker closes its copy and shares the epoll set, so this must not change the set. */
 void listener_close(struct origin *origin)
 {
 	struct listener *listener = (struct listener *)origin;

@@ -5,7 +5,7 @@
 
 #include "link/greeting.h"
 
-/* A refused target calls again every 2 s, and is not worth a line each time. */
+/* A refused target calls again every 2 s, so a warning is repeated only after this time. */
 #define QUIET_TIME	(30 * NS_PER_S)
 
 struct origin *listener_open(const char *address, const struct key *key, GError **error);

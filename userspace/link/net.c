@@ -30,7 +30,7 @@ bool net_split(char *text, const char **host, const char **port)
 	return g_ascii_string_to_unsigned(*port, 10, 1, 65535, NULL, NULL);
 }
 
-static struct addrinfo *resolve(const char *address, int flags, GError **error)
+static struct addrinfo *net_resolve(const char *address, int flags, GError **error)
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = flags };
 	g_autofree char *text = g_strdup(address);
@@ -92,7 +92,7 @@ static bool is_ipv6_wildcard(const struct addrinfo *info)
 
 int net_listen(const char *address, GError **error)
 {
-	struct addrinfo *list = resolve(address ?: "", AI_PASSIVE, error);
+	struct addrinfo *list = net_resolve(address ?: "", AI_PASSIVE, error);
 	const struct addrinfo *info = list;
 	unsigned int port;
 	int fd, code;
@@ -100,14 +100,14 @@ int net_listen(const char *address, GError **error)
 	if (!list)
 		return -1;
 
-	/* That one takes IPv4 too. */
+	/* The IPv6 wildcard is tried first, since it takes IPv4 too. */
 	while (info && !is_ipv6_wildcard(info))
 		info = info->ai_next;
 	fd = listen_on(info ?: list);
 	if (fd < 0 && info && errno == EAFNOSUPPORT)
 		fd = listen_on(list);
 	code = errno;
-	/* Both families have it at this place. */
+	/* Both families have the port at this offset. */
 	port = ntohs(((const struct sockaddr_in *)list->ai_addr)->sin_port);
 	freeaddrinfo(list);
 
@@ -147,7 +147,7 @@ static int connect_to(const struct addrinfo *info, u64 deadline)
 
 int net_connect(const char *address, u64 deadline, GError **error)
 {
-	struct addrinfo *list = resolve(address, 0, error);
+	struct addrinfo *list = net_resolve(address, 0, error);
 	const struct addrinfo *info;
 	int fd = -1, code = 0;
 
@@ -157,7 +157,7 @@ int net_connect(const char *address, u64 deadline, GError **error)
 	for (info = list; fd < 0 && info; info = info->ai_next) {
 		u64 half = ms_until(deadline) * NS_PER_MS / 2;
 
-		/* A silent address must leave time for the next. */
+		/* An address that does not answer must leave time to try the next. */
 		fd = connect_to(info, info->ai_next ? now_ns() + half : deadline);
 		code = errno;
 	}

@@ -10,12 +10,12 @@
 /* Cuts @text up in place. @port stays as it is if there is none, as in a bare IPv6 address. */
 bool net_split(char *text, const char **host, const char **port);
 
-/* With no @address, or no host in it, on every address. These return -1 on failure. */
+/* These return -1 on failure. With no host in @address, net_listen() takes every address. */
 int net_listen(const char *address, GError **error);
 int net_connect(const char *address, u64 deadline, GError **error);
 int net_accept(int listener);
 
-/* The address alone, or with @local our own end and its port. */
+/* Gives the peer's address; or with @local, our own address and port. */
 void net_name(int fd, bool local, char name[PEER_NAME_SIZE]);
 
 #endif

@@ -13,7 +13,7 @@ struct sender {
 	int fd;
 	struct key key;
 	u64 seq;
-	gint64 spoke;
+	gint64 sent_at;
 	GByteArray *frame;
 };
 
@@ -48,7 +48,7 @@ static void send_locked(struct sender *sender, u16 type, const void *payload, si
 
 	if (!send_all(sender->fd, frame->data, frame->len))
 		shutdown(sender->fd, SHUT_RDWR);
-	sender->spoke = g_get_monotonic_time();
+	sender->sent_at = g_get_monotonic_time();
 }
 
 void sender_send(struct sender *sender, u16 type, const void *payload, size_t len)
@@ -64,7 +64,7 @@ static void *heartbeat_thread(void *data)
 
 	g_mutex_lock(&sender->lock);
 	while (!sender->closed) {
-		gint64 due = sender->spoke + PERFNET_HEARTBEAT_MS * G_TIME_SPAN_MILLISECOND;
+		gint64 due = sender->sent_at + PERFNET_HEARTBEAT_MS * G_TIME_SPAN_MILLISECOND;
 
 		if (g_get_monotonic_time() >= due)
 			send_locked(sender, PERFNET_ACK, NULL, 0);
@@ -83,7 +83,7 @@ struct sender *sender_new(const struct channel *channel)
 	g_cond_init(&sender->closing);
 	sender->fd = channel->fd;
 	sender->key = channel->send_key;
-	sender->spoke = g_get_monotonic_time();
+	sender->sent_at = g_get_monotonic_time();
 	sender->frame = g_byte_array_new();
 	sender->thread = thread_start("heartbeat", heartbeat_thread, sender);
 	return sender;

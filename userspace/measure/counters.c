@@ -150,7 +150,7 @@ static bool take_slots(struct counter *counter, const GByteArray *reply, GError 
 	return true;
 }
 
-/* For one kind of core of several, the other kinds' events may still open. */
+/* On a hybrid CPU an event may exist for only some kinds of core, and stat needs no event. */
 static bool can_do_without(const struct opening *opening, const struct counter *counter, int code)
 {
 	g_autofree char *cpus = value_format_ids(counter->cpus);
@@ -162,9 +162,9 @@ static bool can_do_without(const struct opening *opening, const struct counter *
 	return opening->counting || counter->event->cpus;
 }
 
-static bool explain(const struct event *event, GError *refusal, GError **error)
+static bool explain_refusal(const struct event *event, GError *refusal, GError **error)
 {
-	/* With no sentence from the target, the number is the kernel's verdict on the attr. */
+	/* If the target sent no sentence, it was the kernel that refused the attr. */
 	if (!strcmp(refusal->message, g_strerror(refusal->code)))
 		return event_explain(event, refusal->code, error);
 	return fail(error, refusal->code, "cannot open %s: %s", event->name, refusal->message);
@@ -194,7 +194,7 @@ static bool counter_open(const struct opening *opening, struct counter *counter,
 
 	if (!reply)
 		return can_do_without(opening, counter, refusal->code) ||
-		       explain(counter->event, refusal, error);
+		       explain_refusal(counter->event, refusal, error);
 
 	counter->open = true;
 	counter->index = counters->nr_open++;
@@ -328,7 +328,7 @@ void counters_free(struct counters *counters)
 	g_free(counters);
 }
 
-/* One request for each run of events, so that they start together. */
+/* Consecutive events share one request, so that they start together. */
 bool counters_enable(struct counters *counters, u32 first, u32 end, GError **error)
 {
 	u32 i, start = 0, count = 0;

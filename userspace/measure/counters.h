@@ -16,8 +16,8 @@ struct counter {
 	u32 index;		/* on the target */
 	GArray *cpus;		/* of uint32_t; empty for any */
 	GArray *ids;		/* of u64, each once */
-	u64 *cpu_ids;		/* one of those for each CPU */
-	bool *cpu_open;		/* at the start */
+	u64 *cpu_ids;		/* one id for each CPU */
+	bool *cpu_open;		/* whether it could be opened there at the start */
 	struct totals *totals;	/* for each CPU, from counters_read() */
 };
 
@@ -41,7 +41,7 @@ struct counters *counters_open(struct target *target, const struct options *opti
 			       const struct plan *plan, u32 command, GError **error);
 void counters_free(struct counters *counters);
 
-/* Those from @first up to @end, but for any that a command's exec enables. */
+/* These act on the counters from @first up to @end. A command's exec enables its own. */
 bool counters_enable(struct counters *counters, u32 first, u32 end, GError **error);
 bool counters_read(struct counters *counters, u32 first, u32 end, GError **error);
 

@@ -41,8 +41,8 @@ static struct file *fetch_program(struct files *files, const char *path, GError 
 	return NULL;
 }
 
-static GArray *look_up(struct target *target, const char *path, const char *function,
-		       GError **error)
+static GArray *find_function(struct target *target, const char *path, const char *function,
+			     GError **error)
 {
 	struct files *files = files_new(target, true);
 	struct file *file = fetch_program(files, path, error);
@@ -67,8 +67,8 @@ static const char *find_offset(const char *place)
 	return plus && g_ascii_isdigit(plus[1]) ? plus : strchr(place, '\0');
 }
 
-/* The kernel takes only a file offset, so the host looks the function up. It may have several. */
-static GPtrArray *resolve(struct target *target, const struct probe *probe, GError **error)
+/* The kernel takes only a file offset, so the host finds the offsets of the function. */
+static GPtrArray *resolve_places(struct target *target, const struct probe *probe, GError **error)
 {
 	g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
 	const char *offset = find_offset(probe->place);
@@ -82,7 +82,7 @@ static GPtrArray *resolve(struct target *target, const struct probe *probe, GErr
 		return g_steal_pointer(&places);
 	}
 
-	starts = look_up(target, probe->path, function, error);
+	starts = find_function(target, probe->path, function, error);
 	if (!starts)
 		return NULL;
 	if (starts->len > 1 && *offset) {
@@ -99,7 +99,7 @@ static GPtrArray *resolve(struct target *target, const struct probe *probe, GErr
 }
 
 /* Adds a remedy to the kernel's own words, which older kernels replace with an errno. */
-static void explain(const struct probe *probe, GError **error)
+static void add_remedy(const struct probe *probe, GError **error)
 {
 	g_autofree char *words = g_strdup((*error)->message);
 	int code = (*error)->code;
@@ -118,7 +118,7 @@ static void explain(const struct probe *probe, GError **error)
 	fail(error, ERROR_USAGE, "%s; %s", words, remedy);
 }
 
-/* The kernel adds a place to the event that has the name already. Returns the group. */
+/* Returns the probe's group. If the name is in use, the kernel adds the place to that event. */
 static char *add_place(struct target *target, const struct probe *probe, const char *place,
 		       GError **error)
 {
@@ -150,7 +150,7 @@ char *probe_create(struct event_source *source, const struct probe *probe, GErro
 	g_autofree char *what = escape(probe->user ? probe->path : probe->place);
 	struct target *target = (struct target *)source;
 	g_autoptr(GError) trouble = NULL;
-	g_autoptr(GPtrArray) places = resolve(target, probe, &trouble);
+	g_autoptr(GPtrArray) places = resolve_places(target, probe, &trouble);
 	char *group = NULL;
 	guint i;
 
@@ -159,7 +159,7 @@ char *probe_create(struct event_source *source, const struct probe *probe, GErro
 		group = add_place(target, probe, places->pdata[i], &trouble);
 	}
 	if (trouble) {
-		explain(probe, &trouble);
+		add_remedy(probe, &trouble);
 		fail(error, trouble->code, "cannot probe %s: %s", what, trouble->message);
 	} else if (places->len > 1) {
 		message_info("%s is probed at %u places in %s", probe->place, places->len, what);

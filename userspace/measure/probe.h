@@ -5,7 +5,7 @@
 
 #include "events/events.h"
 
-/* For struct event_source; @source is that of a struct target. */
+/* This is event_source's probe(). @source must be that of a struct target. */
 char *probe_create(struct event_source *source, const struct probe *probe, GError **error);
 
 #endif

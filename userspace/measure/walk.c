@@ -61,7 +61,7 @@ bool walk_tasks(struct target *target, u32 flags, u32 only, walk_fn each, void *
 		if (!reply || !take_piece(reply, &cursor, each, data, error))
 			return false;
 
-		/* The reply has no seal, so it may not change what we ask for. */
+		/* The reply is not authenticated, so it may not change what is asked for. */
 		cursor.flags = htole32(flags);
 		cursor.only = htole32(only);
 	}

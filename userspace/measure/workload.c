@@ -9,10 +9,10 @@
 
 #define POLL_MS	200
 
-/* More than the target's buffers hold; a daemon left behind can write for ever. */
+/* A daemon that is left behind can write for ever. This is more than the target's buffers hold. */
 #define MOST_LATE_OUTPUT	(2 << 20)
 
-/* "sleep N", as sleep(1) would read it. */
+/* Returns the nanoseconds of "sleep N" as sleep(1) would read it, or 0 for another command. */
 static u64 sleep_time(char **argv)
 {
 	static const char units[] = "smhd";
@@ -93,7 +93,7 @@ bool workload_start(struct workload *workload, GError **error)
 	return link_ask(link, PERFNET_RUNNING, NULL, 0, NULL, 0, error);
 }
 
-static bool pass_output(struct workload *workload, int stream, GError **error)
+static bool forward_output(struct workload *workload, int stream, GError **error)
 {
 	const struct perfnet_position from = {
 		.ring = htole32(stream + 1),
@@ -113,7 +113,7 @@ static bool pass_output(struct workload *workload, int stream, GError **error)
 	return true;
 }
 
-/* Asking is also how the target learns that the last bytes have come, and makes room. */
+/* A request for output also acks the bytes before it, so one is due after any have come. */
 static bool has_output(const struct workload *workload, int stream)
 {
 	return workload->unacked[stream] ||
@@ -141,7 +141,7 @@ bool workload_poll(struct workload *workload, GError **error)
 		return true;
 
 	for (stream = 0; stream < 2; stream++) {
-		if (has_output(workload, stream) && !pass_output(workload, stream, error))
+		if (has_output(workload, stream) && !forward_output(workload, stream, error))
 			return false;
 	}
 	if (workload->signals_passed == signals_count())
@@ -184,7 +184,7 @@ static bool drain_output(struct workload *workload, int stream, GError **error)
 	u64 limit = workload->output[stream] + MOST_LATE_OUTPUT;
 
 	do {
-		if (!pass_output(workload, stream, error))
+		if (!forward_output(workload, stream, error))
 			return false;
 	} while (workload->unacked[stream] && workload->output[stream] < limit);
 	return true;

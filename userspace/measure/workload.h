@@ -32,10 +32,10 @@ bool workload_start(struct workload *workload, GError **error);
 bool workload_poll(struct workload *workload, GError **error);
 bool workload_is_over(const struct workload *workload);
 
-/* How long to wait for the link before asking again. */
+/* How long the caller may wait for the link before it calls those two again. */
 int workload_timeout_ms(const struct workload *workload);
 
-/* After measuring has stopped. @status is the exit status for a whole recording. */
+/* Is called once the events have stopped. @status is what to exit with if all else goes well. */
 bool workload_finish(struct workload *workload, int *status, GError **error);
 
 #endif

@@ -23,7 +23,7 @@ struct batch {
 	GStringChunk *texts;
 };
 
-G_GNUC_PRINTF(3, 4) static void ask(struct batch *batch, u16 type, const char *fmt, ...)
+G_GNUC_PRINTF(3, 4) static void batch_ask(struct batch *batch, u16 type, const char *fmt, ...)
 {
 	g_autofree char *path = NULL;
 	va_list args;
@@ -35,14 +35,14 @@ G_GNUC_PRINTF(3, 4) static void ask(struct batch *batch, u16 type, const char *f
 }
 
 /* A link that fails here is noticed by the next request. */
-static void send_all(struct batch *batch)
+static void batch_send(struct batch *batch)
 {
 	g_ptr_array_remove_range(batch->calls, 0, batch->next);
 	batch->next = 0;
 	link_call_all(batch->target->link, batch->calls, NULL);
 }
 
-/* "" for a file that is not there. It lasts as long as the batch. */
+/* Returns "" for a file that is not there. The text lasts as long as the batch. */
 static char *take_raw(struct batch *batch)
 {
 	const GByteArray *reply = ((struct call *)batch->calls->pdata[batch->next++])->reply;
@@ -68,7 +68,7 @@ static u32 take_number(struct batch *batch, u32 otherwise)
 	return *text ? (u32)g_ascii_strtoll(text, NULL, 10) : otherwise;
 }
 
-/* Only names that are safe in a path. */
+/* Takes a listing, and keeps only the names that are safe in a path. */
 static GPtrArray *take_names(struct batch *batch)
 {
 	static const char allowed[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-,.:";
@@ -127,7 +127,7 @@ static void add_siblings(GByteArray *list, GHashTable *seen, const char *cpus)
 	}
 }
 
-static GByteArray *cpu_topology(struct batch *batch)
+static GByteArray *describe_topology(struct batch *batch)
 {
 	enum { PACKAGES, CORES, DIES, NR_LISTS };
 	static const char *const files[] = {
@@ -142,9 +142,9 @@ static GByteArray *cpu_topology(struct batch *batch)
 
 	for (cpu = 0; cpu < batch->target->nr_cpus; cpu++) {
 		for (i = 0; i < G_N_ELEMENTS(files); i++)
-			ask(batch, PERFNET_META, CPUS "/cpu%u/topology/%s", cpu, files[i]);
+			batch_ask(batch, PERFNET_META, CPUS "/cpu%u/topology/%s", cpu, files[i]);
 	}
-	send_all(batch);
+	batch_send(batch);
 
 	for (i = 0; i < NR_LISTS; i++) {
 		lists[i] = new_list();
@@ -170,7 +170,7 @@ static GByteArray *cpu_topology(struct batch *batch)
 	return unless_empty(lists[PACKAGES], 0);
 }
 
-static GByteArray *caches(struct batch *batch, const GArray *cpus)
+static GByteArray *describe_caches(struct batch *batch, const GArray *cpus)
 {
 	static const char *const files[] = {
 		"level", "coherency_line_size", "number_of_sets", "ways_of_associativity",
@@ -181,9 +181,9 @@ static GByteArray *caches(struct batch *batch, const GArray *cpus)
 	guint i, n;
 
 	for (n = 0; n < count; n++)
-		ask(batch, PERFNET_META, CPUS "/cpu%u/cache/index%u/shared_cpu_list",
-		    g_array_index(cpus, u32, n % cpus->len), n / cpus->len);
-	send_all(batch);
+		batch_ask(batch, PERFNET_META, CPUS "/cpu%u/cache/index%u/shared_cpu_list",
+			  g_array_index(cpus, u32, n % cpus->len), n / cpus->len);
+	batch_send(batch);
 
 	append_u32(out, 1);
 	append_u32(out, 0);
@@ -194,11 +194,11 @@ static GByteArray *caches(struct batch *batch, const GArray *cpus)
 		if (take_number(batch, UINT32_MAX) != cpu)
 			continue;
 		for (i = 0; i < G_N_ELEMENTS(files); i++)
-			ask(batch, PERFNET_META, CPUS "/cpu%u/cache/index%u/%s", cpu, n / cpus->len,
-			    files[i]);
+			batch_ask(batch, PERFNET_META, CPUS "/cpu%u/cache/index%u/%s", cpu,
+				  n / cpus->len, files[i]);
 		count_entry(out, sizeof(u32));
 	}
-	send_all(batch);
+	batch_send(batch);
 
 	for (n = 0; n < batch->calls->len; n++) {
 		if (n % G_N_ELEMENTS(files) < nr_numbers)
@@ -209,7 +209,7 @@ static GByteArray *caches(struct batch *batch, const GArray *cpus)
 	return unless_empty(out, sizeof(u32));
 }
 
-static u64 kilobytes(const char *meminfo, const char *key)
+static u64 meminfo_kilobytes(const char *meminfo, const char *key)
 {
 	const char *field = strstr(meminfo, key);
 
@@ -248,19 +248,21 @@ static void describe_nodes(struct batch *batch, GByteArray **features)
 	u64 block_size;
 	guint n;
 
-	ask(batch, PERFNET_META, NODES "/online");
-	ask(batch, PERFNET_META, "sys/devices/system/memory/block_size_bytes");
-	send_all(batch);
+	batch_ask(batch, PERFNET_META, NODES "/online");
+	batch_ask(batch, PERFNET_META, "sys/devices/system/memory/block_size_bytes");
+	batch_send(batch);
 	if (!value_cpus(take_raw(batch), nodes, NULL))
 		g_array_set_size(nodes, 0);
 	block_size = g_ascii_strtoull(take_raw(batch), NULL, 16);
 
 	for (n = 0; n < nodes->len; n++) {
-		ask(batch, PERFNET_META, NODES "/node%u/meminfo", g_array_index(nodes, u32, n));
-		ask(batch, PERFNET_META, NODES "/node%u/cpulist", g_array_index(nodes, u32, n));
-		ask(batch, PERFNET_META_LIST, NODES "/node%u", g_array_index(nodes, u32, n));
+		batch_ask(batch, PERFNET_META, NODES "/node%u/meminfo",
+			  g_array_index(nodes, u32, n));
+		batch_ask(batch, PERFNET_META, NODES "/node%u/cpulist",
+			  g_array_index(nodes, u32, n));
+		batch_ask(batch, PERFNET_META_LIST, NODES "/node%u", g_array_index(nodes, u32, n));
 	}
-	send_all(batch);
+	batch_send(batch);
 
 	numa = new_list();
 	append_u64(memory, 1);
@@ -271,8 +273,8 @@ static void describe_nodes(struct batch *batch, GByteArray **features)
 
 		count_entry(numa, 0);
 		append_u32(numa, g_array_index(nodes, u32, n));
-		append_u64(numa, kilobytes(meminfo, "MemTotal:"));
-		append_u64(numa, kilobytes(meminfo, "MemFree:"));
+		append_u64(numa, meminfo_kilobytes(meminfo, "MemTotal:"));
+		append_u64(numa, meminfo_kilobytes(meminfo, "MemFree:"));
 		append_name(numa, take_text(batch));
 		append_blocks(memory, g_array_index(nodes, u32, n), take_raw(batch));
 	}
@@ -292,7 +294,7 @@ static void append_caps(GByteArray *out, struct batch *batch, const GPtrArray *n
 	}
 }
 
-/* @caps has the names of each PMU's. The one called "cpu" has a feature of its own. */
+/* @caps names each PMU's capabilities. The PMU called "cpu" has a feature of its own. */
 static void describe_caps(struct batch *batch, const GPtrArray *pmus, const GPtrArray *caps,
 			  GByteArray **features)
 {
@@ -303,10 +305,10 @@ static void describe_caps(struct batch *batch, const GPtrArray *pmus, const GPtr
 		const GPtrArray *names = caps->pdata[n];
 
 		for (i = 0; i < names->len; i++)
-			ask(batch, PERFNET_META, PMUS "/%s/caps/%s", (char *)pmus->pdata[n],
-			    (char *)names->pdata[i]);
+			batch_ask(batch, PERFNET_META, PMUS "/%s/caps/%s", (char *)pmus->pdata[n],
+				  (char *)names->pdata[i]);
 	}
-	send_all(batch);
+	batch_send(batch);
 
 	for (n = 0; n < pmus->len; n++) {
 		if (!((GPtrArray *)caps->pdata[n])->len)
@@ -330,16 +332,16 @@ static void describe_pmus(struct batch *batch, GByteArray **features)
 	g_autoptr(GPtrArray) pmus = NULL;
 	guint n;
 
-	ask(batch, PERFNET_META_LIST, PMUS);
-	send_all(batch);
+	batch_ask(batch, PERFNET_META_LIST, PMUS);
+	batch_send(batch);
 	pmus = take_names(batch);
 	for (n = 0; n < pmus->len; n++) {
-		ask(batch, PERFNET_META, PMUS "/%s/type", (char *)pmus->pdata[n]);
-		ask(batch, PERFNET_META_LIST, PMUS "/%s/caps", (char *)pmus->pdata[n]);
+		batch_ask(batch, PERFNET_META, PMUS "/%s/type", (char *)pmus->pdata[n]);
+		batch_ask(batch, PERFNET_META_LIST, PMUS "/%s/caps", (char *)pmus->pdata[n]);
 		if (g_str_has_prefix(pmus->pdata[n], "cpu_"))
-			ask(batch, PERFNET_META, PMUS "/%s/cpus", (char *)pmus->pdata[n]);
+			batch_ask(batch, PERFNET_META, PMUS "/%s/cpus", (char *)pmus->pdata[n]);
 	}
-	send_all(batch);
+	batch_send(batch);
 
 	for (n = 0; n < pmus->len; n++) {
 		count_entry(types, 0);
@@ -364,12 +366,12 @@ void machine_describe(struct target *target, GByteArray *features[NR_FEATURES])
 	g_autoptr(GArray) online = target_cpus(target, "online", NULL);
 	struct batch batch = { target, calls, 0, texts };
 
-	features[FEATURE_CPU_TOPOLOGY] = cpu_topology(&batch);
+	features[FEATURE_CPU_TOPOLOGY] = describe_topology(&batch);
 	describe_pmus(&batch, features);
 
-	/* An older target would log each of these as a refusal. */
+	/* An older target would refuse each of these files, and log that. */
 	if (online && target->caps & PERFNET_CAP_NAMES) {
-		features[FEATURE_CACHE] = caches(&batch, online);
+		features[FEATURE_CACHE] = describe_caches(&batch, online);
 		describe_nodes(&batch, features);
 	}
 }

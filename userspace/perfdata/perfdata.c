@@ -31,8 +31,8 @@ struct perfdata {
 	char *path;
 	GQueue finished;		/* names, for --switch-max-files */
 	u64 finished_bytes;
-	u64 bytes_at_switch;		/* from the rings, as the next two */
-	u64 bytes_at_status, status_at;
+	u64 bytes_at_switch, bytes_at_status;	/* these two are values of live->bytes */
+	u64 status_at;
 };
 
 static struct perfdata *perfdata_of(struct consumer *consumer)
@@ -149,7 +149,7 @@ static char *time_now(const char *format)
 	return g_date_time_format(now, format);
 }
 
-/* Many targets share the folder, and may share a name and a second. */
+/* Many targets share the folder, and two with one name may call in the same second. */
 static char *claim_served_name(const char *folder, const char *hostname, GError **error)
 {
 	g_autofree char *host = g_strdup(*hostname ? hostname : "_");

@@ -17,7 +17,7 @@ static GByteArray *body_with(u64 first_word)
 }
 
 /* Frees @body. False if no record can hold it. */
-static bool put(GByteArray *out, u32 type, GByteArray *body)
+static bool put_record(GByteArray *out, u32 type, GByteArray *body)
 {
 	struct perf_event_header header = { .type = type };
 	bool fits = body->len <= LONGEST_BODY;
@@ -49,7 +49,7 @@ static bool put_attr(GByteArray *out, const struct counters *counters,
 		attr.sample_type |= counters->all->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
 	append(body, &attr, PIPE_ATTR_SIZE);
 	append(body, counter->ids->data, counter->ids->len * sizeof(u64));
-	return put(out, RECORD_ATTR, body) ||
+	return put_record(out, RECORD_ATTR, body) ||
 	       fail(error, E2BIG, "%s has %u CPUs times threads, above the limit of %zu with :S",
 		    counter->event->name, counter->ids->len,
 		    (LONGEST_BODY - PIPE_ATTR_SIZE) / sizeof(u64));
@@ -61,7 +61,7 @@ static void put_name(GByteArray *out, const struct counter *counter)
 
 	append_u64(body, g_array_index(counter->ids, u64, 0));
 	append_text(body, counter->event->name);
-	put(out, RECORD_EVENT_UPDATE, body);
+	put_record(out, RECORD_EVENT_UPDATE, body);
 }
 
 static void put_text(GByteArray *out, enum feature feature, const char *text)
@@ -72,7 +72,7 @@ static void put_text(GByteArray *out, enum feature feature, const char *text)
 		return;
 	body = body_with(feature);
 	append_string(body, text);
-	put(out, RECORD_FEATURE, body);
+	put_record(out, RECORD_FEATURE, body);
 }
 
 static void put_number(GByteArray *out, enum feature feature, u64 number)
@@ -80,7 +80,7 @@ static void put_number(GByteArray *out, enum feature feature, u64 number)
 	GByteArray *body = body_with(feature);
 
 	append_u64(body, number);
-	put(out, RECORD_FEATURE, body);
+	put_record(out, RECORD_FEATURE, body);
 }
 
 static void put_cpus(GByteArray *out, struct target *target)
@@ -97,7 +97,7 @@ static void put_cpus(GByteArray *out, struct target *target)
 
 	append_u32(body, target->nr_cpus);
 	append_u32(body, online ? online->len : target->nr_cpus);
-	put(out, RECORD_FEATURE, body);
+	put_record(out, RECORD_FEATURE, body);
 	put_text(out, FEATURE_CPUDESC, name);
 	put_text(out, FEATURE_CPUID, id);
 }
@@ -107,7 +107,7 @@ static void put_machine(GByteArray *out, struct target *target)
 	GByteArray *features[NR_FEATURES] = {};
 	enum feature feature;
 
-	/* A series of files asks only once. */
+	/* The target is asked only once for a series of files. */
 	if (!target->description) {
 		target->description = g_byte_array_new();
 		machine_describe(target, features);
@@ -115,9 +115,9 @@ static void put_machine(GByteArray *out, struct target *target)
 	for (feature = 0; feature < NR_FEATURES; feature++) {
 		if (!features[feature])
 			continue;
-		put(target->description, RECORD_FEATURE,
-		    g_byte_array_append(body_with(feature), features[feature]->data,
-					features[feature]->len));
+		put_record(target->description, RECORD_FEATURE,
+			   g_byte_array_append(body_with(feature), features[feature]->data,
+					       features[feature]->len));
 		g_byte_array_unref(features[feature]);
 	}
 	append(out, target->description->data, target->description->len);
@@ -130,7 +130,7 @@ static void put_command_line(GByteArray *out, char **argv)
 	append_u32(body, g_strv_length(argv));
 	while (*argv)
 		append_string(body, *argv++);
-	put(out, RECORD_FEATURE, body);
+	put_record(out, RECORD_FEATURE, body);
 }
 
 static void put_groups(GByteArray *out, const struct counters *counters)
@@ -156,12 +156,12 @@ static void put_groups(GByteArray *out, const struct counters *counters)
 
 	memcpy(body->data + sizeof(u64), &groups, sizeof(groups));
 	if (groups)
-		put(out, RECORD_FEATURE, body);
+		put_record(out, RECORD_FEATURE, body);
 	else
 		g_byte_array_unref(body);
 }
 
-/* perf's own clock has no id. It counts from boot at CLOCK_MONOTONIC's pace, so passes as that. */
+/* perf's own clock has no id. It runs from boot like CLOCK_MONOTONIC, so it is given that one. */
 static bool put_clock(GByteArray *out, struct target *target, const struct options *options,
 		      GError **error)
 {
@@ -178,10 +178,10 @@ static bool put_clock(GByteArray *out, struct target *target, const struct optio
 	append_u32(body, options->use_clockid ? options->clockid : CLOCK_MONOTONIC);
 	append_u64(body, le64toh(clock.wall));
 	append_u64(body, le64toh(clock.time));
-	return put(out, RECORD_FEATURE, body);
+	return put_record(out, RECORD_FEATURE, body);
 }
 
-/* The one record whose payload lies outside it, and so has no limit. */
+/* TRACING_DATA's payload follows the record, so a record's limit on size does not apply. */
 static void put_tracing_data(GByteArray *out, const struct counters *counters)
 {
 	g_autoptr(GByteArray) data = tracing_data_build(counters);
@@ -193,7 +193,7 @@ static void put_tracing_data(GByteArray *out, const struct counters *counters)
 	append_padding(data, 8);
 	body = g_byte_array_new();
 	append_u32(body, data->len);
-	put(out, RECORD_TRACING_DATA, body);
+	put_record(out, RECORD_TRACING_DATA, body);
 	append(out, data->data, data->len);
 }
 
@@ -216,7 +216,9 @@ static bool has_tracepoints(const struct counters *counters)
 /* perf takes only one set of formats, so with other tracepoints the marker's cannot wait. */
 GByteArray *preamble_build_late(const struct counters *counters)
 {
-	struct late_lead lead = { { RECORD_OBSOLETE, 0, sizeof(lead) }, LATE_LEAD_MAGIC, 0, {} };
+	struct late_prefix prefix = {
+		.header = { RECORD_OBSOLETE, 0, sizeof(prefix) }, .magic = LATE_PREFIX_MAGIC,
+	};
 	g_autoptr(GByteArray) out = g_byte_array_new();
 	const struct counter *marker = counters->all + 1;
 
@@ -225,15 +227,15 @@ GByteArray *preamble_build_late(const struct counters *counters)
 	if (marker >= counters->all + counters->len || !marker->open || has_tracepoints(counters))
 		return NULL;
 
-	append(out, &lead, sizeof(lead));
+	append(out, &prefix, sizeof(prefix));
 	if (!put_attr(out, counters, marker, NULL))
 		return NULL;
 	put_name(out, marker);
 	put_tracing_data(out, counters);
 
-	lead.size = out->len;
-	memcpy(out->data, &lead, sizeof(lead));
-	return lead.size <= UINT16_MAX ? g_steal_pointer(&out) : NULL;
+	prefix.size = out->len;
+	memcpy(out->data, &prefix, sizeof(prefix));
+	return prefix.size <= UINT16_MAX ? g_steal_pointer(&out) : NULL;
 }
 
 GByteArray *preamble_build(const struct counters *counters, const struct options *options,

@@ -9,8 +9,8 @@ GByteArray *preamble_build(const struct counters *counters, const struct options
 			   bool marker_is_late, GError **error);
 
 /*
- * A pipe cannot take the marker event back, so it may wait for its first record.
- * Returns what to write then; or NULL if it cannot wait.
+ * An unused marker event cannot be taken out of a pipe, so it is described only
+ * before its first record. Returns that description, or NULL if it cannot wait.
  */
 GByteArray *preamble_build_late(const struct counters *counters);
 

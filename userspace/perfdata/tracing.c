@@ -63,7 +63,7 @@ static gboolean put_system(void *name, void *formats, void *out)
 }
 
 /* A tree of arrays of formats, by system; each format once. */
-static GTree *collect(const struct counters *counters)
+static GTree *formats_by_system(const struct counters *counters)
 {
 	GTree *systems = g_tree_new_full((GCompareDataFunc)(void (*)(void))strcmp, NULL, NULL,
 					 (GDestroyNotify)g_ptr_array_unref);
@@ -92,7 +92,7 @@ static GTree *collect(const struct counters *counters)
 GByteArray *tracing_data_build(const struct counters *counters)
 {
 	const u8 sizes[] = { G_BYTE_ORDER == G_BIG_ENDIAN, sizeof(u64) };
-	g_autoptr(GTree) systems = collect(counters);
+	g_autoptr(GTree) systems = formats_by_system(counters);
 	struct target *target = counters->target;
 	GByteArray *out = g_byte_array_new();
 	g_autofree char *strings = NULL;

@@ -18,8 +18,8 @@ void loss_write(struct decoder *decoder, const struct counters *counters, u64 ti
 {
 	struct trailer trailer = { .pid = UINT32_MAX, .tid = UINT32_MAX, .time = time };
 	u32 i, n, nr_cpus = counters->target->nr_cpus;
-	g_autofree u64 *by_cpu = g_new0(u64, nr_cpus);
-	g_autofree u64 *ids = g_new0(u64, nr_cpus);
+	u64 *by_cpu = g_new0(u64, nr_cpus);
+	u64 *ids = g_new0(u64, nr_cpus);
 
 	for (i = 0; i < counters->len; i++) {
 		const struct counter *counter = &counters->all[i];
@@ -51,4 +51,6 @@ void loss_write(struct decoder *decoder, const struct counters *counters, u64 ti
 				    by_cpu[n] - decoder->lost_on_cpu[n]);
 	}
 	decoder->stats.lost_in_rings = 0;
+	g_free(by_cpu);
+	g_free(ids);
 }

@@ -10,10 +10,10 @@
 /* After make_room(), begin_run() adds up to three. A flush then adds two for every run. */
 #define MOST_TOUCHES	(MOST_BYTES / sizeof(struct touch) + 3 + 2UL * ORDER_SLOTS)
 
-/* Touches of one address this close count as one at once; an exec takes longer. */
+/* Touches of one address this close in time are merged at once; an exec takes longer. */
 #define SAME_NS		100000
 
-/* A file is missed only if it has no sample, and comes and goes between a run's two ends. */
+/* A file is missed only if it has no sample, and is mapped and unmapped within one run. */
 #define RUN_NS		(50 * NS_PER_MS)
 
 /* This many touches of a flush keep their address, to tell what share of a file has names. */
@@ -52,7 +52,7 @@ void order_clear(struct order *order, GFunc free_record)
 	g_free(order->touches);
 }
 
-static int by_time(const void *a, const void *b)
+static int compare_times(const void *a, const void *b)
 {
 	const struct order_item *left = a, *right = b;
 
@@ -195,7 +195,7 @@ bool order_flush(struct order *order, u64 limit)
 		return false;
 
 	take_records(order, limit, due);
-	g_array_sort(due, by_time);
+	g_array_sort(due, compare_times);
 	records = due->len;
 
 	/* A run's first touch is in the array, so with none there, no run is open. */
@@ -205,7 +205,7 @@ bool order_flush(struct order *order, u64 limit)
 		take_touches(order, limit, due);
 	}
 	if (records && due->len > records)
-		g_array_sort(due, by_time);
+		g_array_sort(due, compare_times);
 	return deliver_due(order);
 }
 
@@ -221,7 +221,7 @@ static u64 middle_time(const struct order *order)
 		probes[i].time = index < records ? item_at(order->records, index)->time :
 						 order->touches[index - records].time;
 	}
-	qsort(probes, PROBES, sizeof(*probes), by_time);
+	qsort(probes, PROBES, sizeof(*probes), compare_times);
 	return probes[PROBES / 2].time;
 }
 

@@ -145,14 +145,19 @@ static void tracker_apply_touch(struct tracker *tracker, const struct order_item
 	}
 }
 
-static void tracker_apply_task_record(struct tracker *tracker, const struct record_copy *copy)
+/* Takes over @copy. With @samples_may_follow, the maps that it ends count as touched. */
+static void tracker_apply_task_record(struct tracker *tracker, struct record_copy *copy,
+				      bool samples_may_follow)
 {
+	tracker->tasks.touch_when_dropped = samples_may_follow;
+	tracker->may_miss_maps |= samples_may_follow;
 	tasks_apply(&tracker->tasks, &copy->header, copy->file);
 	if (copy->header.type == PERF_RECORD_EXIT &&
 	    !tasks_has_process(&tracker->tasks, copy->fork.pid)) {
 		runtime_end(tracker->files, copy->fork.pid, copy->trailer.time);
 		pid_filter_remove(tracker->filter, copy->fork.pid);
 	}
+	copy_free(copy, tracker);
 }
 
 /* The order calls this for each item, in time order. */
@@ -162,21 +167,15 @@ static bool tracker_deliver(void *data, const struct order_item *item)
 	struct tracker *tracker = data;
 	bool early = tracker->order.overflowing;
 
-	if (!copy) {
+	if (!copy)
 		tracker_apply_touch(tracker, item);
-		return true;
-	}
-
-	if (copy->event) {
-		if (!consumer_deliver(tracker->consumer, copy->event, &copy->header, !early))
-			return false;
-	} else {
-		tracker->tasks.touch_when_dropped =
-			item->touched_at_same_time || (tracker->samples_come_late && early);
-		tracker->may_miss_maps |= tracker->tasks.touch_when_dropped;
-		tracker_apply_task_record(tracker, copy);
-	}
-	copy_free(copy, tracker);
+	else if (!copy->event)
+		tracker_apply_task_record(tracker, copy, item->touched_at_same_time ||
+					  (tracker->samples_come_late && early));
+	else if (consumer_deliver(tracker->consumer, copy->event, &copy->header, !early))
+		copy_free(copy, tracker);
+	else
+		return false;
 	return true;
 }
 
@@ -253,7 +252,7 @@ static void tracker_dispatch(struct tracker *tracker, struct record_copy *copy)
 		order_add_record(&tracker->order, copy->trailer.time, copy,
 				 sizeof(*copy) + copy->len);
 	else
-		tracker_deliver(tracker, &(struct order_item){ .record = copy });
+		tracker_apply_task_record(tracker, copy, false);
 }
 
 /* Returns a reference to the file of an MMAP2, or NULL if the map needs none. */

@@ -11,7 +11,7 @@ struct target {
 	struct link *link;
 	struct job *job;	/* runs commands after an ssh start; else NULL */
 
-	/* Escaped, so safe to print. */
+	/* These are escaped, and so safe to print. */
 	char *hostname, *release, *machine;
 
 	u8 boot_id[PERFNET_ID_SIZE];
@@ -34,7 +34,7 @@ char *target_read(struct target *target, const char *path, GError **error);
 /* The value of the first "@key: value" line in @text, or NULL. */
 char *field_of(const char *text, const char *key);
 
-/* "possible" or "online", as an array of uint32_t. */
+/* The CPUs that are "possible" or "online", as an array of uint32_t. */
 GArray *target_cpus(struct target *target, const char *which, GError **error);
 
 /* The bytes of memory, or 0 if unknown. */

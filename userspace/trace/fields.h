@@ -11,7 +11,7 @@ struct fields {
 	bool any;
 };
 
-/* Any text is safe here. In JSON, a NULL @name is for an array's elements. */
+/* These escape any text. In JSON, a NULL @name is for an array's elements. */
 void fields_add_text(struct fields *fields, const char *name, const char *text);
 void fields_add_number(struct fields *fields, const char *name, u64 number, bool is_signed);
 void fields_add_address(struct fields *fields, const char *name, u64 address);

@@ -31,7 +31,7 @@ static void add_format(struct formats *formats, const struct event *event)
 	struct tep_event *format = tep_find_event(formats->tep, (int)event->attr.config);
 
 	if (!format) {
-		/* A print format that it cannot follow still leaves the fields. */
+		/* Even if libtraceevent cannot follow the print format, it keeps the fields. */
 		tep_parse_format(formats->tep, &format, event->format, strlen(event->format),
 				 event->system);
 		if (format && !tep_find_event(formats->tep, format->id))
