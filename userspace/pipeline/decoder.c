@@ -20,6 +20,7 @@ struct known_event {
 	const struct event *event;
 	struct perf_event_attr attr;	/* as it was before any stage changed it */
 	bool ordered;			/* see consumer_claim() */
+	bool plain;			/* neither that, nor a trigger, nor the marker */
 };
 
 static const struct known_event *decoder_lookup(struct decoder *decoder, u64 id)
@@ -116,7 +117,6 @@ static enum verdict decode_sample(struct decoder *decoder, const u8 *record,
 		return MALFORMED;
 
 	decoder->stats.samples++;
-	decoder->stats.triggered |= known->event->is_trigger;
 	decoder->newest = MAX(decoder->newest, sample.time);
 	contents_add_sample(&decoder->stats.contents, sample.time);
 
@@ -128,6 +128,10 @@ static enum verdict decode_sample(struct decoder *decoder, const u8 *record,
 	if (decoder->touches)
 		touch_sample(decoder, &sample, header.misc & PERF_RECORD_MISC_CPUMODE_MASK,
 			     known->attr.sample_type);
+	if (known->plain)
+		return WRITE;
+
+	decoder->stats.triggered |= known->event->is_trigger;
 	if (known->event->role == EVENT_MARKER) {
 		decoder->stats.contents.has_markers = true;
 		if (decoder->touches)
@@ -259,6 +263,7 @@ void decoder_add_event(struct decoder *decoder, struct event *event, const GArra
 	known->event = event;
 	known->attr = event->attr;
 	known->ordered = consumer_claim(decoder->consumer, event);
+	known->plain = !known->ordered && !event->is_trigger && event->role != EVENT_MARKER;
 	for (i = 0; i < ids->len; i++)
 		g_hash_table_insert(decoder->by_id, &g_array_index(ids, u64, i),
 				    g_rc_box_acquire(known));
