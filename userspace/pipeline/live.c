@@ -242,6 +242,7 @@ bool live_restart_output(struct live_source *live, struct output_stats *old, GEr
 	*live->stats = (struct output_stats) {
 		.lost_in_rings = old->lost_in_rings,
 		.began = old->ended,
+		.triggered = old->triggered,
 	};
 	return true;
 }
