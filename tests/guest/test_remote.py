@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The mini-server: commands, perf's options, list and status."""
+"""A listening target: commands, perf's options, list and status."""
 
 import re
 import secrets

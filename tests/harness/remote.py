@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The mini-server in a guest, and `perfnet --remote` against it."""
+"""A listening module in a guest, and `perfnet --remote` against it."""
 
 import secrets
 import subprocess
