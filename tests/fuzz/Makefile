@@ -7,7 +7,9 @@ FUZZ_SECONDS ?= 600
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 DUMPERS := $(FUZZ_BUILD)/plan_dump $(FUZZ_BUILD)/pipeline_dump
-SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+# Without inlining, the coverage report names static functions too; test_fuzz.py looks for some.
+SANITIZERS := -O1 -g -fno-inline-functions -fno-omit-frame-pointer -fsanitize=address,undefined \
+	-fno-sanitize-recover=all
 
 FUZZ_SUBJECTS := $(patsubst %.c,$(FUZZ_BUILD)/obj/%.o, \
 	$(sort $(HOST_SOURCES) $(wildcard module/pure/*.c)))
