@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "link/dial.h"
-#include "record/recorder.h"
+#include "perfdata/perfdata.h"
 #include "ssh/start.h"
 #include "symbols/cache.h"
 #include "symbols/local.h"
@@ -28,8 +28,8 @@ static const struct handler {
 	[COMMAND_ADDMAP]  = { .local = cmd_addmap },
 };
 
-static int run_on(struct origin *origin, struct job *job, const struct options *options,
-		  GError **error)
+static int run_on_target(struct origin *origin, struct job *job, const struct options *options,
+			 GError **error)
 {
 	struct channel channel;
 	struct target *target;
@@ -44,10 +44,8 @@ static int run_on(struct origin *origin, struct job *job, const struct options *
 
 	target->job = job;
 	if (job)
-		target->link->wake_fd = shell_news_fd(job->shell);
+		link_set_wake_fd(target->link, shell_news_fd(job->shell));
 	status = handlers[options->command].remote(target, options, error);
-	if (target->link->recording)
-		link_end(target->link, NULL);
 	target_free(target);
 	return status;
 }
@@ -60,15 +58,15 @@ static int run_remote(const struct options *options, GError **error)
 
 	if (options_use_ssh(options)) {
 		if (ssh_start(&ssh, options, error))
-			status = run_on(&ssh.route.origin, &ssh.job, options, error);
+			status = run_on_target(&ssh.route.origin, &ssh.job, options, error);
 		ssh_end(&ssh);
 	} else if (dial_init(&dial, options->remote, options->keyfile, error)) {
-		status = run_on(&dial.origin, NULL, options, error);
+		status = run_on_target(&dial.origin, NULL, options, error);
 	}
 	return status;
 }
 
-static int run(const struct options *options, GError **error)
+static int run_command(const struct options *options, GError **error)
 {
 	const struct handler *handler = &handlers[options->command];
 
@@ -78,7 +76,8 @@ static int run(const struct options *options, GError **error)
 	message_set_level(options->verbosity);
 	if (options->command != COMMAND_REPAIR && options->command != COMMAND_ADDMAP)
 		signals_init();
-	if (handler->records && !options->serve && !outputs_check(options, error))
+	if (handler->records && !options->serve && !options->trace &&
+	    !perfdata_check(options, error))
 		return -1;
 	if (!local_index(options->symfs, error))
 		return -1;
@@ -93,11 +92,11 @@ int main(int argc, char **argv)
 	struct options *options = options_parse(argc, argv, &error);
 	int status = -1;
 
-	/* For stat's thousands separators; options have been read in the C locale. */
+	/* stat prints thousands separators. The options have been read in the C locale. */
 	if (options && options->command == COMMAND_STAT)
 		setlocale(LC_NUMERIC, "");
 	if (options)
-		status = run(options, &error);
+		status = run_command(options, &error);
 	options_free(options);
 	return status < 0 ? error_report(error) : status;
 }

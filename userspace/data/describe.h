@@ -6,21 +6,26 @@
 #include "data/convert.h"
 #include "data/format.h"
 
-struct described {
-	u8 attr[PIPE_ATTR_SIZE];
+struct file_event {
+	struct perf_event_attr attr;
 	GByteArray *ids;
 	char *name;
 };
 
 struct description {
-	GPtrArray *events;	/* of struct described */
+	GPtrArray *events;	/* of struct file_event */
 	GByteArray *features[NR_FEATURES];
 	u64 data_start, data_end;
-	struct section late;	/* what perf takes only in a pipe, so convert.c covers it */
+	struct section late;	/* perf takes this only in a pipe, so convert.c hides it */
 	struct contents contents;
-	guint named;		/* names come in the order of the events */
+	guint named;		/* how many events have their name; names come in order */
 	bool too_long;
 };
+
+static inline struct file_event *event_at(const struct description *description, guint index)
+{
+	return description->events->pdata[index];
+}
 
 static inline GByteArray *feature_of(struct description *description, enum feature which)
 {
@@ -36,7 +41,7 @@ bool description_read(struct description *description, int fd, u64 size, struct 
 /* Leaves out the marker event, unless ->contents says that it is used. */
 void description_drop_unused(struct description *description);
 
-/* Also after a failure. */
+/* This is needed after a failed description_read() too. */
 void description_clear(struct description *description);
 
 #endif

@@ -13,11 +13,11 @@ struct sender {
 	int fd;
 	struct key key;
 	u64 seq;
-	gint64 spoke;
+	gint64 sent_at;
 	GByteArray *frame;
 };
 
-static bool transmit(int fd, const u8 *data, size_t len)
+static bool send_all(int fd, const u8 *data, size_t len)
 {
 	struct pollfd poller = { .fd = fd, .events = POLLOUT };
 
@@ -46,9 +46,9 @@ static void send_locked(struct sender *sender, u16 type, const void *payload, si
 		append(frame, mac, sizeof(mac));
 	}
 
-	if (!transmit(sender->fd, frame->data, frame->len))
+	if (!send_all(sender->fd, frame->data, frame->len))
 		shutdown(sender->fd, SHUT_RDWR);
-	sender->spoke = g_get_monotonic_time();
+	sender->sent_at = g_get_monotonic_time();
 }
 
 void sender_send(struct sender *sender, u16 type, const void *payload, size_t len)
@@ -58,13 +58,13 @@ void sender_send(struct sender *sender, u16 type, const void *payload, size_t le
 	g_mutex_unlock(&sender->lock);
 }
 
-static void *beat(void *data)
+static void *heartbeat_thread(void *data)
 {
 	struct sender *sender = data;
 
 	g_mutex_lock(&sender->lock);
 	while (!sender->closed) {
-		gint64 due = sender->spoke + PERFNET_HEARTBEAT_MS * G_TIME_SPAN_MILLISECOND;
+		gint64 due = sender->sent_at + PERFNET_HEARTBEAT_MS * G_TIME_SPAN_MILLISECOND;
 
 		if (g_get_monotonic_time() >= due)
 			send_locked(sender, PERFNET_ACK, NULL, 0);
@@ -83,9 +83,9 @@ struct sender *sender_new(const struct channel *channel)
 	g_cond_init(&sender->closing);
 	sender->fd = channel->fd;
 	sender->key = channel->send_key;
-	sender->spoke = g_get_monotonic_time();
+	sender->sent_at = g_get_monotonic_time();
 	sender->frame = g_byte_array_new();
-	sender->thread = thread_start("heartbeat", beat, sender);
+	sender->thread = thread_start("heartbeat", heartbeat_thread, sender);
 	return sender;
 }
 

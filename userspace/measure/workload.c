@@ -7,12 +7,12 @@
 #include "util/message.h"
 #include "util/signals.h"
 
-#define PATIENCE_MS	200
+#define POLL_MS	200
 
-/* More than the target's buffers hold; a daemon left behind can write for ever. */
+/* A daemon that is left behind can write for ever. This is more than the target's buffers hold. */
 #define MOST_LATE_OUTPUT	(2 << 20)
 
-/* "sleep N", as sleep(1) would read it. */
+/* Returns the nanoseconds of "sleep N" as sleep(1) would read it, or 0 for another command. */
 static u64 sleep_time(char **argv)
 {
 	static const char units[] = "smhd";
@@ -38,7 +38,8 @@ void workload_init(struct workload *workload, struct target *target,
 	u64 limit = (u64)MIN(options->duration * NS_PER_S, 1e18);
 
 	*workload = (struct workload) {
-		.target = target,
+		.link = target->link,
+		.job = target->job,
 		.argv = *options->args && !sleep ? options->args : NULL,
 		.out_fd = stdout_taken ? STDERR_FILENO : STDOUT_FILENO,
 		.attached = options_have_tasks(options),
@@ -54,7 +55,7 @@ static bool spawn_in_module(struct workload *workload, GError **error)
 
 	for (arg = workload->argv; *arg; arg++)
 		append_text(request, *arg);
-	if (!link_ask(workload->target->link, PERFNET_SPAWN, request->data, request->len, &pid,
+	if (!link_ask(workload->link, PERFNET_SPAWN, request->data, request->len, &pid,
 		      sizeof(pid), error))
 		return false;
 	workload->pid = le64toh(pid.value);
@@ -63,7 +64,7 @@ static bool spawn_in_module(struct workload *workload, GError **error)
 
 bool workload_spawn(struct workload *workload, GError **error)
 {
-	struct job *job = workload->target->job;
+	struct job *job = workload->job;
 
 	if (!workload->argv)
 		return true;
@@ -81,24 +82,24 @@ bool workload_spawn(struct workload *workload, GError **error)
 /* The first signal ends the workload; a command gets a second, which kills it. */
 bool workload_start(struct workload *workload, GError **error)
 {
-	struct link *link = workload->target->link;
+	struct link *link = workload->link;
 
-	link->signal_limit = workload->argv ? 3 : 2;
+	link_set_signal_limit(link, workload->argv ? 3 : 2);
 	workload->started = now_ns();
-	if (workload->argv && workload->target->job)
-		job_go(workload->target->job);
+	if (workload->argv && workload->job)
+		job_go(workload->job);
 	else if (workload->argv && !link_ask(link, PERFNET_EXEC, NULL, 0, NULL, 0, error))
 		return false;
 	return link_ask(link, PERFNET_RUNNING, NULL, 0, NULL, 0, error);
 }
 
-static bool pass_output(struct workload *workload, int stream, GError **error)
+static bool forward_output(struct workload *workload, int stream, GError **error)
 {
 	const struct perfnet_position from = {
 		.ring = htole32(stream + 1),
 		.pos = htole64(workload->output[stream]),
 	};
-	g_autoptr(GByteArray) bytes = link_call(workload->target->link, PERFNET_OUTPUT, &from,
+	g_autoptr(GByteArray) bytes = link_call(workload->link, PERFNET_OUTPUT, &from,
 						sizeof(from), error);
 
 	if (!bytes)
@@ -112,36 +113,35 @@ static bool pass_output(struct workload *workload, int stream, GError **error)
 	return true;
 }
 
-/* Asking is also how the target learns that the last bytes have come, and makes room. */
+/* A request for output also acks the bytes before it, so one is due after any have come. */
 static bool has_output(const struct workload *workload, int stream)
 {
 	return workload->unacked[stream] ||
-	       workload->target->link->inbox.state.output[stream] > workload->output[stream];
+	       link_state(workload->link)->output[stream] > workload->output[stream];
 }
 
 static bool send_signal(struct workload *workload, int number, GError **error)
 {
 	const struct perfnet_value value = { htole64(number) };
 
-	if (workload->target->job) {
-		job_signal(workload->target->job, number);
+	if (workload->job) {
+		job_signal(workload->job, number);
 		return true;
 	}
-	return link_ask(workload->target->link, PERFNET_SIGNAL, &value, sizeof(value), NULL, 0,
-			error);
+	return link_ask(workload->link, PERFNET_SIGNAL, &value, sizeof(value), NULL, 0, error);
 }
 
-bool workload_tend(struct workload *workload, GError **error)
+bool workload_poll(struct workload *workload, GError **error)
 {
 	int stream, number;
 
-	if (workload->target->job)
-		job_tend(workload->target->job);
+	if (workload->job)
+		job_tend(workload->job);
 	if (!workload->argv)
 		return true;
 
 	for (stream = 0; stream < 2; stream++) {
-		if (has_output(workload, stream) && !pass_output(workload, stream, error))
+		if (has_output(workload, stream) && !forward_output(workload, stream, error))
 			return false;
 	}
 	if (workload->signals_passed == signals_count())
@@ -153,8 +153,8 @@ bool workload_tend(struct workload *workload, GError **error)
 
 bool workload_is_over(const struct workload *workload)
 {
-	u32 flags = workload->target->link->inbox.state.flags;
-	const struct job *job = workload->target->job;
+	u32 flags = link_state(workload->link)->flags;
+	const struct job *job = workload->job;
 
 	if (job && (job_has_exited(job) || shell_is_over(job->shell)))
 		return true;
@@ -167,16 +167,16 @@ bool workload_is_over(const struct workload *workload)
 	return !workload->argv && signals_count();
 }
 
-int workload_patience_ms(const struct workload *workload)
+int workload_timeout_ms(const struct workload *workload)
 {
-	const struct job *job = workload->target->job;
+	const struct job *job = workload->job;
 
 	if (has_output(workload, 0) || has_output(workload, 1) ||
 	    (job && shell_has_news(job->shell)))
 		return 0;
 	if (!workload->duration)
-		return PATIENCE_MS;
-	return MIN(ms_until(workload->started + workload->duration), PATIENCE_MS);
+		return POLL_MS;
+	return MIN(ms_until(workload->started + workload->duration), POLL_MS);
 }
 
 static bool drain_output(struct workload *workload, int stream, GError **error)
@@ -184,7 +184,7 @@ static bool drain_output(struct workload *workload, int stream, GError **error)
 	u64 limit = workload->output[stream] + MOST_LATE_OUTPUT;
 
 	do {
-		if (!pass_output(workload, stream, error))
+		if (!forward_output(workload, stream, error))
 			return false;
 	} while (workload->unacked[stream] && workload->output[stream] < limit);
 	return true;
@@ -207,8 +207,8 @@ static int finish_job(struct workload *workload, struct job *job, bool ending)
 
 bool workload_finish(struct workload *workload, int *status, GError **error)
 {
-	const struct target_state state = workload->target->link->inbox.state;
-	struct job *job = workload->target->job;
+	const struct target_state state = *link_state(workload->link);
+	struct job *job = workload->job;
 
 	*status = job ? finish_job(workload, job, state.flags & PERFNET_STATE_ENDING) :
 			EXIT_SUCCESS;

@@ -3,10 +3,11 @@
 #ifndef PERFNET_MEASURE_WORKLOAD_H
 #define PERFNET_MEASURE_WORKLOAD_H
 
-#include "link/target.h"
+#include "target/target.h"
 
 struct workload {
-	struct target *target;
+	struct link *link;
+	struct job *job;	/* runs the command after an ssh start; else NULL */
 	char **argv;		/* NULL unless a command really runs */
 	u32 pid;
 	int out_fd;		/* for its stdout */
@@ -28,13 +29,13 @@ bool workload_spawn(struct workload *workload, GError **error);
 bool workload_start(struct workload *workload, GError **error);
 
 /* Passes on output and signals. */
-bool workload_tend(struct workload *workload, GError **error);
+bool workload_poll(struct workload *workload, GError **error);
 bool workload_is_over(const struct workload *workload);
 
-/* How long to wait for the link before asking again. */
-int workload_patience_ms(const struct workload *workload);
+/* How long the caller may wait for the link before it calls those two again. */
+int workload_timeout_ms(const struct workload *workload);
 
-/* After measuring has stopped. @status is the exit status for a whole recording. */
+/* Is called once the events have stopped. @status is what to exit with if all else goes well. */
 bool workload_finish(struct workload *workload, int *status, GError **error);
 
 #endif

@@ -212,8 +212,8 @@ static bool fetch(struct files *files, struct file *file, unsigned int output, G
 		fetch_vdso(files, file, &trouble);
 	else
 		fetch_program(files, file, &trouble);
-	if (files->target->link->failure)
-		return fail(error, ECONNRESET, "%s", files->target->link->failure->message);
+	if (link_failure(files->target->link))
+		return fail(error, ECONNRESET, "%s", link_failure(files->target->link)->message);
 
 	if (trouble)
 		file_set_trouble(file, trouble->message,
@@ -252,5 +252,18 @@ bool files_fetch(struct files *files, unsigned int output, GError **error)
 		g_ptr_array_add(files->fetched, batch->pdata[i]);
 	}
 	message_clear_status();
+	return ok;
+}
+
+bool files_fetch_one(struct files *files, struct file *file, unsigned int output, GError **error)
+{
+	GPtrArray *others = files->touched;
+	bool ok;
+
+	files->touched = g_ptr_array_new();
+	if (g_ptr_array_remove(others, file))
+		g_ptr_array_add(files->touched, file);
+	ok = files_fetch(files, output, error);
+	g_ptr_array_extend_and_steal(files->touched, others);
 	return ok;
 }
