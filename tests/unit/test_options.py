@@ -158,6 +158,18 @@ def test_a_target_chooses_events_and_sampling(target):
     assert (dump.options["pids"], dump.options["ring_pages"]) == ("42", "256")
 
 
+@pytest.mark.parametrize("text", [
+    "-e cs", "-e sched:sched_switch --filter x --exclude-perf", "-C 1", "-p 4", "-t 4", "-G a",
+    "-i", "-F 9", "-c 9", "-g", "--call-graph dwarf,64", "-b", "-j any_call", "-d", "--sample-cpu",
+    "--no-period", "--switch-events", "--no-markers", "-k mono", "-D 5", "-m 8", "-m 1M",
+    "--no-buffering", "--no-delay", "-a",
+])
+def test_an_option_does_the_same_from_a_target(target, text):
+    host = "receive -e cs -p 4 --no-markers" if text == "--sample-cpu" else "receive"
+    from_target = target.run(host, target_record=text).stdout
+    assert from_target == target.run(f"{host} {text}").stdout != target.run(host).stdout
+
+
 def test_the_hosts_options_win(target):
     dump = target.run("receive -e cs -c 7 -g -C 1 -m 1M", target_events="faults,dummy",
                       target_freq="999", target_callgraph="dwarf",

@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Adds a target's options to the host's own. */
-#include "options/parts.h"
+/*
+ * Adds a target's options to the host's own. Most options stand alone, and are merged by their
+ * rows. Those that the table marks BY_RULE are taken or left in groups: the target's -F, for
+ * one, must give way to the host's -c.
+ */
+#include "options/rules.h"
+#include "options/table.h"
 #include "util/message.h"
 
 static void take_array(GArray *ours, const GArray *theirs)
@@ -23,8 +28,6 @@ static void merge_selection(struct options *ours, struct options *theirs)
 		ours->cgroups = g_steal_pointer(&theirs->cgroups);
 	if (!ours->events->len)
 		g_ptr_array_extend_and_steal(ours->events, g_ptr_array_ref(theirs->events));
-	ours->no_inherit |= theirs->no_inherit;
-	ours->no_markers |= theirs->no_markers;
 }
 
 static void merge_sampling(struct options *ours, const struct options *theirs)
@@ -49,12 +52,30 @@ static void merge_sampling(struct options *ours, const struct options *theirs)
 		ours->ring_pages = theirs->ring_pages;
 		ours->ring_bytes = theirs->ring_bytes;
 	}
-	ours->delay_ms = ours->delay_ms ?: theirs->delay_ms;
-	ours->no_period |= theirs->no_period;
-	ours->sample_address |= theirs->sample_address;
-	ours->sample_cpu |= theirs->sample_cpu;
-	ours->switch_events |= theirs->switch_events;
-	ours->no_delay |= theirs->no_delay;
+}
+
+/* Takes the target's value for each option that the host has left at its default. */
+static void merge_rows(struct options *ours, struct options *theirs)
+{
+	struct options *defaults = options_new();
+
+	for (const struct option_spec *spec = option_specs; spec->set; spec++) {
+		void *to = option_field(ours, spec), *from = option_field(theirs, spec);
+		void *initial = option_field(defaults, spec);
+
+		if ((spec->where & (FOR_TARGET | BY_RULE)) != FOR_TARGET)
+			continue;
+		if (spec->type == FIELD_OTHER && !memcmp(to, initial, spec->size)) {
+			memcpy(to, from, spec->size);
+		} else if (spec->type == FIELD_IDS && !(*(GArray **)to)->len) {
+			take_array(*(GArray **)to, *(GArray **)from);
+		} else if (spec->type == FIELD_TEXT &&
+			   !g_strcmp0(*(char **)to, *(char **)initial)) {
+			g_free(*(char **)to);
+			*(char **)to = g_strdup(*(char **)from);
+		}
+	}
+	options_free(defaults);
 }
 
 bool options_merge_target(struct options *options, const struct target_options *target,
@@ -68,6 +89,7 @@ bool options_merge_target(struct options *options, const struct target_options *
 	if (options_scan_target(theirs, target, &refusal)) {
 		merge_selection(options, theirs);
 		merge_sampling(options, theirs);
+		merge_rows(options, theirs);
 		options_imply(options);
 	}
 	options_free(theirs);

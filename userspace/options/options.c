@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "options/parts.h"
-
-#define DEFAULT_RESUME_TIMEOUT	60
+#include "options/table.h"
 
 static void event_option_free(void *data)
 {
@@ -16,12 +14,15 @@ struct options *options_new(void)
 {
 	struct options *options = g_new0(struct options, 1);
 
-	options->resume_timeout = DEFAULT_RESUME_TIMEOUT;
-	options->repeat = 1;
 	options->events = g_ptr_array_new_with_free_func(event_option_free);
-	options->cpus = g_array_new(false, false, sizeof(uint32_t));
-	options->pids = g_array_new(false, false, sizeof(uint32_t));
-	options->tids = g_array_new(false, false, sizeof(uint32_t));
+	for (const struct option_spec *spec = option_specs; spec->set; spec++) {
+		GArray **ids = spec->type == FIELD_IDS ? option_field(options, spec) : NULL;
+
+		if (ids && !*ids)
+			*ids = g_array_new(false, false, sizeof(uint32_t));
+		if (spec->initial)
+			spec->set(options, spec, spec->initial, NULL);
+	}
 	return options;
 }
 
@@ -30,22 +31,15 @@ void options_free(struct options *options)
 	if (!options)
 		return;
 
+	/* Rows may share a field, so each is cleared as it is freed. */
+	for (const struct option_spec *spec = option_specs; spec->set; spec++) {
+		if (spec->type == FIELD_TEXT)
+			g_clear_pointer((char **)option_field(options, spec), g_free);
+		if (spec->type == FIELD_IDS)
+			g_clear_pointer((GArray **)option_field(options, spec), g_array_unref);
+	}
 	g_strfreev(options->args);
-	g_free(options->remote);
 	g_strfreev(options->ssh);
-	g_free(options->module);
-	g_free(options->mini);
-	g_free(options->listen);
-	g_free(options->keyfile);
-	g_free(options->output);
 	g_ptr_array_unref(options->events);
-	g_free(options->cgroups);
-	g_array_unref(options->cpus);
-	g_array_unref(options->pids);
-	g_array_unref(options->tids);
-	g_free(options->symfs);
-	g_free(options->switch_event);
-	g_free(options->serve);
-	g_free(options->separator);
 	g_free(options);
 }

@@ -143,12 +143,15 @@ static inline bool options_have_rate(const struct options *options)
 	return options->freq || options->freq_max || options->period;
 }
 
+/* Returns options that all have their defaults. */
+struct options *options_new(void);
 struct options *options_parse(int argc, char **argv, GError **error);
 
-/*
- * Adds a target's options to @options, whose own win. Those that do more than
- * choose events and sampling are refused.
- */
+/* Parses a target's options. Those that do more than choose events and sampling are refused. */
+bool options_scan_target(struct options *theirs, const struct target_options *target,
+			 GError **error);
+
+/* Parses a target's options and adds them to @options. Where both give one, the host wins. */
 bool options_merge_target(struct options *options, const struct target_options *target,
 			  GError **error);
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* How options bear on each other: which conflict, and which imply others. */
-#include "options/parts.h"
+#include "options/rules.h"
 #include "options/table.h"
 #include "util/message.h"
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "options/nearest.h"
-#include "options/parts.h"
+#include "options/rules.h"
 #include "options/table.h"
 
 struct scanner {
@@ -44,7 +44,7 @@ static bool refuse_option(const struct scanner *scanner, const char *option, GEr
 	enum command command = scanner->options->command;
 	const char *name = command_specs[command].name;
 
-	if (option_is_lacking(command, option))
+	if (!find_option(option, FOR(command)) && option_is_lacking(command, option))
 		return fail(error, ERROR_USAGE,
 			    "perf's option %s is not supported; 'perfnet %s --help' lists what is",
 			    option, name);

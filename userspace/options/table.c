@@ -7,24 +7,19 @@
 #define SMALLEST_PAGE	4096
 #define MAX_SECONDS	1e9
 
-static void *field_of(struct options *options, const struct option_spec *spec)
-{
-	return (char *)options + spec->field;
-}
-
 #define SETTER(name)									\
 	static bool name(struct options *options, const struct option_spec *spec G_GNUC_UNUSED,\
 			 const char *value G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 
 SETTER(set_flag)
 {
-	*(bool *)field_of(options, spec) = true;
+	*(bool *)option_field(options, spec) = true;
 	return true;
 }
 
 SETTER(set_text)
 {
-	char **text = field_of(options, spec);
+	char **text = option_field(options, spec);
 
 	if (!*value)
 		return fail(error, ERROR_USAGE, "give a %s that is not empty", spec->value);
@@ -36,7 +31,7 @@ SETTER(set_text)
 /* Unlike set_text, a repeat adds to the list. */
 SETTER(set_list)
 {
-	char **list = field_of(options, spec);
+	char **list = option_field(options, spec);
 	g_autofree char *old = *list;
 
 	*list = old ? g_strconcat(old, ",", value, NULL) : g_strdup(value);
@@ -49,7 +44,7 @@ SETTER(set_count)
 
 	if (!value_range(value, 1, INT32_MAX, &number, error))
 		return false;
-	*(uint32_t *)field_of(options, spec) = number;
+	*(uint32_t *)option_field(options, spec) = number;
 	return true;
 }
 
@@ -142,12 +137,12 @@ SETTER(set_exclude_perf)
 
 SETTER(set_cpus)
 {
-	return value_cpus(value, options->cpus, error);
+	return value_cpus(value, *(GArray **)option_field(options, spec), error);
 }
 
 SETTER(set_ids)
 {
-	return value_ids(value, *(GArray **)field_of(options, spec), error);
+	return value_ids(value, *(GArray **)option_field(options, spec), error);
 }
 
 SETTER(set_freq)
@@ -249,7 +244,11 @@ SETTER(set_ssh)
 	       fail(error, ERROR_USAGE, "give a command such as 'ssh -4', and close its quotes");
 }
 
-#define AT(member)	offsetof(struct options, member)
+#define FIELD(member)	(((struct options *)NULL)->member)
+#define AT(member)	.offset = offsetof(struct options, member),			\
+			.size = sizeof(typeof(FIELD(member))),				\
+			.type = _Generic(FIELD(member), char * : FIELD_TEXT,		\
+					 GArray * : FIELD_IDS, default : FIELD_OTHER)
 
 #define RECEIVE		FOR(COMMAND_RECEIVE)
 #define STAT		FOR(COMMAND_STAT)
@@ -271,41 +270,47 @@ const struct option_spec option_specs[] = {
 	{ 0, "json", NULL, RECEIVE | FOR(COMMAND_TRACE),
 	  "print the live log as JSON Lines", set_flag, AT(json) },
 
-	{ 'e', "event", "EVENTS", MEASURING,
-	  "events in perf's syntax, or probes", set_event, 0 },
-	{ 0, "probe", "DEFINITION", MEASURING,
-	  "a probe as 'perf probe -D' prints it", set_probe, 0 },
-	{ 0, "filter", "FILTER", MEASURING,
-	  "filter the tracepoints of the last -e", set_filter, 0 },
-	{ 0, "exclude-perf", NULL, SAMPLING,
-	  "leave perfnet's thread out of the last -e", set_exclude_perf, 0 },
-	{ 'a', "all-cpus", NULL, MEASURING, "the whole system", set_flag, AT(all_cpus) },
-	{ 'C', "cpu", "LIST", MEASURING, "only these CPUs", set_cpus, 0 },
-	{ 'p', "pid", "LIST", MEASURING, "only these processes", set_ids, AT(pids) },
+	{ 'e', "event", "EVENTS", MEASURING | BY_RULE,
+	  "events in perf's syntax, or probes", set_event, AT(events) },
+	{ 0, "probe", "DEFINITION", MEASURING | BY_RULE,
+	  "a probe as 'perf probe -D' prints it", set_probe, AT(events) },
+	{ 0, "filter", "FILTER", MEASURING | BY_RULE,
+	  "filter the tracepoints of the last -e", set_filter, AT(events) },
+	{ 0, "exclude-perf", NULL, SAMPLING | BY_RULE,
+	  "leave perfnet's thread out of the last -e", set_exclude_perf, AT(events) },
+	{ 'a', "all-cpus", NULL, MEASURING | BY_RULE, "the whole system", set_flag, AT(all_cpus) },
+	{ 'C', "cpu", "LIST", MEASURING | BY_RULE, "only these CPUs", set_cpus, AT(cpus) },
+	{ 'p', "pid", "LIST", MEASURING | BY_RULE, "only these processes", set_ids, AT(pids) },
 	{ 'p', "pid", "PID", ADDMAP,
 	  "the process, if the map is not named after it", set_ids, AT(pids) },
-	{ 't', "tid", "LIST", MEASURING, "only these threads", set_ids, AT(tids) },
-	{ 'G', "cgroup", "LIST", MEASURING,
+	{ 't', "tid", "LIST", MEASURING | BY_RULE, "only these threads", set_ids, AT(tids) },
+	{ 'G', "cgroup", "LIST", MEASURING | BY_RULE,
 	  "a cgroup for all events, or one for each", set_list, AT(cgroups) },
 	{ 'i', "no-inherit", NULL, MEASURING, "leave child tasks out", set_flag, AT(no_inherit) },
 
-	{ 'F', "freq", "HZ", SAMPLING, "samples a second, or max (default: 4000)", set_freq, 0 },
-	{ 'c', "count", "N", SAMPLING, "one sample every N events", set_period, 0 },
-	{ 'g', NULL, NULL, SAMPLING, "call chains, by frame pointers", set_frame_pointers, 0 },
-	{ 0, "call-graph", "MODE", SAMPLING,
-	  "call chains: fp[,DEPTH], dwarf[,BYTES] or lbr", set_callgraph, 0 },
-	{ 'b', "branch-any", NULL, SAMPLING, "sample taken branches", set_branches, 0 },
-	{ 'j', "branch-filter", "LIST", SAMPLING,
-	  "sample branches of these kinds", set_branches, 0 },
+	{ 'F', "freq", "HZ", SAMPLING | BY_RULE,
+	  "samples a second, or max (default: 4000)", set_freq, AT(freq) },
+	{ 'c', "count", "N", SAMPLING | BY_RULE,
+	  "one sample every N events", set_period, AT(period) },
+	{ 'g', NULL, NULL, SAMPLING | BY_RULE,
+	  "call chains, by frame pointers", set_frame_pointers, AT(callgraph) },
+	{ 0, "call-graph", "MODE", SAMPLING | BY_RULE,
+	  "call chains: fp[,DEPTH], dwarf[,BYTES] or lbr", set_callgraph, AT(callgraph) },
+	{ 'b', "branch-any", NULL, SAMPLING | BY_RULE,
+	  "sample taken branches", set_branches, AT(branch_type) },
+	{ 'j', "branch-filter", "LIST", SAMPLING | BY_RULE,
+	  "sample branches of these kinds", set_branches, AT(branch_type) },
 	{ 'd', "data", NULL, SAMPLING, "sample data addresses", set_flag, AT(sample_address) },
 	{ 0, "sample-cpu", NULL, SAMPLING, "sample the CPU's number", set_flag, AT(sample_cpu) },
 	{ 0, "no-period", NULL, SAMPLING, "do not sample the period", set_flag, AT(no_period) },
 	{ 0, "switch-events", NULL, SAMPLING,
 	  "record context switches", set_flag, AT(switch_events) },
 	{ 0, "no-markers", NULL, SAMPLING, "leave markers out", set_flag, AT(no_markers) },
-	{ 'k', "clockid", "CLOCK", SAMPLING, "the clock for times, such as mono", set_clock, 0 },
-	{ 'D', "delay", "MS", SAMPLING, "wait before sampling", set_delay, 0 },
-	{ 'm', "mmap-pages", "N", SAMPLING, "each ring's pages, or its size (8M)", set_ring, 0 },
+	{ 'k', "clockid", "CLOCK", SAMPLING | BY_RULE,
+	  "the clock for times, such as mono", set_clock, AT(clockid) },
+	{ 'D', "delay", "MS", SAMPLING, "wait before sampling", set_delay, AT(delay_ms) },
+	{ 'm', "mmap-pages", "N", SAMPLING | BY_RULE,
+	  "each ring's pages, or its size (8M)", set_ring, AT(ring_pages) },
 	{ 0, "no-buffering", NULL, SAMPLING,
 	  "send each event at once (also --no-delay)", set_flag, AT(no_delay) },
 	{ 0, "no-delay", NULL, SAMPLING, NULL, set_flag, AT(no_delay) },
@@ -313,7 +318,8 @@ const struct option_spec option_specs[] = {
 	{ 'A', "no-aggr", NULL, STAT, "a line for each CPU", set_flag, AT(per_cpu) },
 	{ 'I', "interval-print", "MS", STAT,
 	  "print counts this often", set_count, AT(interval_ms) },
-	{ 'r', "repeat", "N", STAT, "run N times; print means and errors", set_count, AT(repeat) },
+	{ 'r', "repeat", "N", STAT,
+	  "run N times; print means and errors", set_count, AT(repeat), .initial = "1" },
 	{ 'x', "field-separator", "SEP", STAT, "print CSV", set_separator, AT(separator) },
 	{ 'j', "json-output", NULL, STAT, "print JSON Lines (also --json)", set_flag, AT(json) },
 	{ 0, "json", NULL, STAT, NULL, set_flag, AT(json) },
@@ -329,16 +335,17 @@ const struct option_spec option_specs[] = {
 	{ 0, "overwrite", NULL, FILES,
 	  "keep only the latest events, until SIGUSR2", set_flag, AT(overwrite) },
 	{ 0, "switch-output", "[=WHEN]", FILES,
-	  "a new file at SIGUSR2, a size (1G) or a time (30s)", set_switch_output, 0 },
+	  "a new file at SIGUSR2, a size (1G) or a time (30s)",
+	  set_switch_output, AT(switch_signal) },
 	{ 0, "switch-output-event", "LIST", FILES,
 	  "a new file at these events", set_list, AT(switch_event) },
 	{ 0, "switch-max-files", "N", FILES,
 	  "keep only the last N files", set_count, AT(switch_max_files) },
-	{ 0, "max-size", "SIZE", FILES, "stop after this much data", set_max_size, 0 },
+	{ 0, "max-size", "SIZE", FILES, "stop after this much data", set_max_size, AT(max_size) },
 
 	{ 0, "remote", "TARGET", CALLING,
 	  "HOST[:PORT] that listens, or USER@HOST for ssh", set_text, AT(remote) },
-	{ 0, "ssh", "COMMAND", CALLING, "log in with this in place of ssh", set_ssh, 0 },
+	{ 0, "ssh", "COMMAND", CALLING, "log in with this in place of ssh", set_ssh, AT(ssh) },
 	{ 0, "tunnel", NULL, CALLING, "keep all data inside ssh", set_flag, AT(tunnel) },
 	{ 0, "module", "PATH", CALLING,
 	  "a perfnet.ko to upload, or a folder of them", set_text, AT(module) },
@@ -346,11 +353,13 @@ const struct option_spec option_specs[] = {
 	  "the mini recorder to upload if no module loads", set_text, AT(mini) },
 	{ 0, "keyfile", "FILE", CONNECTING,
 	  "the shared key (default: $PERFNET_KEYFILE)", set_text, AT(keyfile) },
-	{ 0, "duration", "SECONDS", CONNECTING, "stop after this time", set_duration, 0 },
-	{ 0, "resume-timeout", "SECONDS", CONNECTING,
-	  "how long a cut link may last (default: 60)", set_resume_timeout, 0 },
-	{ 'q', "quiet", NULL, ANYWHERE, "print only warnings and errors", set_quiet, 0 },
-	{ 'v', "verbose", NULL, ANYWHERE, "say more", set_verbose, 0 },
+	{ 0, "duration", "SECONDS", CONNECTING,
+	  "stop after this time", set_duration, AT(duration) },
+	{ 0, "resume-timeout", "SECONDS", CONNECTING, "how long a cut link may last (default: 60)",
+	  set_resume_timeout, AT(resume_timeout), .initial = "60" },
+	{ 'q', "quiet", NULL, ANYWHERE,
+	  "print only warnings and errors", set_quiet, AT(verbosity) },
+	{ 'v', "verbose", NULL, ANYWHERE, "say more", set_verbose, AT(verbosity) },
 	{ }
 };
 

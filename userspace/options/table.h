@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The tables that drive both parsing and --help. */
+/*
+ * An option is a field of struct options and a row of option_specs. The rows drive parsing,
+ * --help, defaults, freeing, and the merging of a target's options into the host's.
+ */
 #ifndef PERFNET_OPTIONS_TABLE_H
 #define PERFNET_OPTIONS_TABLE_H
 
@@ -11,6 +14,14 @@
 #define FOR_REMOTE	(FOR(COMMAND_RECORD) | FOR(COMMAND_STAT) | FOR(COMMAND_TRACE) | \
 			 FOR(COMMAND_LIST) | FOR(COMMAND_STATUS))
 #define FOR_TARGET	(1U << 16)	/* also in the module's record= */
+#define BY_RULE		(1U << 17)	/* tied to other options, so merge.c has a rule for it */
+
+/* Says how a field is freed and compared. */
+enum field_type {
+	FIELD_OTHER,
+	FIELD_TEXT,	/* char * */
+	FIELD_IDS,	/* GArray * of uint32_t, never NULL */
+};
 
 struct option_spec;
 
@@ -26,8 +37,15 @@ struct option_spec {
 	unsigned int where;
 	const char *help;	/* NULL for a second spelling */
 	option_setter *set;
-	size_t field;		/* in struct options, for the setters that share code */
+	size_t offset, size;	/* of its field in struct options */
+	enum field_type type;
+	const char *initial;	/* the default as a user would type it; NULL for zero */
 };
+
+static inline void *option_field(struct options *options, const struct option_spec *spec)
+{
+	return (char *)options + spec->offset;
+}
 
 struct command_spec {
 	const char *name;
