@@ -20,19 +20,22 @@ enum term_kind {
 	TERM_OTHER,
 };
 
-static const char *const term_names[TERM_LACKING] = {
-	[TERM_CONFIG]		= "config",
-	[TERM_CONFIG1]		= "config1",
-	[TERM_CONFIG2]		= "config2",
-	[TERM_NAME]		= "name",
-	[TERM_PERIOD]		= "period",
-	[TERM_FREQ]		= "freq",
-	[TERM_CALL_GRAPH]	= "call-graph",
-	[TERM_STACK_SIZE]	= "stack-size",
-	[TERM_MAX_STACK]	= "max-stack",
-	[TERM_BRANCH_TYPE]	= "branch_type",
-	[TERM_INHERIT]		= "inherit",
-	[TERM_NO_INHERIT]	= "no-inherit",
+static const struct {
+	const char *name;
+	uint64_t min, max;	/* both 0 for a term whose value is text */
+} term_specs[TERM_LACKING] = {
+	[TERM_CONFIG]		= { "config", 0, UINT64_MAX },
+	[TERM_CONFIG1]		= { "config1", 0, UINT64_MAX },
+	[TERM_CONFIG2]		= { "config2", 0, UINT64_MAX },
+	[TERM_NAME]		= { "name", 0, 0 },
+	[TERM_PERIOD]		= { "period", 1, INT64_MAX },
+	[TERM_FREQ]		= { "freq", 1, INT64_MAX },
+	[TERM_CALL_GRAPH]	= { "call-graph", 0, 0 },
+	[TERM_STACK_SIZE]	= { "stack-size", 1, MAX_STACK_SIZE },
+	[TERM_MAX_STACK]	= { "max-stack", 1, UINT16_MAX },
+	[TERM_BRANCH_TYPE]	= { "branch_type", 0, 0 },
+	[TERM_INHERIT]		= { "inherit", 0, 1 },
+	[TERM_NO_INHERIT]	= { "no-inherit", 0, 1 },
 };
 
 static const char *const lacking_terms[] = {
@@ -43,7 +46,7 @@ static const char *const lacking_terms[] = {
 static enum term_kind kind_of(const struct term *term)
 {
 	for (enum term_kind kind = 0; kind < TERM_LACKING; kind++)
-		if (g_str_equal(term->key, term_names[kind]))
+		if (g_str_equal(term->key, term_specs[kind].name))
 			return kind;
 	return g_strv_contains(lacking_terms, term->key) ? TERM_LACKING : TERM_OTHER;
 }
@@ -67,26 +70,20 @@ bool term_number(struct parser *parser, const struct term *term, uint64_t min, u
 	       bad_value(parser, term, cause);
 }
 
-static void add_names(GPtrArray *names, GPtrArray *more)
-{
-	if (more)
-		g_ptr_array_extend(names, more, NULL, NULL);
-}
-
 bool term_unknown(struct parser *parser, const struct draft *draft, const struct term *term)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GString) all = g_string_new("choose from");
 	g_autofree char *hint = NULL;
 
-	if (draft->pmu)
-		add_names(names, draft->pmu->formats);
+	if (draft->pmu && draft->pmu->formats)
+		g_ptr_array_extend(names, draft->pmu->formats, NULL, NULL);
 	for (enum term_kind kind = 0; kind < TERM_LACKING; kind++)
-		g_ptr_array_add(names, (void *)term_names[kind]);
+		g_ptr_array_add(names, (void *)term_specs[kind].name);
 	for (unsigned int i = 0; i < names->len; i++)
 		g_string_append_printf(all, "%s %s", i ? "," : "", (char *)names->pdata[i]);
-	if (draft->pmu)
-		add_names(names, draft->pmu->events);
+	if (draft->pmu && draft->pmu->events)
+		g_ptr_array_extend(names, draft->pmu->events, NULL, NULL);
 
 	hint = nearest_hint(term->key, names, all->str);
 	return parser_fail(parser, term->at, "unknown term '%s'; %s", term->key, hint);
@@ -147,22 +144,12 @@ static void store_number(struct draft *draft, enum term_kind kind, uint64_t numb
 	}
 }
 
-static bool apply_number(struct parser *parser, struct draft *draft, const struct term *term,
-			 uint64_t min, uint64_t max)
-{
-	uint64_t number;
-
-	if (!term_number(parser, term, min, max, &number))
-		return false;
-	store_number(draft, kind_of(term), number);
-	return true;
-}
-
 bool term_apply(struct parser *parser, struct draft *draft, const struct term *term)
 {
 	enum term_kind kind = kind_of(term);
+	uint64_t number;
 
-	if (kind == TERM_LACKING)
+	if (kind >= TERM_LACKING)
 		return parser_fail(parser, term->at, "perf's term '%s' is not supported; remove it",
 				   term->key);
 	if (parser->counting && kind > TERM_PERIOD)
@@ -172,22 +159,10 @@ bool term_apply(struct parser *parser, struct draft *draft, const struct term *t
 	if (kind == TERM_CONFIG && draft->event.attr.type == PERF_TYPE_TRACEPOINT)
 		return parser_fail(parser, term->at, "a tracepoint's name sets config; remove it");
 
-	switch (kind) {
-	case TERM_CONFIG:
-	case TERM_CONFIG1:
-	case TERM_CONFIG2:
-		return apply_number(parser, draft, term, 0, UINT64_MAX);
-	case TERM_PERIOD:
-	case TERM_FREQ:
-		return apply_number(parser, draft, term, 1, INT64_MAX);
-	case TERM_STACK_SIZE:
-		return apply_number(parser, draft, term, 1, MAX_STACK_SIZE);
-	case TERM_MAX_STACK:
-		return apply_number(parser, draft, term, 1, UINT16_MAX);
-	case TERM_INHERIT:
-	case TERM_NO_INHERIT:
-		return apply_number(parser, draft, term, 0, 1);
-	default:
+	if (!term_specs[kind].max)
 		return apply_text(parser, draft, term);
-	}
+	if (!term_number(parser, term, term_specs[kind].min, term_specs[kind].max, &number))
+		return false;
+	store_number(draft, kind, number);
+	return true;
 }

@@ -15,13 +15,12 @@ static char *configured_in(const char *path)
 	g_auto(GStrv) lines = NULL;
 	bool in_section = false;
 	char *dir = NULL;
-	char **line;
 
 	if (!g_file_get_contents(path, &text, NULL, NULL))
 		return NULL;
 
 	lines = g_strsplit(text, "\n", -1);
-	for (line = lines; *line; line++) {
+	for (char **line = lines; *line; line++) {
 		char *value;
 
 		(*line)[strcspn(*line, "#;")] = '\0';
@@ -148,9 +147,8 @@ static char *folder_for(const char *name)
 	g_autofree char *safe = escape(name);
 	g_auto(GStrv) parts = g_strsplit(safe, "/", -1);
 	GString *folder = g_string_new(NULL);
-	char **part;
 
-	for (part = parts; *part && folder->len < LONGEST_FOLDER; part++) {
+	for (char **part = parts; *part && folder->len < LONGEST_FOLDER; part++) {
 		bool special = **part == '.' || (**part == '[' && *name == '/');
 
 		if (**part)

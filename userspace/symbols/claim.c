@@ -281,9 +281,8 @@ bool claims_settle(struct files *files, GPtrArray *batch, GError **error)
 	g_autoptr(GPtrArray) doubtful = g_ptr_array_new();
 	g_autoptr(GPtrArray) rivals = g_ptr_array_new();
 	bool ok;
-	guint i;
 
-	for (i = 0; i < batch->len; i++) {
+	for (guint i = 0; i < batch->len; i++) {
 		struct file *claim = batch->pdata[i];
 
 		if (claim->kind != FILE_CLAIM || claim->same_as || settle_at_once(files, claim))
@@ -297,7 +296,7 @@ bool claims_settle(struct files *files, GPtrArray *batch, GError **error)
 	}
 
 	ok = fingerprints_fetch(files->target->link, jobs, error);
-	for (i = 0; i < doubtful->len; i++) {
+	for (guint i = 0; i < doubtful->len; i++) {
 		settle_by_fingerprint(files, doubtful->pdata[i]);
 		file_put(files, rivals->pdata[i]);
 	}

@@ -115,14 +115,13 @@ static GPtrArray *candidates(const char *name, const struct elf_facts *facts)
 	g_autofree char *folder = g_path_get_dirname(name);
 	g_autofree char *base = g_path_get_basename(name);
 	g_autofree char *suffixed = g_strconcat(base, ".debug", NULL);
-	size_t i;
 
 	if (*facts->link && !strchr(facts->link, '/'))
 		add_linked(paths, folder, facts->link);
 	if (!*facts->linker_id)
 		return paths;
 
-	for (i = 0; i < G_N_ELEMENTS(roots); i++)
+	for (size_t i = 0; i < G_N_ELEMENTS(roots); i++)
 		g_ptr_array_add(paths, g_strdup_printf("%s/.build-id/%.2s/%s.debug", roots[i],
 						       facts->linker_id, facts->linker_id + 2));
 	if (!*facts->link) {
@@ -140,9 +139,8 @@ static GPtrArray *calls_for(const struct files *files, const struct file *file,
 			    const GPtrArray *paths, bool has_sections)
 {
 	GPtrArray *calls = g_ptr_array_new_with_free_func(call_free);
-	guint i;
 
-	for (i = 0; i < 2 * paths->len; i++) {
+	for (guint i = 0; i < 2 * paths->len; i++) {
 		bool in_inits = i >= paths->len;
 		const char *path = paths->pdata[i - in_inits * paths->len];
 
@@ -159,9 +157,7 @@ static GPtrArray *calls_for(const struct files *files, const struct file *file,
 /* The target works out a checksum a piece at a time, so that its rings do not wait. */
 static struct held hold_after_checksum(struct files *files, const struct call *first)
 {
-	int tries;
-
-	for (tries = 0; tries < MOST_TRIES; tries++) {
+	for (int tries = 0; tries < MOST_TRIES; tries++) {
 		g_autoptr(GError) refusal = NULL;
 		g_autoptr(GByteArray) reply = link_call(files->target->link, first->type,
 							first->request->data, first->request->len,
@@ -191,7 +187,6 @@ bool files_fetch_debug(struct files *files, struct file *file, GError **error)
 	g_autoptr(GPtrArray) calls = NULL;
 	struct elf_facts facts;
 	bool ok = true;
-	guint i;
 
 	if (!elf_inspect(program, &facts))
 		return true;
@@ -201,7 +196,7 @@ bool files_fetch_debug(struct files *files, struct file *file, GError **error)
 		return false;
 
 	g_hash_table_add(tried, GSIZE_TO_POINTER(file->held.handle));
-	for (i = 0; i < calls->len; i++) {
+	for (guint i = 0; i < calls->len; i++) {
 		const struct call *call = calls->pdata[i];
 		const char *path = (char *)call->request->data + sizeof(struct perfnet_hold);
 		bool is_needed = ok && !has_debug_file(file);
@@ -220,9 +215,8 @@ bool files_fetch_debug(struct files *files, struct file *file, GError **error)
 static bool add_from_host(const struct file *file, const char *program, GError **error)
 {
 	g_autoptr(GPtrArray) paths = local_debug_files(program);
-	guint i;
 
-	for (i = 0; i <= paths->len && !has_debug_file(file); i++) {
+	for (guint i = 0; i <= paths->len && !has_debug_file(file); i++) {
 		g_autofree char *path = i < paths->len ? g_strdup(paths->pdata[i]) :
 							 local_ask_debuginfod(program);
 		auto_draft draft = DRAFT_INIT;

@@ -86,9 +86,7 @@ static bool perf_finds_id(Elf *elf)
 
 static void set_linker_id(struct elf_facts *facts, const u8 *bytes, size_t size)
 {
-	size_t i;
-
-	for (i = 0; bytes && size <= LONGEST_LINKER_ID && i < size; i++)
+	for (size_t i = 0; bytes && size <= LONGEST_LINKER_ID && i < size; i++)
 		snprintf(facts->linker_id + 2 * i, 3, "%02x", bytes[i]);
 }
 
@@ -96,9 +94,8 @@ bool elf_has_function(Elf_Scn *table, int binding)
 {
 	Elf_Data *data = elf_getdata(table, NULL);
 	GElf_Sym symbol;
-	int i;
 
-	for (i = 0; gelf_getsym(data, i, &symbol); i++) {
+	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
 		if (elf_is_function(&symbol) &&
 		    (binding < 0 || GELF_ST_BIND(symbol.st_info) == binding))
 			return true;

@@ -68,14 +68,13 @@ static void add_ranges(GArray *ranges, Elf *elf)
 	static const char *const plts[] = { ".plt", ".plt.sec" };
 	struct cursor at = { .elf = elf };
 	GElf_Shdr plt;
-	size_t i;
 
 	while (next_symbol(&at))
 		g_array_append_vals(ranges,
 				    &(struct range){ at.symbol.st_value, at.symbol.st_size }, 1);
 	if (!elf_section_named(elf, ".dynsym", &plt))
 		return;
-	for (i = 0; i < G_N_ELEMENTS(plts); i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(plts); i++) {
 		if (elf_section_named(elf, plts[i], &plt))
 			g_array_append_vals(ranges, &(struct range){ plt.sh_addr, plt.sh_size }, 1);
 	}
@@ -84,9 +83,8 @@ static void add_ranges(GArray *ranges, Elf *elf)
 static u64 address_of(Elf *elf, u64 offset)
 {
 	GElf_Phdr segment;
-	int i;
 
-	for (i = 0; gelf_getphdr(elf, i, &segment); i++) {
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz)
 			return offset - segment.p_offset + segment.p_vaddr;
 	}

@@ -71,9 +71,7 @@ static Elf_Data *section_data(Elf *elf, GElf_Word type, GElf_Shdr *header)
 
 static void add_once(GArray *values, u64 value)
 {
-	guint i;
-
-	for (i = 0; i < values->len; i++) {
+	for (guint i = 0; i < values->len; i++) {
 		if (g_array_index(values, u64, i) == value)
 			return;
 	}
@@ -88,9 +86,8 @@ static void search_table(struct search *search, Elf *elf, GElf_Word table)
 	Elf_Data *symbols = section_data(elf, table, &header);
 	GElf_Versym version;
 	GElf_Sym symbol;
-	int i;
 
-	for (i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
 		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
 
 		if (!name || !elf_is_function(&symbol) || !matches(search, name) ||
@@ -104,9 +101,8 @@ static void search_table(struct search *search, Elf *elf, GElf_Word table)
 static void add_offset(GArray *offsets, Elf *elf, u64 address)
 {
 	GElf_Phdr segment;
-	int i;
 
-	for (i = 0; gelf_getphdr(elf, i, &segment); i++) {
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
 			add_once(offsets, address - segment.p_vaddr + segment.p_offset);
 	}
@@ -121,13 +117,12 @@ GArray *elf_function_offsets(const char *program, const char *names, const char 
 	struct search search = { wanted, addresses, false };
 	auto_elf code = elf_open(program);
 	auto_elf table = elf_open(names);
-	guint i;
 
 	/* Only the exports tell a function's present version, but they may lack an overload. */
 	search_table(&search, code.elf, SHT_DYNSYM);
 	if (!addresses->len || strstr(function, "::"))
 		search_table(&search, table.elf, SHT_SYMTAB);
-	for (i = 0; i < addresses->len; i++)
+	for (guint i = 0; i < addresses->len; i++)
 		add_offset(offsets, code.elf, g_array_index(addresses, u64, i));
 
 	if (search.is_ifunc)

@@ -60,12 +60,11 @@ static u64 relocation_at(Elf *elf, u64 address)
 	Elf_Scn *section = NULL;
 	GElf_Rela relocation;
 	GElf_Shdr header;
-	int i;
 
 	while ((section = elf_next_section(elf, section, &header))) {
 		Elf_Data *data = header.sh_type == SHT_RELA ? elf_getdata(section, NULL) : NULL;
 
-		for (i = 0; gelf_getrela(data, i, &relocation); i++) {
+		for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
 			if (relocation.r_offset == address)
 				return relocation.r_addend;
 		}
@@ -127,9 +126,8 @@ static void find_go_table(Elf *elf, GArray *symbols, GStringChunk *texts)
 	Elf_Data *data = elf_getdata(elf_section_named(elf, ".gopclntab", &header) ?:
 				     elf_section_named(elf, ".data.rel.ro.gopclntab", &header) ?:
 				     elf_section_named(elf, ".data.rel.ro", &header), NULL);
-	size_t at;
 
-	for (at = 0; data && data->d_buf && at + 8 <= data->d_size; at += sizeof(u32)) {
+	for (size_t at = 0; data && data->d_buf && at + 8 <= data->d_size; at += sizeof(u32)) {
 		const Elf_Data table = { (u8 *)data->d_buf + at, .d_size = data->d_size - at };
 
 		if (is_go_table(elf, table.d_buf)) {

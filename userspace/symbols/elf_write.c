@@ -74,10 +74,9 @@ static void add_symbol(GByteArray *table, bool wide, u32 name, const struct symb
 static u64 build_table(const struct image *image, bool wide, GByteArray *table, GByteArray *names)
 {
 	u64 end = image->address;
-	guint i;
 
 	add_symbol(table, wide, 0, &(struct symbol){});
-	for (i = 0; i < image->symbols->len; i++) {
+	for (guint i = 0; i < image->symbols->len; i++) {
 		const struct symbol *symbol = &g_array_index(image->symbols, struct symbol, i);
 
 		add_symbol(table, wide, add_name(names, symbol->name), symbol);
@@ -116,18 +115,17 @@ static bool add_segments(Elf *elf, const struct image *image, Elf *program, u64 
 		.p_memsz = end - image->address,
 	};
 	bool ok;
-	int i;
 
 	if (!program && image->type != ET_REL)
 		g_array_append_val(segments, segment);
-	for (i = 0; gelf_getphdr(program, i, &segment); i++) {
+	for (int i = 0; gelf_getphdr(program, i, &segment); i++) {
 		segment.p_filesz = 0;
 		if (segment.p_type == PT_LOAD)
 			g_array_append_val(segments, segment);
 	}
 
 	ok = !segments->len || gelf_newphdr(elf, segments->len);
-	for (i = 0; ok && i < (int)segments->len; i++)
+	for (int i = 0; ok && i < (int)segments->len; i++)
 		ok = gelf_update_phdr(elf, i, &g_array_index(segments, GElf_Phdr, i));
 	return ok;
 }
@@ -170,9 +168,8 @@ bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct ima
 	};
 	Elf *elf = elf_write_begin(fd, ELF_C_WRITE);
 	bool ok = add_header(elf, image, program.elf) && add_segments(elf, image, program.elf, end);
-	size_t i;
 
-	for (i = TEXT; ok && i <= STRTAB; i++) {
+	for (size_t i = TEXT; ok && i <= STRTAB; i++) {
 		GElf_Shdr header = headers[i];
 
 		header.sh_name = name[i];
@@ -301,9 +298,8 @@ bool elf_copy_segments(int fd, const char *program, GError **error)
 	Elf *to = elf_write_begin(fd, ELF_C_RDWR);
 	GElf_Phdr real, own;
 	bool ok = to;
-	int i;
 
-	for (i = 0; ok && gelf_getphdr(from.elf, i, &real) && gelf_getphdr(to, i, &own); i++) {
+	for (int i = 0; ok && gelf_getphdr(from.elf, i, &real) && gelf_getphdr(to, i, &own); i++) {
 		if (real.p_type != PT_LOAD || own.p_type != PT_LOAD || real.p_vaddr != own.p_vaddr)
 			continue;
 		own.p_offset = real.p_offset;

@@ -27,23 +27,13 @@ static bool read_some(struct files *files, const struct held *held, struct draft
 		      GError **error)
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
-	u64 offset;
-	guint i;
 
-	for (offset = *done; offset < held->size && calls->len < READS_AT_ONCE;
-	     offset += PERFNET_MAX_READ) {
-		const struct perfnet_read read = {
-			.handle = htole64(held->handle),
-			.offset = htole64(offset),
-			.len = htole32(MIN(held->size - offset, PERFNET_MAX_READ)),
-		};
-
-		g_ptr_array_add(calls, call_new(PERFNET_READ, &read, sizeof(read)));
-	}
+	for (u64 at = *done; at < held->size && calls->len < READS_AT_ONCE; at += PERFNET_MAX_READ)
+		g_ptr_array_add(calls, read_call(held->handle, at, held->size - at));
 	if (!link_call_all(files->target->link, calls, error))
 		return false;
 
-	for (i = 0; i < calls->len; i++) {
+	for (guint i = 0; i < calls->len; i++) {
 		const struct call *call = calls->pdata[i];
 
 		if (call->refusal)
@@ -236,16 +226,15 @@ bool files_fetch(struct files *files, unsigned int output, GError **error)
 {
 	g_autoptr(GPtrArray) batch = files->touched;
 	bool ok = true;
-	guint i;
 
 	files->touched = g_ptr_array_new();
 	g_ptr_array_sort(batch, held_first);
 
 	/* All before any is read, to learn which of them share a map. */
-	for (i = 0; i < batch->len; i++)
+	for (guint i = 0; i < batch->len; i++)
 		runtime_look_again(files, batch->pdata[i]);
 
-	for (i = 0; i < batch->len; i++) {
+	for (guint i = 0; i < batch->len; i++) {
 		/* After a failure, the host's own copies are still worth taking. */
 		if (files->fetching)
 			ok &= fetch(files, batch->pdata[i], output, ok ? error : NULL);

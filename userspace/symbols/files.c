@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/mman.h>
 
-#include "data/layout.h"
 #include "symbols/memo.h"
 #include "symbols/runtime.h"
 
@@ -29,9 +28,7 @@ struct files *files_new(struct target *target, bool fetching)
 
 static void put_all(struct files *files, GPtrArray *list)
 {
-	guint i;
-
-	for (i = 0; i < list->len; i++)
+	for (guint i = 0; i < list->len; i++)
 		file_put(files, list->pdata[i]);
 	g_ptr_array_unref(list);
 }
@@ -142,9 +139,8 @@ static bool is_anonymous(const struct perfnet_mmap2_record *map, const char *nam
 	static const char *const starts[] = {
 		"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[heap]", "[stack", "[anon",
 	};
-	size_t i;
 
-	for (i = 0; i < G_N_ELEMENTS(starts); i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
 		if (g_str_has_prefix(name, starts[i]))
 			return !(map->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID);
 	}

@@ -67,9 +67,8 @@ static u64 digest_functions(Elf *elf, Elf_Scn *table, const GElf_Shdr *header)
 	Elf_Data *data = elf_getdata(table, NULL);
 	GElf_Sym symbol;
 	u64 sum = 0;
-	int i;
 
-	for (i = 0; gelf_getsym(data, i, &symbol); i++) {
+	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
 		const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
 
 		if (name && elf_is_function(&symbol))
@@ -152,17 +151,8 @@ static void want(struct sparse *file, u64 offset, u64 len)
 
 	len = MIN(len, file->job->size - offset);
 	file->budget -= len;
-	while (len) {
-		const struct perfnet_read read = {
-			.handle = htole64(file->job->handle),
-			.offset = htole64(offset),
-			.len = htole32(MIN(len, PERFNET_MAX_READ)),
-		};
-
-		g_ptr_array_add(file->calls, call_new(PERFNET_READ, &read, sizeof(read)));
-		offset += le32toh(read.len);
-		len -= le32toh(read.len);
-	}
+	for (u64 at = 0; at < len; at += PERFNET_MAX_READ)
+		g_ptr_array_add(file->calls, read_call(file->job->handle, offset + at, len - at));
 }
 
 static void want_file_header(struct sparse *file, Elf *elf G_GNUC_UNUSED)
@@ -202,9 +192,7 @@ static void want_contents(struct sparse *file, Elf *elf)
 
 static void fill(struct sparse *file)
 {
-	guint i;
-
-	for (i = file->first; file->fd >= 0 && i < file->end; i++) {
+	for (guint i = file->first; file->fd >= 0 && i < file->end; i++) {
 		const struct call *call = file->calls->pdata[i];
 		const struct perfnet_read *read = (const void *)call->request->data;
 
@@ -246,9 +234,8 @@ static bool fetch_some(struct link *link, const struct fingerprint_job *jobs, gu
 {
 	struct sparse files[JOBS_AT_ONCE];
 	bool ok;
-	guint i;
 
-	for (i = 0; i < count; i++) {
+	for (guint i = 0; i < count; i++) {
 		files[i] = (struct sparse) {
 			.job = &jobs[i],
 			.fd = memfd_create("pieces", MFD_CLOEXEC),
@@ -261,7 +248,7 @@ static bool fetch_some(struct link *link, const struct fingerprint_job *jobs, gu
 	     fetch_step(link, files, count, want_section_headers, error) &&
 	     fetch_step(link, files, count, want_contents, error);
 
-	for (i = 0; i < count; i++) {
+	for (guint i = 0; i < count; i++) {
 		auto_elf file = { files[i].fd, NULL };
 
 		if (ok)
@@ -273,10 +260,8 @@ static bool fetch_some(struct link *link, const struct fingerprint_job *jobs, gu
 
 bool fingerprints_fetch(struct link *link, const GArray *jobs, GError **error)
 {
-	guint i;
-
 	elf_version(EV_CURRENT);
-	for (i = 0; i < jobs->len; i += JOBS_AT_ONCE) {
+	for (guint i = 0; i < jobs->len; i += JOBS_AT_ONCE) {
 		if (!fetch_some(link, &g_array_index(jobs, struct fingerprint_job, i),
 				MIN(jobs->len - i, JOBS_AT_ONCE), error))
 			return false;

@@ -25,6 +25,18 @@ struct fingerprint fingerprint_of(const char *path);
 /* Whether the two can be forms of one program. An unknown one agrees with all. */
 bool fingerprints_agree(const struct fingerprint *a, const struct fingerprint *b);
 
+/* Makes the request for a piece of a held file. It has PERFNET_MAX_READ bytes at the most. */
+static inline struct call *read_call(u64 handle, u64 offset, u64 len)
+{
+	const struct perfnet_read read = {
+		.handle = htole64(handle),
+		.offset = htole64(offset),
+		.len = htole32(MIN(len, PERFNET_MAX_READ)),
+	};
+
+	return call_new(PERFNET_READ, &read, sizeof(read));
+}
+
 struct fingerprint_job {
 	u64 handle, size;
 	struct fingerprint *result;

@@ -60,9 +60,8 @@ void files_let_go(struct files *files, struct held *held)
 static bool release_unused(struct files *files, GError **error)
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
-	guint i;
 
-	for (i = 0; i < files->to_release->len; i++) {
+	for (guint i = 0; i < files->to_release->len; i++) {
 		u64 handle = g_array_index(files->to_release, u64, i);
 		const struct perfnet_value value = { htole64(handle) };
 
@@ -230,9 +229,8 @@ static bool try_all(struct files *files, GPtrArray *open, enum attempt attempt, 
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
 	g_autoptr(GArray) asked = g_array_new(false, false, sizeof(guint));
-	guint i;
 
-	for (i = 0; i < open->len; i++) {
+	for (guint i = 0; i < open->len; i++) {
 		struct call *call = call_for(files, open->pdata[i], attempt);
 
 		if (call) {
@@ -243,7 +241,7 @@ static bool try_all(struct files *files, GPtrArray *open, enum attempt attempt, 
 	if (!link_call_all(files->target->link, calls, error))
 		return false;
 
-	for (i = calls->len; i--;) {
+	for (guint i = calls->len; i--;) {
 		guint index = g_array_index(asked, guint, i);
 
 		if (take_reply(files, open->pdata[index], calls->pdata[i], attempt))
@@ -257,9 +255,7 @@ bool files_hold(struct files *files, GError **error)
 {
 	g_autoptr(GPtrArray) batch = NULL;
 	g_autoptr(GPtrArray) open = NULL;
-	enum attempt attempt;
 	bool ok = true;
-	guint i;
 
 	if (files->fetching && g_hash_table_size(files->runtimes) && clocks_are_due(&files->clocks))
 		ok = clocks_read(&files->clocks, error);
@@ -271,7 +267,7 @@ bool files_hold(struct files *files, GError **error)
 	files->to_hold = g_ptr_array_new();
 
 	/* The next map with the same path may be of other contents, so is asked about anew. */
-	for (i = 0; i < batch->len; i++) {
+	for (guint i = 0; i < batch->len; i++) {
 		struct file *file = batch->pdata[i];
 
 		if (file->kind == FILE_CLAIM)
@@ -280,11 +276,11 @@ bool files_hold(struct files *files, GError **error)
 			file->queued = file->jit.may_be_replaced = false;
 	}
 
-	for (attempt = OWN_TMP; ok && attempt < NR_ATTEMPTS; attempt++)
+	for (enum attempt attempt = OWN_TMP; ok && attempt < NR_ATTEMPTS; attempt++)
 		ok = try_all(files, open, attempt, error);
 	ok &= claims_settle(files, batch, ok ? error : NULL);
 
-	for (i = 0; i < batch->len; i++) {
+	for (guint i = 0; i < batch->len; i++) {
 		struct file *file = batch->pdata[i];
 
 		if (file->kind == FILE_CLAIM)

@@ -36,10 +36,8 @@ bool id_suits_perf(const struct perfnet_build_id *id)
 
 char *id_text(const struct perfnet_build_id *id, char text[ID_TEXT_SIZE])
 {
-	size_t i;
-
 	*text = '\0';
-	for (i = 0; i < id->size; i++)
+	for (size_t i = 0; i < id->size; i++)
 		snprintf(text + 2 * i, 3, "%02x", id->bytes[i]);
 	return text;
 }

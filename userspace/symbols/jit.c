@@ -65,9 +65,8 @@ bool jit_overlaps(const GArray *symbols, u64 start, u64 size)
 GArray *jit_add_inherited(GArray *own, const GArray *inherited)
 {
 	GArray *all = g_array_new(false, false, sizeof(struct symbol));
-	guint i;
 
-	for (i = 0; i < inherited->len; i++) {
+	for (guint i = 0; i < inherited->len; i++) {
 		const struct symbol *symbol = &g_array_index(inherited, struct symbol, i);
 
 		if (!own || !jit_overlaps(own, symbol->start, symbol->size))

@@ -121,9 +121,8 @@ bool jitdump_cache(struct jitdump *dump, const struct perfnet_build_id *id, cons
 	g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
 	g_autoptr(GByteArray) code = g_byte_array_new();
 	const struct image image = { ET_DYN, machine, symbols, 0, NULL, code };
-	guint i;
 
-	for (i = 0; i < dump->loads->len; i++) {
+	for (guint i = 0; i < dump->loads->len; i++) {
 		struct load *load = &g_array_index(dump->loads, struct load, i);
 		struct symbol symbol = { IMAGE_CODE_START + code->len, load->size, NULL };
 

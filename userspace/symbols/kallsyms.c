@@ -38,7 +38,6 @@ static bool fetch_piece(struct target *target, u64 *next, u64 *end, GString *lin
 						error);
 	g_autoptr(GArray) symbols = NULL;
 	struct perfnet_reader in;
-	guint i;
 
 	if (!reply)
 		return false;
@@ -51,7 +50,7 @@ static bool fetch_piece(struct target *target, u64 *next, u64 *end, GString *lin
 			    "the target broke the protocol: its symbols do not advance");
 
 	symbols = symbols_parse((char *)in.next);
-	for (i = 0; i < symbols->len; i++) {
+	for (guint i = 0; i < symbols->len; i++) {
 		const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
 
 		if (ends_text(symbol->name)) {

@@ -77,7 +77,7 @@ bool kernel_guard_names(struct kernel *kernel, GError **error)
 		return true;
 
 	if (kernel->target->caps & PERFNET_CAP_NAMES) {
-		symbols = ksymbols_ask(kernel->target, 0, &reply, error);
+		symbols = ksymbols_ask(kernel->target, PERFNET_KSYMBOL, 0, &reply, error);
 		if (!symbols)
 			return false;
 	}
@@ -113,19 +113,15 @@ bool kernel_is_stale(const struct kernel *kernel)
 static bool fetch_module(struct kernel *kernel, const struct module *module, const char *name,
 			 GError **error)
 {
-	const struct perfnet_value serial = { htole64(module->serial) };
-	g_autoptr(GByteArray) reply = link_call(kernel->target->link, PERFNET_MODULE_SYMBOLS,
-						&serial, sizeof(serial), error);
-	g_autoptr(GArray) symbols = NULL;
-	struct image image = { .type = ET_REL, .machine = kernel->target->machine };
+	g_autoptr(GByteArray) reply = NULL;
+	g_autoptr(GArray) symbols = ksymbols_ask(kernel->target, PERFNET_MODULE_SYMBOLS,
+						 module->serial, &reply, error);
+	const struct image image = { ET_REL, kernel->target->machine, .symbols = symbols };
 
-	if (!reply)
+	if (!symbols)
 		return false;
 
-	message_debug("fetched [%s] (%u bytes)", name, reply->len);
-	append(reply, "", 1);
-	symbols = symbols_parse((char *)reply->data);
-	image.symbols = symbols;
+	message_debug("fetched [%s] (%u bytes)", name, reply->len - 1);
 	return cache_add_image(&image, &module->id, module->path, "elf", error);
 }
 

@@ -210,11 +210,11 @@ static void take_answer(struct ksymbols *ksymbols, const struct symbol *new, u64
 	symbol->trusted_until = time + trust;
 }
 
-GArray *ksymbols_ask(struct target *target, u64 address, GByteArray **text, GError **error)
+GArray *ksymbols_ask(struct target *target, u16 type, u64 key, GByteArray **text, GError **error)
 {
-	const struct perfnet_value value = { htole64(address) };
+	const struct perfnet_value value = { htole64(key) };
 
-	*text = link_call(target->link, PERFNET_KSYMBOL, &value, sizeof(value), error);
+	*text = link_call(target->link, type, &value, sizeof(value), error);
 	if (!*text)
 		return NULL;
 	append(*text, "", 1);
@@ -229,7 +229,7 @@ static bool ask(struct ksymbols *ksymbols, const struct pending *pending, struct
 	const struct symbol *found;
 	u64 start = now_ns();
 
-	symbols = ksymbols_ask(ksymbols->target, pending->address, &reply, NULL);
+	symbols = ksymbols_ask(ksymbols->target, PERFNET_KSYMBOL, pending->address, &reply, NULL);
 	if (ksymbols->target->link->failure)
 		return fail(error, ECONNRESET, "%s", ksymbols->target->link->failure->message);
 	if (!symbols)
@@ -272,11 +272,10 @@ bool ksymbols_settle(struct ksymbols *ksymbols, GByteArray *out, u64 sample_type
 {
 	GList *batch = g_list_sort(g_hash_table_get_keys(ksymbols->pending), earliest_first);
 	struct outlet outlet = { out, sample_type, { .pid = UINT32_MAX, .id = event_id } };
-	const GList *link;
 	bool ok = true;
 
 	g_hash_table_steal_all(ksymbols->pending);
-	for (link = batch; link; link = link->next) {
+	for (const GList *link = batch; link; link = link->next) {
 		const struct pending *pending = link->data;
 
 		if (ok && ksymbols->can_ask && pending->address &&

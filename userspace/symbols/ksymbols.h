@@ -26,8 +26,11 @@ void ksymbols_clear(struct ksymbols *ksymbols);
 void ksymbols_add_module(struct ksymbols *ksymbols, u64 start, u64 size);
 void ksymbols_touch(struct ksymbols *ksymbols, u64 address, u64 time, u32 samples);
 
-/* The target's symbol at @address, if any, with its name in *@text. NULL if it does not answer. */
-GArray *ksymbols_ask(struct target *target, u64 address, GByteArray **text, GError **error);
+/*
+ * Makes a KSYMBOL request for an address, or a MODULE_SYMBOLS request for a serial. Returns the
+ * symbols in the reply, whose names lie in *@text, or NULL if the target does not answer.
+ */
+GArray *ksymbols_ask(struct target *target, u16 type, u64 key, GByteArray **text, GError **error);
 
 /* Takes a KSYMBOL from a ring, and appends what must go before it. False if it is malformed. */
 bool ksymbols_take(struct ksymbols *ksymbols, const u8 *record, size_t len, GByteArray *out,

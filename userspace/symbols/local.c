@@ -81,9 +81,8 @@ static const char *best_in_symfs(const struct perfnet_build_id *id, const struct
 	const struct found *found, *best = NULL;
 	struct fingerprint previous = {};
 	char text[ID_TEXT_SIZE];
-	guint i;
 
-	for (i = 0; (found = in_symfs(id_text(id, text), i)); i++) {
+	for (guint i = 0; (found = in_symfs(id_text(id, text), i)); i++) {
 		struct fingerprint theirs;
 
 		if (found->has_code < with_code || found->has_symbols < with_symbols)
@@ -180,16 +179,15 @@ GPtrArray *local_debug_files(const char *program)
 	g_autofree char *link = NULL;
 	const struct found *found;
 	struct elf_facts facts;
-	guint i;
 
 	elf_inspect(program, &facts);
 	link = g_strconcat("/", facts.link, NULL);
 	system = system_debug_file(facts.linker_id);
-	for (i = 0; (found = in_symfs(facts.linker_id, i)); i++) {
+	for (guint i = 0; (found = in_symfs(facts.linker_id, i)); i++) {
 		if (found->has_symbols)
 			g_ptr_array_add(paths, g_strdup(found->path));
 	}
-	for (i = 0; (found = in_symfs(link, i)); i++)
+	for (guint i = 0; (found = in_symfs(link, i)); i++)
 		g_ptr_array_add(paths, g_strdup(found->path));
 	if (!access(system, R_OK))
 		g_ptr_array_add(paths, g_steal_pointer(&system));

@@ -82,14 +82,13 @@ void memo_save(void)
 {
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
 	g_autofree char *path = cache_path(MEMO_NAME);
-	const GList *link;
 
 	if (!changed)
 		return;
 
 	/* Other recordings may have added to it meanwhile. */
 	merge_file();
-	for (link = by_age.head; link; link = link->next)
+	for (const GList *link = by_age.head; link; link = link->next)
 		append(bytes, link->data, sizeof(struct entry));
 	g_file_set_contents_full(path, (char *)bytes->data, bytes->len,
 				 G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,

@@ -9,11 +9,10 @@ static void mend_kernel(const char *entry, GError **error)
 {
 	const char *hex = strrchr(entry, '/') + 1;
 	struct perfnet_build_id id = { .size = PERFNET_BUILD_ID_SIZE };
-	size_t i;
 
 	if (strlen(hex) != ID_TEXT_SIZE - 1)
 		return;
-	for (i = 0; i < id.size; i++)
+	for (size_t i = 0; i < id.size; i++)
 		id.bytes[i] = (g_ascii_xdigit_value(hex[2 * i]) & 15) << 4 |
 			      (g_ascii_xdigit_value(hex[2 * i + 1]) & 15);
 	kallsyms_add_elf(&id, error);

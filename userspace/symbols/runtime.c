@@ -132,12 +132,11 @@ static bool add_borrower(struct jit *jit, u32 pid)
 static void borrow(const struct files *files, struct file *owner, u32 pid)
 {
 	u32 ancestor = pid;
-	int i;
 
 	if (!add_borrower(&owner->jit, pid))
 		return;
 
-	for (i = 0; i < MOST_ANCESTORS; i++) {
+	for (int i = 0; i < MOST_ANCESTORS; i++) {
 		struct file *code;
 
 		ancestor = files_parent(files, ancestor);
@@ -270,9 +269,7 @@ void runtime_take_map(struct files *files, struct file *file, struct held *map)
 
 void runtime_look_again(struct files *files, struct file *file)
 {
-	int i;
-
-	for (i = 0; file && file->kind == FILE_JIT && i < MOST_ANCESTORS; i++) {
+	for (int i = 0; file && file->kind == FILE_JIT && i < MOST_ANCESTORS; i++) {
 		file->jit.may_be_replaced = true;
 		files_queue(files, file);
 		file = file->jit.parent;

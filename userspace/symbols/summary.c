@@ -81,10 +81,8 @@ static int most_samples_first(const void *a, const void *b)
 
 void files_summarize(struct files *files, unsigned int output, u64 samples)
 {
-	guint i;
-
 	g_ptr_array_sort(files->fetched, most_samples_first);
-	for (i = 0; i < files->fetched->len; i++) {
+	for (guint i = 0; i < files->fetched->len; i++) {
 		struct file *file = files->fetched->pdata[i];
 
 		if (files->fetching && file->kind == FILE_JIT)

@@ -74,31 +74,12 @@ G_GNUC_PRINTF(2, 0) static void print(const char *end, const char *fmt, va_list 
 	fprintf(stderr, "perfnet: %s%s%s", message_subject ?: "", safe, end);
 }
 
-void message_warn(const char *fmt, ...)
+void message_print(int min_level, const char *fmt, ...)
 {
 	va_list args;
 
 	va_start(args, fmt);
-	print("\n", fmt, args);
-	va_end(args);
-}
-
-void message_info(const char *fmt, ...)
-{
-	va_list args;
-
-	va_start(args, fmt);
-	if (message_level >= 0)
-		print("\n", fmt, args);
-	va_end(args);
-}
-
-void message_debug(const char *fmt, ...)
-{
-	va_list args;
-
-	va_start(args, fmt);
-	if (message_level > 0)
+	if (message_level >= min_level)
 		print("\n", fmt, args);
 	va_end(args);
 }

@@ -14,9 +14,12 @@ void message_set_level(int level);
 /* Names the target in each message, for a process that serves one of many. */
 void message_set_subject(const char *subject);
 
-void message_warn(const char *fmt, ...) G_GNUC_PRINTF(1, 2);	/* even when quiet */
-void message_info(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
-void message_debug(const char *fmt, ...) G_GNUC_PRINTF(1, 2);	/* with -v */
+/* Prints a line, unless the level is below @min_level. */
+void message_print(int min_level, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
+
+#define message_warn(...)	message_print(INT_MIN, __VA_ARGS__)	/* even with -q */
+#define message_info(...)	message_print(0, __VA_ARGS__)
+#define message_debug(...)	message_print(1, __VA_ARGS__)		/* only with -v */
 
 /* A line that the next message overwrites. Shown only on a terminal. */
 void message_status(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
