@@ -6,7 +6,7 @@
 
 static bool take_number(struct parser *parser, uint64_t *number)
 {
-	g_autofree char *text = take_span(parser, strspn(parser->at, LETTERS G_CSET_DIGITS));
+	g_autofree char *text = parser_take(parser, strspn(parser->at, LETTERS G_CSET_DIGITS));
 
 	return value_number(text, number) ||
 	       parser_fail(parser, parser->at - strlen(text), "expected a number such as 0x1000");
@@ -30,11 +30,11 @@ static bool parse_access(struct parser *parser, uint32_t *access)
 	return true;
 }
 
-bool breakpoint_parse(struct parser *parser, GPtrArray *drafts)
+bool breakpoint_parse(struct parser *parser, GPtrArray *events)
 {
 	bool long_is_8 = !g_strcmp0(parser->source->machine, "x86_64");
 	uint64_t address, length = 0;
-	struct draft *draft;
+	struct parsed_event *parsed;
 	uint32_t access;
 
 	if (!take_number(parser, &address))
@@ -50,16 +50,16 @@ bool breakpoint_parse(struct parser *parser, GPtrArray *drafts)
 	if (!parse_access(parser, &access))
 		return false;
 
-	draft = draft_add(parser, drafts, PERF_TYPE_BREAKPOINT, 0);
-	if (!draft)
+	parsed = parser_add_event(parser, events, PERF_TYPE_BREAKPOINT, 0);
+	if (!parsed)
 		return false;
 
 	/* x86 wants the size of a long for an instruction; others, the instruction's. */
 	if (!length)
 		length = access == HW_BREAKPOINT_X && long_is_8 ? 8 : 4;
-	draft->event.attr.bp_addr = address;
-	draft->event.attr.bp_len = length;
-	draft->event.attr.bp_type = access;
-	draft->event.attr.sample_period = 1;
+	parsed->event.attr.bp_addr = address;
+	parsed->event.attr.bp_len = length;
+	parsed->event.attr.bp_type = access;
+	parsed->event.attr.sample_period = 1;
 	return true;
 }

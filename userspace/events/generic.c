@@ -55,7 +55,7 @@ static const char *const results[PERF_COUNT_HW_CACHE_RESULT_MAX][SPELLINGS] = {
 	[PERF_COUNT_HW_CACHE_RESULT_MISS]	= { "misses", "miss" },
 };
 
-static bool cache_can(int cache, int operation)
+static bool cache_has_operation(int cache, int operation)
 {
 	if (cache == PERF_COUNT_HW_CACHE_ITLB || cache == PERF_COUNT_HW_CACHE_BPU)
 		return operation == PERF_COUNT_HW_CACHE_OP_READ;
@@ -63,7 +63,7 @@ static bool cache_can(int cache, int operation)
 }
 
 /* The row whose spelling starts @text, which moves past it; or -1. */
-static int take_part(const char **text, const char *const table[][SPELLINGS], int rows)
+static int take_cache_word(const char **text, const char *const table[][SPELLINGS], int rows)
 {
 	for (int row = 0; row < rows; row++) {
 		for (int i = 0; i < SPELLINGS && table[row][i]; i++) {
@@ -84,16 +84,16 @@ static int take_part(const char **text, const char *const table[][SPELLINGS], in
 
 static bool find_cache(const char *name, uint64_t *config)
 {
-	int cache = take_part(&name, caches, PERF_COUNT_HW_CACHE_MAX);
-	int operation = take_part(&name, operations, PERF_COUNT_HW_CACHE_OP_MAX);
-	int result = take_part(&name, results, PERF_COUNT_HW_CACHE_RESULT_MAX);
+	int cache = take_cache_word(&name, caches, PERF_COUNT_HW_CACHE_MAX);
+	int operation = take_cache_word(&name, operations, PERF_COUNT_HW_CACHE_OP_MAX);
+	int result = take_cache_word(&name, results, PERF_COUNT_HW_CACHE_RESULT_MAX);
 
 	if (operation < 0)
-		operation = take_part(&name, operations, PERF_COUNT_HW_CACHE_OP_MAX);
+		operation = take_cache_word(&name, operations, PERF_COUNT_HW_CACHE_OP_MAX);
 
 	operation = MAX(operation, PERF_COUNT_HW_CACHE_OP_READ);
 	result = MAX(result, PERF_COUNT_HW_CACHE_RESULT_ACCESS);
-	if (cache < 0 || *name || !cache_can(cache, operation))
+	if (cache < 0 || *name || !cache_has_operation(cache, operation))
 		return false;
 	*config = cache | operation << 8 | result << 16;
 	return true;
@@ -132,7 +132,7 @@ void generic_cache_names(GPtrArray *names)
 			const char *const *verb = operations[operation];
 			const char *noun = caches[cache][0];
 
-			if (!cache_can(cache, operation))
+			if (!cache_has_operation(cache, operation))
 				continue;
 			g_ptr_array_add(names, g_strdup_printf("%s-%s", noun, verb[0]));
 			g_ptr_array_add(names, g_strdup_printf("%s-%s-misses", noun, verb[1]));

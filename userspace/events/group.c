@@ -2,41 +2,41 @@
 /* The kernel has no group across PMUs, so {cycles,instructions} on a hybrid is two groups. */
 #include "events/parser.h"
 
-/* The PMU that ties @draft to some CPUs, or NULL. */
-static struct pmu *bound_pmu(const struct draft *draft)
+/* The PMU that ties @parsed to some CPUs, or NULL. */
+static struct pmu *bound_pmu(const struct parsed_event *parsed)
 {
-	return draft->event.cpus ? draft->pmu : NULL;
+	return parsed->event.cpus ? parsed->pmu : NULL;
 }
 
 /* Adds a group of copies of those @members that can run with @pmu. */
-static bool add_group(struct parser *parser, GPtrArray *drafts, const GPtrArray *members,
+static bool add_group(struct parser *parser, GPtrArray *events, const GPtrArray *members,
 		      const struct pmu *pmu, const char *name)
 {
 	struct event *leader = NULL;
 
 	for (unsigned int i = 0; i < members->len; i++) {
-		struct draft *draft = members->pdata[i];
+		struct parsed_event *parsed = members->pdata[i];
 
-		if (bound_pmu(draft) && bound_pmu(draft) != pmu)
+		if (bound_pmu(parsed) && bound_pmu(parsed) != pmu)
 			continue;
-		draft = draft_add_copy(parser, drafts, draft);
-		if (!draft)
+		parsed = parser_add_copy(parser, events, parsed);
+		if (!parsed)
 			return false;
 
-		draft_set_cpus(draft, pmu ? pmu->cpus : NULL);
-		draft->event.leader = leader;
+		parsed_event_set_cpus(parsed, pmu ? pmu->cpus : NULL);
+		parsed->event.leader = leader;
 		if (leader) {
-			draft->event.attr.pinned = 0;
-			draft->event.attr.exclusive = 0;
+			parsed->event.attr.pinned = 0;
+			parsed->event.attr.exclusive = 0;
 		} else {
-			leader = &draft->event;
+			leader = &parsed->event;
 			leader->group_name = *name ? g_strdup(name) : NULL;
 		}
 	}
 	return true;
 }
 
-bool groups_add(struct parser *parser, GPtrArray *drafts, const GPtrArray *members,
+bool groups_add(struct parser *parser, GPtrArray *events, const GPtrArray *members,
 		const char *name)
 {
 	g_autoptr(GPtrArray) pmus = g_ptr_array_new();
@@ -51,9 +51,9 @@ bool groups_add(struct parser *parser, GPtrArray *drafts, const GPtrArray *membe
 		g_ptr_array_add(pmus, NULL);
 
 	/* Only the copies count towards the limit. */
-	parser->drafts -= members->len;
+	parser->nr_events -= members->len;
 	for (unsigned int i = 0; i < pmus->len; i++)
-		if (!add_group(parser, drafts, members, pmus->pdata[i], name))
+		if (!add_group(parser, events, members, pmus->pdata[i], name))
 			return false;
 	return true;
 }

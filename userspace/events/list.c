@@ -66,8 +66,8 @@ static bool glob_matches(const char *glob, const char *name)
 	return strcasestr(name, glob);
 }
 
-static bool is_wanted(const struct lister *lister, enum kind kind, const char *name,
-		      const char *alias)
+static bool event_is_wanted(const struct lister *lister, enum kind kind, const char *name,
+			    const char *alias)
 {
 	for (char **glob = lister->globs; *glob; glob++) {
 		if (is_keyword(*glob) ? g_strv_contains(kinds[kind].keywords, *glob) :
@@ -90,11 +90,11 @@ static bool is_worth_reading(const struct lister *lister, enum kind kind, const 
 	return !*lister->globs;
 }
 
-static void print(struct lister *lister, enum kind kind, const char *name, const char *alias)
+static void list_event(struct lister *lister, enum kind kind, const char *name, const char *alias)
 {
 	g_autofree char *names = NULL;
 
-	if (!is_wanted(lister, kind, name, alias))
+	if (!event_is_wanted(lister, kind, name, alias))
 		return;
 	names = g_strjoin(" OR ", name, alias, NULL);
 	fprintf(lister->out, "  %-*s [%s]\n", NAME_WIDTH, names, kinds[kind].label);
@@ -116,15 +116,15 @@ static void list_generic(struct lister *lister, bool has_pmu)
 
 	for (const struct generic_event *event = generic_events; event->name; event++) {
 		if (event->type == PERF_TYPE_SOFTWARE)
-			print(lister, KIND_SOFTWARE, event->name, event->alias);
+			list_event(lister, KIND_SOFTWARE, event->name, event->alias);
 		else if (has_pmu)
-			print(lister, KIND_HARDWARE, event->name, event->alias);
+			list_event(lister, KIND_HARDWARE, event->name, event->alias);
 	}
 
 	if (has_pmu)
 		generic_cache_names(caches);
 	for (unsigned int i = 0; i < caches->len; i++)
-		print(lister, KIND_CACHE, caches->pdata[i], NULL);
+		list_event(lister, KIND_CACHE, caches->pdata[i], NULL);
 }
 
 static bool list_pmu(struct lister *lister, const char *pmu)
@@ -138,7 +138,7 @@ static bool list_pmu(struct lister *lister, const char *pmu)
 	for (unsigned int i = 0; names && i < names->len; i++) {
 		g_autofree char *full = g_strdup_printf("%s/%s/", pmu, (char *)names->pdata[i]);
 
-		print(lister, KIND_PMU, names->pdata[i], full);
+		list_event(lister, KIND_PMU, names->pdata[i], full);
 	}
 	return names;
 }
@@ -154,7 +154,7 @@ static bool list_system(struct lister *lister, const char *system)
 	for (unsigned int i = 0; names && i < names->len; i++) {
 		g_autofree char *full = g_strdup_printf("%s:%s", system, (char *)names->pdata[i]);
 
-		print(lister, KIND_TRACEPOINT, full, NULL);
+		list_event(lister, KIND_TRACEPOINT, full, NULL);
 	}
 	return names;
 }
@@ -183,10 +183,10 @@ bool events_list(struct event_source *source, char **globs, FILE *out, GError **
 	systems = source_tracepoints(source, NULL, error);
 	if (!list_each(&lister, systems, list_system))
 		return false;
-	print(&lister, KIND_TRACEPOINT, MARKER_NAME, NULL);
+	list_event(&lister, KIND_TRACEPOINT, MARKER_NAME, NULL);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
-		print(&lister, KIND_FORM, forms[i], NULL);
+		list_event(&lister, KIND_FORM, forms[i], NULL);
 	return lister.printed ||
 	       fail(error, ENOENT, "no event matches; without a pattern, list shows them all");
 }

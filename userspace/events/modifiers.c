@@ -3,11 +3,11 @@
 #include "events/parser.h"
 
 #define MODIFIERS		"ukhGHIpPSDe"
-#define LACKING_MODIFIERS	"WbRX"
+#define UNSUPPORTED_MODIFIERS	"WbRX"
 
 bool modifiers_valid(const char *text, size_t length)
 {
-	return length && strspn(text, MODIFIERS LACKING_MODIFIERS) >= length;
+	return length && strspn(text, MODIFIERS UNSUPPORTED_MODIFIERS) >= length;
 }
 
 /* The first of u, k and h excludes the other two, and so does the first of G and H. */
@@ -34,9 +34,9 @@ static void choose_level(struct event *event, char letter)
 	attr->exclude_hv &= letter != 'h';
 }
 
-static bool apply_modifier(struct parser *parser, struct draft *draft, const char *at)
+static bool apply_modifier(struct parser *parser, struct parsed_event *parsed, const char *at)
 {
-	struct perf_event_attr *attr = &draft->event.attr;
+	struct perf_event_attr *attr = &parsed->event.attr;
 
 	switch (*at) {
 	case 'p':
@@ -45,13 +45,13 @@ static bool apply_modifier(struct parser *parser, struct draft *draft, const cha
 		attr->precise_ip++;
 		break;
 	case 'P':
-		draft->event.most_precise = true;
+		parsed->event.most_precise = true;
 		break;
 	case 'I':
 		attr->exclude_idle = 1;
 		break;
 	case 'S':
-		draft->sample_read = true;
+		parsed->sample_read = true;
 		break;
 	case 'D':
 		attr->pinned = 1;
@@ -60,23 +60,23 @@ static bool apply_modifier(struct parser *parser, struct draft *draft, const cha
 		attr->exclusive = 1;
 		break;
 	default:
-		choose_level(&draft->event, *at);
+		choose_level(&parsed->event, *at);
 	}
 
-	if ((*at == 'u' || *at == 'p') && !draft->event.guest_chosen)
+	if ((*at == 'u' || *at == 'p') && !parsed->event.guest_chosen)
 		attr->exclude_guest = 1;
 	return true;
 }
 
-bool modifiers_apply(struct parser *parser, struct draft *draft, const char *text, size_t length,
-		     bool of_group)
+bool modifiers_apply(struct parser *parser, struct parsed_event *parsed, const char *text,
+		     size_t length, bool of_group)
 {
 	/* As in perf: an event's own modifiers replace the default, a group's add to it. */
 	if (!of_group)
-		draft->event.attr.exclude_guest = 0;
+		parsed->event.attr.exclude_guest = 0;
 
 	for (const char *at = text; at < text + length; at++) {
-		if (strchr(LACKING_MODIFIERS, *at))
+		if (strchr(UNSUPPORTED_MODIFIERS, *at))
 			return parser_fail(parser, at,
 					   "perf's modifier '%c' is not supported; remove it", *at);
 		if (!strchr(MODIFIERS, *at))
@@ -85,7 +85,7 @@ bool modifiers_apply(struct parser *parser, struct draft *draft, const char *tex
 		if (*at != 'p' && memchr(text, *at, at - text))
 			return parser_fail(parser, at, "modifier '%c' is given twice; remove one",
 					   *at);
-		if (!apply_modifier(parser, draft, at))
+		if (!apply_modifier(parser, parsed, at))
 			return false;
 	}
 	return true;

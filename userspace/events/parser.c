@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The parser's state, and errors that point into its text. */
 #include "events/parser.h"
-#include "options/nearest.h"
+#include "options/spelling.h"
 #include "util/message.h"
 
 /* Bytes quoted on either side of a marked position. */
@@ -57,7 +57,7 @@ bool parser_fail(struct parser *parser, const char *at, const char *fmt, ...)
 bool parser_unknown(struct parser *parser, const char *at, const char *kind, const char *word,
 		    const GPtrArray *names)
 {
-	g_autofree char *hint = nearest_hint(word, names, "'perfnet list' shows what there is");
+	g_autofree char *hint = spelling_hint(word, names, "'perfnet list' shows what there is");
 
 	return parser_fail(parser, at, "unknown %s '%s'; %s", kind, word, hint);
 }

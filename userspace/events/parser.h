@@ -29,7 +29,7 @@ struct pmu {
 };
 
 /* An event, and what its text asked for that must outweigh the options. */
-struct draft {
+struct parsed_event {
 	struct event event;	/* first, so that a plan can free the whole by it */
 	struct pmu *pmu;	/* the parser's, or NULL */
 
@@ -62,13 +62,13 @@ struct parser {
 	const char *text;
 	const char *at;
 
-	unsigned int drafts;	/* made so far */
+	unsigned int nr_events;	/* made so far */
 	GPtrArray *pmus;	/* NULL until listed */
 	GPtrArray *cores;	/* the PMUs of a hybrid processor; NULL until looked for */
 	GHashTable *probes;	/* the names taken */
 };
 
-static inline char *take_span(struct parser *parser, size_t length)
+static inline char *parser_take(struct parser *parser, size_t length)
 {
 	parser->at += length;
 	return g_strndup(parser->at - length, length);
@@ -81,59 +81,63 @@ bool parser_fail(struct parser *parser, const char *at, const char *fmt, ...) G_
 bool parser_unknown(struct parser *parser, const char *at, const char *kind, const char *word,
 		    const GPtrArray *names);
 
-/* draft.c */
+/* parsed_event.c */
 bool parser_has_room(struct parser *parser, unsigned int more);
-GPtrArray *drafts_new(void);
-struct draft *draft_add(struct parser *parser, GPtrArray *drafts, uint32_t type, uint64_t config);
-struct draft *draft_add_copy(struct parser *parser, GPtrArray *drafts, const struct draft *old);
-void draft_set_cpus(struct draft *draft, GArray *cpus);
+GPtrArray *event_list_new(void);
+struct parsed_event *parser_add_event(struct parser *parser, GPtrArray *events, uint32_t type,
+				      uint64_t config);
+struct parsed_event *parser_add_copy(struct parser *parser, GPtrArray *events,
+				     const struct parsed_event *old);
+void parsed_event_set_cpus(struct parsed_event *parsed, GArray *cpus);
 
 /* syntax.c: adds the events of one -e. */
-bool syntax_parse(struct parser *parser, const char *text, GPtrArray *drafts);
+bool syntax_parse(struct parser *parser, const char *text, GPtrArray *events);
 
 /* terms.c */
 bool term_is_common(const struct term *term);
-bool term_apply(struct parser *parser, struct draft *draft, const struct term *term);
+bool term_apply(struct parser *parser, struct parsed_event *parsed, const struct term *term);
 bool term_number(struct parser *parser, const struct term *term, uint64_t min, uint64_t max,
 		 uint64_t *number);
-bool term_unknown(struct parser *parser, const struct draft *draft, const struct term *term);
+bool term_unknown(struct parser *parser, const struct parsed_event *parsed,
+		  const struct term *term);
 
 /* modifiers.c */
 bool modifiers_valid(const char *text, size_t length);
-bool modifiers_apply(struct parser *parser, struct draft *draft, const char *text, size_t length,
-		     bool of_group);
+bool modifiers_apply(struct parser *parser, struct parsed_event *parsed, const char *text,
+		     size_t length, bool of_group);
 
 /* group.c: adds copies of @members, as one group for each PMU that ties some to its CPUs. */
-bool groups_add(struct parser *parser, GPtrArray *drafts, const GPtrArray *members,
+bool groups_add(struct parser *parser, GPtrArray *events, const GPtrArray *members,
 		const char *name);
 
 /* pmu.c: pmu_add_matching() and pmu_add_named() add nothing if nothing fits. */
-bool pmu_add_generic(struct parser *parser, GPtrArray *drafts, uint32_t type, uint64_t config);
-bool pmu_make_generic(struct parser *parser, struct draft *draft, uint32_t type, uint64_t config);
-bool pmu_add_matching(struct parser *parser, GPtrArray *drafts, const char *pattern);
-bool pmu_add_named(struct parser *parser, GPtrArray *drafts, const char *name);
+bool pmu_add_generic(struct parser *parser, GPtrArray *events, uint32_t type, uint64_t config);
+bool pmu_make_generic(struct parser *parser, struct parsed_event *parsed, uint32_t type,
+		      uint64_t config);
+bool pmu_add_matching(struct parser *parser, GPtrArray *events, const char *pattern);
+bool pmu_add_named(struct parser *parser, GPtrArray *events, const char *name);
 bool pmu_is_core(const struct pmu *pmu);
 bool pmu_load_events(struct parser *parser, struct pmu *pmu);
 const char *pmu_find_event(const struct pmu *pmu, const char *name);
 void pmu_known_names(const struct parser *parser, GPtrArray *names);
 
 /* pmu_terms.c: applies those of @terms that are the PMU's own, after event @name if not NULL. */
-bool pmu_apply_terms(struct parser *parser, struct draft *draft, const struct term *name,
+bool pmu_apply_terms(struct parser *parser, struct parsed_event *parsed, const struct term *name,
 		     const GArray *terms);
 
 /* tracepoint.c: @at is where SYSTEM:NAME starts in the text. */
-bool tracepoint_add(struct parser *parser, GPtrArray *drafts, const char *at, const char *system,
+bool tracepoint_add(struct parser *parser, GPtrArray *events, const char *at, const char *system,
 		    const char *name);
-bool tracepoint_add_exact(struct parser *parser, GPtrArray *drafts, const char *system,
+bool tracepoint_add_exact(struct parser *parser, GPtrArray *events, const char *system,
 			  const char *name);
-struct draft *marker_add(struct parser *parser, GPtrArray *drafts);
+struct parsed_event *marker_add(struct parser *parser, GPtrArray *events);
 
 /* breakpoint.c: reads what follows "mem:". */
-bool breakpoint_parse(struct parser *parser, GPtrArray *drafts);
+bool breakpoint_parse(struct parser *parser, GPtrArray *events);
 
 /* probe.c */
 bool probe_is_next(const struct parser *parser);
-bool probe_parse(struct parser *parser, GPtrArray *drafts);
-bool probe_parse_definitions(struct parser *parser, const char *text, GPtrArray *drafts);
+bool probe_parse(struct parser *parser, GPtrArray *events);
+bool probe_parse_definitions(struct parser *parser, const char *text, GPtrArray *events);
 
 #endif

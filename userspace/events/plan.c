@@ -24,17 +24,17 @@ static bool set_filter(struct planner *planner, struct event *event,
 	return true;
 }
 
-static bool add_option(struct planner *planner, const struct event_option *option)
+static bool add_event_option(struct planner *planner, const struct event_option *option)
 {
 	struct parser *parser = &planner->parser;
-	GPtrArray *drafts = planner->drafts;
-	unsigned int first = drafts->len;
+	GPtrArray *events = planner->events;
+	unsigned int first = events->len;
 
-	if (option->is_definition ? !probe_parse_definitions(parser, option->text, drafts) :
-				    !syntax_parse(parser, option->text, drafts))
+	if (option->is_definition ? !probe_parse_definitions(parser, option->text, events) :
+				    !syntax_parse(parser, option->text, events))
 		return false;
 
-	for (unsigned int i = first; i < drafts->len; i++)
+	for (unsigned int i = first; i < events->len; i++)
 		if (!set_filter(planner, event_at(planner, i), option))
 			return false;
 	return true;
@@ -43,7 +43,7 @@ static bool add_option(struct planner *planner, const struct event_option *optio
 bool planner_add_chosen(struct planner *planner)
 {
 	for (unsigned int i = 0; i < planner->options->events->len; i++)
-		if (!add_option(planner, planner->options->events->pdata[i]))
+		if (!add_event_option(planner, planner->options->events->pdata[i]))
 			return false;
 	return true;
 }
@@ -67,7 +67,7 @@ bool planner_set_cgroups(struct planner *planner)
 	if (count && planner_scope(planner) != SCOPE_SYSTEM)
 		return fail(planner->error, ERROR_USAGE, "-G works on the whole system; add -a");
 
-	for (unsigned int i = 0; i < planner->drafts->len && (count == 1 || next < count); i++) {
+	for (unsigned int i = 0; i < planner->events->len && (count == 1 || next < count); i++) {
 		struct event *event = event_at(planner, i);
 		const char *name;
 
@@ -82,10 +82,10 @@ bool planner_set_cgroups(struct planner *planner)
 		    "-G names more cgroups than there are events; give one, or one for each");
 }
 
-static void set_lifetime(const struct planner *planner, struct draft *draft)
+static void set_enable_and_inherit(const struct planner *planner, struct parsed_event *parsed)
 {
 	const struct options *options = planner->options;
-	struct event *event = &draft->event;
+	struct event *event = &parsed->event;
 	struct perf_event_attr *attr = &event->attr;
 
 	attr->disabled = !event->leader;
@@ -94,13 +94,13 @@ static void set_lifetime(const struct planner *planner, struct draft *draft)
 		return;
 
 	attr->inherit = !options->no_inherit && !(attr->read_format & PERF_FORMAT_GROUP);
-	if (draft->has_inherit)
-		attr->inherit = draft->inherit;
+	if (parsed->has_inherit)
+		attr->inherit = parsed->inherit;
 	attr->enable_on_exec = planner->scope == SCOPE_COMMAND && !event->leader &&
 			       (!options->delay_ms || event->role == EVENT_TRACKING);
 }
 
-static uint32_t size_needed(const struct perf_event_attr *attr)
+static uint32_t attr_size_needed(const struct perf_event_attr *attr)
 {
 	if (attr->sample_max_stack)
 		return PERF_ATTR_SIZE_VER5;
@@ -111,24 +111,24 @@ static uint32_t size_needed(const struct perf_event_attr *attr)
 	return attr->config2 ? PERF_ATTR_SIZE_VER1 : PERF_ATTR_SIZE_VER0;
 }
 
-static struct plan *finish(struct planner *planner)
+static struct plan *planner_finish(struct planner *planner)
 {
 	struct plan *plan = g_new0(struct plan, 1);
 	uint32_t size = 0;
 
-	for (unsigned int i = 0; i < planner->drafts->len; i++)
-		size = MAX(size, size_needed(&event_at(planner, i)->attr));
+	for (unsigned int i = 0; i < planner->events->len; i++)
+		size = MAX(size, attr_size_needed(&event_at(planner, i)->attr));
 
-	for (unsigned int i = 0; i < planner->drafts->len; i++) {
+	for (unsigned int i = 0; i < planner->events->len; i++) {
 		struct event *event = event_at(planner, i);
 
-		set_lifetime(planner, planner->drafts->pdata[i]);
+		set_enable_and_inherit(planner, planner->events->pdata[i]);
 		event->attr.size = size;
 		if (event->most_precise)
 			event->attr.precise_ip = MAX_PRECISION;
 	}
 
-	plan->events = g_ptr_array_ref(planner->drafts);
+	plan->events = g_ptr_array_ref(planner->events);
 	plan->scope = planner->scope;
 	return plan;
 }
@@ -141,12 +141,12 @@ struct plan *planner_run(bool (*build)(struct planner *planner), const struct op
 		.parser = { .source = source, .error = error },
 		.options = options,
 		.limits = limits,
-		.drafts = drafts_new(),
+		.events = event_list_new(),
 		.error = error,
 	};
-	struct plan *plan = build(&planner) ? finish(&planner) : NULL;
+	struct plan *plan = build(&planner) ? planner_finish(&planner) : NULL;
 
-	g_ptr_array_unref(planner.drafts);
+	g_ptr_array_unref(planner.events);
 	parser_clear(&planner.parser);
 	return plan;
 }

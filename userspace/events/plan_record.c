@@ -10,12 +10,12 @@
 
 static bool add_default(struct planner *planner)
 {
-	if (planner->drafts->len || planner->options->trace)
+	if (planner->events->len || planner->options->trace)
 		return true;
-	if (!syntax_parse(&planner->parser, "cycles", planner->drafts))
+	if (!syntax_parse(&planner->parser, "cycles", planner->events))
 		return false;
 
-	for (unsigned int i = 0; i < planner->drafts->len; i++) {
+	for (unsigned int i = 0; i < planner->events->len; i++) {
 		struct event *event = event_at(planner, i);
 
 		event->is_default = true;
@@ -28,11 +28,11 @@ static bool add_default(struct planner *planner)
 static bool add_triggers(struct planner *planner)
 {
 	const char *text = planner->options->switch_event;
-	unsigned int first = planner->drafts->len;
+	unsigned int first = planner->events->len;
 
-	if (text && !syntax_parse(&planner->parser, text, planner->drafts))
+	if (text && !syntax_parse(&planner->parser, text, planner->events))
 		return false;
-	for (unsigned int i = first; i < planner->drafts->len; i++)
+	for (unsigned int i = first; i < planner->events->len; i++)
 		event_at(planner, i)->is_trigger = true;
 	return true;
 }
@@ -40,16 +40,16 @@ static bool add_triggers(struct planner *planner)
 /* However often it was named, there is one marker event, after the user's. */
 static bool add_marker(struct planner *planner)
 {
-	bool needed = !planner->drafts->len, is_trigger = false;
-	struct draft *marker;
+	bool needed = !planner->events->len, is_trigger = false;
+	struct parsed_event *marker;
 
-	for (unsigned int i = planner->drafts->len; i--;) {
+	for (unsigned int i = planner->events->len; i--;) {
 		if (event_at(planner, i)->role != EVENT_MARKER)
 			continue;
 		needed = true;
 		is_trigger |= event_at(planner, i)->is_trigger;
-		g_ptr_array_remove_index(planner->drafts, i);
-		planner->parser.drafts--;
+		g_ptr_array_remove_index(planner->events, i);
+		planner->parser.nr_events--;
 	}
 
 	if (planner->options->no_markers)
@@ -59,7 +59,7 @@ static bool add_marker(struct planner *planner)
 		return !needed || fail(planner->error, EOPNOTSUPP,
 				       "this target has no markers; choose other events with -e");
 
-	marker = marker_add(&planner->parser, planner->drafts);
+	marker = marker_add(&planner->parser, planner->events);
 	if (marker)
 		marker->event.is_trigger = is_trigger;
 	return marker;
@@ -67,7 +67,7 @@ static bool add_marker(struct planner *planner)
 
 static bool wants_data_maps(const struct planner *planner)
 {
-	for (unsigned int i = 0; i < planner->drafts->len; i++)
+	for (unsigned int i = 0; i < planner->events->len; i++)
 		if (event_at(planner, i)->attr.sample_type & PERF_SAMPLE_ADDR)
 			return true;
 	return sampling_wants_data(planner->options);
@@ -75,16 +75,16 @@ static bool wants_data_maps(const struct planner *planner)
 
 static bool add_tracking(struct planner *planner)
 {
-	struct draft *draft = draft_add(&planner->parser, planner->drafts, PERF_TYPE_SOFTWARE,
-					PERF_COUNT_SW_DUMMY);
+	struct parsed_event *parsed = parser_add_event(&planner->parser, planner->events,
+						       PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	struct perf_event_attr *attr;
 
-	if (!draft)
+	if (!parsed)
 		return false;
 
-	draft->event.role = EVENT_TRACKING;
-	draft->event.name = g_strdup("dummy:u");
-	attr = &draft->event.attr;
+	parsed->event.role = EVENT_TRACKING;
+	parsed->event.name = g_strdup("dummy:u");
+	attr = &parsed->event.attr;
 	attr->sample_period = 1;
 	attr->exclude_kernel = 1;
 	attr->exclude_hv = 1;
@@ -107,29 +107,29 @@ static bool add_tracking(struct planner *planner)
  */
 static bool can_follow(const struct planner *planner)
 {
-	for (unsigned int i = 0; i < planner->drafts->len; i++) {
-		const struct draft *draft = planner->drafts->pdata[i];
-		const struct event *event = &draft->event;
+	for (unsigned int i = 0; i < planner->events->len; i++) {
+		const struct parsed_event *parsed = planner->events->pdata[i];
+		const struct event *event = &parsed->event;
 
-		if (event->attr.precise_ip || event->most_precise || draft->sample_read ||
-		    event->attr.type == PERF_TYPE_BREAKPOINT || draft->has_inherit)
+		if (event->attr.precise_ip || event->most_precise || parsed->sample_read ||
+		    event->attr.type == PERF_TYPE_BREAKPOINT || parsed->has_inherit)
 			return false;
 	}
 	return planner->limits->can_follow;
 }
 
 /* Readers parse every record's trailer by the first attr, so all must agree on it. */
-static void set_trailers(const struct planner *planner)
+static void set_sample_id_fields(const struct planner *planner)
 {
 	const struct options *options = planner->options;
 	uint64_t fields = COMMON_FIELDS;
 
 	if (planner->scope == SCOPE_SYSTEM || options->sample_cpu || options->trace)
 		fields |= PERF_SAMPLE_CPU;
-	for (unsigned int i = 0; i < planner->drafts->len; i++)
+	for (unsigned int i = 0; i < planner->events->len; i++)
 		fields |= event_at(planner, i)->attr.sample_type & PERF_SAMPLE_CPU;
 
-	for (unsigned int i = 0; i < planner->drafts->len; i++) {
+	for (unsigned int i = 0; i < planner->events->len; i++) {
 		struct perf_event_attr *attr = &event_at(planner, i)->attr;
 
 		attr->sample_type |= fields;
@@ -140,11 +140,11 @@ static void set_trailers(const struct planner *planner)
 }
 
 /* What the live log could only drop is better not recorded. */
-static bool fits_the_log(const struct planner *planner)
+static bool check_live_log(const struct planner *planner)
 {
 	uint64_t fields = 0;
 
-	for (unsigned int i = 0; i < planner->drafts->len; i++)
+	for (unsigned int i = 0; i < planner->events->len; i++)
 		fields |= event_at(planner, i)->attr.sample_type;
 
 	if (fields & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK))
@@ -159,15 +159,15 @@ static bool build_record(struct planner *planner)
 {
 	if (!planner_add_chosen(planner) || !add_default(planner) ||
 	    !planner_set_cgroups(planner) || !add_triggers(planner) || !add_marker(planner) ||
-	    !sampling_configure(planner->drafts, planner->options, planner->parser.source,
+	    !sampling_configure(planner->events, planner->options, planner->parser.source,
 				planner->error) ||
-	    (planner->options->trace && !fits_the_log(planner)) || !add_tracking(planner))
+	    (planner->options->trace && !check_live_log(planner)) || !add_tracking(planner))
 		return false;
 
 	planner->scope = planner_scope(planner);
 	if (planner->scope == SCOPE_THREADS && can_follow(planner))
 		planner->scope = SCOPE_FOLLOW;
-	set_trailers(planner);
+	set_sample_id_fields(planner);
 	return true;
 }
 

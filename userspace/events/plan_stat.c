@@ -11,20 +11,20 @@ static bool add_stalls(struct planner *planner, const char *name)
 
 	return source_read(planner->parser.source, &text, planner->error,
 			   PMU_ROOT "/cpu/events/%s", name) &&
-	       (!text || syntax_parse(&planner->parser, name, planner->drafts));
+	       (!text || syntax_parse(&planner->parser, name, planner->events));
 }
 
 static bool add_defaults(struct planner *planner)
 {
 	struct parser *parser = &planner->parser;
-	GPtrArray *drafts = planner->drafts;
+	GPtrArray *events = planner->events;
 
 	return syntax_parse(parser, planner->scope == SCOPE_SYSTEM ? "cpu-clock" : "task-clock",
-			    drafts) &&
-	       syntax_parse(parser, "context-switches,cpu-migrations,page-faults,cycles", drafts) &&
+			    events) &&
+	       syntax_parse(parser, "context-switches,cpu-migrations,page-faults,cycles", events) &&
 	       add_stalls(planner, "stalled-cycles-frontend") &&
 	       add_stalls(planner, "stalled-cycles-backend") &&
-	       syntax_parse(parser, "instructions,branches,branch-misses", drafts);
+	       syntax_parse(parser, "instructions,branches,branch-misses", events);
 }
 
 static bool make_counter(struct planner *planner, struct event *event)
@@ -51,9 +51,9 @@ static bool build_stat(struct planner *planner)
 	if (planner->options->per_cpu && planner->scope != SCOPE_SYSTEM)
 		return fail(planner->error, ERROR_USAGE, "-A works on the whole system; use -a");
 
-	if (!planner_add_chosen(planner) || (!planner->drafts->len && !add_defaults(planner)))
+	if (!planner_add_chosen(planner) || (!planner->events->len && !add_defaults(planner)))
 		return false;
-	for (unsigned int i = 0; i < planner->drafts->len; i++)
+	for (unsigned int i = 0; i < planner->events->len; i++)
 		if (!make_counter(planner, event_at(planner, i)))
 			return false;
 	return planner_set_cgroups(planner);

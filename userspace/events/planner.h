@@ -9,14 +9,14 @@ struct planner {
 	struct parser parser;
 	const struct options *options;
 	const struct plan_limits *limits;
-	GPtrArray *drafts;
+	GPtrArray *events;
 	enum event_scope scope;
 	GError **error;
 };
 
 static inline struct event *event_at(const struct planner *planner, unsigned int index)
 {
-	return planner->drafts->pdata[index];
+	return planner->events->pdata[index];
 }
 
 /* Adds the events of each -e and --probe, with their filters. */

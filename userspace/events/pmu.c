@@ -68,7 +68,7 @@ static bool load_cpus(struct parser *parser, struct pmu *pmu, const char *file)
 	       refuse_file(parser, pmu, file);
 }
 
-static bool load(struct parser *parser, struct pmu *pmu)
+static bool pmu_load(struct parser *parser, struct pmu *pmu)
 {
 	g_autofree char *text = NULL;
 	uint64_t type;
@@ -94,26 +94,26 @@ static bool load(struct parser *parser, struct pmu *pmu)
 	return true;
 }
 
-static bool is_idle(const struct pmu *pmu)
+static bool pmu_is_offline(const struct pmu *pmu)
 {
 	return pmu->cpus && !pmu->cpus->len;
 }
 
-static struct draft *add_draft(struct parser *parser, GPtrArray *drafts, struct pmu *pmu)
+static struct parsed_event *add_pmu_event(struct parser *parser, GPtrArray *events, struct pmu *pmu)
 {
-	struct draft *draft = draft_add(parser, drafts, pmu->type, 0);
+	struct parsed_event *parsed = parser_add_event(parser, events, pmu->type, 0);
 
-	if (draft) {
-		draft->pmu = pmu;
-		draft->event.is_uncore = pmu->is_uncore;
-		draft_set_cpus(draft, pmu->cpus);
+	if (parsed) {
+		parsed->pmu = pmu;
+		parsed->event.is_uncore = pmu->is_uncore;
+		parsed_event_set_cpus(parsed, pmu->cpus);
 	}
-	return draft;
+	return parsed;
 }
 
-static bool add_if_active(struct parser *parser, GPtrArray *drafts, struct pmu *pmu)
+static bool add_if_online(struct parser *parser, GPtrArray *events, struct pmu *pmu)
 {
-	return load(parser, pmu) && (is_idle(pmu) || add_draft(parser, drafts, pmu));
+	return pmu_load(parser, pmu) && (pmu_is_offline(pmu) || add_pmu_event(parser, events, pmu));
 }
 
 bool pmu_is_core(const struct pmu *pmu)
@@ -143,18 +143,19 @@ static bool find_cores(struct parser *parser)
 		/* Going by the name spares a read for each of a server's hundred uncore PMUs. */
 		if (!source_may_name_cores(pmu->name))
 			continue;
-		if (!load(parser, pmu))
+		if (!pmu_load(parser, pmu))
 			return false;
-		if (pmu->cpus && !pmu->is_uncore && !is_idle(pmu))
+		if (pmu->cpus && !pmu->is_uncore && !pmu_is_offline(pmu))
 			g_ptr_array_add(parser->cores, pmu);
 	}
 	g_ptr_array_sort(parser->cores, compare_first_cpus);
 	return true;
 }
 
-bool pmu_make_generic(struct parser *parser, struct draft *draft, uint32_t type, uint64_t config)
+bool pmu_make_generic(struct parser *parser, struct parsed_event *parsed, uint32_t type,
+		      uint64_t config)
 {
-	struct perf_event_attr *attr = &draft->event.attr;
+	struct perf_event_attr *attr = &parsed->event.attr;
 
 	if (!find_cores(parser))
 		return false;
@@ -164,28 +165,29 @@ bool pmu_make_generic(struct parser *parser, struct draft *draft, uint32_t type,
 		return true;
 	attr->type = type;
 	if (parser->cores->len > 1)
-		attr->config |= (uint64_t)draft->pmu->type << PERF_PMU_TYPE_SHIFT;
+		attr->config |= (uint64_t)parsed->pmu->type << PERF_PMU_TYPE_SHIFT;
 	return true;
 }
 
-bool pmu_add_generic(struct parser *parser, GPtrArray *drafts, uint32_t type, uint64_t config)
+bool pmu_add_generic(struct parser *parser, GPtrArray *events, uint32_t type, uint64_t config)
 {
 	if (generic_needs_pmu(type) && !find_cores(parser))
 		return false;
 	if (!generic_needs_pmu(type) || parser->cores->len < 2)
-		return draft_add(parser, drafts, type, config);
+		return parser_add_event(parser, events, type, config);
 
 	for (unsigned int i = 0; i < parser->cores->len; i++) {
-		struct draft *draft = add_draft(parser, drafts, parser->cores->pdata[i]);
+		struct parsed_event *parsed = add_pmu_event(parser, events,
+							    parser->cores->pdata[i]);
 
-		if (!draft || !pmu_make_generic(parser, draft, type, config))
+		if (!parsed || !pmu_make_generic(parser, parsed, type, config))
 			return false;
 	}
 	return true;
 }
 
 /* As in perf, "imc" stands for uncore_imc_0, uncore_imc_1 and so on. */
-static bool matches(const char *pattern, const char *name)
+static bool pmu_name_matches(const char *pattern, const char *name)
 {
 	g_autofree char *numbered = g_strconcat(pattern, "_[0-9]*", NULL);
 
@@ -194,7 +196,7 @@ static bool matches(const char *pattern, const char *name)
 	return !fnmatch(pattern, name, 0) || !fnmatch(numbered, name, 0);
 }
 
-bool pmu_add_matching(struct parser *parser, GPtrArray *drafts, const char *pattern)
+bool pmu_add_matching(struct parser *parser, GPtrArray *events, const char *pattern)
 {
 	if (!list_pmus(parser))
 		return false;
@@ -203,12 +205,12 @@ bool pmu_add_matching(struct parser *parser, GPtrArray *drafts, const char *patt
 		struct pmu *pmu = parser->pmus->pdata[i];
 
 		if (g_str_equal(pattern, pmu->name))
-			return add_if_active(parser, drafts, pmu);
+			return add_if_online(parser, events, pmu);
 	}
 	for (unsigned int i = 0; i < parser->pmus->len; i++) {
 		struct pmu *pmu = parser->pmus->pdata[i];
 
-		if (matches(pattern, pmu->name) && !add_if_active(parser, drafts, pmu))
+		if (pmu_name_matches(pattern, pmu->name) && !add_if_online(parser, events, pmu))
 			return false;
 	}
 	return true;
@@ -229,7 +231,7 @@ const char *pmu_find_event(const struct pmu *pmu, const char *name)
 	return NULL;
 }
 
-bool pmu_add_named(struct parser *parser, GPtrArray *drafts, const char *name)
+bool pmu_add_named(struct parser *parser, GPtrArray *events, const char *name)
 {
 	if (!list_pmus(parser))
 		return false;
@@ -239,7 +241,7 @@ bool pmu_add_named(struct parser *parser, GPtrArray *drafts, const char *name)
 
 		if (!pmu_load_events(parser, pmu))
 			return false;
-		if (pmu_find_event(pmu, name) && !add_if_active(parser, drafts, pmu))
+		if (pmu_find_event(pmu, name) && !add_if_online(parser, events, pmu))
 			return false;
 	}
 	return true;

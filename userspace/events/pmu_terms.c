@@ -11,12 +11,12 @@
 #define MAX_DEFINITION_TERMS	64
 #define MAX_UNIT		32
 
-static bool malformed(struct parser *parser, const struct draft *draft, const char *directory,
-		      const char *file)
+static bool refuse_pmu_file(struct parser *parser, const struct parsed_event *parsed,
+			    const char *directory, const char *file)
 {
 	return fail(parser->error, EPROTO,
 		    "cannot use the target's %s/%s/%s; give the bits with config= in its place",
-		    draft->pmu->name, directory, file);
+		    parsed->pmu->name, directory, file);
 }
 
 static bool has_format(const struct pmu *pmu, const char *key)
@@ -52,7 +52,7 @@ static __u64 *parse_format(char *text, struct perf_event_attr *attr, uint64_t *m
 }
 
 /* Deals the bits of @value out to those set in @mask, from the lowest. */
-static uint64_t deposit(uint64_t value, uint64_t mask)
+static uint64_t deposit_bits(uint64_t value, uint64_t mask)
 {
 	uint64_t result = 0;
 
@@ -62,30 +62,31 @@ static uint64_t deposit(uint64_t value, uint64_t mask)
 	return result;
 }
 
-static bool apply_format(struct parser *parser, struct draft *draft, const struct term *term)
+static bool apply_format(struct parser *parser, struct parsed_event *parsed,
+			 const struct term *term)
 {
-	const char *text = g_hash_table_lookup(draft->pmu->layouts, term->key);
+	const char *text = g_hash_table_lookup(parsed->pmu->layouts, term->key);
 	g_autofree char *copy = g_strdup(text);
 	uint64_t mask, value;
 	__u64 *field;
 
 	if (!copy) {
 		if (!source_read(parser->source, &copy, parser->error, PMU_ROOT "/%s/format/%s",
-				 draft->pmu->name, term->key))
+				 parsed->pmu->name, term->key))
 			return false;
-		g_hash_table_insert(draft->pmu->layouts, g_strdup(term->key), g_strdup(copy));
+		g_hash_table_insert(parsed->pmu->layouts, g_strdup(term->key), g_strdup(copy));
 	}
 
-	field = copy ? parse_format(copy, &draft->event.attr, &mask) : NULL;
+	field = copy ? parse_format(copy, &parsed->event.attr, &mask) : NULL;
 	if (!field)
-		return malformed(parser, draft, "format", term->key);
+		return refuse_pmu_file(parser, parsed, "format", term->key);
 	if (!term_number(parser, term, 0, UINT64_MAX >> (64 - __builtin_popcountll(mask)), &value))
 		return false;
-	*field |= deposit(value, mask);
+	*field |= deposit_bits(value, mask);
 	return true;
 }
 
-static bool is_given(const GArray *terms, const char *key)
+static bool term_is_given(const GArray *terms, const char *key)
 {
 	for (unsigned int i = 0; i < terms->len; i++)
 		if (g_str_equal(g_array_index(terms, struct term, i).key, key))
@@ -94,69 +95,69 @@ static bool is_given(const GArray *terms, const char *key)
 }
 
 /* One term of the definition of event @name. @terms are the user's. */
-static bool apply_defined(struct parser *parser, struct draft *draft, const char *name,
-			  const struct term *term, const GArray *terms)
+static bool apply_alias_term(struct parser *parser, struct parsed_event *parsed, const char *name,
+			     const struct term *term, const GArray *terms)
 {
-	__u64 *field = config_field(&draft->event.attr, term->key);
+	__u64 *field = config_field(&parsed->event.attr, term->key);
 	uint64_t number;
 
 	if (!g_strcmp0(term->value, "?"))
-		return is_given(terms, term->key) ||
+		return term_is_given(terms, term->key) ||
 		       parser_fail(parser, term->at, "%s needs a parameter; add %s=VALUE", name,
 				   term->key);
-	if (has_format(draft->pmu, term->key))
-		return apply_format(parser, draft, term);
+	if (has_format(parsed->pmu, term->key))
+		return apply_format(parser, parsed, term);
 
 	if (!term->value || !value_number(term->value, &number))
-		return malformed(parser, draft, "events", name);
+		return refuse_pmu_file(parser, parsed, "events", name);
 	if (field) {
 		*field |= number;
 	} else if (!g_str_equal(term->key, "period")) {
-		return malformed(parser, draft, "events", name);
-	} else if (!draft->period && !draft->freq) {
-		draft->period = number;
-		draft->rate_is_weak = true;
+		return refuse_pmu_file(parser, parsed, "events", name);
+	} else if (!parsed->period && !parsed->freq) {
+		parsed->period = number;
+		parsed->rate_is_weak = true;
 	}
 	return true;
 }
 
-static bool read_event_file(struct parser *parser, const struct draft *draft, const char *name,
-			    const char *suffix, char **text)
+static bool read_event_file(struct parser *parser, const struct parsed_event *parsed,
+			    const char *name, const char *suffix, char **text)
 {
 	return source_read(parser->source, text, parser->error, PMU_ROOT "/%s/events/%s%s",
-			   draft->pmu->name, name, suffix);
+			   parsed->pmu->name, name, suffix);
 }
 
-static bool load_unit(struct parser *parser, struct draft *draft, const char *name)
+static bool load_unit(struct parser *parser, struct parsed_event *parsed, const char *name)
 {
 	g_autofree char *scale = NULL;
 	g_autofree char *unit = NULL;
 
-	if (!read_event_file(parser, draft, name, ".scale", &scale) ||
-	    !read_event_file(parser, draft, name, ".unit", &unit))
+	if (!read_event_file(parser, parsed, name, ".scale", &scale) ||
+	    !read_event_file(parser, parsed, name, ".unit", &unit))
 		return false;
 
 	if (scale)
-		draft->event.scale = g_ascii_strtod(scale, NULL);
-	if (!isnormal(draft->event.scale) || draft->event.scale < 0 ||
-	    draft->event.scale > UINT32_MAX || (unit && strlen(unit) > MAX_UNIT))
-		return malformed(parser, draft, "events", name);
+		parsed->event.scale = g_ascii_strtod(scale, NULL);
+	if (!isnormal(parsed->event.scale) || parsed->event.scale < 0 ||
+	    parsed->event.scale > UINT32_MAX || (unit && strlen(unit) > MAX_UNIT))
+		return refuse_pmu_file(parser, parsed, "events", name);
 
-	g_free(draft->event.unit);
-	draft->event.unit = unit ? escape(g_strstrip(unit)) : NULL;
+	g_free(parsed->event.unit);
+	parsed->event.unit = unit ? escape(g_strstrip(unit)) : NULL;
 	return true;
 }
 
-static bool apply_event(struct parser *parser, struct draft *draft, const char *at,
+static bool apply_alias(struct parser *parser, struct parsed_event *parsed, const char *at,
 			const char *name, const GArray *terms)
 {
 	g_autofree char *text = NULL;
 	g_auto(GStrv) parts = NULL;
 
-	if (!read_event_file(parser, draft, name, "", &text))
+	if (!read_event_file(parser, parsed, name, "", &text))
 		return false;
 	if (!text)
-		return malformed(parser, draft, "events", name);
+		return refuse_pmu_file(parser, parsed, "events", name);
 
 	parts = g_strsplit(text, ",", MAX_DEFINITION_TERMS);
 	for (char **part = parts; *part; part++) {
@@ -165,61 +166,61 @@ static bool apply_event(struct parser *parser, struct draft *draft, const char *
 		term.value = strchr(term.key, '=');
 		if (term.value)
 			*term.value++ = '\0';
-		if (!apply_defined(parser, draft, name, &term, terms))
+		if (!apply_alias_term(parser, parsed, name, &term, terms))
 			return false;
 	}
-	return load_unit(parser, draft, name);
+	return load_unit(parser, parsed, name);
 }
 
 /* A term that names an event: the PMU's own, or a generic one for a processor's PMU. */
-static bool apply_name(struct parser *parser, struct draft *draft, const struct term *term,
+static bool apply_name(struct parser *parser, struct parsed_event *parsed, const struct term *term,
 		       const char *word, const GArray *terms)
 {
 	const char *name;
 	uint64_t config;
 	uint32_t type;
 
-	if (!pmu_load_events(parser, draft->pmu))
+	if (!pmu_load_events(parser, parsed->pmu))
 		return false;
 
-	name = pmu_find_event(draft->pmu, word);
+	name = pmu_find_event(parsed->pmu, word);
 	if (name)
-		return apply_event(parser, draft, term->at, name, terms);
+		return apply_alias(parser, parsed, term->at, name, terms);
 	if (generic_find(word, &type, &config) && generic_needs_pmu(type) &&
-	    (type == PERF_TYPE_RAW || pmu_is_core(draft->pmu)))
-		return pmu_make_generic(parser, draft, type, config);
+	    (type == PERF_TYPE_RAW || pmu_is_core(parsed->pmu)))
+		return pmu_make_generic(parser, parsed, type, config);
 	if (word != term->key)
-		return parser_unknown(parser, term->at, "event", word, draft->pmu->events);
-	return term_unknown(parser, draft, term);
+		return parser_unknown(parser, term->at, "event", word, parsed->pmu->events);
+	return term_unknown(parser, parsed, term);
 }
 
-static bool apply_own(struct parser *parser, struct draft *draft, const struct term *term,
-		      const GArray *terms)
+static bool apply_pmu_term(struct parser *parser, struct parsed_event *parsed,
+			   const struct term *term, const GArray *terms)
 {
 	if (g_str_equal(term->key, "event") && term->value && g_ascii_isalpha(*term->value))
-		return apply_name(parser, draft, term, term->value, terms);
-	if (has_format(draft->pmu, term->key))
-		return apply_format(parser, draft, term);
+		return apply_name(parser, parsed, term, term->value, terms);
+	if (has_format(parsed->pmu, term->key))
+		return apply_format(parser, parsed, term);
 	if (term->value)
-		return term_unknown(parser, draft, term);
-	return apply_name(parser, draft, term, term->key, terms);
+		return term_unknown(parser, parsed, term);
+	return apply_name(parser, parsed, term, term->key, terms);
 }
 
-bool pmu_apply_terms(struct parser *parser, struct draft *draft, const struct term *name,
+bool pmu_apply_terms(struct parser *parser, struct parsed_event *parsed, const struct term *name,
 		     const GArray *terms)
 {
-	struct pmu *pmu = draft->pmu;
+	struct pmu *pmu = parsed->pmu;
 
 	if (!pmu->formats)
 		pmu->formats = source_list(parser->source, parser->error, PMU_ROOT "/%s/format",
 					   pmu->name);
-	if (!pmu->formats || (name && !apply_name(parser, draft, name, name->key, terms)))
+	if (!pmu->formats || (name && !apply_name(parser, parsed, name, name->key, terms)))
 		return false;
 
 	for (unsigned int i = 0; i < terms->len; i++) {
 		const struct term *term = &g_array_index(terms, struct term, i);
 
-		if (!term_is_common(term) && !apply_own(parser, draft, term, terms))
+		if (!term_is_common(term) && !apply_pmu_term(parser, parsed, term, terms))
 			return false;
 	}
 	return true;

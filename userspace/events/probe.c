@@ -42,12 +42,12 @@ static void probe_clear(struct probe *probe)
 	g_free(probe->arguments);
 }
 
-/* Sets the probe's name from @wish, and returns how many have had that before. */
-static unsigned int choose_name(struct parser *parser, struct probe *probe, const char *wish,
+/* Sets the probe's name from @wanted, and returns how many have had that before. */
+static unsigned int choose_name(struct parser *parser, struct probe *probe, const char *wanted,
 				const char *suffix)
 {
-	g_autofree char *stem = g_strdup_printf("%s%.*s%s", g_ascii_isdigit(*wish) ? "p_" : "",
-						MAX_NAME, wish, suffix);
+	g_autofree char *stem = g_strdup_printf("%s%.*s%s", g_ascii_isdigit(*wanted) ? "p_" : "",
+						MAX_NAME, wanted, suffix);
 	unsigned int repeats = 0;
 
 	g_strcanon(stem, NAME_CHARS, '_');
@@ -60,8 +60,8 @@ static unsigned int choose_name(struct parser *parser, struct probe *probe, cons
 	return repeats;
 }
 
-static bool create(struct parser *parser, GPtrArray *drafts, struct probe *probe,
-		   const char *wish, const char *suffix, const char *label)
+static bool probe_create(struct parser *parser, GPtrArray *events, struct probe *probe,
+			 const char *wanted, const char *suffix, const char *label)
 {
 	g_autofree char *group = NULL;
 	unsigned int repeats;
@@ -73,18 +73,18 @@ static bool create(struct parser *parser, GPtrArray *drafts, struct probe *probe
 		return fail(parser->error, ERROR_USAGE,
 			    "more than the limit of %d probes; choose fewer", PERFNET_MAX_PROBES);
 
-	repeats = choose_name(parser, probe, wish, suffix);
+	repeats = choose_name(parser, probe, wanted, suffix);
 	group = parser->source->probe(parser->source, probe, parser->error);
 	if (!group)
 		return false;
 	if (!*group || group[strspn(group, NAME_CHARS)])
 		return fail(parser->error, EPROTO, "the target gave probe %s a malformed group",
 			    probe->name);
-	if (!tracepoint_add_exact(parser, drafts, group, probe->name))
+	if (!tracepoint_add_exact(parser, events, group, probe->name))
 		return false;
 
 	/* The group differs from one recording to the next, so it stays out of the name. */
-	event = drafts->pdata[drafts->len - 1];
+	event = events->pdata[events->len - 1];
 	g_free(event->name);
 	event->name = repeats ? g_strdup_printf("%s_%u", label, repeats) : g_strdup(label);
 	return true;
@@ -125,8 +125,8 @@ static bool parse_site(struct parser *parser, struct probe *probe, const char *e
 	length = MIN(length_of_place(parser->at), (size_t)(end - parser->at));
 	if (!length)
 		return parser_fail(parser, parser->at, "expected a symbol or an address to probe");
-	probe->place = take_span(parser, length);
-	probe->arguments = g_strstrip(take_span(parser, end - parser->at));
+	probe->place = parser_take(parser, length);
+	probe->arguments = g_strstrip(parser_take(parser, end - parser->at));
 	return true;
 }
 
@@ -140,7 +140,7 @@ static const char *find_end(const char *at)
 	return at;
 }
 
-bool probe_parse(struct parser *parser, GPtrArray *drafts)
+bool probe_parse(struct parser *parser, GPtrArray *events)
 {
 	const struct probe_kind *kind = find_kind(parser->at);
 	struct probe probe = { .user = kind->user, .on_return = kind->on_return };
@@ -152,8 +152,8 @@ bool probe_parse(struct parser *parser, GPtrArray *drafts)
 	if (ok) {
 		label = g_strconcat(kind->prefix, probe.path ?: "", probe.path ? ":" : "",
 				    probe.place, NULL);
-		ok = create(parser, drafts, &probe, probe.place, probe.on_return ? "__return" : "",
-			    label);
+		ok = probe_create(parser, events, &probe, probe.place,
+				  probe.on_return ? "__return" : "", label);
 	}
 	probe_clear(&probe);
 	return ok;
@@ -179,7 +179,7 @@ static char *parse_label(struct parser *parser)
 	return g_strdelimit(g_strndup(group, name + length - group), "/", ':');
 }
 
-static bool parse_definition(struct parser *parser, const char *line, GPtrArray *drafts)
+static bool parse_definition(struct parser *parser, const char *line, GPtrArray *events)
 {
 	struct probe probe = { .on_return = *line == 'r' };
 	g_autofree char *label = NULL;
@@ -194,19 +194,19 @@ static bool parse_definition(struct parser *parser, const char *line, GPtrArray 
 
 	probe.user = *parser->at == '/';
 	ok = parse_site(parser, &probe, line + strlen(line)) &&
-	     create(parser, drafts, &probe, strchr(label, ':') + 1, "", label);
+	     probe_create(parser, events, &probe, strchr(label, ':') + 1, "", label);
 	probe_clear(&probe);
 	return ok;
 }
 
 /* A source line that was inlined has a definition for each copy. */
-bool probe_parse_definitions(struct parser *parser, const char *text, GPtrArray *drafts)
+bool probe_parse_definitions(struct parser *parser, const char *text, GPtrArray *events)
 {
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-	unsigned int before = drafts->len;
+	unsigned int before = events->len;
 
 	for (char **line = lines; *line; line++)
-		if (*g_strstrip(*line) && !parse_definition(parser, *line, drafts))
+		if (*g_strstrip(*line) && !parse_definition(parser, *line, events))
 			return false;
-	return drafts->len > before || parse_definition(parser, "", drafts);
+	return events->len > before || parse_definition(parser, "", events);
 }

@@ -70,18 +70,18 @@ static void set_freq(struct perf_event_attr *attr, uint64_t freq)
 	attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
-static bool set_rate(struct sampler *sampler, struct draft *draft)
+static bool set_rate(struct sampler *sampler, struct parsed_event *parsed)
 {
 	const struct options *options = sampler->options;
 	bool rate_given = options_have_rate(options);
-	struct perf_event_attr *attr = &draft->event.attr;
+	struct perf_event_attr *attr = &parsed->event.attr;
 
-	if (draft->freq) {
-		set_freq(attr, draft->freq);
-	} else if (draft->period && !(draft->rate_is_weak && rate_given)) {
-		attr->sample_period = draft->period;
+	if (parsed->freq) {
+		set_freq(attr, parsed->freq);
+	} else if (parsed->period && !(parsed->rate_is_weak && rate_given)) {
+		attr->sample_period = parsed->period;
 		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
-	} else if (draft->event.is_trigger) {
+	} else if (parsed->event.is_trigger) {
 		attr->sample_period = 1;
 	} else if (options->period) {
 		attr->sample_period = options->period;
@@ -94,7 +94,7 @@ static bool set_rate(struct sampler *sampler, struct draft *draft)
 }
 
 static struct callgraph_choice choose_callgraph(const struct options *options,
-						const struct draft *draft)
+						const struct parsed_event *parsed)
 {
 	struct callgraph_choice choice = {
 		.mode = options->callgraph,
@@ -102,15 +102,15 @@ static struct callgraph_choice choose_callgraph(const struct options *options,
 		.max_stack = options->max_stack,
 	};
 
-	if (draft->has_callgraph)
-		choice = draft->callgraph;
-	else if (draft->max_stack && !choice.mode)
+	if (parsed->has_callgraph)
+		choice = parsed->callgraph;
+	else if (parsed->max_stack && !choice.mode)
 		choice.mode = CALLGRAPH_FP;
-	choice.stack_size = draft->stack_size ?: choice.stack_size;
-	choice.max_stack = draft->max_stack ?: choice.max_stack;
+	choice.stack_size = parsed->stack_size ?: choice.stack_size;
+	choice.max_stack = parsed->max_stack ?: choice.max_stack;
 
 	/* A software event has no branch stack. */
-	if (draft->event.role == EVENT_MARKER && choice.mode == CALLGRAPH_LBR)
+	if (parsed->event.role == EVENT_MARKER && choice.mode == CALLGRAPH_LBR)
 		choice.mode = CALLGRAPH_FP;
 	return choice;
 }
@@ -143,14 +143,14 @@ static bool set_dwarf(struct sampler *sampler, struct perf_event_attr *attr, uin
 	return true;
 }
 
-static bool set_callgraph(struct sampler *sampler, struct draft *draft)
+static bool set_callgraph(struct sampler *sampler, struct parsed_event *parsed)
 {
-	struct callgraph_choice choice = choose_callgraph(sampler->options, draft);
-	struct perf_event_attr *attr = &draft->event.attr;
+	struct callgraph_choice choice = choose_callgraph(sampler->options, parsed);
+	struct perf_event_attr *attr = &parsed->event.attr;
 
 	/* The kernel refuses this one any look at user stacks, which may fault. */
-	if (!g_strcmp0(draft->event.system, "ftrace") &&
-	    g_str_has_prefix(draft->event.format, "name: function\n"))
+	if (!g_strcmp0(parsed->event.system, "ftrace") &&
+	    g_str_has_prefix(parsed->event.format, "name: function\n"))
 		attr->exclude_callchain_user = 1;
 	if (!choice.mode)
 		return true;
@@ -161,7 +161,7 @@ static bool set_callgraph(struct sampler *sampler, struct draft *draft)
 		return true;
 
 	if (choice.mode == CALLGRAPH_DWARF) {
-		if (draft->has_callgraph)
+		if (parsed->has_callgraph)
 			attr->sample_type |= DATA_FIELDS;
 		return set_dwarf(sampler, attr, choice.stack_size);
 	}
@@ -172,10 +172,10 @@ static bool set_callgraph(struct sampler *sampler, struct draft *draft)
 	return true;
 }
 
-static bool configure(struct sampler *sampler, struct draft *draft)
+static bool configure_event(struct sampler *sampler, struct parsed_event *parsed)
 {
 	const struct options *options = sampler->options;
-	struct event *event = &draft->event;
+	struct event *event = &parsed->event;
 	struct perf_event_attr *attr = &event->attr;
 	bool is_dummy = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
 
@@ -184,15 +184,15 @@ static bool configure(struct sampler *sampler, struct draft *draft)
 		/* perf script refuses to print a field that one event lacks. */
 		if (options->sample_address)
 			attr->sample_type |= DATA_FIELDS;
-		return set_callgraph(sampler, draft);
+		return set_callgraph(sampler, parsed);
 	}
 
-	if (draft->sample_read) {
+	if (parsed->sample_read) {
 		attr->sample_type |= PERF_SAMPLE_READ;
 		/* The mini recorder learns of losses through this format too. */
 		attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_LOST;
 	}
-	if (!set_rate(sampler, draft))
+	if (!set_rate(sampler, parsed))
 		return false;
 	if (event->is_trigger)
 		return true;
@@ -200,17 +200,17 @@ static bool configure(struct sampler *sampler, struct draft *draft)
 	if (sampling_wants_data(options))
 		attr->sample_type |= DATA_FIELDS;
 	if (!is_dummy)
-		set_branches(attr, draft->has_branches ? draft->branches : options->branch_type);
-	return set_callgraph(sampler, draft);
+		set_branches(attr, parsed->has_branches ? parsed->branches : options->branch_type);
+	return set_callgraph(sampler, parsed);
 }
 
 /* Under S only the leader samples, and its samples carry the whole group's counts. */
-static void configure_member(struct draft *draft)
+static void configure_member(struct parsed_event *parsed)
 {
-	struct draft *leader = (struct draft *)draft->event.leader;
-	struct perf_event_attr *attr = &draft->event.attr;
+	struct parsed_event *leader = (struct parsed_event *)parsed->event.leader;
+	struct perf_event_attr *attr = &parsed->event.attr;
 
-	if (draft->sample_read)
+	if (parsed->sample_read)
 		attr->read_format |= PERF_FORMAT_GROUP;
 	if (!leader->sample_read)
 		return;
@@ -219,13 +219,13 @@ static void configure_member(struct draft *draft)
 	attr->read_format = leader->event.attr.read_format;
 	attr->sample_type = leader->event.attr.sample_type;
 	attr->write_backward = 0;
-	if (!draft->freq && (!draft->period || draft->rate_is_weak)) {
+	if (!parsed->freq && (!parsed->period || parsed->rate_is_weak)) {
 		attr->freq = 0;
 		attr->sample_period = 0;
 	}
 }
 
-bool sampling_configure(GPtrArray *drafts, const struct options *options,
+bool sampling_configure(GPtrArray *events, const struct options *options,
 			struct event_source *source, GError **error)
 {
 	struct sampler sampler = { .options = options, .source = source, .error = error };
@@ -234,15 +234,15 @@ bool sampling_configure(GPtrArray *drafts, const struct options *options,
 		if (!g_strcmp0(machines[i].name, source->machine))
 			sampler.machine = &machines[i];
 
-	for (unsigned int i = 0; i < drafts->len; i++) {
-		struct draft *draft = drafts->pdata[i];
+	for (unsigned int i = 0; i < events->len; i++) {
+		struct parsed_event *parsed = events->pdata[i];
 
-		if (!configure(&sampler, draft))
+		if (!configure_event(&sampler, parsed))
 			return false;
 		if (options->no_period)
-			draft->event.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
-		if (draft->event.leader)
-			configure_member(draft);
+			parsed->event.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+		if (parsed->event.leader)
+			configure_member(parsed);
 	}
 	return true;
 }

@@ -5,8 +5,8 @@
 
 #include "events/parser.h"
 
-/* Fills in the rates and sample fields of @drafts, from the options and their own terms. */
-bool sampling_configure(GPtrArray *drafts, const struct options *options,
+/* Fills in the rates and sample fields of @events, from the options and their own terms. */
+bool sampling_configure(GPtrArray *events, const struct options *options,
 			struct event_source *source, GError **error);
 
 /* Unwinding by DWARF also needs the maps of data, so perf implies -d there. */

@@ -6,7 +6,7 @@
 
 #define NAME_CHARS	G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-."
 
-static bool forgive_absence(GError *cause, GError **error)
+static bool ignore_enoent(GError *cause, GError **error)
 {
 	if (cause && cause->code != ENOENT) {
 		g_propagate_error(error, cause);
@@ -27,10 +27,10 @@ bool source_read(struct event_source *source, char **text, GError **error, const
 	va_end(args);
 
 	*text = source->read(source, path, &cause);
-	return forgive_absence(cause, error);
+	return ignore_enoent(cause, error);
 }
 
-static bool is_safe(const char *name)
+static bool name_is_safe(const char *name)
 {
 	size_t length = strspn(name, NAME_CHARS);
 
@@ -55,18 +55,18 @@ GPtrArray *source_list(struct event_source *source, GError **error, const char *
 	va_end(args);
 
 	entries = source->list(source, path, &cause);
-	if (!forgive_absence(cause, error))
+	if (!ignore_enoent(cause, error))
 		return NULL;
 
 	names = g_ptr_array_new_with_free_func(g_free);
 	for (char **entry = entries; entry && *entry; entry++)
-		if (is_safe(*entry))
+		if (name_is_safe(*entry))
 			g_ptr_array_add(names, g_strdup(*entry));
 	g_ptr_array_sort(names, compare_names);
 	return names;
 }
 
-static GPtrArray *without(GPtrArray *names, bool (*unwanted)(const char *name))
+static GPtrArray *filter_names(GPtrArray *names, bool (*unwanted)(const char *name))
 {
 	GPtrArray *kept;
 
@@ -93,11 +93,11 @@ static bool is_tracefs_control(const char *name)
 
 GPtrArray *source_tracepoints(struct event_source *source, const char *system, GError **error)
 {
-	return without(source_list(source, error, TRACING_ROOT "%s%s", system ? "/" : "",
-				   system ?: ""), is_tracefs_control);
+	return filter_names(source_list(source, error, TRACING_ROOT "%s%s", system ? "/" : "",
+					system ?: ""), is_tracefs_control);
 }
 
-static bool is_description(const char *name)
+static bool is_event_attribute(const char *name)
 {
 	return g_str_has_suffix(name, ".scale") || g_str_has_suffix(name, ".unit") ||
 	       g_str_has_suffix(name, ".per-pkg") || g_str_has_suffix(name, ".snapshot");
@@ -105,7 +105,8 @@ static bool is_description(const char *name)
 
 GPtrArray *source_pmu_events(struct event_source *source, const char *pmu, GError **error)
 {
-	return without(source_list(source, error, PMU_ROOT "/%s/events", pmu), is_description);
+	return filter_names(source_list(source, error, PMU_ROOT "/%s/events", pmu),
+			    is_event_attribute);
 }
 
 bool source_may_name_cores(const char *pmu)

@@ -16,7 +16,7 @@
 #define WORD_CHARS	LETTERS G_CSET_DIGITS "_-.*?[]!"
 
 /* One event's text. A glob, or a name that several PMUs know, makes many drafts of it. */
-struct phrase {
+struct event_text {
 	const char *start;
 	char *word;
 	bool names_pmu;		/* @word is a PMU, or a pattern for some */
@@ -24,7 +24,7 @@ struct phrase {
 	GArray *terms;
 	const char *slash;	/* the one before the terms, or NULL */
 	const char *tail;	/* what follows them */
-	GPtrArray *drafts;
+	GPtrArray *events;
 };
 
 static void skip_blanks(struct parser *parser)
@@ -32,7 +32,7 @@ static void skip_blanks(struct parser *parser)
 	parser->at += strspn(parser->at, BLANKS);
 }
 
-static bool take(struct parser *parser, char c)
+static bool take_char(struct parser *parser, char c)
 {
 	if (*parser->at != c)
 		return false;
@@ -45,7 +45,7 @@ static char *take_word(struct parser *parser, const char *expected)
 	size_t length = strspn(parser->at, WORD_CHARS);
 
 	if (length && *parser->at != '.')
-		return take_span(parser, length);
+		return parser_take(parser, length);
 	parser_fail(parser, parser->at, "expected %s", expected);
 	return NULL;
 }
@@ -55,15 +55,15 @@ static char *take_value(struct parser *parser)
 	const char *close;
 	char *value;
 
-	if (!take(parser, '\''))
-		return take_span(parser, strcspn(parser->at, ",/{}" BLANKS));
+	if (!take_char(parser, '\''))
+		return parser_take(parser, strcspn(parser->at, ",/{}" BLANKS));
 
 	close = strchr(parser->at, '\'');
 	if (!close) {
 		parser_fail(parser, parser->at - 1, "this quote is never closed");
 		return NULL;
 	}
-	value = take_span(parser, close - parser->at);
+	value = parser_take(parser, close - parser->at);
 	parser->at++;
 	return value;
 }
@@ -86,173 +86,174 @@ static bool parse_term(struct parser *parser, GArray *terms)
 	term->key = take_word(parser, "a term such as period=1000");
 	if (!term->key)
 		return false;
-	if (!take(parser, '='))
+	if (!take_char(parser, '='))
 		return true;
 	term->value = take_value(parser);
 	return term->value;
 }
 
-static bool parse_terms(struct parser *parser, struct phrase *phrase)
+static bool parse_terms(struct parser *parser, struct event_text *text)
 {
-	if (!take(parser, '/'))
+	if (!take_char(parser, '/'))
 		return true;
-	phrase->slash = parser->at - 1;
-	if (take(parser, '/'))
+	text->slash = parser->at - 1;
+	if (take_char(parser, '/'))
 		return true;
 
 	do {
 		skip_blanks(parser);
-		if (!parse_term(parser, phrase->terms))
+		if (!parse_term(parser, text->terms))
 			return false;
 		skip_blanks(parser);
-	} while (take(parser, ','));
+	} while (take_char(parser, ','));
 
-	return take(parser, '/') ||
+	return take_char(parser, '/') ||
 	       parser_fail(parser, parser->at, "expected ',' or a closing '/'");
 }
 
-static bool parse_modifiers(struct parser *parser, GPtrArray *drafts, bool of_group)
+static bool parse_modifiers(struct parser *parser, GPtrArray *events, bool of_group)
 {
 	size_t length = strspn(parser->at, LETTERS);
 
 	if (!length)
 		return parser_fail(parser, parser->at, "expected a modifier such as u or k");
 
-	for (unsigned int i = 0; i < drafts->len; i++)
-		if (!modifiers_apply(parser, drafts->pdata[i], parser->at, length, of_group))
+	for (unsigned int i = 0; i < events->len; i++)
+		if (!modifiers_apply(parser, events->pdata[i], parser->at, length, of_group))
 			return false;
 	parser->at += length;
 	return true;
 }
 
-static bool parse_tracepoint(struct parser *parser, struct phrase *phrase)
+static bool parse_tracepoint(struct parser *parser, struct event_text *text)
 {
 	g_autofree char *name = take_word(parser, "a tracepoint's name");
 
-	return name && tracepoint_add(parser, phrase->drafts, phrase->start, phrase->word, name);
+	return name && tracepoint_add(parser, text->events, text->start, text->word, name);
 }
 
-static bool resolve_in_sysfs(struct parser *parser, struct phrase *phrase)
+static bool resolve_in_sysfs(struct parser *parser, struct event_text *text)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	bool has_terms = *parser->at == '/';
 
-	if (has_terms && !pmu_add_matching(parser, phrase->drafts, phrase->word))
+	if (has_terms && !pmu_add_matching(parser, text->events, text->word))
 		return false;
-	phrase->names_pmu = phrase->drafts->len;
-	if (phrase->names_pmu)
+	text->names_pmu = text->events->len;
+	if (text->names_pmu)
 		return true;
 
-	if (!pmu_add_named(parser, phrase->drafts, phrase->word))
+	if (!pmu_add_named(parser, text->events, text->word))
 		return false;
-	phrase->names_pmu_event = phrase->drafts->len;
-	if (phrase->names_pmu_event)
+	text->names_pmu_event = text->events->len;
+	if (text->names_pmu_event)
 		return true;
 
 	generic_all_names(names);
 	pmu_known_names(parser, names);
 	for (unsigned int i = 0; has_terms && i < parser->pmus->len; i++)
 		g_ptr_array_add(names, g_strdup(((struct pmu *)parser->pmus->pdata[i])->name));
-	return parser_unknown(parser, phrase->start, has_terms ? "PMU or event" : "event",
-			      phrase->word, names);
+	return parser_unknown(parser, text->start, has_terms ? "PMU or event" : "event",
+			      text->word, names);
 }
 
-static bool parse_head(struct parser *parser, struct phrase *phrase)
+static bool parse_head(struct parser *parser, struct event_text *text)
 {
 	uint64_t config;
 	uint32_t type;
 
-	phrase->word = take_word(parser, "an event such as cycles or sched:sched_switch");
-	if (!phrase->word)
+	text->word = take_word(parser, "an event such as cycles or sched:sched_switch");
+	if (!text->word)
 		return false;
 
-	if (g_str_equal(phrase->word, "mem") && take(parser, ':'))
-		return breakpoint_parse(parser, phrase->drafts);
-	if (generic_find(phrase->word, &type, &config))
-		return pmu_add_generic(parser, phrase->drafts, type, config);
+	if (g_str_equal(text->word, "mem") && take_char(parser, ':'))
+		return breakpoint_parse(parser, text->events);
+	if (generic_find(text->word, &type, &config))
+		return pmu_add_generic(parser, text->events, type, config);
 	if (*parser->at == ':' &&
 	    !modifiers_valid(parser->at + 1, strspn(parser->at + 1, WORD_CHARS))) {
 		parser->at++;
-		return parse_tracepoint(parser, phrase);
+		return parse_tracepoint(parser, text);
 	}
-	return resolve_in_sysfs(parser, phrase);
+	return resolve_in_sysfs(parser, text);
 }
 
 /* The common terms go first, as config= replaces bits that the PMU's own terms add to. */
-static bool apply_terms(struct parser *parser, const struct phrase *phrase, struct draft *draft)
+static bool apply_terms(struct parser *parser, const struct event_text *text,
+			struct parsed_event *parsed)
 {
-	const struct term name = { .at = phrase->start, .key = phrase->word };
-	bool from_sysfs = phrase->names_pmu || phrase->names_pmu_event;
+	const struct term name = { .at = text->start, .key = text->word };
+	bool from_sysfs = text->names_pmu || text->names_pmu_event;
 
-	for (unsigned int i = 0; i < phrase->terms->len; i++) {
-		const struct term *term = &g_array_index(phrase->terms, struct term, i);
+	for (unsigned int i = 0; i < text->terms->len; i++) {
+		const struct term *term = &g_array_index(text->terms, struct term, i);
 
 		if (term_is_common(term)) {
-			if (!term_apply(parser, draft, term))
+			if (!term_apply(parser, parsed, term))
 				return false;
 		} else if (!from_sysfs) {
-			return term_unknown(parser, draft, term);
+			return term_unknown(parser, parsed, term);
 		}
 	}
 	return !from_sysfs ||
-	       pmu_apply_terms(parser, draft, phrase->names_pmu ? NULL : &name, phrase->terms);
+	       pmu_apply_terms(parser, parsed, text->names_pmu ? NULL : &name, text->terms);
 }
 
 /* The text as typed, with the PMU put in where that alone tells the drafts apart. */
-static char *make_name(const struct parser *parser, const struct phrase *phrase,
-		       const struct draft *draft)
+static char *make_name(const struct parser *parser, const struct event_text *text,
+		       const struct parsed_event *parsed)
 {
-	const char *modifiers = phrase->tail + (*phrase->tail == ':');
+	const char *modifiers = text->tail + (*text->tail == ':');
 
-	if (!draft->pmu || phrase->drafts->len == 1)
-		return g_strndup(phrase->start, parser->at - phrase->start);
-	if (phrase->names_pmu)
-		return g_strdup_printf("%s%.*s", draft->pmu->name,
-				       (int)(parser->at - phrase->slash), phrase->slash);
-	return g_strdup_printf("%s/%s/%.*s", draft->pmu->name, phrase->word,
+	if (!parsed->pmu || text->events->len == 1)
+		return g_strndup(text->start, parser->at - text->start);
+	if (text->names_pmu)
+		return g_strdup_printf("%s%.*s", parsed->pmu->name,
+				       (int)(parser->at - text->slash), text->slash);
+	return g_strdup_printf("%s/%s/%.*s", parsed->pmu->name, text->word,
 			       (int)(parser->at - modifiers), modifiers);
 }
 
-static bool parse_phrase(struct parser *parser, struct phrase *phrase)
+static bool parse_event_text(struct parser *parser, struct event_text *text)
 {
-	if (!parse_head(parser, phrase) || !parse_terms(parser, phrase))
+	if (!parse_head(parser, text) || !parse_terms(parser, text))
 		return false;
 
-	phrase->tail = parser->at;
-	if ((take(parser, ':') || (phrase->slash && g_ascii_isalpha(*parser->at))) &&
-	    !parse_modifiers(parser, phrase->drafts, false))
+	text->tail = parser->at;
+	if ((take_char(parser, ':') || (text->slash && g_ascii_isalpha(*parser->at))) &&
+	    !parse_modifiers(parser, text->events, false))
 		return false;
 
-	for (unsigned int i = 0; i < phrase->drafts->len; i++) {
-		struct draft *draft = phrase->drafts->pdata[i];
+	for (unsigned int i = 0; i < text->events->len; i++) {
+		struct parsed_event *parsed = text->events->pdata[i];
 
-		if (draft->event.role == EVENT_MARKER &&
-		    (phrase->slash || parser->at != phrase->tail))
-			return parser_fail(parser, phrase->slash ?: phrase->tail,
+		if (parsed->event.role == EVENT_MARKER &&
+		    (text->slash || parser->at != text->tail))
+			return parser_fail(parser, text->slash ?: text->tail,
 					   MARKER_NAME " takes no terms or modifiers; remove them");
-		if (!apply_terms(parser, phrase, draft))
+		if (!apply_terms(parser, text, parsed))
 			return false;
-		if (!draft->event.name)
-			draft->event.name = make_name(parser, phrase, draft);
+		if (!parsed->event.name)
+			parsed->event.name = make_name(parser, text, parsed);
 	}
 	return true;
 }
 
-static bool parse_event(struct parser *parser, GPtrArray *drafts)
+static bool parse_event(struct parser *parser, GPtrArray *events)
 {
-	struct phrase phrase = {
+	struct event_text text = {
 		.start = parser->at,
 		.terms = g_array_new(false, true, sizeof(struct term)),
-		.drafts = drafts_new(),
+		.events = event_list_new(),
 	};
 	bool ok;
 
-	g_array_set_clear_func(phrase.terms, term_clear);
-	ok = probe_is_next(parser) ? probe_parse(parser, drafts) : parse_phrase(parser, &phrase);
+	g_array_set_clear_func(text.terms, term_clear);
+	ok = probe_is_next(parser) ? probe_parse(parser, events) : parse_event_text(parser, &text);
 
-	g_ptr_array_extend_and_steal(drafts, phrase.drafts);
-	g_array_unref(phrase.terms);
-	g_free(phrase.word);
+	g_ptr_array_extend_and_steal(events, text.events);
+	g_array_unref(text.terms);
+	g_free(text.word);
 	skip_blanks(parser);
 	return ok;
 }
@@ -272,26 +273,26 @@ static bool parse_member(struct parser *parser, GPtrArray *members)
 	       parser_fail(parser, start, MARKER_NAME " cannot be in a group; name it on its own");
 }
 
-static bool parse_group(struct parser *parser, GPtrArray *drafts, size_t name_length)
+static bool parse_group(struct parser *parser, GPtrArray *events, size_t name_length)
 {
-	g_autofree char *name = take_span(parser, name_length);
-	g_autoptr(GPtrArray) members = drafts_new();
+	g_autofree char *name = parser_take(parser, name_length);
+	g_autoptr(GPtrArray) members = event_list_new();
 
 	parser->at++;
 	do {
 		if (!parse_member(parser, members))
 			return false;
-	} while (take(parser, ','));
+	} while (take_char(parser, ','));
 
-	if (!take(parser, '}'))
+	if (!take_char(parser, '}'))
 		return parser_fail(parser, parser->at, "expected ',' or a closing '}'");
-	if (take(parser, ':') && !parse_modifiers(parser, members, true))
+	if (take_char(parser, ':') && !parse_modifiers(parser, members, true))
 		return false;
 	skip_blanks(parser);
-	return groups_add(parser, drafts, members, name);
+	return groups_add(parser, events, members, name);
 }
 
-bool syntax_parse(struct parser *parser, const char *text, GPtrArray *drafts)
+bool syntax_parse(struct parser *parser, const char *text, GPtrArray *events)
 {
 	if (!parser_begin(parser, text))
 		return false;
@@ -301,10 +302,10 @@ bool syntax_parse(struct parser *parser, const char *text, GPtrArray *drafts)
 
 		skip_blanks(parser);
 		length = strspn(parser->at, WORD_CHARS);
-		if (!(parser->at[length] == '{' ? parse_group(parser, drafts, length) :
-						  parse_event(parser, drafts)))
+		if (!(parser->at[length] == '{' ? parse_group(parser, events, length) :
+						  parse_event(parser, events)))
 			return false;
-	} while (take(parser, ','));
+	} while (take_char(parser, ','));
 
 	return !*parser->at || parser_fail(parser, parser->at, "expected ',' or the end");
 }

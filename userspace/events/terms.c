@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The terms that any event takes. */
 #include "events/parser.h"
-#include "options/nearest.h"
+#include "options/spelling.h"
 
 enum term_kind {
 	TERM_CONFIG,
@@ -16,14 +16,14 @@ enum term_kind {
 	TERM_BRANCH_TYPE,
 	TERM_INHERIT,
 	TERM_NO_INHERIT,
-	TERM_LACKING,		/* perf has it, perfnet does not */
+	TERM_UNSUPPORTED,		/* perf has it, perfnet does not */
 	TERM_OTHER,
 };
 
 static const struct {
 	const char *name;
 	uint64_t min, max;	/* both 0 for a term whose value is text */
-} term_specs[TERM_LACKING] = {
+} term_specs[TERM_UNSUPPORTED] = {
 	[TERM_CONFIG]		= { "config", 0, UINT64_MAX },
 	[TERM_CONFIG1]		= { "config1", 0, UINT64_MAX },
 	[TERM_CONFIG2]		= { "config2", 0, UINT64_MAX },
@@ -38,17 +38,17 @@ static const struct {
 	[TERM_NO_INHERIT]	= { "no-inherit", 0, 1 },
 };
 
-static const char *const lacking_terms[] = {
+static const char *const unsupported_terms[] = {
 	"aux-action", "aux-output", "aux-sample-size", "config3", "metric-id", "no-overwrite",
 	"nr", "overwrite", "percore", "time", NULL
 };
 
 static enum term_kind kind_of(const struct term *term)
 {
-	for (enum term_kind kind = 0; kind < TERM_LACKING; kind++)
+	for (enum term_kind kind = 0; kind < TERM_UNSUPPORTED; kind++)
 		if (g_str_equal(term->key, term_specs[kind].name))
 			return kind;
-	return g_strv_contains(lacking_terms, term->key) ? TERM_LACKING : TERM_OTHER;
+	return g_strv_contains(unsupported_terms, term->key) ? TERM_UNSUPPORTED : TERM_OTHER;
 }
 
 bool term_is_common(const struct term *term)
@@ -70,26 +70,26 @@ bool term_number(struct parser *parser, const struct term *term, uint64_t min, u
 	       bad_value(parser, term, cause);
 }
 
-bool term_unknown(struct parser *parser, const struct draft *draft, const struct term *term)
+bool term_unknown(struct parser *parser, const struct parsed_event *parsed, const struct term *term)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GString) all = g_string_new("choose from");
 	g_autofree char *hint = NULL;
 
-	if (draft->pmu && draft->pmu->formats)
-		g_ptr_array_extend(names, draft->pmu->formats, NULL, NULL);
-	for (enum term_kind kind = 0; kind < TERM_LACKING; kind++)
+	if (parsed->pmu && parsed->pmu->formats)
+		g_ptr_array_extend(names, parsed->pmu->formats, NULL, NULL);
+	for (enum term_kind kind = 0; kind < TERM_UNSUPPORTED; kind++)
 		g_ptr_array_add(names, (void *)term_specs[kind].name);
 	for (unsigned int i = 0; i < names->len; i++)
 		g_string_append_printf(all, "%s %s", i ? "," : "", (char *)names->pdata[i]);
-	if (draft->pmu && draft->pmu->events)
-		g_ptr_array_extend(names, draft->pmu->events, NULL, NULL);
+	if (parsed->pmu && parsed->pmu->events)
+		g_ptr_array_extend(names, parsed->pmu->events, NULL, NULL);
 
-	hint = nearest_hint(term->key, names, all->str);
+	hint = spelling_hint(term->key, names, all->str);
 	return parser_fail(parser, term->at, "unknown term '%s'; %s", term->key, hint);
 }
 
-static bool apply_text(struct parser *parser, struct draft *draft, const struct term *term)
+static bool apply_text(struct parser *parser, struct parsed_event *parsed, const struct term *term)
 {
 	const char *value = term->value ?: "";
 	bool off = g_str_equal(value, "no");
@@ -97,72 +97,72 @@ static bool apply_text(struct parser *parser, struct draft *draft, const struct 
 
 	switch (kind_of(term)) {
 	case TERM_CALL_GRAPH:
-		draft->has_callgraph = true;
-		draft->callgraph.mode = CALLGRAPH_NONE;
-		return off || value_callgraph(value, &draft->callgraph, &cause) ||
+		parsed->has_callgraph = true;
+		parsed->callgraph.mode = CALLGRAPH_NONE;
+		return off || value_callgraph(value, &parsed->callgraph, &cause) ||
 		       bad_value(parser, term, cause);
 	case TERM_BRANCH_TYPE:
-		draft->has_branches = true;
-		draft->branches = 0;
-		return off || value_branches(value, &draft->branches, &cause) ||
+		parsed->has_branches = true;
+		parsed->branches = 0;
+		return off || value_branches(value, &parsed->branches, &cause) ||
 		       bad_value(parser, term, cause);
 	default:
 		if (!*value)
 			return parser_fail(parser, term->at, "give a name, as in name=misses");
-		g_free(draft->event.name);
-		draft->event.name = g_strdup(value);
+		g_free(parsed->event.name);
+		parsed->event.name = g_strdup(value);
 		return true;
 	}
 }
 
-static void store_number(struct draft *draft, enum term_kind kind, uint64_t number)
+static void store_number(struct parsed_event *parsed, enum term_kind kind, uint64_t number)
 {
 	switch (kind) {
 	case TERM_CONFIG:
-		draft->event.attr.config = number;
+		parsed->event.attr.config = number;
 		break;
 	case TERM_CONFIG1:
-		draft->event.attr.config1 = number;
+		parsed->event.attr.config1 = number;
 		break;
 	case TERM_CONFIG2:
-		draft->event.attr.config2 = number;
+		parsed->event.attr.config2 = number;
 		break;
 	case TERM_PERIOD:
 	case TERM_FREQ:
-		draft->period = kind == TERM_PERIOD ? number : 0;
-		draft->freq = kind == TERM_FREQ ? number : 0;
+		parsed->period = kind == TERM_PERIOD ? number : 0;
+		parsed->freq = kind == TERM_FREQ ? number : 0;
 		break;
 	case TERM_STACK_SIZE:
-		draft->stack_size = (number + 7) & ~7U;
+		parsed->stack_size = (number + 7) & ~7U;
 		break;
 	case TERM_MAX_STACK:
-		draft->max_stack = number;
+		parsed->max_stack = number;
 		break;
 	default:
-		draft->has_inherit = true;
-		draft->inherit = (kind == TERM_INHERIT) == !!number;
+		parsed->has_inherit = true;
+		parsed->inherit = (kind == TERM_INHERIT) == !!number;
 	}
 }
 
-bool term_apply(struct parser *parser, struct draft *draft, const struct term *term)
+bool term_apply(struct parser *parser, struct parsed_event *parsed, const struct term *term)
 {
 	enum term_kind kind = kind_of(term);
 	uint64_t number;
 
-	if (kind >= TERM_LACKING)
+	if (kind >= TERM_UNSUPPORTED)
 		return parser_fail(parser, term->at, "perf's term '%s' is not supported; remove it",
 				   term->key);
 	if (parser->counting && kind > TERM_PERIOD)
 		return parser_fail(parser, term->at, "stat takes no samples; remove '%s'",
 				   term->key);
 	/* The file would describe one tracepoint and hold another. */
-	if (kind == TERM_CONFIG && draft->event.attr.type == PERF_TYPE_TRACEPOINT)
+	if (kind == TERM_CONFIG && parsed->event.attr.type == PERF_TYPE_TRACEPOINT)
 		return parser_fail(parser, term->at, "a tracepoint's name sets config; remove it");
 
 	if (!term_specs[kind].max)
-		return apply_text(parser, draft, term);
+		return apply_text(parser, parsed, term);
 	if (!term_number(parser, term, term_specs[kind].min, term_specs[kind].max, &number))
 		return false;
-	store_number(draft, kind, number);
+	store_number(parsed, kind, number);
 	return true;
 }

@@ -26,10 +26,11 @@ static bool find_id(const char *format, uint64_t *id)
 }
 
 /* Adds nothing if the target has no such tracepoint. */
-static bool add_one(struct parser *parser, GPtrArray *drafts, const char *system, const char *name)
+static bool add_tracepoint(struct parser *parser, GPtrArray *events, const char *system,
+			   const char *name)
 {
 	g_autofree char *format = NULL;
-	struct draft *draft;
+	struct parsed_event *parsed;
 	uint64_t id;
 
 	if (!source_read(parser->source, &format, parser->error, TRACING_ROOT "/%s/%s/format",
@@ -41,19 +42,19 @@ static bool add_one(struct parser *parser, GPtrArray *drafts, const char *system
 		return fail(parser->error, EPROTO, "the target's format of %s:%s has no ID", system,
 			    name);
 
-	draft = draft_add(parser, drafts, PERF_TYPE_TRACEPOINT, id);
-	if (!draft)
+	parsed = parser_add_event(parser, events, PERF_TYPE_TRACEPOINT, id);
+	if (!parsed)
 		return false;
-	draft->event.name = g_strdup_printf("%s:%s", system, name);
-	draft->event.system = g_strdup(system);
-	draft->event.format = g_steal_pointer(&format);
-	draft->event.attr.sample_type = TRACEPOINT_FIELDS | PERF_SAMPLE_CPU;
-	draft->event.attr.sample_period = 1;
+	parsed->event.name = g_strdup_printf("%s:%s", system, name);
+	parsed->event.system = g_strdup(system);
+	parsed->event.format = g_steal_pointer(&format);
+	parsed->event.attr.sample_type = TRACEPOINT_FIELDS | PERF_SAMPLE_CPU;
+	parsed->event.attr.sample_period = 1;
 	return true;
 }
 
 /* What fits @pattern among the tracepoints of @system or, for NULL, among the systems. */
-static GPtrArray *expand(struct parser *parser, const char *system, const char *pattern)
+static GPtrArray *expand_glob(struct parser *parser, const char *system, const char *pattern)
 {
 	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) names = NULL;
@@ -72,16 +73,16 @@ static GPtrArray *expand(struct parser *parser, const char *system, const char *
 	return g_steal_pointer(&found);
 }
 
-static bool add_from_system(struct parser *parser, GPtrArray *drafts, const char *system,
+static bool add_from_system(struct parser *parser, GPtrArray *events, const char *system,
 			    const char *pattern)
 {
-	g_autoptr(GPtrArray) names = expand(parser, system, pattern);
+	g_autoptr(GPtrArray) names = expand_glob(parser, system, pattern);
 
 	if (!names || !parser_has_room(parser, names->len))
 		return false;
 
 	for (unsigned int i = 0; i < names->len; i++)
-		if (!add_one(parser, drafts, system, names->pdata[i]))
+		if (!add_tracepoint(parser, events, system, names->pdata[i]))
 			return false;
 	return true;
 }
@@ -107,46 +108,46 @@ static bool explain_absence(struct parser *parser, const char *at, const char *s
 	return names && parser_unknown(parser, at + strlen(system) + 1, "tracepoint", name, names);
 }
 
-bool tracepoint_add_exact(struct parser *parser, GPtrArray *drafts, const char *system,
+bool tracepoint_add_exact(struct parser *parser, GPtrArray *events, const char *system,
 			  const char *name)
 {
-	unsigned int before = drafts->len;
+	unsigned int before = events->len;
 
-	if (!add_one(parser, drafts, system, name))
+	if (!add_tracepoint(parser, events, system, name))
 		return false;
-	return drafts->len > before ||
+	return events->len > before ||
 	       fail(parser->error, ENOENT, "the target made probe %s but shows no format for it",
 		    name);
 }
 
-bool tracepoint_add(struct parser *parser, GPtrArray *drafts, const char *at, const char *system,
+bool tracepoint_add(struct parser *parser, GPtrArray *events, const char *at, const char *system,
 		    const char *name)
 {
 	g_autoptr(GPtrArray) systems = NULL;
-	unsigned int before = drafts->len;
+	unsigned int before = events->len;
 
 	if (g_str_equal(system, "perfnet") && g_str_equal(name, "marker"))
-		return marker_add(parser, drafts);
+		return marker_add(parser, events);
 
-	systems = expand(parser, NULL, system);
+	systems = expand_glob(parser, NULL, system);
 	if (!systems)
 		return false;
 	for (unsigned int i = 0; i < systems->len; i++)
-		if (!add_from_system(parser, drafts, systems->pdata[i], name))
+		if (!add_from_system(parser, events, systems->pdata[i], name))
 			return false;
-	return drafts->len > before || explain_absence(parser, at, system, name);
+	return events->len > before || explain_absence(parser, at, system, name);
 }
 
-struct draft *marker_add(struct parser *parser, GPtrArray *drafts)
+struct parsed_event *marker_add(struct parser *parser, GPtrArray *events)
 {
-	struct draft *draft = draft_add(parser, drafts, PERF_TYPE_SOFTWARE,
-					PERF_COUNT_SW_BPF_OUTPUT);
+	struct parsed_event *parsed = parser_add_event(parser, events, PERF_TYPE_SOFTWARE,
+						       PERF_COUNT_SW_BPF_OUTPUT);
 
-	if (draft) {
-		draft->event.role = EVENT_MARKER;
-		draft->event.name = g_strdup(MARKER_NAME);
-		draft->event.attr.sample_type = TRACEPOINT_FIELDS;
-		draft->event.attr.sample_period = 1;
+	if (parsed) {
+		parsed->event.role = EVENT_MARKER;
+		parsed->event.name = g_strdup(MARKER_NAME);
+		parsed->event.attr.sample_type = TRACEPOINT_FIELDS;
+		parsed->event.attr.sample_period = 1;
 	}
-	return draft;
+	return parsed;
 }

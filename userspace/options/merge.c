@@ -8,7 +8,7 @@
 #include "options/table.h"
 #include "util/message.h"
 
-static void take_array(GArray *ours, const GArray *theirs)
+static void append_ids(GArray *ours, const GArray *theirs)
 {
 	g_array_append_vals(ours, theirs->data, theirs->len);
 }
@@ -20,9 +20,9 @@ static void merge_selection(struct options *ours, struct options *theirs)
 
 	if (!options_have_scope(ours) && !(ours->cgroups && options_have_tasks(theirs))) {
 		ours->all_cpus = theirs->all_cpus;
-		take_array(ours->cpus, theirs->cpus);
-		take_array(ours->pids, theirs->pids);
-		take_array(ours->tids, theirs->tids);
+		append_ids(ours->cpus, theirs->cpus);
+		append_ids(ours->pids, theirs->pids);
+		append_ids(ours->tids, theirs->tids);
 	}
 	if (!ours->cgroups && !options_have_tasks(ours) && cgroups_fit)
 		ours->cgroups = g_steal_pointer(&theirs->cgroups);
@@ -68,7 +68,7 @@ static void merge_rows(struct options *ours, struct options *theirs)
 		if (spec->type == FIELD_OTHER && !memcmp(to, initial, spec->size)) {
 			memcpy(to, from, spec->size);
 		} else if (spec->type == FIELD_IDS && !(*(GArray **)to)->len) {
-			take_array(*(GArray **)to, *(GArray **)from);
+			append_ids(*(GArray **)to, *(GArray **)from);
 		} else if (spec->type == FIELD_TEXT &&
 			   !g_strcmp0(*(char **)to, *(char **)initial)) {
 			g_free(*(char **)to);

@@ -3,7 +3,7 @@
 #include "options/table.h"
 #include "util/message.h"
 
-static bool forbid(bool wrong, const char *sentence, GError **error)
+static bool refuse_if(bool wrong, const char *sentence, GError **error)
 {
 	return !wrong || fail(error, ERROR_USAGE, "%s", sentence);
 }
@@ -24,10 +24,11 @@ static bool check_arguments(const struct options *options, GError **error)
 
 	switch (options->command) {
 	case COMMAND_RECEIVE:
-		return forbid(count, "receive runs no command; use --duration, or --remote record",
-			      error);
+		return refuse_if(count,
+				 "receive runs no command; use --duration, or --remote record",
+				 error);
 	case COMMAND_STATUS:
-		return forbid(count, "status takes no arguments; remove them", error);
+		return refuse_if(count, "status takes no arguments; remove them", error);
 	case COMMAND_KEYGEN:
 	case COMMAND_REPAIR:
 		return count == 1 || fail(error, ERROR_USAGE, "%s takes one file, as in '%s'",
@@ -46,43 +47,44 @@ static bool check_ssh(const struct options *options, GError **error)
 {
 	if (options_use_ssh(options))
 		return true;
-	return forbid(options->ssh || options->tunnel || options->module || options->mini,
-		      "--ssh, --tunnel, --module and --mini need ssh; give --remote USER@HOST",
-		      error);
+	return refuse_if(options->ssh || options->tunnel || options->module || options->mini,
+			 "--ssh, --tunnel, --module and --mini need ssh; give --remote USER@HOST",
+			 error);
 }
 
 bool options_check_sampling(const struct options *options, GError **error)
 {
-	return forbid(options->period && (options->freq || options->freq_max),
-		      "-F and -c both set the sampling rate; give one of them", error) &&
-	       forbid(options->pids->len && options->tids->len,
-		      "-p and -t cannot be mixed; give one of them", error) &&
-	       forbid(options->cgroups && options_have_tasks(options),
-		      "-G works on the whole system; remove -p or -t", error) &&
-	       forbid(options->callgraph == CALLGRAPH_LBR && options->branch_type,
-		      "--call-graph lbr needs the branch stack for itself; remove -b or -j", error);
+	return refuse_if(options->period && (options->freq || options->freq_max),
+			 "-F and -c both set the sampling rate; give one of them", error) &&
+	       refuse_if(options->pids->len && options->tids->len,
+			 "-p and -t cannot be mixed; give one of them", error) &&
+	       refuse_if(options->cgroups && options_have_tasks(options),
+			 "-G works on the whole system; remove -p or -t", error) &&
+	       refuse_if(options->callgraph == CALLGRAPH_LBR && options->branch_type,
+			 "--call-graph lbr needs the branch stack for itself; remove -b or -j",
+			 error);
 }
 
 static bool check_output(const struct options *options, GError **error)
 {
 	bool many_files = options_make_many_files(options);
 
-	return forbid(options->serve && options->output,
-		      "--serve names the files itself; remove -o", error) &&
-	       forbid(options->serve && options->trace,
-		      "--serve writes files and --trace a log; give one of them", error) &&
-	       forbid(options->trace && (many_files || options->max_size),
-		      "--trace writes no perf.data; remove the options for such files", error) &&
-	       forbid(many_files && !g_strcmp0(options->output, "-"),
-		      "--switch-output and --overwrite write files; give -o a name", error) &&
-	       forbid(options->switch_max_files && !many_files,
-		      "--switch-max-files needs several files; add --switch-output", error) &&
-	       forbid(options->json && options->command == COMMAND_RECEIVE && !options->trace,
-		      "--json is for the live log; add --trace", error) &&
-	       forbid(options->json && options->separator,
-		      "-x and -j both set the format; give one of them", error) &&
-	       forbid(options->repeat > 1 && !*options->args && options->duration == 0,
-		      "-r needs runs that end; give a command or --duration", error);
+	return refuse_if(options->serve && options->output,
+			 "--serve names the files itself; remove -o", error) &&
+	       refuse_if(options->serve && options->trace,
+			 "--serve writes files and --trace a log; give one of them", error) &&
+	       refuse_if(options->trace && (many_files || options->max_size),
+			 "--trace writes no perf.data; remove the options for such files", error) &&
+	       refuse_if(many_files && !g_strcmp0(options->output, "-"),
+			 "--switch-output and --overwrite write files; give -o a name", error) &&
+	       refuse_if(options->switch_max_files && !many_files,
+			 "--switch-max-files needs several files; add --switch-output", error) &&
+	       refuse_if(options->json && options->command == COMMAND_RECEIVE && !options->trace,
+			 "--json is for the live log; add --trace", error) &&
+	       refuse_if(options->json && options->separator,
+			 "-x and -j both set the format; give one of them", error) &&
+	       refuse_if(options->repeat > 1 && !*options->args && options->duration == 0,
+			 "-r needs runs that end; give a command or --duration", error);
 }
 
 bool options_check(const struct options *options, GError **error)

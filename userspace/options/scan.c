@@ -2,15 +2,15 @@
 /* Reads the words of a command line, or of a target's parameters, by the table. */
 #include <stdio.h>
 
-#include "options/nearest.h"
 #include "options/rules.h"
+#include "options/spelling.h"
 #include "options/table.h"
 
 struct scanner {
 	struct options *options;
 	char **words;		/* those still to be read */
 	bool from_target;
-	bool answered;		/* --help or --version was printed */
+	bool printed_help;		/* --help or --version was printed */
 };
 
 /* @option has its dashes: "-e" or "--event". */
@@ -35,7 +35,7 @@ static bool refuse_unknown(enum command command, const char *option, GError **er
 		if (spec->name && (spec->where & FOR(command)))
 			g_ptr_array_add(names, g_strconcat("--", spec->name, NULL));
 
-	hint = nearest_hint(option, names, "--help lists the options");
+	hint = spelling_hint(option, names, "--help lists the options");
 	return fail(error, ERROR_USAGE, "unknown option %s; %s", option, hint);
 }
 
@@ -44,7 +44,7 @@ static bool refuse_option(const struct scanner *scanner, const char *option, GEr
 	enum command command = scanner->options->command;
 	const char *name = command_specs[command].name;
 
-	if (!find_option(option, FOR(command)) && option_is_lacking(command, option))
+	if (!find_option(option, FOR(command)) && option_is_unsupported(command, option))
 		return fail(error, ERROR_USAGE,
 			    "perf's option %s is not supported; 'perfnet %s --help' lists what is",
 			    option, name);
@@ -61,7 +61,7 @@ static bool refuse_option(const struct scanner *scanner, const char *option, GEr
 		    name, name);
 }
 
-static bool answer_question(struct scanner *scanner, const char *option)
+static bool print_help_or_version(struct scanner *scanner, const char *option)
 {
 	if (scanner->from_target)
 		return false;
@@ -73,12 +73,12 @@ static bool answer_question(struct scanner *scanner, const char *option)
 	else
 		return false;
 
-	scanner->answered = true;
+	scanner->printed_help = true;
 	return true;
 }
 
-static const struct option_spec *look_up(const struct scanner *scanner, const char *option,
-					 GError **error)
+static const struct option_spec *look_up_option(const struct scanner *scanner, const char *option,
+						GError **error)
 {
 	unsigned int where = scanner->from_target ? FOR_TARGET : FOR(scanner->options->command);
 	const struct option_spec *spec = find_option(option, where);
@@ -89,8 +89,8 @@ static const struct option_spec *look_up(const struct scanner *scanner, const ch
 }
 
 /* @value is what was joined to the option, or NULL. */
-static bool apply(struct scanner *scanner, const struct option_spec *spec, const char *option,
-		  const char *value, GError **error)
+static bool apply_option(struct scanner *scanner, const struct option_spec *spec,
+			 const char *option, const char *value, GError **error)
 {
 	if (!spec->value && value)
 		return fail(error, ERROR_USAGE, "%s takes no value; remove '=%s'", option, value);
@@ -115,22 +115,23 @@ static bool scan_long(struct scanner *scanner, const char *word, GError **error)
 {
 	g_autofree char *option = g_strndup(word, strcspn(word, "="));
 	const char *equals = strchr(word, '=');
-	const struct option_spec *spec = look_up(scanner, option, error);
+	const struct option_spec *spec = look_up_option(scanner, option, error);
 
-	return spec && apply(scanner, spec, option, equals ? equals + 1 : NULL, error);
+	return spec && apply_option(scanner, spec, option, equals ? equals + 1 : NULL, error);
 }
 
 static bool scan_letters(struct scanner *scanner, const char *word, GError **error)
 {
 	for (const char *letter = word + 1; *letter; letter++) {
 		const char option[] = { '-', *letter, '\0' };
-		const struct option_spec *spec = look_up(scanner, option, error);
+		const struct option_spec *spec = look_up_option(scanner, option, error);
 
 		if (!spec)
 			return false;
 		if (spec->value)
-			return apply(scanner, spec, option, letter[1] ? letter + 1 : NULL, error);
-		if (!apply(scanner, spec, option, NULL, error))
+			return apply_option(scanner, spec, option, letter[1] ? letter + 1 : NULL,
+					    error);
+		if (!apply_option(scanner, spec, option, NULL, error))
 			return false;
 	}
 	return true;
@@ -142,7 +143,7 @@ static bool scan_options(struct scanner *scanner, GError **error)
 	while (*scanner->words && scanner->words[0][0] == '-' && scanner->words[0][1]) {
 		const char *word = *scanner->words++;
 
-		if (g_str_equal(word, "--") || answer_question(scanner, word))
+		if (g_str_equal(word, "--") || print_help_or_version(scanner, word))
 			break;
 		if (!(word[1] == '-' ? scan_long : scan_letters)(scanner, word, error))
 			return false;
@@ -167,7 +168,7 @@ static bool scan_command(struct scanner *scanner, GError **error)
 		}
 		g_ptr_array_add(names, (void *)command_specs[i].name);
 	}
-	hint = nearest_hint(word, names, "'perfnet --help' lists the commands");
+	hint = spelling_hint(word, names, "'perfnet --help' lists the commands");
 	return fail(error, ERROR_USAGE, "unknown command '%s'; %s", word, hint);
 }
 
@@ -178,11 +179,12 @@ static bool scan_command_line(struct scanner *scanner, GError **error)
 
 	if (!scan_options(scanner, error))
 		return false;
-	if (!scanner->answered && !(scan_command(scanner, error) && scan_options(scanner, error)))
+	if (!scanner->printed_help &&
+	    !(scan_command(scanner, error) && scan_options(scanner, error)))
 		return false;
 
 	options->args = g_strdupv(scanner->words);
-	if (scanner->answered) {
+	if (scanner->printed_help) {
 		options->command = COMMAND_NONE;
 		return true;
 	}
@@ -210,7 +212,8 @@ static bool scan_parameter(struct scanner *scanner, const char *parameter, const
 {
 	g_autofree char *value = g_strstrip(g_strdup(text));
 
-	return !*value || apply(scanner, find_option(option, FOR_TARGET), parameter, value, error);
+	return !*value ||
+	       apply_option(scanner, find_option(option, FOR_TARGET), parameter, value, error);
 }
 
 static bool scan_record_parameter(struct scanner *scanner, const char *text, GError **error)

@@ -61,7 +61,7 @@ extern const struct option_spec option_specs[];
 extern const struct command_spec command_specs[COMMAND_ADDMAP + 1];
 
 /* Whether @option, with its dashes, is one of perf's @command that perfnet lacks. */
-bool option_is_lacking(enum command command, const char *option);
+bool option_is_unsupported(enum command command, const char *option);
 
 void options_print_help(enum command command);
 

@@ -88,7 +88,7 @@ bool value_range(const char *text, uint64_t min, uint64_t max, uint64_t *number,
 }
 
 /* Case matters here: 1m is a minute, and 1M a megabyte. */
-static bool with_unit(const char *text, const struct keyword *units, uint64_t *result)
+static bool parse_with_unit(const char *text, const struct keyword *units, uint64_t *result)
 {
 	size_t len = strspn(text, "0123456789");
 	g_autofree char *digits = g_strndup(text, len);
@@ -101,12 +101,12 @@ static bool with_unit(const char *text, const struct keyword *units, uint64_t *r
 
 bool value_size(const char *text, uint64_t *bytes)
 {
-	return with_unit(text, size_units, bytes);
+	return parse_with_unit(text, size_units, bytes);
 }
 
 bool value_time(const char *text, uint64_t *seconds)
 {
-	return with_unit(text, time_units, seconds) && *seconds <= UINT32_MAX;
+	return parse_with_unit(text, time_units, seconds) && *seconds <= UINT32_MAX;
 }
 
 bool value_callgraph(const char *text, struct callgraph_choice *choice, GError **error)

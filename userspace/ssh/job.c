@@ -6,12 +6,12 @@
 
 #define TIME_TO_DIE	(10 * NS_PER_S)
 
-static u32 number_in(const char *word)
+static u32 parse_number(const char *word)
 {
 	return g_ascii_strtoull(word, NULL, 10);
 }
 
-static void send_words(struct job *job, char **argv)
+static void send_command(struct job *job, char **argv)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
@@ -26,7 +26,7 @@ static void send_words(struct job *job, char **argv)
 bool job_spawn(struct job *job, char **argv, int out_fd, GError **error)
 {
 	*job = (struct job) { .shell = job->shell };
-	send_words(job, argv);
+	send_command(job, argv);
 
 	while (!job->pid) {
 		g_auto(GStrv) words = shell_next(job->shell, UINT64_MAX);
@@ -41,7 +41,7 @@ bool job_spawn(struct job *job, char **argv, int out_fd, GError **error)
 		if (g_str_equal(words[0], "exit"))
 			return fail(error, ENOEXEC, "the target's shell cannot start it");
 		if (g_str_equal(words[0], "pid"))
-			job->pid = number_in(words[1]);
+			job->pid = parse_number(words[1]);
 	}
 	shell_pass_output(job->shell, out_fd);
 	return true;
@@ -60,17 +60,17 @@ void job_signal(struct job *job, int number)
 		     number == SIGINT ? "INT" : number == SIGTERM ? "TERM" : "KILL");
 }
 
-static bool take_news(struct job *job, u64 deadline)
+static bool job_read_line(struct job *job, u64 deadline)
 {
 	g_auto(GStrv) words = shell_next(job->shell, deadline);
 
 	if (!words)
 		return false;
 
-	if (g_str_equal(words[0], "taken") && number_in(words[1]) == job->pid)
+	if (g_str_equal(words[0], "taken") && parse_number(words[1]) == job->pid)
 		shell_allow_stdin(job->shell, true);
 	if (g_str_equal(words[0], "exit")) {
-		job->status = number_in(words[1]) & 0xff;
+		job->status = parse_number(words[1]) & 0xff;
 		job->exits++;
 	}
 	return true;
@@ -78,7 +78,7 @@ static bool take_news(struct job *job, u64 deadline)
 
 void job_tend(struct job *job)
 {
-	while (take_news(job, 0))
+	while (job_read_line(job, 0))
 		;
 }
 
@@ -90,7 +90,7 @@ void job_finish(struct job *job)
 	if (!job_has_exited(job))
 		job_signal(job, SIGKILL);
 	while (job->exits < 2 && !shell_is_over(job->shell) &&
-	       take_news(job, job_has_exited(job) ? UINT64_MAX : deadline))
+	       job_read_line(job, job_has_exited(job) ? UINT64_MAX : deadline))
 		;
 	if (!job_has_exited(job) && !shell_is_over(job->shell))
 		message_warn("the command, pid %u, does not end; leaving it", job->pid);

@@ -4,7 +4,7 @@
 #include "ssh/payload.h"
 #include "ssh/strip.h"
 
-#define DEEPEST	8
+#define MAX_DEPTH	8
 
 static const struct {
 	const char *pattern;
@@ -17,7 +17,7 @@ static const struct {
 };
 
 /* A shell runs a program that the kernel refuses as a script, so this is not left to the target. */
-static bool suits(const Elf32_Ehdr *header, const char *machine)
+static bool elf_fits_machine(const Elf32_Ehdr *header, const char *machine)
 {
 	u16 number = header->e_ident[EI_DATA] == ELFDATA2MSB ? be16toh(header->e_machine) :
 							       le16toh(header->e_machine);
@@ -44,7 +44,7 @@ static GBytes *read_elf(const char *path, const char *machine, GError **error)
 		fail(error, ENOENT, "%s is not a file that can be read", path);
 	else if (len < sizeof(Elf32_Ehdr) || memcmp(data, ELFMAG, SELFMAG) != 0)
 		fail(error, ENOEXEC, "%s is not an uncompressed ELF file", path);
-	else if (!suits((Elf32_Ehdr *)data, machine))
+	else if (!elf_fits_machine((Elf32_Ehdr *)data, machine))
 		fail(error, ENOEXEC, "%s is not built for %s", path, machine);
 	else
 		return g_bytes_new_take(g_steal_pointer(&data), len);
@@ -85,7 +85,7 @@ static GBytes *read_module(const char *path, const char *machine, const char *re
 	return NULL;
 }
 
-static GBytes *search(const char *folder, int depth, const char *machine, const char *release)
+static GBytes *find_module(const char *folder, int depth, const char *machine, const char *release)
 {
 	g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
 	GBytes *module = NULL;
@@ -96,8 +96,8 @@ static GBytes *search(const char *folder, int depth, const char *machine, const 
 
 		if (g_pattern_match_simple("perfnet*.ko", name))
 			module = read_module(path, machine, release, NULL);
-		else if (depth < DEEPEST && !g_file_test(path, G_FILE_TEST_IS_SYMLINK))
-			module = search(path, depth + 1, machine, release);
+		else if (depth < MAX_DEPTH && !g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+			module = find_module(path, depth + 1, machine, release);
 	}
 	return module;
 }
@@ -106,7 +106,7 @@ GBytes *payload_module(const char *path, const char *machine, const char *releas
 {
 	bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
 	g_autoptr(GError) unfit = NULL;
-	GBytes *module = is_folder ? search(path, 0, machine, release) :
+	GBytes *module = is_folder ? find_module(path, 0, machine, release) :
 				     read_module(path, machine, release, &unfit);
 
 	if (!module && is_folder)
@@ -118,7 +118,7 @@ GBytes *payload_module(const char *path, const char *machine, const char *releas
 	return module;
 }
 
-static GBytes *own_mini(const char *machine)
+static GBytes *installed_mini(const char *machine)
 {
 	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
 	g_autofree char *folder = g_path_get_dirname(program ?: "/usr/bin/perfnet");
@@ -135,7 +135,7 @@ static GBytes *own_mini(const char *machine)
 GBytes *payload_mini(const char *path, const char *machine, GError **error)
 {
 	g_autoptr(GError) unfit = NULL;
-	GBytes *mini = path ? read_elf(path, machine, &unfit) : own_mini(machine);
+	GBytes *mini = path ? read_elf(path, machine, &unfit) : installed_mini(machine);
 
 	if (!mini && !path)
 		fail(&unfit, ENOENT, "there is no mini recorder for %s", machine);

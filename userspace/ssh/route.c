@@ -28,8 +28,8 @@ static int connect_tunnel(const struct route *route)
 	return -1;
 }
 
-static bool call_tunnel(struct route *route, const u8 *resume, struct channel *channel,
-			GError **error)
+static bool greet_through_tunnel(struct route *route, const u8 *resume, struct channel *channel,
+				 GError **error)
 {
 	int fd = connect_tunnel(route);
 
@@ -41,8 +41,8 @@ static bool call_tunnel(struct route *route, const u8 *resume, struct channel *c
 	return true;
 }
 
-static bool call(struct route *route, const char *host, const u8 *resume, struct channel *channel,
-		 GError **error)
+static bool connect_direct(struct route *route, const char *host, const u8 *resume,
+			   struct channel *channel, GError **error)
 {
 	g_autofree char *address = with_port(host, route->port);
 	int fd = net_connect(address, now_ns() + CONNECT_TIME, error);
@@ -51,8 +51,8 @@ static bool call(struct route *route, const char *host, const u8 *resume, struct
 }
 
 /* The name may be an alias that only ssh knows, and the address may lie behind a NAT. */
-static bool next(struct origin *origin, const u8 *resume, u64 deadline G_GNUC_UNUSED,
-		 struct channel *channel, GError **error)
+static bool route_connect(struct origin *origin, const u8 *resume, u64 deadline G_GNUC_UNUSED,
+			  struct channel *channel, GError **error)
 {
 	struct route *route = (struct route *)origin;
 	const char *first = route->address ?: route->name;
@@ -62,12 +62,13 @@ static bool next(struct origin *origin, const u8 *resume, u64 deadline G_GNUC_UN
 	if (shell_is_over(route->job->shell))
 		return fail(error, ESHUTDOWN, "the ssh session has ended, and its key with it");
 	if (route->socket)
-		return call_tunnel(route, resume, channel, error);
-	if (call(route, first, resume, channel, &failure))
+		return greet_through_tunnel(route, resume, channel, error);
+	if (connect_direct(route, first, resume, channel, &failure))
 		return true;
 	if (failure->code == EINTR)
 		return fail(error, ECANCELED, "interrupted");
-	if (!g_str_equal(first, route->name) && call(route, route->name, resume, channel, NULL))
+	if (!g_str_equal(first, route->name) &&
+	    connect_direct(route, route->name, resume, channel, NULL))
 		return true;
 	return fail(error, ECONNREFUSED,
 		    "cannot reach port %u of %s outside ssh (%s); add --tunnel to stay inside it",
@@ -77,7 +78,7 @@ static bool next(struct origin *origin, const u8 *resume, u64 deadline G_GNUC_UN
 void route_init(struct route *route, const char *name, struct job *job)
 {
 	*route = (struct route) {
-		.origin = { .fd = -1, .next = next },
+		.origin = { .fd = -1, .next = route_connect },
 		.key.present = true,
 		.job = job,
 		.name = name,

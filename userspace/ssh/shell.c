@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "link/key.h"
-#include "ssh/marks.h"
+#include "ssh/demux.h"
 #include "ssh/scripts.h"
 #include "ssh/shell.h"
 #include "util/message.h"
@@ -18,12 +18,12 @@
 
 /* user.sh holds one piece in memory, which is what keeps it from blocking. */
 #define STDIN_PIECE	(256 << 10)
-#define MOST_TEXT	4096
-#define MOST_LINES	256
+#define MAX_TEXT	4096
+#define MAX_LINES	256
 
 /* ssh's stdout or stderr. */
-struct outlet {
-	struct marks marks;
+struct ssh_output {
+	struct demux demux;
 	struct shell *shell;
 	int fd;
 	int to;			/* atomic; -1 while no command runs */
@@ -36,104 +36,104 @@ struct shell {
 	bool closed, ended;	/* the main thread's */
 
 	int in_fd;
-	int writer_bell;
+	int writer_wake;
 	GAsyncQueue *outgoing;	/* of GBytes; an empty one is the end */
 	int stdin_allowed;	/* atomic */
 
-	struct outlet out, err;
+	struct ssh_output out, err;
 	GThread *err_reader;
-	int exit_bell, news_bell;
+	int exit_wake, lines_wake;
 	GAsyncQueue *lines;	/* an empty one says that ssh has ended */
 
 	GMutex text_lock;
 	GString *text;
 };
 
-static void clear(void *data)
+static void shell_clear(void *data)
 {
 	struct shell *shell = data;
 	const int fds[] = {
-		shell->out.fd, shell->err.fd, shell->writer_bell, shell->exit_bell,
-		shell->news_bell,
+		shell->out.fd, shell->err.fd, shell->writer_wake, shell->exit_wake,
+		shell->lines_wake,
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
 		close_fd(&fds[i]);
 	g_async_queue_unref(shell->outgoing);
 	g_async_queue_unref(shell->lines);
-	g_byte_array_unref(shell->out.marks.pending);
-	g_byte_array_unref(shell->err.marks.pending);
+	g_byte_array_unref(shell->out.demux.pending);
+	g_byte_array_unref(shell->err.demux.pending);
 	g_string_free(shell->text, true);
 	g_free(shell->token);
 }
 
 static void shell_put(struct shell *shell)
 {
-	g_atomic_rc_box_release_full(shell, clear);
+	g_atomic_rc_box_release_full(shell, shell_clear);
 }
 
-static void post(struct shell *shell, const char *line)
+static void queue_line(struct shell *shell, const char *line)
 {
 	g_async_queue_push(shell->lines, escape(line));
-	eventfd_write(shell->news_bell, 1);
+	eventfd_write(shell->lines_wake, 1);
 }
 
-static void on_line(struct marks *marks, const char *text)
+static void on_line(struct demux *demux, const char *text)
 {
-	struct shell *shell = ((struct outlet *)marks)->shell;
+	struct shell *shell = ((struct ssh_output *)demux)->shell;
 
-	if (*text && g_async_queue_length(shell->lines) < MOST_LINES)
-		post(shell, text);
+	if (*text && g_async_queue_length(shell->lines) < MAX_LINES)
+		queue_line(shell, text);
 }
 
 /* What a login prints on stdout is dropped, since ours may hold a recording. */
-static void on_output(struct marks *marks, const u8 *data, size_t len)
+static void on_output(struct demux *demux, const u8 *data, size_t len)
 {
-	struct outlet *outlet = (struct outlet *)marks;
-	struct shell *shell = outlet->shell;
-	int to = g_atomic_int_get(&outlet->to);
+	struct ssh_output *output = (struct ssh_output *)demux;
+	struct shell *shell = output->shell;
+	int to = g_atomic_int_get(&output->to);
 
 	if (to >= 0) {
 		/* Unlocked: at worst, a status line is left on the terminal. */
 		message_clear_status();
 		write_all(to, data, len);
-	} else if (outlet == &shell->err) {
+	} else if (output == &shell->err) {
 		g_mutex_lock(&shell->text_lock);
 		g_string_append_len(shell->text, (const char *)data, len);
-		if (shell->text->len > MOST_TEXT)
-			g_string_erase(shell->text, 0, shell->text->len - MOST_TEXT);
+		if (shell->text->len > MAX_TEXT)
+			g_string_erase(shell->text, 0, shell->text->len - MAX_TEXT);
 		g_mutex_unlock(&shell->text_lock);
 	}
 }
 
 /* A connection that ssh keeps for later logins can hold stderr open, hence the bell. */
-static void *read_outlet(void *data)
+static void *read_output(void *data)
 {
-	struct outlet *outlet = data;
+	struct ssh_output *output = data;
 	struct pollfd pollers[] = {
-		{ .fd = outlet->fd, .events = POLLIN },
-		{ .fd = outlet->shell->exit_bell, .events = POLLIN },
+		{ .fd = output->fd, .events = POLLIN },
+		{ .fd = output->shell->exit_wake, .events = POLLIN },
 	};
 	u8 buffer[1 << 16];
 	ssize_t got;
 
 	while (poll(pollers, G_N_ELEMENTS(pollers), -1) > 0 && pollers[0].revents &&
-	       (got = read(outlet->fd, buffer, sizeof(buffer))) > 0)
-		marks_scan(&outlet->marks, buffer, got);
+	       (got = read(output->fd, buffer, sizeof(buffer))) > 0)
+		demux_feed(&output->demux, buffer, got);
 	return NULL;
 }
 
 /* The process is left to be reaped, so that its pid stays ours to signal. */
-static void *read_to_the_end(void *data)
+static void *stdout_thread(void *data)
 {
 	struct shell *shell = data;
 	siginfo_t info;
 
-	read_outlet(&shell->out);
+	read_output(&shell->out);
 	waitid(P_PID, shell->pid, &info, WEXITED | WNOWAIT);
-	eventfd_write(shell->exit_bell, 1);
+	eventfd_write(shell->exit_wake, 1);
 	g_thread_join(shell->err_reader);
-	post(shell, "");
+	queue_line(shell, "");
 	shell_put(shell);
 	return NULL;
 }
@@ -159,19 +159,19 @@ static void wait_for_input(struct shell *shell)
 {
 	bool allowed = g_atomic_int_get(&shell->stdin_allowed);
 	struct pollfd pollers[] = {
-		{ .fd = shell->writer_bell, .events = POLLIN },
+		{ .fd = shell->writer_wake, .events = POLLIN },
 		{ .fd = allowed ? STDIN_FILENO : -1, .events = POLLIN },
 	};
-	eventfd_t rings;
+	eventfd_t count;
 
 	poll(pollers, G_N_ELEMENTS(pollers), -1);
 	if (pollers[0].revents)
-		eventfd_read(shell->writer_bell, &rings);
+		eventfd_read(shell->writer_wake, &count);
 	else if (g_atomic_int_compare_and_exchange(&shell->stdin_allowed, true, false))
 		forward_stdin(shell);
 }
 
-static void *write_to_the_end(void *data)
+static void *stdin_thread(void *data)
 {
 	struct shell *shell = data;
 
@@ -191,9 +191,9 @@ static void *write_to_the_end(void *data)
 	return NULL;
 }
 
-static void outlet_init(struct outlet *outlet, struct shell *shell)
+static void output_init(struct ssh_output *output, struct shell *shell)
 {
-	*outlet = (struct outlet) {
+	*output = (struct ssh_output) {
 		{ shell->token, g_byte_array_new(), on_output, on_line }, shell, -1, -1,
 	};
 }
@@ -208,11 +208,11 @@ static struct shell *shell_new(void)
 	shell->outgoing = g_async_queue_new_full((GDestroyNotify)g_bytes_unref);
 	shell->lines = g_async_queue_new_full(g_free);
 	shell->text = g_string_new(NULL);
-	shell->writer_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	shell->exit_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	shell->news_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	outlet_init(&shell->out, shell);
-	outlet_init(&shell->err, shell);
+	shell->writer_wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	shell->exit_wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	shell->lines_wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	output_init(&shell->out, shell);
+	output_init(&shell->err, shell);
 	return shell;
 }
 
@@ -260,16 +260,16 @@ struct shell *shell_open(char **argv, GError **error)
 		shell_put(shell);
 		return NULL;
 	}
-	shell->err_reader = thread_start("ssh stderr", read_outlet, &shell->err);
-	g_thread_unref(thread_start("ssh stdout", read_to_the_end, g_atomic_rc_box_acquire(shell)));
-	g_thread_unref(thread_start("ssh stdin", write_to_the_end, g_atomic_rc_box_acquire(shell)));
+	shell->err_reader = thread_start("ssh stderr", read_output, &shell->err);
+	g_thread_unref(thread_start("ssh stdout", stdout_thread, g_atomic_rc_box_acquire(shell)));
+	g_thread_unref(thread_start("ssh stdin", stdin_thread, g_atomic_rc_box_acquire(shell)));
 	return shell;
 }
 
-static void enqueue(struct shell *shell, const void *data, size_t len)
+static void queue_bytes(struct shell *shell, const void *data, size_t len)
 {
 	g_async_queue_push(shell->outgoing, g_bytes_new(data, len));
-	eventfd_write(shell->writer_bell, 1);
+	eventfd_write(shell->writer_wake, 1);
 }
 
 void shell_printf(struct shell *shell, const char *fmt, ...)
@@ -280,7 +280,7 @@ void shell_printf(struct shell *shell, const char *fmt, ...)
 	va_start(args, fmt);
 	text = g_strdup_vprintf(fmt, args);
 	va_end(args);
-	enqueue(shell, text, strlen(text));
+	queue_bytes(shell, text, strlen(text));
 }
 
 /* In one piece, so that no stdin comes between the two parts. */
@@ -290,18 +290,18 @@ void shell_send(struct shell *shell, const char *verb, const void *data, size_t 
 
 	g_string_printf(message, "%s %zu\n", verb, len);
 	g_string_append_len(message, data, len);
-	enqueue(shell, message->str, message->len);
+	queue_bytes(shell, message->str, message->len);
 }
 
 void shell_send_eof(struct shell *shell)
 {
-	enqueue(shell, NULL, 0);
+	queue_bytes(shell, NULL, 0);
 }
 
 void shell_allow_stdin(struct shell *shell, bool allow)
 {
 	g_atomic_int_set(&shell->stdin_allowed, allow);
-	eventfd_write(shell->writer_bell, 1);
+	eventfd_write(shell->writer_wake, 1);
 }
 
 void shell_pass_output(struct shell *shell, int out_fd)
@@ -333,7 +333,7 @@ char *shell_take_reason(struct shell *shell)
 	return escape(line ? line + 1 : text);
 }
 
-static char **words_of(const char *line)
+static char **split_words(const char *line)
 {
 	g_autofree char *padded = g_strdup_printf("%s%*s", line, SHELL_WORDS, "");
 
@@ -342,9 +342,9 @@ static char **words_of(const char *line)
 
 char **shell_next(struct shell *shell, u64 deadline)
 {
-	struct pollfd poller = { .fd = shell->news_bell, .events = POLLIN };
+	struct pollfd poller = { .fd = shell->lines_wake, .events = POLLIN };
 	int signals = signals_count();
-	eventfd_t rings;
+	eventfd_t count;
 
 	while (!shell->ended) {
 		g_autofree char *line = g_async_queue_try_pop(shell->lines);
@@ -352,12 +352,12 @@ char **shell_next(struct shell *shell, u64 deadline)
 		if (line) {
 			shell->ended = !*line;
 			shell->closed |= g_str_equal(line, "closed");
-			return *line ? words_of(line) : NULL;
+			return *line ? split_words(line) : NULL;
 		}
 		if (!ms_until(deadline) || signals_count() != signals)
 			break;
 		poll(&poller, 1, MIN(ms_until(deadline), WAIT_MS));
-		eventfd_read(shell->news_bell, &rings);
+		eventfd_read(shell->lines_wake, &count);
 	}
 	return NULL;
 }
@@ -369,7 +369,7 @@ bool shell_is_over(const struct shell *shell)
 
 int shell_news_fd(const struct shell *shell)
 {
-	return shell->news_bell;
+	return shell->lines_wake;
 }
 
 bool shell_has_news(struct shell *shell)
@@ -377,7 +377,7 @@ bool shell_has_news(struct shell *shell)
 	return g_async_queue_length(shell->lines) > 0;
 }
 
-static bool ends_soon(struct shell *shell)
+static bool wait_for_exit(struct shell *shell)
 {
 	u64 deadline = now_ns() + TIME_TO_EXIT;
 
@@ -393,9 +393,9 @@ void shell_free(struct shell *shell)
 		return;
 
 	shell_send_eof(shell);
-	if (!shell_is_over(shell) || !ends_soon(shell)) {
+	if (!shell_is_over(shell) || !wait_for_exit(shell)) {
 		kill(shell->pid, SIGHUP);
-		if (!ends_soon(shell))
+		if (!wait_for_exit(shell))
 			kill(shell->pid, SIGKILL);
 	}
 	waitpid(shell->pid, NULL, 0);

@@ -60,7 +60,7 @@ static bool run_ssh(struct ssh_start *ssh, const char *port, GError **error)
 	return ssh->job.shell;
 }
 
-static void show_text(struct ssh_start *ssh)
+static void show_ssh_stderr(struct ssh_start *ssh)
 {
 	g_autofree char *text = shell_take_text(ssh->job.shell);
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
@@ -71,7 +71,7 @@ static void show_text(struct ssh_start *ssh)
 	}
 }
 
-static void tell_root(struct ssh_start *ssh, char *text)
+static void send_to_root(struct ssh_start *ssh, char *text)
 {
 	shell_send(ssh->job.shell, "root", text, strlen(text));
 	explicit_bzero(text, strlen(text));
@@ -84,7 +84,7 @@ static void on_hello(struct ssh_start *ssh)
 	if (ssh->stage == SSH_LOGGING_IN) {
 		g_autofree char *script = scripts_user();
 
-		show_text(ssh);
+		show_ssh_stderr(ssh);
 		shell_printf(ssh->job.shell, "%s", script);
 		ssh->stage = SSH_GETTING_ROOT;
 	} else if (ssh->stage == SSH_GETTING_ROOT) {
@@ -92,7 +92,7 @@ static void on_hello(struct ssh_start *ssh)
 		g_autofree char *grant = route_grant(&ssh->route);
 
 		g_free(shell_take_reason(ssh->job.shell));
-		tell_root(ssh, g_strconcat(script, grant, NULL));
+		send_to_root(ssh, g_strconcat(script, grant, NULL));
 		ssh->stage = SSH_LOADING;
 	}
 }
@@ -107,13 +107,13 @@ static void on_connection(struct ssh_start *ssh, char *address)
 		ssh->route.address = g_strdup(address);
 }
 
-static bool upload(struct ssh_start *ssh, const char *name, GBytes *file)
+static bool upload_file(struct ssh_start *ssh, const char *name, GBytes *file)
 {
 	if (!file)
 		return false;
 
 	message_debug("uploading %s (%zu bytes)", name, g_bytes_get_size(file));
-	tell_root(ssh, g_strdup_printf("%zu\n", g_bytes_get_size(file)));
+	send_to_root(ssh, g_strdup_printf("%zu\n", g_bytes_get_size(file)));
 	shell_send(ssh->job.shell, "root", g_bytes_get_data(file, NULL), g_bytes_get_size(file));
 	g_bytes_unref(file);
 	return true;
@@ -127,12 +127,13 @@ static bool send_mini(struct ssh_start *ssh, const char *machine, GError **error
 	g_free(ssh->why_mini);
 	ssh->why_mini = g_strdup_printf("%s cannot use the module (%s)", ssh->route.name,
 					*reason ? reason : "it has none");
-	if (!upload(ssh, "the mini recorder", payload_mini(ssh->options->mini, machine, error))) {
+	if (!upload_file(ssh, "the mini recorder",
+			 payload_mini(ssh->options->mini, machine, error))) {
 		g_prefix_error(error, "%s, and ", ssh->why_mini);
 		return false;
 	}
 	key_format(ssh->route.key.bytes, key);
-	tell_root(ssh, g_strdup(key));
+	send_to_root(ssh, g_strdup(key));
 	return true;
 }
 
@@ -144,8 +145,9 @@ static bool on_want(struct ssh_start *ssh, char **words, GError **error)
 	if (!g_str_equal(words[1], "perfnet.ko"))
 		return send_mini(ssh, words[2], error);
 	if (module)
-		return upload(ssh, "the module", payload_module(module, words[2], words[3], error));
-	tell_root(ssh, g_strdup("0\n"));
+		return upload_file(ssh, "the module",
+				   payload_module(module, words[2], words[3], error));
+	send_to_root(ssh, g_strdup("0\n"));
 	return true;
 }
 
@@ -170,7 +172,7 @@ static bool on_password(struct ssh_start *ssh, GError **error)
 	return password_relay(ssh->job.shell, ssh->login, again, error);
 }
 
-static bool answer(struct ssh_start *ssh, char **words, GError **error)
+static bool handle_line(struct ssh_start *ssh, char **words, GError **error)
 {
 	const char *verb = words[0];
 
@@ -213,7 +215,7 @@ static bool explain_end(struct ssh_start *ssh, GError **error)
 }
 
 /* With no time limit, since a login may wait for the user. */
-static bool converse(struct ssh_start *ssh, GError **error)
+static bool run_until_listening(struct ssh_start *ssh, GError **error)
 {
 	while (ssh->stage != SSH_LISTENING) {
 		g_auto(GStrv) words = shell_next(ssh->job.shell, now_ns() + TIME_TO_SHOW);
@@ -222,10 +224,10 @@ static bool converse(struct ssh_start *ssh, GError **error)
 			return fail(error, ECANCELED, "interrupted");
 		if (shell_is_over(ssh->job.shell))
 			return explain_end(ssh, error);
-		if (words && !answer(ssh, words, error))
+		if (words && !handle_line(ssh, words, error))
 			return false;
 		if (!words && ssh->stage == SSH_LOGGING_IN && isatty(STDERR_FILENO))
-			show_text(ssh);
+			show_ssh_stderr(ssh);
 	}
 	return true;
 }
@@ -238,7 +240,7 @@ bool ssh_start(struct ssh_start *ssh, const struct options *options, GError **er
 	return parse_target(ssh, &port, error) &&
 	       check_readable("--module", options->module, error) &&
 	       check_readable("--mini", options->mini, error) && run_ssh(ssh, port, error) &&
-	       converse(ssh, error);
+	       run_until_listening(ssh, error);
 }
 
 /* The end of its stdin is what makes the target clean up, so a host that dies has it done too. */

@@ -33,7 +33,7 @@ static bool copy_section(Elf *in, size_t names, Elf_Scn *from, Elf_Scn *to)
 	return gelf_update_shdr(to, &header);
 }
 
-static bool copy(Elf *in, Elf *out)
+static bool copy_elf(Elf *in, Elf *out)
 {
 	Elf_Scn *section = NULL;
 	GElf_Ehdr header;
@@ -64,7 +64,7 @@ GBytes *strip_module(GBytes *module)
 	elf_version(EV_CURRENT);
 	in = elf_memory(image, size);
 	out = elf_begin(fd, ELF_C_WRITE, NULL);
-	if (in && out && copy(in, out))
+	if (in && out && copy_elf(in, out))
 		result = g_mapped_file_new_from_fd(fd, false, NULL);
 	return result ? g_mapped_file_get_bytes(result) : NULL;
 }

@@ -53,7 +53,7 @@ static void print_text(const struct stat_layout *layout, const struct stat_line 
 }
 
 /* For scripts, so with a point whatever the locale. */
-static const char *plain(char buffer[G_ASCII_DTOSTR_BUF_SIZE], int decimals, double value)
+static const char *format_number(char buffer[G_ASCII_DTOSTR_BUF_SIZE], int decimals, double value)
 {
 	char format[sizeof("%.-2147483648f")];
 
@@ -73,16 +73,17 @@ static void print_csv(const struct stat_layout *layout, const struct stat_line *
 		fprintf(out, "%16s%s", line->time, sep);
 	if (line->cpu >= 0)
 		fprintf(out, "CPU%d%s", line->cpu, sep);
-	fputs(line->missing ?: plain(number, count_decimals(line->event), line->count), out);
+	fputs(line->missing ?: format_number(number, count_decimals(line->event), line->count),
+	      out);
 	fprintf(out, "%s%s%s%s", sep, line->event->unit ?: "", sep, name);
 	if (layout->has_cgroups)
 		fprintf(out, "%s%s", sep, cgroup);
 	if (layout->has_error)
-		fprintf(out, "%s%s%%", sep, plain(number, 2, line->error));
-	fprintf(out, "%s%s", sep, plain(number, 0, line->running));
-	fprintf(out, "%s%s", sep, plain(number, 2, line->share));
+		fprintf(out, "%s%s%%", sep, format_number(number, 2, line->error));
+	fprintf(out, "%s%s", sep, format_number(number, 0, line->running));
+	fprintf(out, "%s%s", sep, format_number(number, 2, line->share));
 	fprintf(out, "%s%s%s%s", sep,
-		metric->unit ? plain(number, metric->decimals, metric->value) : "", sep,
+		metric->unit ? format_number(number, metric->decimals, metric->value) : "", sep,
 		metric->unit ?: "");
 }
 
@@ -102,7 +103,7 @@ static void print_json_number(FILE *out, const char *key, int decimals, double v
 {
 	char number[G_ASCII_DTOSTR_BUF_SIZE];
 
-	fprintf(out, "\"%s\" : %s, ", key, plain(number, decimals, value));
+	fprintf(out, "\"%s\" : %s, ", key, format_number(number, decimals, value));
 }
 
 static void print_json(const struct stat_layout *layout, const struct stat_line *line,
@@ -116,7 +117,8 @@ static void print_json(const struct stat_layout *layout, const struct stat_line 
 		fprintf(out, "\"interval\" : %s, ", line->time);
 	if (line->cpu >= 0)
 		fprintf(out, "\"cpu\" : \"%d\", ", line->cpu);
-	print_json_text(out, "counter-value", line->missing ?: plain(number, 6, line->count), ", ");
+	print_json_text(out, "counter-value",
+			line->missing ?: format_number(number, 6, line->count), ", ");
 	print_json_text(out, "unit", line->event->unit ?: "", ", ");
 	print_json_text(out, "event", name, ", ");
 	if (layout->has_cgroups)

@@ -39,7 +39,7 @@ static bool is_event(const struct event *event, uint32_t type, uint64_t config)
 }
 
 /* instructions:u over cycles:k would mean nothing, nor would one kind of core over another. */
-static bool measure_alike(const struct event *a, const struct event *b)
+static bool events_measure_alike(const struct event *a, const struct event *b)
 {
 	return a->attr.exclude_user == b->attr.exclude_user &&
 	       a->attr.exclude_kernel == b->attr.exclude_kernel &&
@@ -58,7 +58,7 @@ static struct metric derive_ratio(const struct plan *plan, const double *counts,
 		const struct event *whole = plan->events->pdata[i];
 
 		if (counts[i] > 0 && is_event(whole, ratio->type, ratio->whole) &&
-		    measure_alike(plan->events->pdata[index], whole))
+		    events_measure_alike(plan->events->pdata[index], whole))
 			return (struct metric){
 				ratio->unit, part / counts[i], ratio->decimals, ratio->is_percent
 			};

@@ -132,17 +132,17 @@ static void visit_cells(struct report *report, void (*visit)(struct cell *cell))
 	}
 }
 
-static void forget_last(struct cell *cell)
+static void cell_reset_last(struct cell *cell)
 {
 	cell->last = (struct reading){ };
 }
 
-static void forget_runs(struct cell *cell)
+static void cell_reset_runs(struct cell *cell)
 {
 	*cell = (struct cell){ .is_read = cell->is_read, .last = cell->last };
 }
 
-static void close_run(struct cell *cell)
+static void cell_end_run(struct cell *cell)
 {
 	series_add(&cell->values, cell->value);
 	cell->total_enabled += cell->enabled;
@@ -165,7 +165,7 @@ static void add_reading(struct cell *cell, const struct reading *reading)
 	cell->running += (double)reading->running;
 }
 
-static uint64_t growth(uint64_t now, uint64_t before)
+static uint64_t count_delta(uint64_t now, uint64_t before)
 {
 	return now > before ? now - before : 0;
 }
@@ -176,9 +176,9 @@ static void add_event(struct report *report, unsigned int index, const GArray *r
 		const struct reading *now = &g_array_index(readings, struct reading, i);
 		struct cell *cell = column_of(report, now->cpu) + index;
 		struct reading step = {
-			.value = growth(now->value, cell->last.value),
-			.enabled = growth(now->enabled, cell->last.enabled),
-			.running = growth(now->running, cell->last.running),
+			.value = count_delta(now->value, cell->last.value),
+			.enabled = count_delta(now->enabled, cell->last.enabled),
+			.running = count_delta(now->running, cell->last.running),
 		};
 
 		add_reading(cell, &step);
@@ -195,7 +195,7 @@ static void add_readings(struct report *report, const GPtrArray *readings)
 {
 	for (unsigned int i = 0; i < report->plan->events->len; i++)
 		add_event(report, i, readings->pdata[i]);
-	visit_cells(report, close_run);
+	visit_cells(report, cell_end_run);
 }
 
 static const double *counts_of(const struct report *report, const struct cell *column)
@@ -259,9 +259,9 @@ void report_interval(struct report *report, const GPtrArray *readings, uint64_t 
 			"unit");
 	report->intervals++;
 
-	visit_cells(report, forget_runs);
+	visit_cells(report, cell_reset_runs);
 	add_readings(report, readings);
-	print_events(report, time, (double)growth(elapsed, report->last_elapsed));
+	print_events(report, time, (double)count_delta(elapsed, report->last_elapsed));
 	report->last_elapsed = elapsed;
 	fflush(report->layout.out);
 }
@@ -272,7 +272,7 @@ void report_add_run(struct report *report, const GPtrArray *readings, uint64_t e
 	series_add(&report->elapsed, (double)elapsed / NS_PER_S);
 
 	/* The next run counts from zero. */
-	visit_cells(report, forget_last);
+	visit_cells(report, cell_reset_last);
 	report->last_elapsed = 0;
 }
 

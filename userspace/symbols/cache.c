@@ -9,7 +9,7 @@
 #define LONGEST_FOLDER	1024
 
 /* "dir" in the [buildid] section of one of perf's configuration files. */
-static char *configured_in(const char *path)
+static char *read_buildid_dir(const char *path)
 {
 	g_autofree char *text = NULL;
 	g_auto(GStrv) lines = NULL;
@@ -47,8 +47,8 @@ static const char *cache_root(void)
 		return root;
 
 	own = g_build_filename(g_get_home_dir(), ".perfconfig", NULL);
-	root = g_getenv("PERF_CONFIG") ? configured_in(g_getenv("PERF_CONFIG")) :
-					 configured_in(own) ?: configured_in("/etc/perfconfig");
+	root = g_getenv("PERF_CONFIG") ? read_buildid_dir(g_getenv("PERF_CONFIG")) :
+	       read_buildid_dir(own) ?: read_buildid_dir("/etc/perfconfig");
 	if (!root)
 		root = g_build_filename(g_get_home_dir(), ".debug", NULL);
 	return root;
@@ -97,48 +97,48 @@ char *cache_name(const struct perfnet_build_id *id)
 	return target ? g_path_get_dirname(target) : NULL;
 }
 
-static bool cannot_write(GError **error)
+static bool fail_to_write(GError **error)
 {
 	return fail_errno(error, "cannot write to the symbol cache in %s", cache_root());
 }
 
-bool draft_open(struct draft *draft, GError **error)
+bool draft_open(struct draft *temp, GError **error)
 {
 	g_autofree char *path = g_build_filename(cache_root(), ".perfnet-XXXXXX", NULL);
 
 	if (g_mkdir_with_parents(cache_root(), 0755))
-		return cannot_write(error);
+		return fail_to_write(error);
 
-	draft->fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0644);
-	if (draft->fd < 0)
-		return cannot_write(error);
-	draft->path = g_steal_pointer(&path);
+	temp->fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0644);
+	if (temp->fd < 0)
+		return fail_to_write(error);
+	temp->path = g_steal_pointer(&path);
 	return true;
 }
 
-bool draft_write(struct draft *draft, const void *data, size_t len, GError **error)
+bool draft_write(struct draft *temp, const void *data, size_t len, GError **error)
 {
-	return write_all(draft->fd, data, len) || cannot_write(error);
+	return write_all(temp->fd, data, len) || fail_to_write(error);
 }
 
 /* Not a hard link: a build tree's files get rewritten in place. */
-bool draft_copy(struct draft *draft, const char *path, GError **error)
+bool draft_copy(struct draft *temp, const char *path, GError **error)
 {
 	auto_fd from = open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t done = from < 0 ? -1 : 1;
 
 	while (done > 0)
-		done = sendfile(draft->fd, from, NULL, 1 << 30);
+		done = sendfile(temp->fd, from, NULL, 1 << 30);
 	return !done || fail_errno(error, "cannot copy %s to the symbol cache", path);
 }
 
-void draft_clear(struct draft *draft)
+void draft_clear(struct draft *temp)
 {
-	close_fd(&draft->fd);
-	if (draft->path)
-		unlink(draft->path);
-	g_free(draft->path);
-	*draft = (struct draft)DRAFT_INIT;
+	close_fd(&temp->fd);
+	if (temp->path)
+		unlink(temp->path);
+	g_free(temp->path);
+	*temp = (struct draft)DRAFT_INIT;
 }
 
 /* No part may lead upwards, through .build-id's links, or into the kernel's folder. */
@@ -174,7 +174,7 @@ static bool make_entry(const char *entry, const struct perfnet_build_id *id, con
 	return !g_file_test(entry, G_FILE_TEST_EXISTS) && !unlink(entry) && !symlink(target, entry);
 }
 
-bool cache_commit(struct draft *draft, const struct perfnet_build_id *id, const char *name,
+bool cache_commit(struct draft *temp, const struct perfnet_build_id *id, const char *name,
 		  const char *part, GError **error)
 {
 	g_autofree char *entry = link_path(id);
@@ -182,37 +182,37 @@ bool cache_commit(struct draft *draft, const struct perfnet_build_id *id, const 
 
 	if (!g_file_test(entry, G_FILE_TEST_IS_DIR) && !make_entry(entry, id, name) &&
 	    !make_entry(entry, id, "/perfnet/other"))
-		return cannot_write(error);
+		return fail_to_write(error);
 
-	if (!renameat2(AT_FDCWD, draft->path, AT_FDCWD, path, RENAME_NOREPLACE))
-		g_free(g_steal_pointer(&draft->path));
-	else if (link(draft->path, path) && errno != EEXIST)
-		return cannot_write(error);
+	if (!renameat2(AT_FDCWD, temp->path, AT_FDCWD, path, RENAME_NOREPLACE))
+		g_free(g_steal_pointer(&temp->path));
+	else if (link(temp->path, path) && errno != EEXIST)
+		return fail_to_write(error);
 	return true;
 }
 
-bool cache_replace(struct draft *draft, const char *path, GError **error)
+bool cache_replace(struct draft *temp, const char *path, GError **error)
 {
-	if (rename(draft->path, path))
-		return cannot_write(error);
-	g_free(g_steal_pointer(&draft->path));
+	if (rename(temp->path, path))
+		return fail_to_write(error);
+	g_free(g_steal_pointer(&temp->path));
 	return true;
 }
 
-bool cache_overwrite(struct draft *draft, const struct perfnet_build_id *id, const char *name,
+bool cache_overwrite(struct draft *temp, const struct perfnet_build_id *id, const char *name,
 		     const char *part, GError **error)
 {
 	g_autofree char *old = cache_find(id, part);
 
-	return old ? cache_replace(draft, old, error) : cache_commit(draft, id, name, part, error);
+	return old ? cache_replace(temp, old, error) : cache_commit(temp, id, name, part, error);
 }
 
 bool cache_add_image(const struct image *image, const struct perfnet_build_id *id,
 		     const char *name, const char *part, GError **error)
 {
-	auto_draft draft = DRAFT_INIT;
+	auto_draft temp = DRAFT_INIT;
 
-	draft_open(&draft, error);
-	return draft.path && elf_write_image(draft.fd, id, image, error) &&
-	       cache_commit(&draft, id, name, part, error);
+	draft_open(&temp, error);
+	return temp.path && elf_write_image(temp.fd, id, image, error) &&
+	       cache_commit(&temp, id, name, part, error);
 }

@@ -7,7 +7,7 @@
 #ifndef PERFNET_SYMBOLS_CACHE_H
 #define PERFNET_SYMBOLS_CACHE_H
 
-#include "symbols/id.h"
+#include "symbols/build_id.h"
 
 #define KERNEL_NAME	"[kernel.kallsyms]"
 #define VDSO_NAME	"[vdso]"
@@ -30,20 +30,20 @@ struct draft {
 
 #define DRAFT_INIT	{ -1, NULL }
 
-bool draft_open(struct draft *draft, GError **error);
-bool draft_write(struct draft *draft, const void *data, size_t len, GError **error);
-bool draft_copy(struct draft *draft, const char *path, GError **error);
-void draft_clear(struct draft *draft);
+bool draft_open(struct draft *temp, GError **error);
+bool draft_write(struct draft *temp, const void *data, size_t len, GError **error);
+bool draft_copy(struct draft *temp, const char *path, GError **error);
+void draft_clear(struct draft *temp);
 
 #define auto_draft	__attribute((cleanup(draft_clear))) struct draft
 
 /* @name comes from the target, and may be anything. */
-bool cache_commit(struct draft *draft, const struct perfnet_build_id *id, const char *name,
+bool cache_commit(struct draft *temp, const struct perfnet_build_id *id, const char *name,
 		  const char *part, GError **error);
-bool cache_replace(struct draft *draft, const char *path, GError **error);
+bool cache_replace(struct draft *temp, const char *path, GError **error);
 
 /* Commits, or replaces the part if the entry has it. */
-bool cache_overwrite(struct draft *draft, const struct perfnet_build_id *id, const char *name,
+bool cache_overwrite(struct draft *temp, const struct perfnet_build_id *id, const char *name,
 		     const char *part, GError **error);
 
 /* Writes and commits a file that carries names. */
@@ -51,7 +51,7 @@ struct image;
 bool cache_add_image(const struct image *image, const struct perfnet_build_id *id,
 		     const char *name, const char *part, GError **error);
 
-/* mend.c: entries of older versions that give wrong names. */
+/* cache_upgrade.c: entries of older versions that give wrong names. */
 void cache_mend(void);
 
 #endif

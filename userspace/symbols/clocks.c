@@ -3,7 +3,7 @@
 
 #define INTERVAL	(2 * NS_PER_S)
 
-struct reading {
+struct clock_reading {
 	u64 time, wall;
 	u64 monotonic;
 	int64_t ahead;		/* the recording's clock is */
@@ -13,7 +13,7 @@ void clocks_init(struct clocks *clocks, struct target *target)
 {
 	*clocks = (struct clocks) {
 		.target = target,
-		.readings = g_array_new(false, false, sizeof(struct reading)),
+		.readings = g_array_new(false, false, sizeof(struct clock_reading)),
 	};
 }
 
@@ -22,9 +22,9 @@ void clocks_clear(struct clocks *clocks)
 	g_array_unref(clocks->readings);
 }
 
-static const struct reading *reading_at(const struct clocks *clocks, guint index)
+static const struct clock_reading *reading_at(const struct clocks *clocks, guint index)
 {
-	return &g_array_index(clocks->readings, struct reading, index);
+	return &g_array_index(clocks->readings, struct clock_reading, index);
 }
 
 bool clocks_read(struct clocks *clocks, GError **error)
@@ -36,7 +36,7 @@ bool clocks_read(struct clocks *clocks, GError **error)
 	size_t size = clocks->target->caps & PERFNET_CAP_NAMES ?
 		      sizeof(reply) : sizeof(reply.clock);
 	guint count = clocks->readings->len;
-	struct reading reading;
+	struct clock_reading reading;
 
 	clocks->next_due = now_ns() + INTERVAL;
 	if (!link_ask(clocks->target->link, PERFNET_CLOCK, NULL, 0, &reply, size, error))
@@ -53,7 +53,7 @@ bool clocks_read(struct clocks *clocks, GError **error)
 }
 
 /* The first reading whose field at @offset is at least @value, or their number. */
-static guint search(const struct clocks *clocks, size_t offset, u64 value)
+static guint find_reading(const struct clocks *clocks, size_t offset, u64 value)
 {
 	guint low = 0, high = clocks->readings->len;
 
@@ -70,8 +70,8 @@ static guint search(const struct clocks *clocks, size_t offset, u64 value)
 
 u64 clocks_to_wall(const struct clocks *clocks, u64 time)
 {
-	guint index = search(clocks, offsetof(struct reading, time), time);
-	const struct reading *next;
+	guint index = find_reading(clocks, offsetof(struct clock_reading, time), time);
+	const struct clock_reading *next;
 
 	if (!clocks->readings->len)
 		return time;
@@ -81,8 +81,8 @@ u64 clocks_to_wall(const struct clocks *clocks, u64 time)
 
 bool clocks_from_monotonic(const struct clocks *clocks, u64 monotonic, u64 *time)
 {
-	guint low = search(clocks, offsetof(struct reading, monotonic), monotonic);
-	const struct reading *before, *after;
+	guint low = find_reading(clocks, offsetof(struct clock_reading, monotonic), monotonic);
+	const struct clock_reading *before, *after;
 	double drift = 0;
 
 	if (low == clocks->readings->len)

@@ -5,7 +5,7 @@
 
 #include <gelf.h>
 
-#include "symbols/lines.h"
+#include "symbols/symbol_list.h"
 
 /* What a build-id note becomes in a cached copy that has been given another id. */
 #define NT_FORMER_BUILD_ID	0x70666e74
@@ -62,13 +62,13 @@ bool elf_has_function(Elf_Scn *table, int binding);
 bool elf_inspect(const char *path, struct elf_facts *facts);
 
 /*
- * elf_names.c: the functions that a file names, also in forms that perf cannot
+ * elf_extract.c: the functions that a file names, also in forms that perf cannot
  * read. Their names lie in @texts.
  */
-GArray *elf_function_names(const char *path, GStringChunk *texts);
+GArray *elf_extract_symbols(const char *path, GStringChunk *texts);
 
 /*
- * elf_function.c: the file offsets in @program of all that is called @function
+ * elf_uprobe.c: the file offsets in @program of all that is called @function
  * there, or in the file @names.
  */
 GArray *elf_function_offsets(const char *program, const char *names, const char *function,

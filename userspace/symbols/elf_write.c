@@ -6,17 +6,17 @@
 
 enum { TEXT = 1, NOTE, SYMTAB, STRTAB };
 
-struct note {
+struct build_id_note {
 	Elf32_Nhdr header;
 	char owner[4];
 	u8 id[PERFNET_BUILD_ID_SIZE];
 };
 
-static size_t fill_note(struct note *note, const struct perfnet_build_id *id)
+static size_t fill_note(struct build_id_note *note, const struct perfnet_build_id *id)
 {
-	*note = (struct note) { { sizeof(note->owner), id->size, NT_GNU_BUILD_ID }, "GNU", {} };
+	*note = (struct build_id_note) { { sizeof("GNU"), id->size, NT_GNU_BUILD_ID }, "GNU", {} };
 	memcpy(note->id, id->bytes, sizeof(note->id));
-	return offsetof(struct note, id) + ((id->size + 3) & ~3U);
+	return offsetof(struct build_id_note, id) + ((id->size + 3) & ~3U);
 }
 
 static u32 add_name(GByteArray *names, const char *name)
@@ -71,7 +71,8 @@ static void add_symbol(GByteArray *table, bool wide, u32 name, const struct symb
 }
 
 /* Returns where the last symbol ends. */
-static u64 build_table(const struct image *image, bool wide, GByteArray *table, GByteArray *names)
+static u64 build_table(const struct image *image, bool wide, GByteArray *table,
+		       GByteArray *names)
 {
 	u64 end = image->address;
 
@@ -153,7 +154,7 @@ bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct ima
 		add_name(names, ".symtab"), add_name(names, ".strtab"),
 	};
 	u64 end = build_table(image, wide, table, names);
-	struct note note;
+	struct build_id_note note;
 	const GElf_Shdr headers[] = {
 		[TEXT] = text_header(image, end),
 		[NOTE] = { .sh_type = SHT_NOTE, .sh_size = fill_note(&note, id),
@@ -225,7 +226,7 @@ bool elf_set_id(int fd, const struct perfnet_build_id *id, GError **error)
 	Elf *elf = elf_write_begin(fd, ELF_C_RDWR);
 	Elf_Data *old_names = NULL;
 	GElf_Ehdr header;
-	struct note note;
+	struct build_id_note note;
 	size_t index;
 	bool ok;
 
@@ -263,7 +264,7 @@ bool elf_set_id(int fd, const struct perfnet_build_id *id, GError **error)
 }
 
 /* What grows goes after the end, so nothing else moves. */
-static bool unpack(Elf_Scn *section, u64 *end)
+static bool decompress_section(Elf_Scn *section, u64 *end)
 {
 	GElf_Shdr header;
 	GElf_Chdr packed;
@@ -284,7 +285,8 @@ bool elf_unpack_symbols(int fd, GError **error)
 	GElf_Shdr header;
 	Elf_Scn *table = elf_section_named(elf, ".symtab", &header);
 
-	if (!table || !(unpack(table, &end) + unpack(elf_getscn(elf, header.sh_link), &end))) {
+	if (!table || !(decompress_section(table, &end) +
+			decompress_section(elf_getscn(elf, header.sh_link), &end))) {
 		elf_end(elf);
 		return true;
 	}

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "symbols/elf_write.h"
+#include "symbols/fingerprint_db.h"
 #include "symbols/local.h"
-#include "symbols/memo.h"
 #include "symbols/runtime.h"
 #include "util/message.h"
 
@@ -23,8 +23,8 @@ static void show_progress(struct files *files, const char *path, u64 done, u64 s
 }
 
 /* A short answer leaves a gap before the later ones, so they are asked for again. */
-static bool read_some(struct files *files, const struct held *held, struct draft *draft, u64 *done,
-		      GError **error)
+static bool read_chunks(struct files *files, const struct held *held, struct draft *temp,
+			u64 *done, GError **error)
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
 
@@ -41,7 +41,7 @@ static bool read_some(struct files *files, const struct held *held, struct draft
 				    call->refusal->message);
 		if (!call->reply->len)
 			return fail(error, EIO, "it shrank while it was fetched");
-		if (!draft_write(draft, call->reply->data, call->reply->len, error))
+		if (!draft_write(temp, call->reply->data, call->reply->len, error))
 			return false;
 		*done += call->reply->len;
 		if (call->reply->len != PERFNET_MAX_READ)
@@ -51,17 +51,17 @@ static bool read_some(struct files *files, const struct held *held, struct draft
 }
 
 bool files_download(struct files *files, const struct held *held, const char *name, u64 limit,
-		    struct draft *draft, GError **error)
+		    struct draft *temp, GError **error)
 {
 	g_autofree char *safe = escape(name);
-	u64 done = lseek(draft->fd, 0, SEEK_END);
+	u64 done = lseek(temp->fd, 0, SEEK_END);
 
 	if (held->size > limit)
 		return fail(error, EFBIG, "it is above the limit of %" PRIu64 " MiB", limit >> 20);
 
 	while (done < held->size) {
 		show_progress(files, name, done, held->size);
-		if (!read_some(files, held, draft, &done, error))
+		if (!read_chunks(files, held, temp, &done, error))
 			return false;
 	}
 	message_debug("fetched %s (%" PRIu64 " bytes)", safe, done);
@@ -69,66 +69,67 @@ bool files_download(struct files *files, const struct held *held, const char *na
 }
 
 /* It must be as it was when it was mapped: a build-id alone does not prove that. */
-static bool download(struct files *files, struct file *file, struct draft *draft, GError **error)
+static bool download_unchanged(struct files *files, struct file *file, struct draft *temp,
+			       GError **error)
 {
 	struct held now = file->held;
 	struct fingerprint print;
 
-	if (!files_download(files, &file->held, file->name, PERFNET_MAX_FILE, draft, error) ||
+	if (!files_download(files, &file->held, file->name, PERFNET_MAX_FILE, temp, error) ||
 	    !held_refresh(files, &now, error))
 		return false;
 
-	print = fingerprint_of(draft->path);
+	print = fingerprint_of(temp->path);
 	if ((now.size != file->held.size || now.changed != file->held.changed) &&
-	    (!file->print.is_known || !fingerprints_agree(&file->print, &print)))
+	    (!file->fingerprint.is_known || !fingerprints_agree(&file->fingerprint, &print)))
 		return fail(error, ESTALE, "it was overwritten during the recording");
 
-	file->print = print;
-	if (file->stamp.size && !file_is_derived(file))
-		memo_add_fingerprint(&file->stamp, &print);
+	file->fingerprint = print;
+	if (file->stamp.size && !file_has_derived_id(file))
+		fingerprint_db_add(&file->stamp, &print);
 	return true;
 }
 
-static long read_draft(void *draft, void *to, size_t len, u64 offset)
+static long read_temp(void *temp, void *to, size_t len, u64 offset)
 {
-	return pread(((struct draft *)draft)->fd, to, len, (off_t)offset);
+	return pread(((struct draft *)temp)->fd, to, len, (off_t)offset);
 }
 
 /* The kernel reads an id whose length is no multiple of four, and elfutils does not. */
-static bool has_id(struct draft *draft, const struct elf_facts *facts,
+static bool has_id(struct draft *temp, const struct elf_facts *facts,
 		   const struct perfnet_build_id *id)
 {
 	struct perfnet_build_id noted;
 
 	return id_equal(&facts->id, id) ||
-	       (!perfnet_elf_build_id(read_draft, draft, &noted) && id_equal(&noted, id));
+	       (!perfnet_elf_build_id(read_temp, temp, &noted) && id_equal(&noted, id));
 }
 
-static bool commit(struct file *file, struct draft *draft, const char *part, bool from_target,
-		   GError **error)
+static bool commit_to_cache(struct file *file, struct draft *temp, const char *part,
+			    bool from_target, GError **error)
 {
 	struct elf_facts facts;
 
-	if (!elf_inspect(draft->path, &facts) ||
-	    (file->noted.size && !has_id(draft, &facts, &file->noted)))
+	if (!elf_inspect(temp->path, &facts) ||
+	    (file->noted.size && !has_id(temp, &facts, &file->noted)))
 		return fail(error, ESTALE, "its build-id is not that of the file that was mapped");
-	if (!elf_unpack_symbols(draft->fd, error))
+	if (!elf_unpack_symbols(temp->fd, error))
 		return false;
-	if ((file_is_derived(file) || (!facts.perf_finds_id && facts.has_sections)) &&
-	    !elf_set_id(draft->fd, &file->id, error))
+	if ((file_has_derived_id(file) || (!facts.perf_finds_id && facts.has_sections)) &&
+	    !elf_set_id(temp->fd, &file->id, error))
 		return false;
 
 	/* Anyone can write any id into a file, and the cache is the first place that perf looks. */
 	if (from_target && (local_kernel_has(&file->id) ||
 			    (facts.has_symbols && local_debug_file_exists(&file->id))))
 		return true;
-	return cache_commit(draft, &file->id, file->name, part, error);
+	return cache_commit(temp, &file->id, file->name, part, error);
 }
 
 static bool fetch_part(struct files *files, struct file *file, const char *part, GError **error)
 {
 	g_autofree char *local = NULL;
-	auto_draft draft = DRAFT_INIT;
+	auto_draft temp = DRAFT_INIT;
 	const void *image;
 	size_t len;
 
@@ -136,18 +137,19 @@ static bool fetch_part(struct files *files, struct file *file, const char *part,
 		return true;
 
 	image = local_vdso(&file->id, &len);
-	if (!file_is_derived(file))
-		local = local_program(&file->id, file->name, &file->print);
+	if (!file_has_derived_id(file))
+		local = local_program(&file->id, file->name, &file->fingerprint);
 	if (!image && !local && !file->held.handle)
 		return true;
-	if (!draft_open(&draft, error))
+	if (!draft_open(&temp, error))
 		return false;
 
 	if (image || local)
-		return (image ? draft_write(&draft, image, len, error) :
-				draft_copy(&draft, local, error)) &&
-		       commit(file, &draft, part, false, error);
-	return download(files, file, &draft, error) && commit(file, &draft, part, true, error);
+		return (image ? draft_write(&temp, image, len, error) :
+				draft_copy(&temp, local, error)) &&
+		       commit_to_cache(file, &temp, part, false, error);
+	return download_unchanged(files, file, &temp, error) &&
+	       commit_to_cache(file, &temp, part, true, error);
 }
 
 /* perf looks in the "vdso" part only for the names that it gives a vDSO itself. */
@@ -162,12 +164,12 @@ static bool symfs_has_debug_file(const struct file *file)
 	g_autofree char *program = cache_find(&file->id, "elf");
 	g_autoptr(GPtrArray) paths = local_debug_files(program);
 
-	return paths->len && !memo_is_shared(&file->noted);
+	return paths->len && !id_is_shared(&file->noted);
 }
 
 static bool fetch_program(struct files *files, struct file *file, GError **error)
 {
-	auto_draft draft = DRAFT_INIT;
+	auto_draft temp = DRAFT_INIT;
 	g_autofree char *cached = NULL;
 
 	if (!fetch_part(files, file, "elf", error))
@@ -177,19 +179,20 @@ static bool fetch_program(struct files *files, struct file *file, GError **error
 		return true;
 
 	/* The cache has a stripped copy, and the target has not. */
-	if (file->print.has_symbols && !fingerprint_of(cached).has_symbols)
-		return draft_open(&draft, error) && download(files, file, &draft, error) &&
-		       file_add_debug(file, &draft, error);
+	if (file->fingerprint.has_symbols && !fingerprint_of(cached).has_symbols)
+		return draft_open(&temp, error) &&
+		       download_unchanged(files, file, &temp, error) &&
+		       file_add_debug(file, &temp, error);
 	return files_fetch_debug(files, file, error);
 }
 
-static bool fetch(struct files *files, struct file *file, unsigned int output, GError **error)
+static bool fetch_file(struct files *files, struct file *file, unsigned int output, GError **error)
 {
 	bool is_generated = file->kind == FILE_JIT || file->kind == FILE_DUMP;
 	g_autoptr(GError) trouble = NULL;
 
 	/* One more try, now that earlier files have made room. */
-	if (!file_is_derived(file) || file->kind == FILE_DUMP)
+	if (!file_has_derived_id(file) || file->kind == FILE_DUMP)
 		files_queue(files, file);
 	if (file->queued)
 		files_hold(files, NULL);
@@ -208,10 +211,10 @@ static bool fetch(struct files *files, struct file *file, unsigned int output, G
 	if (trouble)
 		file_set_trouble(file, trouble->message,
 				 is_generated ? "give a map of its code to perfnet addmap" :
-				 file_is_derived(file) ? LINK_WITH_ID : GIVE_SYMFS);
+				 file_has_derived_id(file) ? LINK_WITH_ID : GIVE_SYMFS);
 	if (!is_generated && file->held.handle) {
 		file->wanted = false;
-		files_let_go(files, &file->held);
+		held_release(files, &file->held);
 	}
 	return true;
 }
@@ -232,12 +235,12 @@ bool files_fetch(struct files *files, unsigned int output, GError **error)
 
 	/* All before any is read, to learn which of them share a map. */
 	for (guint i = 0; i < batch->len; i++)
-		runtime_look_again(files, batch->pdata[i]);
+		runtime_queue_maps(files, batch->pdata[i]);
 
 	for (guint i = 0; i < batch->len; i++) {
 		/* After a failure, the host's own copies are still worth taking. */
 		if (files->fetching)
-			ok &= fetch(files, batch->pdata[i], output, ok ? error : NULL);
+			ok &= fetch_file(files, batch->pdata[i], output, ok ? error : NULL);
 		g_ptr_array_add(files->fetched, batch->pdata[i]);
 	}
 	message_clear_status();

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/mman.h>
 
-#include "symbols/memo.h"
+#include "symbols/fingerprint_db.h"
 #include "symbols/runtime.h"
 
 /* Samples at further offsets of a file are taken to be named as often as those at these. */
@@ -19,7 +19,7 @@ struct files *files_new(struct target *target, bool fetching)
 	files->fetched = g_ptr_array_new();
 	files->handles = g_hash_table_new(NULL, NULL);
 	files->to_release = g_array_new(false, false, sizeof(u64));
-	files->verdicts = g_hash_table_new_full(id_hash, id_equal, g_free, NULL);
+	files->ids_by_stamp = g_hash_table_new_full(id_hash, id_equal, g_free, NULL);
 	files->runtimes = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, NULL);
 	files->map_owners = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	clocks_init(&files->clocks, target);
@@ -38,7 +38,7 @@ void files_free(struct files *files)
 	if (!files)
 		return;
 
-	memo_save();
+	fingerprint_db_save();
 	put_all(files, files->to_hold);
 	put_all(files, files->touched);
 	put_all(files, files->fetched);
@@ -46,7 +46,7 @@ void files_free(struct files *files)
 	file_put(files, files->vdso[1]);
 	g_hash_table_unref(files->by_id);
 	g_hash_table_unref(files->handles);
-	g_hash_table_unref(files->verdicts);
+	g_hash_table_unref(files->ids_by_stamp);
 	g_hash_table_unref(files->runtimes);
 	g_hash_table_unref(files->map_owners);
 	g_array_unref(files->to_release);
@@ -61,11 +61,11 @@ struct file *file_get(struct file *file)
 	return file;
 }
 
-static void destroy(struct files *files, struct file *file)
+static void file_destroy(struct files *files, struct file *file)
 {
 	if (g_hash_table_lookup(files->by_id, &file->id) == file)
 		g_hash_table_remove(files->by_id, &file->id);
-	files_let_go(files, &file->held);
+	held_release(files, &file->held);
 	runtime_clear(files, file);
 	draft_clear(&file->copy);
 	g_clear_pointer(&file->samples_at, g_hash_table_unref);
@@ -81,9 +81,9 @@ void file_put(struct files *files, struct file *file)
 		struct file *next = file->same_as ?: file->jit.parent;
 		struct file *dump = file->jit.dump;
 
-		destroy(files, file);
+		file_destroy(files, file);
 		if (dump && !--dump->refs)
-			destroy(files, dump);
+			file_destroy(files, dump);
 		file = next;
 	}
 }
@@ -169,7 +169,7 @@ static struct file *vdso_of(struct files *files, const struct perfnet_mmap2_reco
 	return file_get(files->vdso[0]) ?: files_claim(files, VDSO_NAME, NULL, 0, 0);
 }
 
-static struct file *made_by_kernel(struct files *files, const char *name)
+static struct file *special_map_file(struct files *files, const char *name)
 {
 	const struct perfnet_build_id id = id_derive("nameless", name, strlen(name), 0);
 	struct file *file = files_named(files, FILE_ELF, &id, name);
@@ -195,14 +195,15 @@ static struct file *file_of(struct files *files, const struct perfnet_mmap2_reco
 	noted = id_from(map->id.bytes, map->id.size);
 	if (files->fetching || !id_suits_perf(&noted))
 		file = files_claim(files, name, &map->id, sizeof(map->id),
-				   files->fetching && memo_is_shared(&noted) ? map->pid : 0);
+				   files->fetching && id_is_shared(&noted) ? map->pid : 0);
 	else
 		file = files_named(files, FILE_ELF, &noted, name);
 	file->noted = noted;
 	return file;
 }
 
-static struct file *identify(struct files *files, const struct perfnet_mmap2_record *map, u64 time)
+static struct file *file_for_map(struct files *files, const struct perfnet_mmap2_record *map,
+				 u64 time)
 {
 	const char *name = (const char *)(map + 1);
 
@@ -215,7 +216,7 @@ static struct file *identify(struct files *files, const struct perfnet_mmap2_rec
 	if (is_anonymous(map, name))
 		return runtime_code(files, map->pid, time);
 	if (*name != '/')
-		return made_by_kernel(files, name);
+		return special_map_file(files, name);
 	if (runtime_is_dump(map))
 		return runtime_dump(files, map, time);
 	return file_of(files, map);
@@ -223,7 +224,7 @@ static struct file *identify(struct files *files, const struct perfnet_mmap2_rec
 
 struct file *files_for_map(struct files *files, const struct perfnet_mmap2_record *map, u64 time)
 {
-	struct file *file = identify(files, map, time);
+	struct file *file = file_for_map(files, map, time);
 
 	if (!file)
 		return NULL;

@@ -64,7 +64,7 @@ struct file {
 	bool probed;		/* known by its path alone */
 	struct held held;
 	struct perfnet_build_id stamp;
-	struct fingerprint print;
+	struct fingerprint fingerprint;
 	char *trouble;		/* why it has no symbols, and what to do */
 
 	struct jit jit;
@@ -83,11 +83,11 @@ struct files {
 	GPtrArray *to_hold;	/* each of these three has a reference */
 	GPtrArray *touched;
 	GPtrArray *fetched;
-	guint improved;		/* how many of ->fetched */
+	guint debug_searched;		/* how many of ->fetched */
 	u64 unmapped;		/* samples in no map */
 	GHashTable *handles;	/* how many files share each */
 	GArray *to_release;
-	GHashTable *verdicts;	/* the id for each stamp */
+	GHashTable *ids_by_stamp;	/* the id for each stamp */
 	GHashTable *runtimes;	/* by pid */
 	GHashTable *map_owners;	/* the id of the last FILE_JIT that took each handle */
 	struct clocks clocks;
@@ -103,7 +103,7 @@ struct file *file_get(struct file *file);
 void file_put(struct files *files, struct file *file);
 void file_set_trouble(struct file *file, const char *cause, const char *remedy);
 
-static inline bool file_is_derived(const struct file *file)
+static inline bool file_has_derived_id(const struct file *file)
 {
 	return !id_equal(&file->id, &file->noted);
 }
@@ -138,32 +138,32 @@ bool files_hold_vdso(struct files *files, GError **error);
 
 struct call *hold_call(u32 kind, u32 pid, u64 address, const struct file *file, const char *path);
 
-/* Whoever has a handle from held_from() or held_share() gives it to files_let_go(). */
-struct held held_from(struct files *files, const GByteArray *reply);
+/* Whoever has a handle from held_from_reply() or held_share() gives it to held_release(). */
+struct held held_from_reply(struct files *files, const GByteArray *reply);
 struct held held_share(struct files *files, const struct held *held);
-void files_let_go(struct files *files, struct held *held);
+void held_release(struct files *files, struct held *held);
 
 /* Brings the size and the times up to date. */
 bool held_refresh(struct files *files, struct held *held, GError **error);
 
-/* claim.c. Gives each claim among @batch its ->same_as, even if the link fails. */
-bool claims_settle(struct files *files, GPtrArray *batch, GError **error);
+/* identify.c. Gives each claim among @batch its ->same_as, even if the link fails. */
+bool files_identify(struct files *files, GPtrArray *batch, GError **error);
 
 /* fetch.c. Moves ->touched to ->fetched. False only if the link fails. */
 bool files_fetch(struct files *files, unsigned int output, GError **error);
 
-/* Adds what @draft lacks of a held file. */
+/* Adds what @temp lacks of a held file. */
 bool files_download(struct files *files, const struct held *held, const char *name, u64 limit,
-		    struct draft *draft, GError **error);
+		    struct draft *temp, GError **error);
 
-/* debug.c. Whether perf will find the symbols of a FILE_ELF that is in the cache. */
+/* debug_file.c. Whether perf will find the symbols of a FILE_ELF that is in the cache. */
 bool file_has_symbols(const struct file *file);
 
 /* The debug file that perf will read for it, or NULL. */
 char *file_debug_path(const struct file *file);
 
-/* Takes @draft as the debug file of one that is in the cache, if it fits. */
-bool file_add_debug(const struct file *file, struct draft *draft, GError **error);
+/* Takes @temp as the debug file of one that is in the cache, if it fits. */
+bool file_add_debug(const struct file *file, struct draft *temp, GError **error);
 bool files_fetch_debug(struct files *files, struct file *file, GError **error);
 
 /* The slow search, which needs no target. */
@@ -171,6 +171,6 @@ void files_improve(struct files *files);
 
 /* summary.c. Also starts the next output afresh. */
 void files_summarize(struct files *files, unsigned int output, u64 samples);
-void summary_line(const char *what, u64 samples, u64 all, const char *trouble);
+void report_unnamed(const char *what, u64 samples, u64 all, const char *trouble);
 
 #endif

@@ -14,7 +14,7 @@
 #define JOBS_AT_ONCE	32
 
 /* FNV-1a. Nobody gains by forging a digest of their own program. */
-static u64 mix(u64 digest, const void *bytes, size_t len)
+static u64 fnv_hash(u64 digest, const void *bytes, size_t len)
 {
 	const u8 *byte = bytes;
 
@@ -72,12 +72,13 @@ static u64 digest_functions(Elf *elf, Elf_Scn *table, const GElf_Shdr *header)
 		const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
 
 		if (name && elf_is_function(&symbol))
-			sum += mix(symbol.st_value, name, strcspn(name, "@"));
+			sum += fnv_hash(symbol.st_value, name, strcspn(name, "@"));
 	}
 	return sum;
 }
 
-static void take_table(Elf *elf, Elf_Scn *table, const GElf_Shdr *header, struct fingerprint *print)
+static void digest_table(Elf *elf, Elf_Scn *table, const GElf_Shdr *header,
+			 struct fingerprint *print)
 {
 	u64 digest = digest_functions(elf, table, header);
 
@@ -91,7 +92,7 @@ static void take_table(Elf *elf, Elf_Scn *table, const GElf_Shdr *header, struct
 	}
 }
 
-static struct fingerprint take(Elf *elf)
+static struct fingerprint fingerprint_elf(Elf *elf)
 {
 	struct fingerprint print = { .is_known = elf_kind(elf) == ELF_K_ELF };
 	u64 offset = 0, tables_seen = 0;
@@ -102,15 +103,15 @@ static struct fingerprint take(Elf *elf)
 
 	while ((section = elf_next_section(elf, section, &header))) {
 		if (holds_code(&header) && header.sh_size)
-			print.layout += mix(header.sh_addr, &header.sh_size,
-					    sizeof(header.sh_size));
+			print.layout += fnv_hash(header.sh_addr, &header.sh_size,
+						 sizeof(header.sh_size));
 		if (is_small_table(elf, &header, &strings) && tables_seen++ < 2)
-			take_table(elf, section, &header, &print);
+			digest_table(elf, section, &header, &print);
 		else
 			print.has_symbols |= header.sh_type == SHT_SYMTAB;
 	}
 	if (code)
-		print.code = mix(0, code->d_buf, code->d_size);
+		print.code = fnv_hash(0, code->d_buf, code->d_size);
 	if (print.is_known)
 		dwelf_elf_gnu_debuglink(elf, &print.link);
 	return print;
@@ -120,23 +121,23 @@ struct fingerprint fingerprint_of(const char *path)
 {
 	auto_elf file = elf_open(path);
 
-	return take(file.elf);
+	return fingerprint_elf(file.elf);
 }
 
-static bool agree(u64 a, u64 b)
+static bool digests_agree(u64 a, u64 b)
 {
 	return !a || !b || a == b;
 }
 
 bool fingerprints_agree(const struct fingerprint *a, const struct fingerprint *b)
 {
-	return agree(a->layout, b->layout) && agree(a->code, b->code) &&
-	       agree(a->exports, b->exports) && agree(a->names, b->names) &&
-	       agree(a->some_names, b->some_names) && agree(a->link, b->link);
+	return digests_agree(a->layout, b->layout) && digests_agree(a->code, b->code) &&
+	       digests_agree(a->exports, b->exports) && digests_agree(a->names, b->names) &&
+	       digests_agree(a->some_names, b->some_names) && digests_agree(a->link, b->link);
 }
 
-/* A target's file with holes: it has only the pieces that take() looks at. */
-struct sparse {
+/* A target's file with holes: it has only the pieces that fingerprint_elf() looks at. */
+struct sparse_file {
 	const struct fingerprint_job *job;
 	int fd;			/* -1 after any failure */
 	GPtrArray *calls;	/* of all files */
@@ -144,7 +145,7 @@ struct sparse {
 	u64 budget;
 };
 
-static void want(struct sparse *file, u64 offset, u64 len)
+static void request_range(struct sparse_file *file, u64 offset, u64 len)
 {
 	if (offset > file->job->size || len > file->budget)
 		return;
@@ -155,20 +156,20 @@ static void want(struct sparse *file, u64 offset, u64 len)
 		g_ptr_array_add(file->calls, read_call(file->job->handle, offset + at, len - at));
 }
 
-static void want_file_header(struct sparse *file, Elf *elf G_GNUC_UNUSED)
+static void request_file_header(struct sparse_file *file, Elf *elf G_GNUC_UNUSED)
 {
-	want(file, 0, sizeof(Elf64_Ehdr));
+	request_range(file, 0, sizeof(Elf64_Ehdr));
 }
 
-static void want_section_headers(struct sparse *file, Elf *elf)
+static void request_section_headers(struct sparse_file *file, Elf *elf)
 {
 	GElf_Ehdr header;
 
 	if (gelf_getehdr(elf, &header))
-		want(file, header.e_shoff, (u64)header.e_shnum * header.e_shentsize);
+		request_range(file, header.e_shoff, (u64)header.e_shnum * header.e_shentsize);
 }
 
-static void want_contents(struct sparse *file, Elf *elf)
+static void request_contents(struct sparse_file *file, Elf *elf)
 {
 	GElf_Shdr header, strings;
 	Elf_Scn *section = NULL;
@@ -176,21 +177,21 @@ static void want_contents(struct sparse *file, Elf *elf)
 	u64 offset = 0;
 
 	len = code_sample(elf, &offset);
-	want(file, offset, len);
+	request_range(file, offset, len);
 	elf_getshdrstrndx(elf, &names);
 	while ((section = elf_next_section(elf, section, &header))) {
 		bool may_be_link = header.sh_type == SHT_PROGBITS && !header.sh_flags &&
 				   header.sh_size <= LARGEST_LINK;
 
 		if (is_small_table(elf, &header, &strings))
-			want(file, strings.sh_offset, strings.sh_size);
+			request_range(file, strings.sh_offset, strings.sh_size);
 		else if (!may_be_link && elf_ndxscn(section) != names)
 			continue;
-		want(file, header.sh_offset, header.sh_size);
+		request_range(file, header.sh_offset, header.sh_size);
 	}
 }
 
-static void fill(struct sparse *file)
+static void store_replies(struct sparse_file *file)
 {
 	for (guint i = file->first; file->fd >= 0 && i < file->end; i++) {
 		const struct call *call = file->calls->pdata[i];
@@ -205,11 +206,11 @@ static void fill(struct sparse *file)
 	}
 }
 
-static bool fetch_step(struct link *link, struct sparse *files, guint count,
-		       void (*choose)(struct sparse *file, Elf *elf), GError **error)
+static bool fetch_step(struct link *link, struct sparse_file *files, guint count,
+		       void (*choose)(struct sparse_file *file, Elf *elf), GError **error)
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
-	struct sparse *file;
+	struct sparse_file *file;
 
 	for (file = files; file < files + count; file++) {
 		Elf *elf = elf_begin(file->fd, ELF_C_READ, NULL);
@@ -225,18 +226,18 @@ static bool fetch_step(struct link *link, struct sparse *files, guint count,
 		return false;
 
 	for (file = files; file < files + count; file++)
-		fill(file);
+		store_replies(file);
 	return true;
 }
 
-static bool fetch_some(struct link *link, const struct fingerprint_job *jobs, guint count,
-		       GError **error)
+static bool fetch_batch(struct link *link, const struct fingerprint_job *jobs, guint count,
+			GError **error)
 {
-	struct sparse files[JOBS_AT_ONCE];
+	struct sparse_file files[JOBS_AT_ONCE];
 	bool ok;
 
 	for (guint i = 0; i < count; i++) {
-		files[i] = (struct sparse) {
+		files[i] = (struct sparse_file) {
 			.job = &jobs[i],
 			.fd = memfd_create("pieces", MFD_CLOEXEC),
 			.budget = 2 * LARGEST_SYMTAB,
@@ -244,16 +245,16 @@ static bool fetch_some(struct link *link, const struct fingerprint_job *jobs, gu
 		if (ftruncate(files[i].fd, (off_t)MIN(jobs[i].size, PERFNET_MAX_FILE)))
 			files[i].budget = 0;
 	}
-	ok = fetch_step(link, files, count, want_file_header, error) &&
-	     fetch_step(link, files, count, want_section_headers, error) &&
-	     fetch_step(link, files, count, want_contents, error);
+	ok = fetch_step(link, files, count, request_file_header, error) &&
+	     fetch_step(link, files, count, request_section_headers, error) &&
+	     fetch_step(link, files, count, request_contents, error);
 
 	for (guint i = 0; i < count; i++) {
 		auto_elf file = { files[i].fd, NULL };
 
 		if (ok)
 			file.elf = elf_begin(file.fd, ELF_C_READ, NULL);
-		*jobs[i].result = take(file.elf);
+		*jobs[i].result = fingerprint_elf(file.elf);
 	}
 	return ok;
 }
@@ -262,8 +263,8 @@ bool fingerprints_fetch(struct link *link, const GArray *jobs, GError **error)
 {
 	elf_version(EV_CURRENT);
 	for (guint i = 0; i < jobs->len; i += JOBS_AT_ONCE) {
-		if (!fetch_some(link, &g_array_index(jobs, struct fingerprint_job, i),
-				MIN(jobs->len - i, JOBS_AT_ONCE), error))
+		if (!fetch_batch(link, &g_array_index(jobs, struct fingerprint_job, i),
+				 MIN(jobs->len - i, JOBS_AT_ONCE), error))
 			return false;
 	}
 	return true;

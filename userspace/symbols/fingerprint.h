@@ -7,7 +7,7 @@
 #define PERFNET_SYMBOLS_FINGERPRINT_H
 
 #include "link/link.h"
-#include "symbols/id.h"
+#include "symbols/build_id.h"
 
 /* Each digest is 0 where the file lacks that part, as stripped files and debug files do. */
 struct fingerprint {

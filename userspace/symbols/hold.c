@@ -43,14 +43,14 @@ struct held held_share(struct files *files, const struct held *held)
 	return *held;
 }
 
-struct held held_from(struct files *files, const GByteArray *reply)
+struct held held_from_reply(struct files *files, const GByteArray *reply)
 {
 	const struct held held = reply ? parse_held(reply) : (struct held) {};
 
 	return held_share(files, &held);
 }
 
-void files_let_go(struct files *files, struct held *held)
+void held_release(struct files *files, struct held *held)
 {
 	count_handle(files, held->handle, -1);
 	held->handle = 0;
@@ -157,7 +157,7 @@ static struct call *call_for(const struct files *files, const struct file *file,
 	return NULL;
 }
 
-static void explain(const struct files *files, struct file *file, const GError *refusal)
+static void explain_refusal(const struct files *files, struct file *file, const GError *refusal)
 {
 	bool gone = refusal->code == ESRCH || refusal->code == ESTALE || refusal->code == ENOENT;
 	const char *remedy = file->noted.size ? GIVE_SYMFS : LINK_WITH_ID;
@@ -189,7 +189,7 @@ static void explain(const struct files *files, struct file *file, const GError *
 }
 
 /* Executable, but not ELF: a JIT that maps its code through a file. */
-static bool is_generated(const struct file *file, const GError *refusal)
+static bool is_jit_file(const struct file *file, const GError *refusal)
 {
 	return file->kind == FILE_CLAIM && !file_is_vdso(file) && !file->noted.size &&
 	       !file->probed &&
@@ -200,16 +200,16 @@ static bool is_generated(const struct file *file, const GError *refusal)
 static bool take_reply(struct files *files, struct file *file, const struct call *call,
 		       enum attempt attempt)
 {
-	struct held held = held_from(files, call->reply);
+	struct held held = held_from_reply(files, call->reply);
 
 	if (attempt == OWN_TMP) {
 		file->jit.tmp = held;
 		return false;
 	}
 	if (call->refusal) {
-		if (is_generated(file, call->refusal))
+		if (is_jit_file(file, call->refusal))
 			file->same_as = runtime_code(files, file->pid, file->time);
-		explain(files, file, call->refusal);
+		explain_refusal(files, file, call->refusal);
 		return call->refusal->code == EMFILE || call->refusal->code == EFBIG ||
 		       call->refusal->code == EREMOTE;
 	}
@@ -218,20 +218,21 @@ static bool take_reply(struct files *files, struct file *file, const struct call
 	if (file->kind == FILE_JIT)
 		runtime_take_map(files, file, &held);
 	else if (file->held.handle)
-		files_let_go(files, &held);
+		held_release(files, &held);
 	else
 		file->held = held;
 	return true;
 }
 
-/* Takes those that are settled out of @open. */
-static bool try_all(struct files *files, GPtrArray *open, enum attempt attempt, GError **error)
+/* Takes those that are settled out of @unheld. */
+static bool try_to_hold(struct files *files, GPtrArray *unheld, enum attempt attempt,
+			GError **error)
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
 	g_autoptr(GArray) asked = g_array_new(false, false, sizeof(guint));
 
-	for (guint i = 0; i < open->len; i++) {
-		struct call *call = call_for(files, open->pdata[i], attempt);
+	for (guint i = 0; i < unheld->len; i++) {
+		struct call *call = call_for(files, unheld->pdata[i], attempt);
 
 		if (call) {
 			g_ptr_array_add(calls, call);
@@ -244,8 +245,8 @@ static bool try_all(struct files *files, GPtrArray *open, enum attempt attempt, 
 	for (guint i = calls->len; i--;) {
 		guint index = g_array_index(asked, guint, i);
 
-		if (take_reply(files, open->pdata[index], calls->pdata[i], attempt))
-			g_ptr_array_remove_index_fast(open, index);
+		if (take_reply(files, unheld->pdata[index], calls->pdata[i], attempt))
+			g_ptr_array_remove_index_fast(unheld, index);
 	}
 	return true;
 }
@@ -254,7 +255,7 @@ static bool try_all(struct files *files, GPtrArray *open, enum attempt attempt, 
 bool files_hold(struct files *files, GError **error)
 {
 	g_autoptr(GPtrArray) batch = NULL;
-	g_autoptr(GPtrArray) open = NULL;
+	g_autoptr(GPtrArray) unheld = NULL;
 	bool ok = true;
 
 	if (files->fetching && g_hash_table_size(files->runtimes) && clocks_are_due(&files->clocks))
@@ -263,7 +264,7 @@ bool files_hold(struct files *files, GError **error)
 		return ok;
 
 	batch = files->to_hold;
-	open = g_ptr_array_copy(batch, NULL, NULL);
+	unheld = g_ptr_array_copy(batch, NULL, NULL);
 	files->to_hold = g_ptr_array_new();
 
 	/* The next map with the same path may be of other contents, so is asked about anew. */
@@ -277,14 +278,14 @@ bool files_hold(struct files *files, GError **error)
 	}
 
 	for (enum attempt attempt = OWN_TMP; ok && attempt < NR_ATTEMPTS; attempt++)
-		ok = try_all(files, open, attempt, error);
-	ok &= claims_settle(files, batch, ok ? error : NULL);
+		ok = try_to_hold(files, unheld, attempt, error);
+	ok &= files_identify(files, batch, ok ? error : NULL);
 
 	for (guint i = 0; i < batch->len; i++) {
 		struct file *file = batch->pdata[i];
 
 		if (file->kind == FILE_CLAIM)
-			files_let_go(files, &file->held);
+			held_release(files, &file->held);
 		if (file->kind == FILE_CLAIM && file->touched)
 			files_touch(files, file, file->samples);
 		if (file->kind != FILE_JIT)
@@ -308,22 +309,22 @@ static bool is_64bit(struct files *files, const struct held *held)
 bool files_hold_vdso(struct files *files, GError **error)
 {
 	g_autoptr(GPtrArray) batch = g_ptr_array_new();
-	struct file *claim = files_claim(files, VDSO_NAME, NULL, 0, 0);
+	struct file *pending = files_claim(files, VDSO_NAME, NULL, 0, 0);
 	bool ok = true;
 	u32 pid;
 
-	g_hash_table_remove(files->by_id, &claim->id);
-	for (pid = 0; ok && pid <= 1 && !claim->held.handle; pid++) {
-		g_autoptr(GPtrArray) open = g_ptr_array_new();
+	g_hash_table_remove(files->by_id, &pending->id);
+	for (pid = 0; ok && pid <= 1 && !pending->held.handle; pid++) {
+		g_autoptr(GPtrArray) unheld = g_ptr_array_new();
 
-		claim->pid = pid;
-		g_ptr_array_add(open, claim);
-		ok = try_all(files, open, AS_MAPPED, error);
-		if (claim->held.handle && !is_64bit(files, &claim->held))
-			files_let_go(files, &claim->held);
+		pending->pid = pid;
+		g_ptr_array_add(unheld, pending);
+		ok = try_to_hold(files, unheld, AS_MAPPED, error);
+		if (pending->held.handle && !is_64bit(files, &pending->held))
+			held_release(files, &pending->held);
 	}
-	g_ptr_array_add(batch, claim);
-	ok = ok && claims_settle(files, batch, error);
-	file_put(files, claim);
+	g_ptr_array_add(batch, pending);
+	ok = ok && files_identify(files, batch, error);
+	file_put(files, pending);
 	return ok;
 }

@@ -15,7 +15,7 @@
 #define GUESSED_SIZE		4096
 
 /* On x86 the two are one address, and readers know that name best. */
-const char *kallsyms_anchor(const char *machine)
+const char *kallsyms_ref_symbol(const char *machine)
 {
 	return strcmp(machine, "x86_64") ? "_stext" : "_text";
 }
@@ -66,22 +66,23 @@ static bool fetch_piece(struct target *target, u64 *next, u64 *end, GString *lin
 	return true;
 }
 
-static bool fetch(struct target *target, const struct perfnet_build_id *id, GError **error)
+static bool download_kallsyms(struct target *target, const struct perfnet_build_id *id,
+			      GError **error)
 {
 	g_autoptr(GString) lines = g_string_new(NULL);
 	u64 next = target->text, end = next, total = 0;
-	auto_draft draft = DRAFT_INIT;
+	auto_draft temp = DRAFT_INIT;
 
-	if (!draft_open(&draft, error))
+	if (!draft_open(&temp, error))
 		return false;
 
-	add_line(lines, next, kallsyms_anchor(target->machine));
+	add_line(lines, next, kallsyms_ref_symbol(target->machine));
 
 	/* A target that cannot tell where its text starts says why when it is asked. */
 	do {
 		message_status("fetching the kernel's symbols: %.1f MB", (double)total / 1e6);
 		if (!fetch_piece(target, &next, &end, lines, error) ||
-		    !draft_write(&draft, lines->str, lines->len, error))
+		    !draft_write(&temp, lines->str, lines->len, error))
 			return false;
 		total += lines->len;
 		if (total > LONGEST_KALLSYMS)
@@ -90,11 +91,11 @@ static bool fetch(struct target *target, const struct perfnet_build_id *id, GErr
 		g_string_truncate(lines, 0);
 	} while (next);
 	message_debug("fetched " KERNEL_NAME " (%" PRIu64 " bytes)", total);
-	return cache_commit(&draft, id, KERNEL_NAME, "kallsyms", error);
+	return cache_commit(&temp, id, KERNEL_NAME, "kallsyms", error);
 }
 
 /* Each reaches to the next. NULL unless @text is of our making: perf's own has other types too. */
-static GArray *parse(char *text)
+static GArray *parse_kallsyms(char *text)
 {
 	g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct symbol));
 	struct symbol *last = NULL;
@@ -129,12 +130,12 @@ bool kallsyms_add_elf(const struct perfnet_build_id *id, GError **error)
 	if (!g_file_get_contents(path, &text, NULL, error))
 		return false;
 
-	symbols = parse(text);
+	symbols = parse_kallsyms(text);
 	if (!symbols)
 		return true;
 
 	first = &g_array_index(symbols, struct symbol, 0);
-	image.machine = strcmp(first->name, kallsyms_anchor("x86_64")) ? "aarch64" : "x86_64";
+	image.machine = strcmp(first->name, kallsyms_ref_symbol("x86_64")) ? "aarch64" : "x86_64";
 	image.symbols = symbols;
 	image.address = first->start;
 	return cache_add_image(&image, id, KERNEL_NAME, "elf", error);
@@ -147,7 +148,7 @@ bool kallsyms_fetch(struct target *target, const struct perfnet_build_id *id, u6
 	auto_elf file = { -1, NULL };
 	GElf_Shdr text;
 
-	if ((!cache_has(id, "kallsyms") && !fetch(target, id, error)) ||
+	if ((!cache_has(id, "kallsyms") && !download_kallsyms(target, id, error)) ||
 	    !kallsyms_add_elf(id, error))
 		return false;
 

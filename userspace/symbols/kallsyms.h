@@ -7,10 +7,10 @@
 #define PERFNET_SYMBOLS_KALLSYMS_H
 
 #include "link/target.h"
-#include "symbols/id.h"
+#include "symbols/build_id.h"
 
 /* The name that they have for the start of the text. */
-const char *kallsyms_anchor(const char *machine);
+const char *kallsyms_ref_symbol(const char *machine);
 
 /* Fetches them unless they are cached. */
 bool kallsyms_fetch(struct target *target, const struct perfnet_build_id *id, u64 *text_size,

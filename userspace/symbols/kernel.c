@@ -27,7 +27,8 @@ static void free_module(void *data)
 }
 
 /* A cache that cannot be written costs names, which is no reason to lose a recording. */
-static bool survive(struct kernel *kernel, GError *trouble, const char *what, GError **error)
+static bool warn_no_symbols(struct kernel *kernel, GError *trouble, const char *what,
+			    GError **error)
 {
 	if (kernel->target->link->failure || trouble->code == EPROTO)
 		return fail(error, trouble->code, "%s", trouble->message);
@@ -46,8 +47,8 @@ struct kernel *kernel_new(struct target *target, bool fetching, GError **error)
 	kernel->modules = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_module);
 	kernel->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 					      (GDestroyNotify)g_array_unref);
-	kernel->anchor = g_strdup(kallsyms_anchor(target->machine));
-	kernel->anchor_address = target->text;
+	kernel->ref_symbol = g_strdup(kallsyms_ref_symbol(target->machine));
+	kernel->ref_address = target->text;
 	ksymbols_init(&kernel->ksymbols, target);
 
 	if (!notes || !perfnet_notes_build_id(notes->data, notes->len, 4, &kernel->id))
@@ -62,7 +63,7 @@ struct kernel *kernel_new(struct target *target, bool fetching, GError **error)
 
 	kernel->trouble = g_strdup(trouble->message);
 	kernel->ksymbols.can_ask = false;
-	if (survive(kernel, trouble, "the kernel", error))
+	if (warn_no_symbols(kernel, trouble, "the kernel", error))
 		return kernel;
 	kernel_free(kernel);
 	return NULL;
@@ -82,9 +83,9 @@ bool kernel_guard_names(struct kernel *kernel, GError **error)
 			return false;
 	}
 	if (symbols && symbols->len && g_array_index(symbols, struct symbol, 0).start) {
-		g_free(kernel->anchor);
-		kernel->anchor = g_strndup(g_array_index(symbols, struct symbol, 0).name, 64);
-		kernel->anchor_address = g_array_index(symbols, struct symbol, 0).start;
+		g_free(kernel->ref_symbol);
+		kernel->ref_symbol = g_strndup(g_array_index(symbols, struct symbol, 0).name, 64);
+		kernel->ref_address = g_array_index(symbols, struct symbol, 0).start;
 	} else if (kernel->target->text) {
 		message_warn("give perf --vmlinux for this file, or perf 7 names its kernel samples after this machine's kernel");
 	}
@@ -99,7 +100,7 @@ void kernel_free(struct kernel *kernel)
 	g_hash_table_unref(kernel->modules);
 	g_hash_table_unref(kernel->names);
 	ksymbols_clear(&kernel->ksymbols);
-	g_free(kernel->anchor);
+	g_free(kernel->ref_symbol);
 	g_free(kernel->trouble);
 	g_free(kernel);
 }
@@ -126,7 +127,7 @@ static bool fetch_module(struct kernel *kernel, const struct module *module, con
 }
 
 /* perf keeps one set of symbols for each module name, so another build needs another name. */
-static char *path_for(struct kernel *kernel, const char *name, const struct perfnet_build_id *id)
+static char *module_path(struct kernel *kernel, const char *name, const struct perfnet_build_id *id)
 {
 	GArray *builds = g_hash_table_lookup(kernel->names, name);
 	guint n = 0;
@@ -155,12 +156,13 @@ static struct module *add_module(struct kernel *kernel, const struct perfnet_mod
 	module->start = le64toh(wire->start);
 	module->size = le64toh(wire->size);
 	module->id = id_derive("module", wire->digest, sizeof(wire->digest), 0);
-	module->path = path_for(kernel, name, &module->id);
+	module->path = module_path(kernel, name, &module->id);
 	g_hash_table_insert(kernel->modules, &module->serial, module);
 	ksymbols_add_module(&kernel->ksymbols, module->start, module->size);
 
 	if (!kernel->fetching || cache_has(&module->id, "elf") ||
-	    fetch_module(kernel, module, name, &trouble) || survive(kernel, trouble, name, error))
+	    fetch_module(kernel, module, name, &trouble) ||
+	    warn_no_symbols(kernel, trouble, name, error))
 		return module;
 	return NULL;
 }
@@ -225,7 +227,7 @@ bool kernel_update(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 
 		  list_modules(kernel, out, sample_type, event_id, error);
 
 	kernel->is_listed = true;
-	return ksymbols_settle(&kernel->ksymbols, out, sample_type, event_id, ok ? error : NULL) &&
+	return ksymbols_resolve(&kernel->ksymbols, out, sample_type, event_id, ok ? error : NULL) &&
 	       ok;
 }
 
@@ -266,7 +268,7 @@ static void append_nameless(GByteArray *out, u64 sample_type, struct module text
 void kernel_append_maps(const struct kernel *kernel, GByteArray *out, u64 sample_type,
 			u64 event_id, bool has_header)
 {
-	g_autofree char *name = g_strconcat(KERNEL_NAME, kernel->anchor, NULL);
+	g_autofree char *name = g_strconcat(KERNEL_NAME, kernel->ref_symbol, NULL);
 	const struct trailer trailer = { .pid = UINT32_MAX, .id = event_id };
 	struct module core = {
 		.start = kernel->target->text,
@@ -289,8 +291,8 @@ void kernel_append_maps(const struct kernel *kernel, GByteArray *out, u64 sample
 		append_nameless(out, sample_type, core, &trailer);
 	} else {
 		if (has_header)
-			append_plain_map(out, sample_type, &core, kernel->anchor_address, &trailer);
-		append_map(out, sample_type, &core, kernel->anchor_address, &trailer);
+			append_plain_map(out, sample_type, &core, kernel->ref_address, &trailer);
+		append_map(out, sample_type, &core, kernel->ref_address, &trailer);
 	}
 	append(out, modules->data, modules->len);
 	ksymbols_append_all(&kernel->ksymbols, out, sample_type, event_id);
@@ -302,8 +304,8 @@ void kernel_summarize(struct kernel *kernel, u64 samples)
 		"it is not listed, as seccomp filters and the init code of modules never are; load BPF as root with net.core.bpf_jit_kallsyms=1, and record with -a while probes are made" :
 		"the target's perfnet is too old to look it up; update it";
 
-	summary_line(kernel->trouble ? "the kernel" : "code that the kernel has generated",
-		     kernel->ksymbols.unnamed, samples, kernel->trouble ?: trouble);
+	report_unnamed(kernel->trouble ? "the kernel" : "code that the kernel has generated",
+		       kernel->ksymbols.unnamed, samples, kernel->trouble ?: trouble);
 	kernel->ksymbols.unnamed = 0;
 }
 

@@ -7,7 +7,7 @@
 #ifndef PERFNET_SYMBOLS_KERNEL_H
 #define PERFNET_SYMBOLS_KERNEL_H
 
-#include "symbols/id.h"
+#include "symbols/build_id.h"
 #include "symbols/ksymbols.h"
 
 struct kernel {
@@ -16,8 +16,8 @@ struct kernel {
 	struct perfnet_build_id id;
 	u64 text_size;		/* 0 without its symbols */
 	char *trouble;		/* why those could not be fetched */
-	char *anchor;		/* the symbol by which perf learns where the kernel lies */
-	u64 anchor_address;
+	char *ref_symbol;		/* the symbol by which perf learns where the kernel lies */
+	u64 ref_address;
 	struct ksymbols ksymbols;
 	bool is_listed;
 	GHashTable *modules;	/* by serial */

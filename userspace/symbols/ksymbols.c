@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/ksymbols.h"
-#include "symbols/lines.h"
+#include "symbols/symbol_list.h"
 #include "util/message.h"
 
 #define MOST_KNOWN	(1 << 20)
@@ -26,12 +26,12 @@ struct ksymbol {
 	char name[];		/* empty for a module */
 };
 
-struct pending {
+struct pending_address {
 	u64 address, time, samples;
 };
 
 /* Ranges that overlap are equal. */
-static int compare(const void *a, const void *b, void *data G_GNUC_UNUSED)
+static int compare_ranges(const void *a, const void *b, void *data G_GNUC_UNUSED)
 {
 	const struct ksymbol *left = a, *right = b;
 
@@ -45,7 +45,7 @@ void ksymbols_init(struct ksymbols *ksymbols, struct target *target)
 	*ksymbols = (struct ksymbols) {
 		.target = target,
 		.can_ask = target->caps & PERFNET_CAP_NAMES,
-		.known = g_tree_new_full(compare, NULL, g_free, NULL),
+		.known = g_tree_new_full(compare_ranges, NULL, g_free, NULL),
 		.pending = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
 		.nameless = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
 	};
@@ -58,7 +58,7 @@ void ksymbols_clear(struct ksymbols *ksymbols)
 	g_hash_table_unref(ksymbols->nameless);
 }
 
-static struct ksymbol *find(const struct ksymbols *ksymbols, u64 start, u64 size)
+static struct ksymbol *ksymbol_find(const struct ksymbols *ksymbols, u64 start, u64 size)
 {
 	const struct ksymbol range = { .start = start, .size = size };
 
@@ -90,22 +90,22 @@ void ksymbol_append_end(GByteArray *out, u64 sample_type, u64 start, u64 size, c
 }
 
 /* Where records go, and with which trailer. */
-struct outlet {
+struct record_sink {
 	GByteArray *out;
 	u64 sample_type;
 	struct trailer trailer;
 };
 
 /* perf would add a new name to the map of an older one whose end it has not seen. */
-static struct ksymbol *add(struct ksymbols *ksymbols, const struct symbol *new, u16 type,
-			   const struct outlet *outlet)
+static struct ksymbol *ksymbol_add(struct ksymbols *ksymbols, const struct symbol *new, u16 type,
+				   const struct record_sink *sink)
 {
 	struct ksymbol *symbol;
 
-	while ((symbol = find(ksymbols, new->start, new->size))) {
-		if (outlet && *symbol->name && !symbol->gone)
-			ksymbol_append_end(outlet->out, outlet->sample_type, symbol->start,
-					   symbol->size, symbol->name, &outlet->trailer);
+	while ((symbol = ksymbol_find(ksymbols, new->start, new->size))) {
+		if (sink && *symbol->name && !symbol->gone)
+			ksymbol_append_end(sink->out, sink->sample_type, symbol->start,
+					   symbol->size, symbol->name, &sink->trailer);
 		g_tree_remove(ksymbols->known, symbol);
 	}
 	if (g_tree_nnodes(ksymbols->known) >= MOST_KNOWN)
@@ -127,7 +127,7 @@ static bool is_range(u64 start, u64 size)
 void ksymbols_add_module(struct ksymbols *ksymbols, u64 start, u64 size)
 {
 	if (is_range(start, size))
-		add(ksymbols, &(struct symbol){ start, size, (char *)"" }, 0, NULL);
+		ksymbol_add(ksymbols, &(struct symbol){ start, size, (char *)"" }, 0, NULL);
 }
 
 static bool is_known(struct ksymbols *ksymbols, u64 address, u64 time)
@@ -135,14 +135,14 @@ static bool is_known(struct ksymbols *ksymbols, u64 address, u64 time)
 	const struct ksymbol *symbol = ksymbols->last;
 
 	if (!symbol || address - symbol->start >= symbol->size)
-		symbol = find(ksymbols, address, 1);
+		symbol = ksymbol_find(ksymbols, address, 1);
 	ksymbols->last = symbol ?: ksymbols->last;
 	return symbol && time <= symbol->trusted_until;
 }
 
 void ksymbols_touch(struct ksymbols *ksymbols, u64 address, u64 time, u32 samples)
 {
-	struct pending *pending;
+	struct pending_address *pending;
 
 	if (is_known(ksymbols, address, time))
 		return;
@@ -154,7 +154,8 @@ void ksymbols_touch(struct ksymbols *ksymbols, u64 address, u64 time, u32 sample
 		return;
 	}
 	if (!pending) {
-		pending = g_memdup2(&(struct pending){ address, time, 0 }, sizeof(*pending));
+		pending = g_memdup2(&(struct pending_address){ address, time, 0 },
+				    sizeof(*pending));
 		g_hash_table_add(ksymbols->pending, pending);
 	}
 	pending->time = MIN(pending->time, time);
@@ -165,7 +166,7 @@ bool ksymbols_take(struct ksymbols *ksymbols, const u8 *record, size_t len, GByt
 		   u64 sample_type)
 {
 	struct perfnet_reader in = { record, len - trailer_size(sample_type), false };
-	struct outlet outlet = { out, sample_type, {} };
+	struct record_sink sink = { out, sample_type, {} };
 	struct ksymbol_record fields;
 	struct ksymbol *symbol;
 	struct symbol new;
@@ -177,18 +178,18 @@ bool ksymbols_take(struct ksymbols *ksymbols, const u8 *record, size_t len, GByt
 	if (!is_range(new.start, new.size) || !*new.name)
 		return true;
 
-	trailer_parse(sample_type, record, len, &outlet.trailer);
+	trailer_parse(sample_type, record, len, &sink.trailer);
 	if (!(fields.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)) {
-		add(ksymbols, &new, fields.type, &outlet);
+		ksymbol_add(ksymbols, &new, fields.type, &sink);
 		return true;
 	}
 
 	/* Its end is the first that we hear of code which is older than the recording. */
-	symbol = find(ksymbols, new.start, new.size);
+	symbol = ksymbol_find(ksymbols, new.start, new.size);
 	if (!symbol) {
-		symbol = add(ksymbols, &new, fields.type, NULL);
-		outlet.trailer.time = 0;
-		append_record(out, sample_type, symbol, symbol->name, &outlet.trailer);
+		symbol = ksymbol_add(ksymbols, &new, fields.type, NULL);
+		sink.trailer.time = 0;
+		append_record(out, sample_type, symbol, symbol->name, &sink.trailer);
 	}
 	symbol->gone = true;
 	symbol->trusted_until = UINT64_MAX;
@@ -197,15 +198,15 @@ bool ksymbols_take(struct ksymbols *ksymbols, const u8 *record, size_t len, GByt
 
 /* perf takes a record with no time at once, so it names the samples that it still holds back. */
 static void take_answer(struct ksymbols *ksymbols, const struct symbol *new, u64 time, u64 trust,
-			struct outlet *outlet)
+			struct record_sink *sink)
 {
-	struct ksymbol *symbol = find(ksymbols, new->start, new->size);
+	struct ksymbol *symbol = ksymbol_find(ksymbols, new->start, new->size);
 
 	if (!symbol || symbol->start != new->start || strcmp(symbol->name, new->name) != 0) {
-		outlet->trailer.time = symbol && time ? time - 1 : 0;
-		symbol = add(ksymbols, new, PERF_RECORD_KSYMBOL_TYPE_BPF, outlet);
-		append_record(outlet->out, outlet->sample_type, symbol, symbol->name,
-			      &outlet->trailer);
+		sink->trailer.time = symbol && time ? time - 1 : 0;
+		symbol = ksymbol_add(ksymbols, new, PERF_RECORD_KSYMBOL_TYPE_BPF, sink);
+		append_record(sink->out, sink->sample_type, symbol, symbol->name,
+			      &sink->trailer);
 	}
 	symbol->trusted_until = time + trust;
 }
@@ -221,8 +222,8 @@ GArray *ksymbols_ask(struct target *target, u16 type, u64 key, GByteArray **text
 	return symbols_parse((char *)(*text)->data);
 }
 
-static bool ask(struct ksymbols *ksymbols, const struct pending *pending, struct outlet *outlet,
-		GError **error)
+static bool ask_target(struct ksymbols *ksymbols, const struct pending_address *pending,
+		       struct record_sink *sink, GError **error)
 {
 	g_autoptr(GByteArray) reply = NULL;
 	g_autoptr(GArray) symbols = NULL;
@@ -239,20 +240,20 @@ static bool ask(struct ksymbols *ksymbols, const struct pending *pending, struct
 	if (found && is_range(found->start, found->size) && strlen(found->name) <= LONGEST_NAME &&
 	    pending->address - found->start < found->size)
 		take_answer(ksymbols, found, pending->time,
-			    MAX(TRUST_TIME, TRUST_FACTOR * (now_ns() - start)), outlet);
+			    MAX(TRUST_TIME, TRUST_FACTOR * (now_ns() - start)), sink);
 	return true;
 }
 
 static int earliest_first(const void *a, const void *b)
 {
-	u64 left = ((const struct pending *)a)->time, right = ((const struct pending *)b)->time;
+	const struct pending_address *left = a, *right = b;
 
-	return (left > right) - (left < right);
+	return (left->time > right->time) - (left->time < right->time);
 }
 
-static void give_up(struct ksymbols *ksymbols, const struct pending *pending)
+static void mark_unnamed(struct ksymbols *ksymbols, const struct pending_address *pending)
 {
-	struct ksymbol *symbol = find(ksymbols, pending->address, 1);
+	struct ksymbol *symbol = ksymbol_find(ksymbols, pending->address, 1);
 
 	/* It has gone since it was last asked about, and perf goes on with that name. */
 	if (symbol) {
@@ -267,22 +268,22 @@ static void give_up(struct ksymbols *ksymbols, const struct pending *pending)
 }
 
 /* More come while we wait for the answers; they are for the next call. */
-bool ksymbols_settle(struct ksymbols *ksymbols, GByteArray *out, u64 sample_type, u64 event_id,
-		     GError **error)
+bool ksymbols_resolve(struct ksymbols *ksymbols, GByteArray *out, u64 sample_type, u64 event_id,
+		      GError **error)
 {
 	GList *batch = g_list_sort(g_hash_table_get_keys(ksymbols->pending), earliest_first);
-	struct outlet outlet = { out, sample_type, { .pid = UINT32_MAX, .id = event_id } };
+	struct record_sink sink = { out, sample_type, { .pid = UINT32_MAX, .id = event_id } };
 	bool ok = true;
 
 	g_hash_table_steal_all(ksymbols->pending);
 	for (const GList *link = batch; link; link = link->next) {
-		const struct pending *pending = link->data;
+		const struct pending_address *pending = link->data;
 
 		if (ok && ksymbols->can_ask && pending->address &&
 		    !is_known(ksymbols, pending->address, pending->time))
-			ok = ask(ksymbols, pending, &outlet, error);
+			ok = ask_target(ksymbols, pending, &sink, error);
 		if (!is_known(ksymbols, pending->address, pending->time))
-			give_up(ksymbols, pending);
+			mark_unnamed(ksymbols, pending);
 	}
 	g_list_free_full(batch, g_free);
 	return ok;
@@ -291,18 +292,18 @@ bool ksymbols_settle(struct ksymbols *ksymbols, GByteArray *out, u64 sample_type
 static gboolean append_if_live(void *key, void *value G_GNUC_UNUSED, void *data)
 {
 	const struct ksymbol *symbol = key;
-	const struct outlet *outlet = data;
+	const struct record_sink *sink = data;
 
 	if (*symbol->name && !symbol->gone)
-		append_record(outlet->out, outlet->sample_type, symbol, symbol->name,
-			      &outlet->trailer);
+		append_record(sink->out, sink->sample_type, symbol, symbol->name,
+			      &sink->trailer);
 	return false;
 }
 
 void ksymbols_append_all(const struct ksymbols *ksymbols, GByteArray *out, u64 sample_type,
 			 u64 event_id)
 {
-	struct outlet outlet = { out, sample_type, { .pid = UINT32_MAX, .id = event_id } };
+	struct record_sink sink = { out, sample_type, { .pid = UINT32_MAX, .id = event_id } };
 
-	g_tree_foreach(ksymbols->known, append_if_live, &outlet);
+	g_tree_foreach(ksymbols->known, append_if_live, &sink);
 }

@@ -36,14 +36,14 @@ GArray *ksymbols_ask(struct target *target, u16 type, u64 key, GByteArray **text
 bool ksymbols_take(struct ksymbols *ksymbols, const u8 *record, size_t len, GByteArray *out,
 		   u64 sample_type);
 
-/* No round may close until ksymbols_settle() has appended the records for these. */
+/* No round may close until ksymbols_resolve() has appended the records for these. */
 static inline bool ksymbols_are_pending(const struct ksymbols *ksymbols)
 {
 	return g_hash_table_size(ksymbols->pending);
 }
 
-bool ksymbols_settle(struct ksymbols *ksymbols, GByteArray *out, u64 sample_type, u64 event_id,
-		     GError **error);
+bool ksymbols_resolve(struct ksymbols *ksymbols, GByteArray *out, u64 sample_type, u64 event_id,
+		      GError **error);
 
 /* For the start of a file. */
 void ksymbols_append_all(const struct ksymbols *ksymbols, GByteArray *out, u64 sample_type,

@@ -11,15 +11,15 @@
 #include "util/message.h"
 #include "util/signals.h"
 
-struct found {
+struct symfs_file {
 	char *path;
 	bool has_code, has_symbols;
 };
 
-/* Arrays of struct found: by the build-id in hex, and for debug files by "/" and their name. */
+/* Arrays of struct symfs_file: by the build-id in hex, and for debug files by "/" and their name. */
 static GHashTable *symfs_files;
 
-static void index_as(const char *key, const struct found *found)
+static void index_as(const char *key, const struct symfs_file *found)
 {
 	GArray *list = g_hash_table_lookup(symfs_files, key);
 
@@ -39,7 +39,7 @@ static int index_file(const char *path, const struct stat *status G_GNUC_UNUSED,
 		return signals_count();
 
 	index_as(*facts.linker_id ? facts.linker_id : strrchr(path, '/'),
-		 &(struct found){ g_strdup(path), facts.has_code, elf_has_all_names(&facts) });
+		 &(struct symfs_file){ g_strdup(path), facts.has_code, elf_has_all_names(&facts) });
 	message_status("looking through --symfs: %u files", g_hash_table_size(symfs_files));
 	return signals_count();
 }
@@ -60,14 +60,14 @@ bool local_index(const char *symfs, GError **error)
 	return true;
 }
 
-static const struct found *in_symfs(const char *key, guint index)
+static const struct symfs_file *in_symfs(const char *key, guint index)
 {
 	const GArray *list = symfs_files ? g_hash_table_lookup(symfs_files, key) : NULL;
 
-	return list && index < list->len ? &g_array_index(list, struct found, index) : NULL;
+	return list && index < list->len ? &g_array_index(list, struct symfs_file, index) : NULL;
 }
 
-static bool agrees(const char *path, const struct fingerprint *print)
+static bool file_agrees(const char *path, const struct fingerprint *print)
 {
 	const struct fingerprint theirs = fingerprint_of(path);
 
@@ -78,7 +78,7 @@ static bool agrees(const char *path, const struct fingerprint *print)
 static const char *best_in_symfs(const struct perfnet_build_id *id, const struct fingerprint *print,
 				 bool with_code, bool with_symbols)
 {
-	const struct found *found, *best = NULL;
+	const struct symfs_file *found, *best = NULL;
 	struct fingerprint previous = {};
 	char text[ID_TEXT_SIZE];
 
@@ -146,8 +146,9 @@ bool local_agrees(const struct perfnet_build_id *id, const char *name,
 	struct elf_facts facts;
 
 	/* A "debug" part may hold only names, and was checked against the "elf" part. */
-	return agrees(cached ?: debug, print) && agrees(debug, &names) && agrees(system, print) &&
-	       (!is_at_own_path(id, name, &facts) || agrees(name, print));
+	return file_agrees(cached ?: debug, print) && file_agrees(debug, &names) &&
+	       file_agrees(system, print) &&
+	       (!is_at_own_path(id, name, &facts) || file_agrees(name, print));
 }
 
 char *local_program(const struct perfnet_build_id *id, const char *name,
@@ -177,7 +178,7 @@ GPtrArray *local_debug_files(const char *program)
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *system = NULL;
 	g_autofree char *link = NULL;
-	const struct found *found;
+	const struct symfs_file *found;
 	struct elf_facts facts;
 
 	elf_inspect(program, &facts);

@@ -12,7 +12,7 @@
 /* A pid that has had generated code. Each exec, and each new process with it, is a new life. */
 struct runtime {
 	u32 pid;
-	u32 life;
+	u32 generation;
 	u64 since, first_seen;
 	struct perfnet_build_id dump;
 	struct perfnet_build_id last_code;	/* of this life or an earlier one */
@@ -34,7 +34,7 @@ static struct runtime *runtime_of(struct files *files, u32 pid, u64 time)
 static struct perfnet_build_id code_id(const struct files *files, const struct runtime *runtime)
 {
 	return id_derive("jit", files->target->link->id, PERFNET_ID_SIZE,
-			 (u64)runtime->life << 32 | runtime->pid);
+			 (u64)runtime->generation << 32 | runtime->pid);
 }
 
 /* Without a reference; NULL if there is none. */
@@ -59,8 +59,8 @@ static void link_dump(struct files *files, struct file *code, struct file *dump)
 	}
 }
 
-static void note_succession(const struct files *files, const struct perfnet_build_id *id,
-			    struct jit *later)
+static void set_successor(const struct files *files, const struct perfnet_build_id *id,
+			  struct jit *later)
 {
 	struct file *earlier = g_hash_table_lookup(files->by_id, id);
 
@@ -82,7 +82,7 @@ struct file *runtime_code(struct files *files, u32 pid, u64 time)
 	if (file->refs == 1)
 		file->jit.first_mapped = time;
 	if (runtime->last_code.size && !id_equal(&runtime->last_code, &id))
-		note_succession(files, &runtime->last_code, &file->jit);
+		set_successor(files, &runtime->last_code, &file->jit);
 	runtime->last_code = id;
 	link_dump(files, file, g_hash_table_lookup(files->by_id, &runtime->dump));
 	return file;
@@ -122,18 +122,18 @@ struct file *runtime_dump(struct files *files, const struct perfnet_mmap2_record
 }
 
 /* False if it was one already. */
-static bool add_borrower(struct jit *jit, u32 pid)
+static bool add_child_pid(struct jit *jit, u32 pid)
 {
 	jit->borrowers = jit->borrowers ?: g_hash_table_new(NULL, NULL);
 	return g_hash_table_add(jit->borrowers, GUINT_TO_POINTER(pid));
 }
 
 /* Ancestors between @pid and the memory's owner may have put functions there too. */
-static void borrow(const struct files *files, struct file *owner, u32 pid)
+static void share_code_with(const struct files *files, struct file *owner, u32 pid)
 {
 	u32 ancestor = pid;
 
-	if (!add_borrower(&owner->jit, pid))
+	if (!add_child_pid(&owner->jit, pid))
 		return;
 
 	for (int i = 0; i < MOST_ANCESTORS; i++) {
@@ -144,7 +144,7 @@ static void borrow(const struct files *files, struct file *owner, u32 pid)
 			break;
 		code = present_code(files, ancestor);
 		if (code && code->jit.dump)
-			add_borrower(&code->jit, pid);
+			add_child_pid(&code->jit, pid);
 	}
 }
 
@@ -154,7 +154,7 @@ struct file *runtime_inherit(struct files *files, struct file *parents, u32 pid,
 
 	/* A map of its own would hide the dump's functions; and after an exec, it is another's. */
 	if (parents->jit.dump || runtime_of(files, pid, time)->since > time) {
-		borrow(files, parents, pid);
+		share_code_with(files, parents, pid);
 		return NULL;
 	}
 
@@ -195,7 +195,9 @@ void runtime_begin(struct files *files, u32 pid, u32 parent, u64 time)
 
 	runtime_exiting(files, pid);
 	runtime_end(files, pid, time);
-	*runtime = (struct runtime) { pid, runtime->life + 1, time, time, {}, runtime->last_code };
+	*runtime = (struct runtime) {
+		pid, runtime->generation + 1, time, time, {}, runtime->last_code,
+	};
 }
 
 /* Whether the last to write the map may have been the process before. */
@@ -210,7 +212,8 @@ static bool may_be_predecessors(const struct files *files, const struct jit *jit
 }
 
 /* Pids are used again, above all in containers, and old maps stay in /tmp. NULL if it fits. */
-static const char *misfit(const struct files *files, const struct file *file, u64 changed)
+static const char *why_map_is_foreign(const struct files *files, const struct file *file,
+				      u64 changed)
 {
 	u64 lag = changed % NS_PER_S ? FILE_TIME_LAG : COARSEST_TIME;
 	const struct jit *jit = &file->jit;
@@ -227,9 +230,9 @@ static const char *misfit(const struct files *files, const struct file *file, u6
 	return NULL;
 }
 
-static bool fits(const struct files *files, struct file *file, const struct held *map)
+static bool check_map_owner(const struct files *files, struct file *file, const struct held *map)
 {
-	const char *cause = misfit(files, file, map->changed);
+	const char *cause = why_map_is_foreign(files, file, map->changed);
 
 	if (cause)
 		file_set_trouble(file, cause, "if it is the right one, give it to perfnet addmap");
@@ -237,7 +240,7 @@ static bool fits(const struct files *files, struct file *file, const struct held
 }
 
 /* Containers that share a /tmp have the same pids, and the target gives one file one handle. */
-static void note_owner(struct files *files, struct file *file, u64 handle)
+static void set_map_owner(struct files *files, struct file *file, u64 handle)
 {
 	const struct perfnet_build_id *id = g_hash_table_lookup(files->map_owners,
 								GSIZE_TO_POINTER(handle));
@@ -245,10 +248,10 @@ static void note_owner(struct files *files, struct file *file, u64 handle)
 
 	if (other && other != file && other->held.handle == handle) {
 		if (other->jit.first_mapped > file->jit.first_mapped) {
-			note_succession(files, &file->id, &other->jit);
+			set_successor(files, &file->id, &other->jit);
 			return;
 		}
-		note_succession(files, &other->id, &file->jit);
+		set_successor(files, &other->id, &file->jit);
 	}
 	g_hash_table_insert(files->map_owners, GSIZE_TO_POINTER(handle),
 			    g_memdup2(&file->id, sizeof(file->id)));
@@ -257,17 +260,17 @@ static void note_owner(struct files *files, struct file *file, u64 handle)
 /* The newest wins, as with perf; but an older one stays if the runtime has deleted it. */
 void runtime_take_map(struct files *files, struct file *file, struct held *map)
 {
-	note_owner(files, file, map->handle);
-	if (!file->held.handle || !misfit(files, file, map->changed)) {
+	set_map_owner(files, file, map->handle);
+	if (!file->held.handle || !why_map_is_foreign(files, file, map->changed)) {
 		const struct held old = file->held;
 
 		file->held = *map;
 		*map = old;
 	}
-	files_let_go(files, map);
+	held_release(files, map);
 }
 
-void runtime_look_again(struct files *files, struct file *file)
+void runtime_queue_maps(struct files *files, struct file *file)
 {
 	for (int i = 0; file && file->kind == FILE_JIT && i < MOST_ANCESTORS; i++) {
 		file->jit.may_be_replaced = true;
@@ -279,16 +282,16 @@ void runtime_look_again(struct files *files, struct file *file)
 /* Leaves *@text NULL if there is no map. */
 static bool read_map(struct files *files, struct file *file, char **text, GError **error)
 {
-	auto_draft draft = DRAFT_INIT;
+	auto_draft temp = DRAFT_INIT;
 
 	if (file->held.handle && !held_refresh(files, &file->held, error))
 		return false;
-	if (!file->held.handle || !fits(files, file, &file->held))
+	if (!file->held.handle || !check_map_owner(files, file, &file->held))
 		return true;
 
-	if (!draft_open(&draft, error) ||
-	    !files_download(files, &file->held, file->name, LARGEST_JIT_MAP, &draft, error) ||
-	    !g_file_get_contents(draft.path, text, NULL, error))
+	if (!draft_open(&temp, error) ||
+	    !files_download(files, &file->held, file->name, LARGEST_JIT_MAP, &temp, error) ||
+	    !g_file_get_contents(temp.path, text, NULL, error))
 		return false;
 
 	/* The JIT may be in the middle of writing the last line. */
@@ -337,7 +340,7 @@ void runtime_clear(struct files *files, struct file *file)
 {
 	struct jit *jit = &file->jit;
 
-	files_let_go(files, &jit->tmp);
+	held_release(files, &jit->tmp);
 	g_clear_pointer(&jit->borrowers, g_hash_table_unref);
 	g_clear_pointer(&jit->symbols, g_array_unref);
 }

@@ -30,7 +30,7 @@ void runtime_end(struct files *files, u32 pid, u64 time);
 void runtime_take_map(struct files *files, struct file *file, struct held *map);
 
 /* Queues a FILE_JIT, and those that it inherits from, so that their newest maps are held. */
-void runtime_look_again(struct files *files, struct file *file);
+void runtime_queue_maps(struct files *files, struct file *file);
 
 bool runtime_fetch_map(struct files *files, struct file *file, unsigned int output, GError **error);
 bool runtime_fetch_dump(struct files *files, struct file *file, GError **error);

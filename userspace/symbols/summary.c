@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Says what has no names, how much that is, and what to do. */
-#include "symbols/elf_cover.h"
+#include "symbols/elf_coverage.h"
 #include "symbols/files.h"
 #include "util/message.h"
 
-void summary_line(const char *what, u64 samples, u64 all, const char *trouble)
+void report_unnamed(const char *what, u64 samples, u64 all, const char *trouble)
 {
 	g_autofree char *name = escape(what);
 
@@ -36,16 +36,16 @@ static void summarize_program(const struct file *file, u64 samples)
 	u64 unnamed;
 
 	if (!path)
-		summary_line(file->name, file->samples, samples,
-			     file->trouble ?: "it was not fetched; record again, or " GIVE_SYMFS);
+		report_unnamed(file->name, file->samples, samples,
+			       file->trouble ?: "it was not fetched; record again, or " GIVE_SYMFS);
 	if (!path || file->kind != FILE_ELF)
 		return;
 
 	unnamed = (u64)(elf_unnamed_share(path, debug, file->samples_at) * (double)file->samples +
 			0.5);
 	if (unnamed)
-		summary_line(unnamed < file->samples ? part : file->name, unnamed, samples,
-			     why_stripped(file, path));
+		report_unnamed(unnamed < file->samples ? part : file->name, unnamed, samples,
+			       why_stripped(file, path));
 }
 
 static const char *why_uncovered(const struct file *file, bool has_dump)
@@ -65,11 +65,11 @@ static void summarize_jit(const struct file *file, unsigned int output, u64 samp
 	bool has_dump = dump && dump->copy.path && !dump->trouble;
 
 	if (!has_dump && !cache_has(&id, "elf"))
-		summary_line(file->name, file->samples, samples,
-			     (dump ? dump->trouble : NULL) ?: file->trouble ?:
-			     "it was not fetched; give the process's map to perfnet addmap");
+		report_unnamed(file->name, file->samples, samples,
+			       (dump ? dump->trouble : NULL) ?: file->trouble ?:
+			       "it was not fetched; give the process's map to perfnet addmap");
 	else
-		summary_line(part, file->jit.unnamed, samples, why_uncovered(file, has_dump));
+		report_unnamed(part, file->jit.unnamed, samples, why_uncovered(file, has_dump));
 }
 
 static int most_samples_first(const void *a, const void *b)
@@ -96,9 +96,9 @@ void files_summarize(struct files *files, unsigned int output, u64 samples)
 		file_put(files, file);
 	}
 	if (files->fetching)
-		summary_line("addresses outside any map", files->unmapped, samples,
-			     "that code was moved by mremap, or the record of its map was lost; start recording after the move, or try a larger -m");
+		report_unnamed("addresses outside any map", files->unmapped, samples,
+			       "that code was moved by mremap, or the record of its map was lost; start recording after the move, or try a larger -m");
 	g_ptr_array_set_size(files->fetched, 0);
-	files->improved = 0;
+	files->debug_searched = 0;
 	files->unmapped = 0;
 }

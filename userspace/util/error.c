@@ -5,7 +5,7 @@
 #include "util/error.h"
 #include "util/message.h"
 
-static GQuark domain(void)
+static GQuark error_domain(void)
 {
 	return g_quark_from_static_string("perfnet");
 }
@@ -15,7 +15,7 @@ bool fail(GError **error, int code, const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
-	g_propagate_error(error, g_error_new_valist(domain(), code, fmt, args));
+	g_propagate_error(error, g_error_new_valist(error_domain(), code, fmt, args));
 	va_end(args);
 	return false;
 }

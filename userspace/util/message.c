@@ -20,7 +20,7 @@ void message_set_subject(const char *subject)
 	message_subject = g_strdup_printf("%s: ", subject);
 }
 
-static bool is_plain(gunichar c)
+static bool is_printable(gunichar c)
 {
 	if (!g_unichar_validate(c))
 		return false;
@@ -43,7 +43,7 @@ static char *escape_text(const char *text, bool keep_newlines)
 	while (*text) {
 		gunichar c = g_utf8_get_char_validated(text, -1);
 
-		if (is_plain(c) || (keep_newlines && c == '\n')) {
+		if (is_printable(c) || (keep_newlines && c == '\n')) {
 			g_string_append_unichar(out, c);
 			text = g_utf8_next_char(text);
 		} else {
@@ -65,7 +65,7 @@ void message_clear_status(void)
 	status_shown = false;
 }
 
-G_GNUC_PRINTF(2, 0) static void print(const char *end, const char *fmt, va_list args)
+G_GNUC_PRINTF(2, 0) static void message_vprint(const char *end, const char *fmt, va_list args)
 {
 	g_autofree char *text = g_strdup_vprintf(fmt, args);
 	g_autofree char *safe = escape_text(text, true);
@@ -80,7 +80,7 @@ void message_print(int min_level, const char *fmt, ...)
 
 	va_start(args, fmt);
 	if (message_level >= min_level)
-		print("\n", fmt, args);
+		message_vprint("\n", fmt, args);
 	va_end(args);
 }
 
@@ -92,7 +92,7 @@ void message_status(const char *fmt, ...)
 		return;
 
 	va_start(args, fmt);
-	print("", fmt, args);
+	message_vprint("", fmt, args);
 	va_end(args);
 	status_shown = true;
 }

@@ -6,7 +6,7 @@
 
 static sig_atomic_t stop_count, last_stop, usr2_seen;
 
-static void note_signal(int number)
+static void signal_handler(int number)
 {
 	if (number == SIGUSR2) {
 		__atomic_store_n(&usr2_seen, 1, __ATOMIC_RELAXED);
@@ -19,7 +19,7 @@ static void note_signal(int number)
 /* No SA_RESTART, so that a signal ends a poll; no poll waits long, for one just missed. */
 void signals_init(void)
 {
-	const struct sigaction action = { .sa_handler = note_signal };
+	const struct sigaction action = { .sa_handler = signal_handler };
 
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);

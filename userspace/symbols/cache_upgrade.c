@@ -5,7 +5,7 @@
 #include "symbols/kallsyms.h"
 #include "util/message.h"
 
-static void mend_kernel(const char *entry, GError **error)
+static void upgrade_kernel(const char *entry, GError **error)
 {
 	const char *hex = strrchr(entry, '/') + 1;
 	struct perfnet_build_id id = { .size = PERFNET_BUILD_ID_SIZE };
@@ -18,17 +18,17 @@ static void mend_kernel(const char *entry, GError **error)
 	kallsyms_add_elf(&id, error);
 }
 
-static void mend_module(const char *entry, GError **error)
+static void upgrade_module(const char *entry, GError **error)
 {
 	g_autofree char *path = g_build_filename(entry, "elf", NULL);
 	auto_elf file = elf_open(path);
-	auto_draft draft = DRAFT_INIT;
+	auto_draft temp = DRAFT_INIT;
 	GElf_Shdr text;
 
 	if (gelf_getclass(file.elf) == ELFCLASS64 && elf_next_section(file.elf, NULL, &text) &&
-	    text.sh_type == SHT_NOBITS && text.sh_offset && draft_open(&draft, error) &&
-	    draft_copy(&draft, path, error) && elf_zero_text_offset(draft.fd, error))
-		cache_replace(&draft, path, error);
+	    text.sh_type == SHT_NOBITS && text.sh_offset && draft_open(&temp, error) &&
+	    draft_copy(&temp, path, error) && elf_zero_text_offset(temp.fd, error))
+		cache_replace(&temp, path, error);
 }
 
 static void visit_folder(const char *folder, const char *suffix,
@@ -45,9 +45,9 @@ static void visit_folder(const char *folder, const char *suffix,
 	}
 }
 
-static void mend_builds_of_module(const char *folder, GError **error)
+static void upgrade_module_builds(const char *folder, GError **error)
 {
-	visit_folder(folder, "", mend_module, error);
+	visit_folder(folder, "", upgrade_module, error);
 }
 
 void cache_mend(void)
@@ -56,8 +56,8 @@ void cache_mend(void)
 	g_autofree char *modules = cache_path("perfnet");
 	g_autoptr(GError) error = NULL;
 
-	visit_folder(kernels, "", mend_kernel, &error);
-	visit_folder(modules, ".ko", mend_builds_of_module, &error);
+	visit_folder(kernels, "", upgrade_kernel, &error);
+	visit_folder(modules, ".ko", upgrade_module_builds, &error);
 	if (error)
 		message_warn("older entries may give wrong names: %s", error->message);
 }

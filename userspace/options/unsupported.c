@@ -2,7 +2,7 @@
 /* What perf has and perfnet lacks, so that a refusal can say which it is. */
 #include "options/table.h"
 
-static const char *const lacking_in_record[] = {
+static const char *const unsupported_in_record[] = {
 	"-I", "-P", "-R", "-S", "-T", "-W", "-n", "-r", "-s", "-u", "-z", "--affinity", "--aio",
 	"--all-cgroups", "--all-kernel", "--all-user", "--aux-sample", "--buildid-all",
 	"--buildid-mmap", "--clang-opt", "--clang-path", "--code-page-size", "--compression-level",
@@ -17,7 +17,7 @@ static const char *const lacking_in_record[] = {
 	"--user-callchains", "--user-regs", "--vmlinux", "--weight", NULL
 };
 
-static const char *const lacking_in_stat[] = {
+static const char *const unsupported_in_stat[] = {
 	"-B", "-D", "-M", "-S", "-T", "-b", "-d", "-g", "-n", "--affinity", "--all-kernel",
 	"--all-user", "--append", "--big-num", "--bpf-attr-map", "--bpf-counters", "--bpf-prog",
 	"--control", "--cputype", "--delay", "--detailed", "--for-each-cgroup", "--group",
@@ -31,9 +31,9 @@ static const char *const lacking_in_stat[] = {
 	"--transaction", NULL
 };
 
-bool option_is_lacking(enum command command, const char *option)
+bool option_is_unsupported(enum command command, const char *option)
 {
 	if (command == COMMAND_STAT)
-		return g_strv_contains(lacking_in_stat, option);
-	return (FOR(command) & FOR_RECORDING) && g_strv_contains(lacking_in_record, option);
+		return g_strv_contains(unsupported_in_stat, option);
+	return (FOR(command) & FOR_RECORDING) && g_strv_contains(unsupported_in_record, option);
 }

@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/cache.h"
-#include "symbols/memo.h"
+#include "symbols/fingerprint_db.h"
 
 /* Another layout of an entry, or another recipe for a fingerprint, needs another name. */
-#define MEMO_NAME	".perfnet-memo-1"
+#define DB_NAME	".perfnet-memo-1"
 #define MOST_ENTRIES	8192
 
 struct entry {
 	struct perfnet_build_id key;
-	struct fingerprint print;
+	struct fingerprint fingerprint;
 };
 
 static GHashTable *by_key;
 static GQueue by_age;
 static bool changed;
 
-static void add(const struct entry *entry)
+static void add_entry(const struct entry *entry)
 {
 	struct entry *copy;
 
@@ -31,30 +31,30 @@ static void add(const struct entry *entry)
 
 static void merge_file(void)
 {
-	g_autofree char *path = cache_path(MEMO_NAME);
+	g_autofree char *path = cache_path(DB_NAME);
 	g_autofree char *bytes = NULL;
 	gsize i, len = 0;
 
 	by_key = by_key ?: g_hash_table_new_full(id_hash, id_equal, g_free, NULL);
 	g_file_get_contents(path, &bytes, &len, NULL);
 	for (i = 0; i < len / sizeof(struct entry); i++)
-		add((const struct entry *)bytes + i);
+		add_entry((const struct entry *)bytes + i);
 }
 
-struct fingerprint memo_fingerprint(const struct perfnet_build_id *stamp)
+struct fingerprint fingerprint_db_find(const struct perfnet_build_id *stamp)
 {
 	const struct entry *entry;
 
 	if (!by_key)
 		merge_file();
 	entry = g_hash_table_lookup(by_key, stamp);
-	return entry ? entry->print : (struct fingerprint) {};
+	return entry ? entry->fingerprint : (struct fingerprint) {};
 }
 
-void memo_add_fingerprint(const struct perfnet_build_id *stamp, const struct fingerprint *print)
+void fingerprint_db_add(const struct perfnet_build_id *stamp, const struct fingerprint *print)
 {
-	if (print->is_known && !memo_fingerprint(stamp).is_known) {
-		add(&(struct entry){ *stamp, *print });
+	if (print->is_known && !fingerprint_db_find(stamp).is_known) {
+		add_entry(&(struct entry){ *stamp, *print });
 		changed = true;
 	}
 }
@@ -64,24 +64,24 @@ static struct perfnet_build_id key_of_shared(const struct perfnet_build_id *id)
 	return id_derive("shared", id->bytes, id->size, 0);
 }
 
-bool memo_is_shared(const struct perfnet_build_id *id)
+bool id_is_shared(const struct perfnet_build_id *id)
 {
 	const struct perfnet_build_id key = key_of_shared(id);
 
-	return memo_fingerprint(&key).is_known;
+	return fingerprint_db_find(&key).is_known;
 }
 
-void memo_set_shared(const struct perfnet_build_id *id)
+void id_set_shared(const struct perfnet_build_id *id)
 {
 	const struct perfnet_build_id key = key_of_shared(id);
 
-	memo_add_fingerprint(&key, &(struct fingerprint){ .is_known = true });
+	fingerprint_db_add(&key, &(struct fingerprint){ .is_known = true });
 }
 
-void memo_save(void)
+void fingerprint_db_save(void)
 {
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
-	g_autofree char *path = cache_path(MEMO_NAME);
+	g_autofree char *path = cache_path(DB_NAME);
 
 	if (!changed)
 		return;

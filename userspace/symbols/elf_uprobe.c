@@ -14,7 +14,7 @@ struct search {
 };
 
 /* Without blanks and ABI tags, which people leave out. */
-static char *plain(const char *name)
+static char *normalize_name(const char *name)
 {
 	GString *out = g_string_new(NULL);
 
@@ -38,7 +38,7 @@ static size_t length_as_entry(const char *name)
 	return copy ? strcspn(name, ".") : strlen(name);
 }
 
-static bool matches(const struct search *search, const char *symbol)
+static bool symbol_matches(const struct search *search, const char *symbol)
 {
 	g_autofree char *entry = g_strndup(symbol, length_as_entry(symbol));
 	int detail = strchr(search->wanted, '(') ? DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP : 0;
@@ -50,7 +50,7 @@ static bool matches(const struct search *search, const char *symbol)
 		return true;
 
 	demangled = *entry == '_' ? cplus_demangle(entry, DMGL_AUTO | detail) : NULL;
-	name = demangled ? plain(demangled) : NULL;
+	name = demangled ? normalize_name(demangled) : NULL;
 	if (!name || !g_str_has_prefix(name, search->wanted))
 		return false;
 
@@ -90,7 +90,7 @@ static void search_table(struct search *search, Elf *elf, GElf_Word table)
 	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
 		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
 
-		if (!name || !elf_is_function(&symbol) || !matches(search, name) ||
+		if (!name || !elf_is_function(&symbol) || !symbol_matches(search, name) ||
 		    (gelf_getversym(versions, i, &version) && version & VERSION_IS_OLD))
 			continue;
 		search->is_ifunc |= GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC;
@@ -113,7 +113,7 @@ GArray *elf_function_offsets(const char *program, const char *names, const char 
 {
 	g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(u64));
 	g_autoptr(GArray) offsets = g_array_new(false, false, sizeof(u64));
-	g_autofree char *wanted = plain(function);
+	g_autofree char *wanted = normalize_name(function);
 	struct search search = { wanted, addresses, false };
 	auto_elf code = elf_open(program);
 	auto_elf table = elf_open(names);

@@ -4,7 +4,7 @@
  * the next one, which in a stripped file lies beyond many nameless functions.
  */
 #include "data/layout.h"
-#include "symbols/elf_cover.h"
+#include "symbols/elf_coverage.h"
 #include "symbols/elf_write.h"
 
 /* The version and the encodings that every linker gives .eh_frame_hdr. */
@@ -15,7 +15,7 @@ struct range {
 };
 
 /* Steps through the symbols that perf takes for code. */
-struct cursor {
+struct symbol_iter {
 	Elf *elf;
 	Elf_Scn *table;
 	Elf_Data *data;
@@ -24,7 +24,7 @@ struct cursor {
 	GElf_Shdr text;
 };
 
-static bool names_code(struct cursor *at)
+static bool names_code(struct symbol_iter *at)
 {
 	const GElf_Sym *symbol = &at->symbol;
 	bool is_label = GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE;
@@ -35,7 +35,7 @@ static bool names_code(struct cursor *at)
 	       symbol->st_value - at->text.sh_addr < at->text.sh_size;
 }
 
-static bool next_symbol(struct cursor *at)
+static bool next_symbol(struct symbol_iter *at)
 {
 	GElf_Shdr header;
 
@@ -66,7 +66,7 @@ static int by_start(const void *a, const void *b)
 static void add_ranges(GArray *ranges, Elf *elf)
 {
 	static const char *const plts[] = { ".plt", ".plt.sec" };
-	struct cursor at = { .elf = elf };
+	struct symbol_iter at = { .elf = elf };
 	GElf_Shdr plt;
 
 	while (next_symbol(&at))
@@ -139,10 +139,10 @@ double elf_unnamed_share(const char *program, const char *debug, GHashTable *sam
 	return share_outside(ranges, hits);
 }
 
-bool elf_has_sizeless(const char *path)
+bool elf_has_unsized_symbol(const char *path)
 {
 	auto_elf file = elf_open(path);
-	struct cursor at = { .elf = file.elf };
+	struct symbol_iter at = { .elf = file.elf };
 
 	while (next_symbol(&at)) {
 		if (!at.symbol.st_size)
@@ -178,9 +178,9 @@ static u64 next_function(Elf *elf, u64 address)
 	return next;
 }
 
-bool elf_bound_symbols(int fd, bool drop_table, GError **error)
+bool elf_size_symbols(int fd, bool drop_table, GError **error)
 {
-	struct cursor at = { .elf = elf_write_begin(fd, ELF_C_RDWR) };
+	struct symbol_iter at = { .elf = elf_write_begin(fd, ELF_C_RDWR) };
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 

@@ -10,12 +10,12 @@ static bool is_hardware(const struct event *event)
 	return generic_needs_pmu(event->attr.type) || event->attr.type >= PERF_TYPE_MAX;
 }
 
-static bool is_absent(int code)
+static bool means_absent(int code)
 {
 	return code == ENOENT || code == ENXIO || code == ENODEV;
 }
 
-static bool is_unsuited(int code)
+static bool means_unsupported(int code)
 {
 	return code == EINVAL || code == EOPNOTSUPP;
 }
@@ -41,7 +41,7 @@ bool event_fall_back(struct event *event, int code)
 {
 	struct perf_event_attr *attr = &event->attr;
 
-	if (is_unsuited(code) && event->most_precise && attr->precise_ip) {
+	if (means_unsupported(code) && event->most_precise && attr->precise_ip) {
 		attr->precise_ip--;
 	} else if (code == ENOENT && names_pmu_in_config(attr) && event->cpus) {
 		/* A driver that does not know this form is found by the event's CPU. */
@@ -55,7 +55,7 @@ bool event_fall_back(struct event *event, int code)
 		/* Many PMUs can exclude nothing, and nobody asked for this. */
 		attr->exclude_guest = 0;
 	} else if (event->is_default && is_hardware(event) && !attr->branch_sample_type &&
-		   (is_absent(code) || code == EOPNOTSUPP)) {
+		   (means_absent(code) || code == EOPNOTSUPP)) {
 		use_cpu_clock(event);
 	} else {
 		return false;
@@ -74,7 +74,7 @@ static const char *explain_absent(const struct event *event)
 	return "the target's kernel lacks it; 'perfnet list' shows what there is";
 }
 
-static const char *explain_unsuited(const struct event *event, int code)
+static const char *explain_unsupported(const struct event *event, int code)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
@@ -97,12 +97,12 @@ static const char *explain_unsuited(const struct event *event, int code)
 	return "the target's kernel refused its settings; check its terms, modifiers and rate";
 }
 
-static const char *explain(const struct event *event, int code)
+static const char *explain_errno(const struct event *event, int code)
 {
-	if (is_absent(code))
+	if (means_absent(code))
 		return explain_absent(event);
-	if (is_unsuited(code))
-		return explain_unsuited(event, code);
+	if (means_unsupported(code))
+		return explain_unsupported(event, code);
 
 	switch (code) {
 	case EACCES:
@@ -131,5 +131,5 @@ bool event_explain(const struct event *event, int code, GError **error)
 {
 	g_autofree char *name = escape(event->name);
 
-	return fail(error, code, "cannot open %s: %s", name, explain(event, code));
+	return fail(error, code, "cannot open %s: %s", name, explain_errno(event, code));
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Lists of symbols as text, from the kernel and from JITs. */
-#ifndef PERFNET_SYMBOLS_LINES_H
-#define PERFNET_SYMBOLS_LINES_H
+#ifndef PERFNET_SYMBOLS_SYMBOL_LIST_H
+#define PERFNET_SYMBOLS_SYMBOL_LIST_H
 
-#include "symbols/id.h"
+#include "symbols/build_id.h"
 
 struct symbol {
 	u64 start, size;

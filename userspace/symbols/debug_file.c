@@ -2,11 +2,11 @@
 /* The names of a stripped file: from the target's debug file, from the host, or from itself. */
 #include <zlib.h>
 
-#include "symbols/elf_cover.h"
+#include "symbols/elf_coverage.h"
 #include "symbols/elf_write.h"
 #include "symbols/files.h"
+#include "symbols/fingerprint_db.h"
 #include "symbols/local.h"
-#include "symbols/memo.h"
 #include "util/message.h"
 
 #define DEBUG_ROOT	"/usr/lib/debug"
@@ -47,7 +47,7 @@ static bool has_crc(const char *path, u32 crc)
 }
 
 /* Packaging may change a debug file after the link was made, so a sound build-id outweighs that. */
-static bool belongs(const struct file *file, const char *program, const char *debug)
+static bool debug_file_matches(const struct file *file, const char *program, const char *debug)
 {
 	const struct fingerprint ours = fingerprint_of(program), theirs = fingerprint_of(debug);
 	struct elf_facts stripped, facts;
@@ -58,43 +58,43 @@ static bool belongs(const struct file *file, const char *program, const char *de
 	if (!*stripped.link || facts.has_code)
 		return true;
 	return (*facts.linker_id && !strcmp(facts.linker_id, stripped.linker_id) &&
-		!memo_is_shared(&file->noted)) || has_crc(debug, stripped.link_crc);
+		!id_is_shared(&file->noted)) || has_crc(debug, stripped.link_crc);
 }
 
-static bool add_table(const struct file *file, const char *program, const char *from,
-		      GError **error)
+static bool add_symbol_table(const struct file *file, const char *program, const char *from,
+			     GError **error)
 {
 	g_autoptr(GStringChunk) texts = g_string_chunk_new(64 << 10);
-	g_autoptr(GArray) symbols = elf_function_names(from, texts);
+	g_autoptr(GArray) symbols = elf_extract_symbols(from, texts);
 	const struct image image = { .type = ET_DYN, .symbols = symbols, .program = program };
 
 	return !symbols->len || cache_add_image(&image, &file->id, file->name, "debug", error);
 }
 
 /* perf reads the "debug" part of an entry when the "elf" part is stripped. */
-bool file_add_debug(const struct file *file, struct draft *draft, GError **error)
+bool file_add_debug(const struct file *file, struct draft *temp, GError **error)
 {
 	g_autofree char *program = cache_find(&file->id, "elf");
 	struct elf_facts facts, stripped;
 
-	if (has_debug_file(file) || !belongs(file, program, draft->path))
+	if (has_debug_file(file) || !debug_file_matches(file, program, temp->path))
 		return true;
 
-	elf_inspect(draft->path, &facts);
+	elf_inspect(temp->path, &facts);
 	if (!facts.has_symbols || (facts.has_code && !facts.has_statics))
 		return true;
 
 	/* perf cannot read a program with no sections, and perf 7 crashes on a debug file alone. */
 	if (!facts.has_code && elf_inspect(program, &stripped) && !stripped.has_sections)
-		return add_table(file, program, draft->path, error);
-	return elf_unpack_symbols(draft->fd, error) &&
-	       (facts.has_code || elf_copy_segments(draft->fd, program, error)) &&
+		return add_symbol_table(file, program, temp->path, error);
+	return elf_unpack_symbols(temp->fd, error) &&
+	       (facts.has_code || elf_copy_segments(temp->fd, program, error)) &&
 	       ((facts.perf_finds_id && id_equal(&facts.id, &file->id)) ||
-		elf_set_id(draft->fd, &file->id, error)) &&
-	       cache_overwrite(draft, &file->id, file->name, "debug", error);
+		elf_set_id(temp->fd, &file->id, error)) &&
+	       cache_overwrite(temp, &file->id, file->name, "debug", error);
 }
 
-static void add_linked(GPtrArray *paths, const char *folder, const char *link)
+static void add_debuglink_paths(GPtrArray *paths, const char *folder, const char *link)
 {
 	/* Packages of a system with /usr merged may know a file by either of its paths. */
 	const char *other = g_str_has_prefix(folder, "/usr/") ? folder + strlen("/usr") : NULL;
@@ -106,7 +106,7 @@ static void add_linked(GPtrArray *paths, const char *folder, const char *link)
 						link, NULL));
 }
 
-static GPtrArray *candidates(const char *name, const struct elf_facts *facts)
+static GPtrArray *debug_file_paths(const char *name, const struct elf_facts *facts)
 {
 	static const char *const roots[] = {
 		DEBUG_ROOT, "/usr/local/lib/debug", "/run/current-system/sw/lib/debug",
@@ -117,7 +117,7 @@ static GPtrArray *candidates(const char *name, const struct elf_facts *facts)
 	g_autofree char *suffixed = g_strconcat(base, ".debug", NULL);
 
 	if (*facts->link && !strchr(facts->link, '/'))
-		add_linked(paths, folder, facts->link);
+		add_debuglink_paths(paths, folder, facts->link);
 	if (!*facts->linker_id)
 		return paths;
 
@@ -125,8 +125,8 @@ static GPtrArray *candidates(const char *name, const struct elf_facts *facts)
 		g_ptr_array_add(paths, g_strdup_printf("%s/.build-id/%.2s/%s.debug", roots[i],
 						       facts->linker_id, facts->linker_id + 2));
 	if (!*facts->link) {
-		add_linked(paths, folder, suffixed);
-		add_linked(paths, folder, base);
+		add_debuglink_paths(paths, folder, suffixed);
+		add_debuglink_paths(paths, folder, base);
 	}
 	return paths;
 }
@@ -135,8 +135,8 @@ static GPtrArray *candidates(const char *name, const struct elf_facts *facts)
  * Each path is tried in the program's root and init's. An older target serves by
  * build-id alone, and so does any for a program with no sections.
  */
-static GPtrArray *calls_for(const struct files *files, const struct file *file,
-			    const GPtrArray *paths, bool has_sections)
+static GPtrArray *hold_calls_for(const struct files *files, const struct file *file,
+				 const GPtrArray *paths, bool has_sections)
 {
 	GPtrArray *calls = g_ptr_array_new_with_free_func(call_free);
 
@@ -164,19 +164,19 @@ static struct held hold_after_checksum(struct files *files, const struct call *f
 							&refusal);
 
 		if (reply || refusal->code != EINPROGRESS)
-			return held_from(files, reply);
+			return held_from_reply(files, reply);
 	}
 	return (struct held) {};
 }
 
-static bool try_one(struct files *files, struct file *file, const struct held *held,
-		    const char *path, GError **error)
+static bool fetch_debug_file(struct files *files, struct file *file, const struct held *held,
+			     const char *path, GError **error)
 {
-	auto_draft draft = DRAFT_INIT;
+	auto_draft temp = DRAFT_INIT;
 
-	return draft_open(&draft, error) &&
-	       files_download(files, held, path, PERFNET_MAX_FILE, &draft, error) &&
-	       file_add_debug(file, &draft, error);
+	return draft_open(&temp, error) &&
+	       files_download(files, held, path, PERFNET_MAX_FILE, &temp, error) &&
+	       file_add_debug(file, &temp, error);
 }
 
 bool files_fetch_debug(struct files *files, struct file *file, GError **error)
@@ -190,8 +190,8 @@ bool files_fetch_debug(struct files *files, struct file *file, GError **error)
 
 	if (!elf_inspect(program, &facts))
 		return true;
-	paths = candidates(file->name, &facts);
-	calls = calls_for(files, file, paths, facts.has_sections);
+	paths = debug_file_paths(file->name, &facts);
+	calls = hold_calls_for(files, file, paths, facts.has_sections);
 	if (!link_call_all(files->target->link, calls, error))
 		return false;
 
@@ -200,14 +200,14 @@ bool files_fetch_debug(struct files *files, struct file *file, GError **error)
 		const struct call *call = calls->pdata[i];
 		const char *path = (char *)call->request->data + sizeof(struct perfnet_hold);
 		bool is_needed = ok && !has_debug_file(file);
-		struct held held = held_from(files, call->reply);
+		struct held held = held_from_reply(files, call->reply);
 
 		if (is_needed && call->refusal && call->refusal->code == EINPROGRESS)
 			held = hold_after_checksum(files, call);
 		if (is_needed && held.handle &&
 		    g_hash_table_add(tried, GSIZE_TO_POINTER(held.handle)))
-			ok = try_one(files, file, &held, path, error);
-		files_let_go(files, &held);
+			ok = fetch_debug_file(files, file, &held, path, error);
+		held_release(files, &held);
 	}
 	return ok;
 }
@@ -219,28 +219,30 @@ static bool add_from_host(const struct file *file, const char *program, GError *
 	for (guint i = 0; i <= paths->len && !has_debug_file(file); i++) {
 		g_autofree char *path = i < paths->len ? g_strdup(paths->pdata[i]) :
 							 local_ask_debuginfod(program);
-		auto_draft draft = DRAFT_INIT;
+		auto_draft temp = DRAFT_INIT;
 
-		if (path && (!draft_open(&draft, error) || !draft_copy(&draft, path, error) ||
-			     !file_add_debug(file, &draft, error)))
+		if (path &&
+		    (!draft_open(&temp, error) || !draft_copy(&temp, path, error) ||
+		     !file_add_debug(file, &temp, error)))
 			return false;
 	}
 	return true;
 }
 
 /* What is left of the table must not hide a debug file, nor lend its names to other code. */
-static bool tidy(const struct file *file, const char *program, bool has_table, GError **error)
+static bool fix_symbol_table(const struct file *file, const char *program, bool has_table,
+			     GError **error)
 {
 	bool drop_table = has_table && file_has_symbols(file);
-	auto_draft draft = DRAFT_INIT;
+	auto_draft temp = DRAFT_INIT;
 
-	return !(drop_table || elf_has_sizeless(program)) ||
-	       (draft_open(&draft, error) && draft_copy(&draft, program, error) &&
-		elf_bound_symbols(draft.fd, drop_table, error) &&
-		cache_replace(&draft, program, error));
+	return !(drop_table || elf_has_unsized_symbol(program)) ||
+	       (draft_open(&temp, error) && draft_copy(&temp, program, error) &&
+		elf_size_symbols(temp.fd, drop_table, error) &&
+		cache_replace(&temp, program, error));
 }
 
-static bool improve(const struct file *file, GError **error)
+static bool add_debug_info(const struct file *file, GError **error)
 {
 	g_autofree char *program = file->kind == FILE_ELF ? cache_find(&file->id, "elf") : NULL;
 	struct elf_facts facts;
@@ -250,19 +252,20 @@ static bool improve(const struct file *file, GError **error)
 	if (!file_has_symbols(file) && !add_from_host(file, program, error))
 		return false;
 	if (!facts.has_symbols && !file_has_symbols(file) && !cache_has(&file->id, "debug") &&
-	    !add_table(file, program, program, error))
+	    !add_symbol_table(file, program, program, error))
 		return false;
-	return tidy(file, program, facts.has_symbols, error);
+	return fix_symbol_table(file, program, facts.has_symbols, error);
 }
 
 void files_improve(struct files *files)
 {
-	for (; files->fetching && files->improved < files->fetched->len; files->improved++) {
+	for (; files->fetching && files->debug_searched < files->fetched->len;
+	     files->debug_searched++) {
 		g_autoptr(GError) error = NULL;
 
-		message_status("looking for debug symbols: %u of %u", files->improved + 1,
+		message_status("looking for debug symbols: %u of %u", files->debug_searched + 1,
 			       files->fetched->len);
-		if (!improve(files->fetched->pdata[files->improved], &error))
+		if (!add_debug_info(files->fetched->pdata[files->debug_searched], &error))
 			message_warn("%s", error->message);
 	}
 	message_clear_status();

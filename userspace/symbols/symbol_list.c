@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbols/lines.h"
+#include "symbols/symbol_list.h"
 #include "util/message.h"
 
 static bool parse_line(char *line, struct symbol *symbol)

@@ -10,7 +10,7 @@
 #define GO_1_20		0xfffffff1
 #define GO_HEADER_WORDS	8
 
-static void add(GArray *symbols, GStringChunk *texts, u64 start, u64 size, const char *name)
+static void add_symbol(GArray *symbols, GStringChunk *texts, u64 start, u64 size, const char *name)
 {
 	const struct symbol symbol = { start, size, g_string_chunk_insert(texts, name) };
 
@@ -40,7 +40,7 @@ static void read_with_dwfl(const char *path, GArray *symbols, GStringChunk *text
 							   NULL);
 
 		if (name && *name && elf_is_function(&symbol))
-			add(symbols, texts, address, symbol.st_size, name);
+			add_symbol(symbols, texts, address, symbol.st_size, name);
 	}
 	dwfl_end(dwfl);
 }
@@ -107,7 +107,8 @@ static void read_go_table(Elf *elf, const Elf_Data *table, u64 address, GArray *
 
 		if (start < end && name < table->d_size &&
 		    memchr((char *)table->d_buf + name, '\0', MIN(table->d_size - name, PATH_MAX)))
-			add(symbols, texts, text + start, end - start, (char *)table->d_buf + name);
+			add_symbol(symbols, texts, text + start, end - start,
+				   (char *)table->d_buf + name);
 	}
 }
 
@@ -137,7 +138,7 @@ static void find_go_table(Elf *elf, GArray *symbols, GStringChunk *texts)
 	}
 }
 
-GArray *elf_function_names(const char *path, GStringChunk *texts)
+GArray *elf_extract_symbols(const char *path, GStringChunk *texts)
 {
 	GArray *symbols = g_array_new(false, false, sizeof(struct symbol));
 	auto_elf file = elf_open(path);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Build-ids, real and derived. */
-#ifndef PERFNET_SYMBOLS_ID_H
-#define PERFNET_SYMBOLS_ID_H
+#ifndef PERFNET_SYMBOLS_BUILD_ID_H
+#define PERFNET_SYMBOLS_BUILD_ID_H
 
 #include "pure/note.h"
 #include "util/io.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbols/id.h"
+#include "symbols/build_id.h"
 
 struct perfnet_build_id id_from(const void *bytes, size_t size)
 {

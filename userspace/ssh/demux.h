@@ -3,18 +3,18 @@
  * Tells the target's scripts' lines from the output that they travel in. Each
  * is the byte 1, a random token, a space, and text up to a newline.
  */
-#ifndef PERFNET_SSH_MARKS_H
-#define PERFNET_SSH_MARKS_H
+#ifndef PERFNET_SSH_DEMUX_H
+#define PERFNET_SSH_DEMUX_H
 
 #include "util/io.h"
 
-struct marks {
+struct demux {
 	const char *token;
 	GByteArray *pending;	/* what may be the start of a line */
-	void (*output)(struct marks *marks, const u8 *data, size_t len);
-	void (*line)(struct marks *marks, const char *text);
+	void (*output)(struct demux *demux, const u8 *data, size_t len);
+	void (*line)(struct demux *demux, const char *text);
 };
 
-void marks_scan(struct marks *marks, const void *data, size_t len);
+void demux_feed(struct demux *demux, const void *data, size_t len);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdbool.h>
 
-#include "options/nearest.h"
+#include "options/spelling.h"
 
 #define MAX_LENGTH	64
 #define MAX_HINTS	3
@@ -31,7 +31,7 @@ static size_t edit_distance(const char *a, size_t rows, const char *b, size_t co
 	return cost[rows][columns];
 }
 
-static size_t remoteness(const char *word, const char *name)
+static size_t spelling_distance(const char *word, const char *name)
 {
 	size_t length = strlen(word), tolerance = length / 4 + 1, edits;
 
@@ -53,14 +53,14 @@ static bool is_among(const char *name, const char **names, size_t count)
 	return false;
 }
 
-char *nearest_hint(const char *word, const GPtrArray *names, const char *otherwise)
+char *spelling_hint(const char *word, const GPtrArray *names, const char *otherwise)
 {
 	const char *found[MAX_HINTS];
 	size_t best = FAR, count = 0;
 	GString *hint;
 
 	for (unsigned int i = 0; i < names->len; i++) {
-		size_t distance = remoteness(word, names->pdata[i]);
+		size_t distance = spelling_distance(word, names->pdata[i]);
 
 		if (distance < best) {
 			best = distance;

@@ -6,7 +6,7 @@
 
 bool parser_has_room(struct parser *parser, unsigned int more)
 {
-	if (more <= PERFNET_MAX_EVENTS - parser->drafts)
+	if (more <= PERFNET_MAX_EVENTS - parser->nr_events)
 		return true;
 	return fail(parser->error, ERROR_USAGE, "more than the limit of %d events; choose fewer",
 		    PERFNET_MAX_EVENTS);
@@ -30,38 +30,40 @@ static void event_free(void *data)
 	g_free(event);
 }
 
-GPtrArray *drafts_new(void)
+GPtrArray *event_list_new(void)
 {
 	return g_ptr_array_new_with_free_func(event_free);
 }
 
-struct draft *draft_add(struct parser *parser, GPtrArray *drafts, uint32_t type, uint64_t config)
+struct parsed_event *parser_add_event(struct parser *parser, GPtrArray *events, uint32_t type,
+				      uint64_t config)
 {
-	struct draft *draft;
+	struct parsed_event *parsed;
 
 	if (!parser_has_room(parser, 1))
 		return NULL;
-	parser->drafts++;
+	parser->nr_events++;
 
-	draft = g_new0(struct draft, 1);
-	draft->event.attr.type = type;
-	draft->event.attr.config = config;
-	draft->event.attr.exclude_guest = 1;
-	draft->event.scale = 1;
-	g_ptr_array_add(drafts, draft);
-	return draft;
+	parsed = g_new0(struct parsed_event, 1);
+	parsed->event.attr.type = type;
+	parsed->event.attr.config = config;
+	parsed->event.attr.exclude_guest = 1;
+	parsed->event.scale = 1;
+	g_ptr_array_add(events, parsed);
+	return parsed;
 }
 
-struct draft *draft_add_copy(struct parser *parser, GPtrArray *drafts, const struct draft *old)
+struct parsed_event *parser_add_copy(struct parser *parser, GPtrArray *events,
+				     const struct parsed_event *old)
 {
-	struct draft *draft = draft_add(parser, drafts, 0, 0);
+	struct parsed_event *parsed = parser_add_event(parser, events, 0, 0);
 	struct event *event;
 
-	if (!draft)
+	if (!parsed)
 		return NULL;
 
-	*draft = *old;
-	event = &draft->event;
+	*parsed = *old;
+	event = &parsed->event;
 	event->name = g_strdup(event->name);
 	event->group_name = g_strdup(event->group_name);
 	event->filter = g_strdup(event->filter);
@@ -70,13 +72,13 @@ struct draft *draft_add_copy(struct parser *parser, GPtrArray *drafts, const str
 	event->system = g_strdup(event->system);
 	event->format = g_strdup(event->format);
 	event->unit = g_strdup(event->unit);
-	return draft;
+	return parsed;
 }
 
-void draft_set_cpus(struct draft *draft, GArray *cpus)
+void parsed_event_set_cpus(struct parsed_event *parsed, GArray *cpus)
 {
 	if (cpus)
 		g_array_ref(cpus);
-	g_clear_pointer(&draft->event.cpus, g_array_unref);
-	draft->event.cpus = cpus;
+	g_clear_pointer(&parsed->event.cpus, g_array_unref);
+	parsed->event.cpus = cpus;
 }

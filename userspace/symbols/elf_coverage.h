@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How much of a file's code its symbols cover. */
-#ifndef PERFNET_SYMBOLS_ELF_COVER_H
-#define PERFNET_SYMBOLS_ELF_COVER_H
+#ifndef PERFNET_SYMBOLS_ELF_COVERAGE_H
+#define PERFNET_SYMBOLS_ELF_COVERAGE_H
 
 #include "symbols/elf.h"
 
@@ -11,9 +11,9 @@
  */
 double elf_unnamed_share(const char *program, const char *debug, GHashTable *samples_at);
 
-bool elf_has_sizeless(const char *path);
+bool elf_has_unsized_symbol(const char *path);
 
 /* Gives each symbol a size. With @drop_table, only the exports stay. */
-bool elf_bound_symbols(int fd, bool drop_table, GError **error);
+bool elf_size_symbols(int fd, bool drop_table, GError **error);
 
 #endif

@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Decides which id a mapped file gets: its build-id, unless that could give it another's names. */
+#include "symbols/files.h"
+#include "symbols/fingerprint_db.h"
+#include "symbols/local.h"
+#include "util/message.h"
+
+#define MOST_STAMPS	65536
+
+struct stamp_id {
+	struct perfnet_build_id stamp, id;
+};
+
+/* Of a vDSO: whether its process is a 32-bit one. */
+static bool vdso_is_32bit(const struct file *pending)
+{
+	return pending->address && pending->address <= UINT32_MAX;
+}
+
+static GByteArray *file_facts(const struct files *files, const struct file *pending)
+{
+	const u64 numbers[] = { htole64(pending->held.size), htole64(pending->held.changed) };
+	GByteArray *facts = g_byte_array_new();
+
+	append(facts, files->target->link->channel.hello.boot_id, PERFNET_ID_SIZE);
+	append(facts, numbers, sizeof(numbers));
+	append_text(facts, pending->name);
+	return facts;
+}
+
+/* The same inode may be rewritten, so its size and time are part of what it is. */
+static struct perfnet_build_id id_of_contents(const struct files *files, const struct file *pending)
+{
+	g_autoptr(GByteArray) facts = file_facts(files, pending);
+	u64 inode = pending->noted.size || pending->probed ? le64toh(pending->held.inode.number) :
+							 pending->inode;
+
+	return id_derive("file", facts->data, facts->len,
+			 file_is_vdso(pending) ? vdso_is_32bit(pending) : inode);
+}
+
+static struct perfnet_build_id stamp_of(const struct files *files, const struct file *pending)
+{
+	g_autoptr(GByteArray) facts = file_facts(files, pending);
+
+	append(facts, &pending->held.id, sizeof(pending->held.id));
+	append(facts, &pending->held.inode, sizeof(pending->held.inode));
+	return id_derive("stamp", facts->data, facts->len, 0);
+}
+
+static bool host_has_names(const struct file *file)
+{
+	if (file->kind == FILE_VDSO)
+		return cache_has(&file->id, "vdso");
+	if (cache_has(&file->id, "elf"))
+		return file_has_symbols(file);
+	return !file_has_derived_id(file) &&
+	       local_has_names(&file->id, file->name, &file->fingerprint);
+}
+
+/* The target goes on holding it only if the host may need it. */
+static void link_to_file(struct files *files, struct file *pending, enum file_kind kind,
+			 const struct perfnet_build_id *id, const char *name)
+{
+	struct file *file = files_named(files, kind, id, name);
+	bool is_new = file->refs == 1;
+	bool is_better = pending->fingerprint.has_symbols && !file->fingerprint.has_symbols;
+
+	pending->same_as = file;
+	if (file->kind != kind || (file->held.handle && !is_better))
+		return;
+
+	file->noted = pending->noted;
+	file->pid = pending->pid;
+	file->address = pending->address;
+	file->inode = pending->inode;
+	if (pending->held.handle && (!file->fingerprint.is_known || is_better)) {
+		file->stamp = pending->stamp;
+		file->fingerprint = pending->fingerprint;
+	}
+	if (is_new || is_better)
+		file->wanted = files->fetching && !host_has_names(file);
+	if (file->wanted && pending->held.handle) {
+		held_release(files, &file->held);
+		file->held = held_share(files, &pending->held);
+	}
+	if (pending->held.handle || !file->trouble) {
+		g_free(file->trouble);
+		file->trouble = g_strdup(pending->trouble);
+	}
+}
+
+/* perf has one "[vdso]", the one in the file's header, and would lend its names to all. */
+static void identify_vdso(struct files *files, struct file *pending)
+{
+	struct perfnet_build_id id = pending->noted.size ? pending->noted :
+							 id_of_contents(files, pending);
+	bool is_32bit = vdso_is_32bit(pending);
+	const char *name = is_32bit ? "[vdso32]" : pending->address ? "[vdso64]" : VDSO_NAME;
+
+	link_to_file(files, pending, FILE_VDSO, &id, name);
+	files->vdso[is_32bit] = files->vdso[is_32bit] ?: file_get(pending->same_as);
+}
+
+static bool has_other_name(const char *path, const struct file *pending)
+{
+	g_autofree char *theirs = g_path_get_basename(path);
+	g_autofree char *ours = g_path_get_basename(pending->name);
+
+	theirs[strcspn(theirs, " ")] = '\0';
+	ours[strcspn(ours, " ")] = '\0';
+
+	/* The cache's folders have escapes, and no leading dot. */
+	return g_str_is_ascii(ours) &&
+	       strcmp(theirs + strspn(theirs, "_."), ours + strspn(ours, "_.")) != 0;
+}
+
+/* Whether its id is known only as that of a file with another name, less any " (deleted)". */
+static bool id_known_by_other_name(const struct files *files, const struct file *pending)
+{
+	const struct file *known = g_hash_table_lookup(files->by_id, &pending->noted);
+	g_autofree char *cached = cache_name(&pending->noted);
+
+	if (!files->fetching || (!known && !cached))
+		return false;
+	return (!known || has_other_name(known->name, pending)) &&
+	       (!cached || has_other_name(cached, pending));
+}
+
+/* Nothing can be checked, so the map's word must do. */
+static void identify_unheld(struct files *files, struct file *pending)
+{
+	bool has_id = id_suits_perf(&pending->noted);
+	struct perfnet_build_id id;
+
+	if (file_is_vdso(pending) && pending->address && files->vdso[vdso_is_32bit(pending)]) {
+		pending->same_as = file_get(files->vdso[vdso_is_32bit(pending)]);
+		return;
+	}
+	if (has_id && !id_is_shared(&pending->noted) && !id_known_by_other_name(files, pending)) {
+		link_to_file(files, pending, FILE_ELF, &pending->noted, pending->name);
+		return;
+	}
+	if (has_id)
+		file_set_trouble(pending,
+				 "it was gone before it could be told from others with its build-id",
+				 "let it stay for a tenth of a second");
+
+	/* Not its own id, which a new map may have taken meanwhile. */
+	id = id_derive("unheld", pending->id.bytes, pending->id.size, 0);
+	link_to_file(files, pending, file_is_vdso(pending) ? FILE_VDSO : FILE_ELF, &id,
+		     file_is_vdso(pending) ? "[vdso-unknown]" : pending->name);
+	pending->same_as->wanted = false;
+}
+
+static void assign_id(struct files *files, struct file *pending, const struct perfnet_build_id *id)
+{
+	const struct stamp_id known = { pending->stamp, *id };
+
+	if (g_hash_table_size(files->ids_by_stamp) >= MOST_STAMPS)
+		g_hash_table_remove_all(files->ids_by_stamp);
+	g_hash_table_add(files->ids_by_stamp, g_memdup2(&known, sizeof(known)));
+	link_to_file(files, pending, FILE_ELF, id, pending->name);
+}
+
+/* The file of this recording that has the claim's build-id already, if it was ever looked at. */
+static struct file *build_id_owner(const struct files *files, const struct file *pending)
+{
+	struct file *owner = g_hash_table_lookup(files->by_id, &pending->noted);
+
+	return owner && owner->stamp.size ? owner : NULL;
+}
+
+/* What the rival's samples ran is gone, and may have been another program. */
+static void notice_overwriting(struct files *files, struct file *owner, const struct held *now)
+{
+	if (owner->held.handle != now->handle ||
+	    (owner->held.size == now->size && owner->held.changed == now->changed))
+		return;
+
+	held_release(files, &owner->held);
+	if (owner->fingerprint.is_known)
+		return;
+	owner->wanted = false;
+	file_set_trouble(owner, "it was overwritten during the recording",
+			 "replace a program by renaming, or link it with -Wl,--build-id=sha1");
+	id_set_shared(&owner->noted);
+}
+
+/* False if it takes fingerprints to decide. */
+static bool identify_at_once(struct files *files, struct file *pending)
+{
+	const struct stamp_id *known;
+	struct perfnet_build_id id;
+	struct file *owner;
+
+	if (!pending->held.handle ||
+	    (pending->noted.size && !id_equal(&pending->noted, &pending->held.id))) {
+		held_release(files, &pending->held);
+		identify_unheld(files, pending);
+		return true;
+	}
+
+	pending->stamp = stamp_of(files, pending);
+	pending->noted = pending->held.id;
+	if (file_is_vdso(pending)) {
+		identify_vdso(files, pending);
+		return true;
+	}
+	if (!id_suits_perf(&pending->noted)) {
+		id = id_of_contents(files, pending);
+		link_to_file(files, pending, FILE_ELF, &id, pending->name);
+		return true;
+	}
+
+	if (files->fetching)
+		pending->fingerprint = fingerprint_db_find(&pending->stamp);
+	known = g_hash_table_lookup(files->ids_by_stamp, &pending->stamp);
+	owner = build_id_owner(files, pending);
+	if (known &&
+	    (owner || !id_equal(&known->id, &pending->noted) || pending->fingerprint.is_known)) {
+		link_to_file(files, pending, FILE_ELF, &known->id, pending->name);
+		return true;
+	}
+
+	if (owner)
+		notice_overwriting(files, owner, &pending->held);
+	if (files->fetching && (owner || local_knows(&pending->noted, pending->name) ||
+				id_is_shared(&pending->noted)))
+		return false;
+	assign_id(files, pending, &pending->noted);
+	return true;
+}
+
+static bool may_keep_build_id(const struct files *files, const struct file *pending)
+{
+	const struct file *owner = build_id_owner(files, pending);
+
+	if (owner && !fingerprints_agree(&owner->fingerprint, &pending->fingerprint))
+		return false;
+	if (!local_agrees(&pending->noted, pending->name, &pending->fingerprint))
+		return false;
+
+	/* Earlier files have that id too, and would get the names that are cached under it. */
+	return !id_is_shared(&pending->noted) || cache_has(&pending->noted, "elf") ||
+	       (owner && owner->fingerprint.is_known);
+}
+
+static void identify_by_fingerprint(struct files *files, struct file *pending)
+{
+	g_autofree char *name = escape(pending->name);
+	struct perfnet_build_id id = pending->noted;
+
+	if (!pending->fingerprint.is_known) {
+		identify_unheld(files, pending);
+		return;
+	}
+
+	fingerprint_db_add(&pending->stamp, &pending->fingerprint);
+	if (!may_keep_build_id(files, pending)) {
+		message_debug("%s shares its build-id with another program, so it gets a new one",
+			      name);
+		id_set_shared(&id);
+		id = id_derive("twin", &pending->fingerprint, sizeof(pending->fingerprint),
+			       id_hash(&pending->noted));
+	}
+	assign_id(files, pending, &id);
+}
+
+static void add_fingerprint_job(GArray *jobs, GHashTable *added, struct file *file)
+{
+	struct fingerprint_job job;
+
+	if (!file || !file->held.handle || file->fingerprint.is_known ||
+	    !g_hash_table_add(added, file))
+		return;
+	job = (struct fingerprint_job){ file->held.handle, file->held.size, &file->fingerprint };
+	g_array_append_val(jobs, job);
+}
+
+bool files_identify(struct files *files, GPtrArray *batch, GError **error)
+{
+	g_autoptr(GArray) jobs = g_array_new(false, false, sizeof(struct fingerprint_job));
+	g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) doubtful = g_ptr_array_new();
+	g_autoptr(GPtrArray) owners = g_ptr_array_new();
+	bool ok;
+
+	for (guint i = 0; i < batch->len; i++) {
+		struct file *pending = batch->pdata[i];
+
+		if (pending->kind != FILE_CLAIM || pending->same_as ||
+		    identify_at_once(files, pending))
+			continue;
+
+		/* Records go on coming while we wait, and could end the rival's last map. */
+		g_ptr_array_add(owners, file_get(build_id_owner(files, pending)));
+		g_ptr_array_add(doubtful, pending);
+		add_fingerprint_job(jobs, added, pending);
+		add_fingerprint_job(jobs, added, build_id_owner(files, pending));
+	}
+
+	ok = fingerprints_fetch(files->target->link, jobs, error);
+	for (guint i = 0; i < doubtful->len; i++) {
+		identify_by_fingerprint(files, doubtful->pdata[i]);
+		file_put(files, owners->pdata[i]);
+	}
+	return ok;
+}
