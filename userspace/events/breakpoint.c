@@ -54,7 +54,7 @@ bool breakpoint_parse(struct parser *parser, GPtrArray *events)
 	if (!parsed)
 		return false;
 
-	/* x86 wants the size of a long for an instruction; others, the instruction's. */
+	/* For an execute breakpoint, x86 wants the size of a long, and others the instruction's. */
 	if (!length)
 		length = access == HW_BREAKPOINT_X && long_is_8 ? 8 : 4;
 	parsed->event.attr.bp_addr = address;

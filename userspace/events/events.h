@@ -44,7 +44,7 @@ struct event {
 	enum event_role role;
 	char *name;		/* as perf would show it */
 	struct perf_event_attr attr;
-	struct event *leader;	/* of its group; NULL for a leader or a loner */
+	struct event *leader;	/* of its group; NULL if it leads one, or is in none */
 	char *group_name;
 	char *filter;
 	char *cgroup;
@@ -52,7 +52,7 @@ struct event {
 	bool is_default;	/* nobody asked for it, so a fallback is fine */
 	bool is_trigger;	/* from --switch-output-event */
 
-	char *system;		/* a tracepoint's, with its format file */
+	char *system;		/* these two: a tracepoint's system and its format file */
 	char *format;
 
 	char *unit;		/* of a named PMU event */
@@ -78,7 +78,7 @@ struct plan {
 };
 
 struct plan_limits {
-	bool has_command;	/* one that really runs, unlike a bare "sleep N" */
+	bool has_command;	/* a command really runs, which a bare "sleep N" does not */
 	bool can_follow;
 	bool has_markers;
 };
@@ -89,8 +89,8 @@ struct plan *plan_stat(const struct options *options, struct event_source *sourc
 		       const struct plan_limits *limits, GError **error);
 
 /*
- * After the target refused @event with @code: true if the event was changed
- * to something worth another try, such as cpu-clock for the default cycles.
+ * Call this after the target refused @event with @code. Returns true if the event was changed to
+ * something worth another try, such as cpu-clock for the default cycles.
  */
 bool event_fall_back(struct event *event, int code);
 
@@ -99,7 +99,7 @@ bool event_explain(const struct event *event, int code, GError **error);
 
 void plan_free(struct plan *plan);
 
-/* "perfnet list": the events that match any of @globs, or all. */
+/* Prints the events that match any of @globs, or all if there are none, for "perfnet list". */
 bool events_list(struct event_source *source, char **globs, FILE *out, GError **error);
 
 #endif

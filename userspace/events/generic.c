@@ -62,7 +62,7 @@ static bool cache_has_operation(int cache, int operation)
 	return cache != PERF_COUNT_HW_CACHE_L1I || operation != PERF_COUNT_HW_CACHE_OP_WRITE;
 }
 
-/* The row whose spelling starts @text, which moves past it; or -1. */
+/* Returns the row whose spelling starts *@text, and moves *@text past it. Returns -1 for none. */
 static int take_cache_word(const char **text, const char *const table[][SPELLINGS], int rows)
 {
 	for (int row = 0; row < rows; row++) {

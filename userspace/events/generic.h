@@ -25,7 +25,7 @@ void generic_all_names(GPtrArray *names);
 /* Whether a processor's own PMU counts events of @type. */
 bool generic_needs_pmu(uint32_t type);
 
-/* cpu-clock or task-clock. */
+/* Whether @attr is cpu-clock or task-clock. */
 bool generic_is_clock(const struct perf_event_attr *attr);
 
 #endif

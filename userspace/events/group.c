@@ -2,7 +2,7 @@
 /* The kernel has no group across PMUs, so {cycles,instructions} on a hybrid is two groups. */
 #include "events/parser.h"
 
-/* The PMU that ties @parsed to some CPUs, or NULL. */
+/* Returns the PMU that ties @parsed to some CPUs, or NULL. */
 static struct pmu *bound_pmu(const struct parsed_event *parsed)
 {
 	return parsed->event.cpus ? parsed->pmu : NULL;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* "perfnet list". */
+/* Prints a target's events for "perfnet list". */
 #include <errno.h>
 #include <fnmatch.h>
 
@@ -77,7 +77,7 @@ static bool event_is_wanted(const struct lister *lister, enum kind kind, const c
 	return !*lister->globs;
 }
 
-/* Whether anything of @kind, or of tracepoint @system, could match: worth a round trip. */
+/* Reading costs a round trip, so it is done only if @kind, or tracepoint @system, could match. */
 static bool is_worth_reading(const struct lister *lister, enum kind kind, const char *system)
 {
 	for (char **glob = lister->globs; *glob; glob++) {

@@ -10,7 +10,7 @@ bool modifiers_valid(const char *text, size_t length)
 	return length && strspn(text, MODIFIERS UNSUPPORTED_MODIFIERS) >= length;
 }
 
-/* The first of u, k and h excludes the other two, and so does the first of G and H. */
+/* The first of u, k and h excludes the other two, and the first of G and H excludes the other. */
 static void choose_level(struct event *event, char letter)
 {
 	struct perf_event_attr *attr = &event->attr;

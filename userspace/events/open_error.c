@@ -44,7 +44,7 @@ bool event_fall_back(struct event *event, int code)
 	if (means_unsupported(code) && event->most_precise && attr->precise_ip) {
 		attr->precise_ip--;
 	} else if (code == ENOENT && names_pmu_in_config(attr) && event->cpus) {
-		/* A driver that does not know this form is found by the event's CPU. */
+		/* Some drivers take no PMU type in config. The event's CPU then selects the PMU. */
 		attr->config &= PERF_HW_EVENT_MASK;
 	} else if (code == EINVAL && attr->inherit && (attr->sample_type & PERF_SAMPLE_READ)) {
 		message_info("the target's kernel cannot inherit %s; new tasks are left out",
@@ -52,7 +52,7 @@ bool event_fall_back(struct event *event, int code)
 		attr->inherit = 0;
 	} else if (code == EINVAL && is_hardware(event) && attr->exclude_guest &&
 		   !event->guest_chosen) {
-		/* Many PMUs can exclude nothing, and nobody asked for this. */
+		/* Many PMUs refuse every exclude bit, and the user did not ask for this one. */
 		attr->exclude_guest = 0;
 	} else if (event->is_default && is_hardware(event) && !attr->branch_sample_type &&
 		   (means_absent(code) || code == EOPNOTSUPP)) {

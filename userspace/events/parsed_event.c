@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Drafts: events in the making, counted against the limit as they are made. */
+/* Makes the parser's events, and counts each against the limit. */
 #include <perfnet/wire.h>
 
 #include "events/parser.h"

@@ -4,7 +4,7 @@
 #include "options/spelling.h"
 #include "util/message.h"
 
-/* Bytes quoted on either side of a marked position. */
+/* An error quotes this many bytes on either side of its position. */
 #define CONTEXT		48
 
 void parser_clear(struct parser *parser)
@@ -14,7 +14,7 @@ void parser_clear(struct parser *parser)
 	g_clear_pointer(&parser->probes, g_hash_table_unref);
 }
 
-/* Parts of the text end up in names, and in lines that the kernel parses. */
+/* Refuses control characters: the text ends up in names, and in lines that the kernel parses. */
 bool parser_begin(struct parser *parser, const char *text)
 {
 	parser->text = text;

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the parts of the event parser share. syntax.c reads the grammar; pmu.c,
- * tracepoint.c, breakpoint.c and probe.c turn names into drafts; terms.c,
- * modifiers.c and group.c refine those; and the planner adds the options,
- * which makes events of them.
+ * What the parts of the event parser share. syntax.c reads the grammar. pmu.c, tracepoint.c,
+ * breakpoint.c and probe.c turn a name into one or more parsed_events. terms.c, modifiers.c and
+ * group.c refine those. The planner then applies the options, which completes each attr.
  */
 #ifndef PERFNET_EVENTS_PARSER_H
 #define PERFNET_EVENTS_PARSER_H
@@ -19,16 +18,16 @@ struct pmu {
 	char *name;
 
 	/* Each part is read when first needed, since a read is a round trip. */
-	bool is_loaded;		/* the next three */
+	bool is_loaded;		/* type, cpus and is_uncore are set */
 	uint32_t type;
 	GArray *cpus;		/* NULL for all */
 	bool is_uncore;
 	GPtrArray *formats;	/* names */
-	GHashTable *layouts;	/* the text of those that were used, by name */
+	GHashTable *layouts;	/* the text of each format that was used, by name */
 	GPtrArray *events;	/* names */
 };
 
-/* An event, and what its text asked for that must outweigh the options. */
+/* An event, with those of its terms and modifiers that must win over the options. */
 struct parsed_event {
 	struct event event;	/* first, so that a plan can free the whole by it */
 	struct pmu *pmu;	/* the parser's, or NULL */

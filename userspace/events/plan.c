@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the plans for record and stat share: the chosen events, their scope and their life. */
+/* What the plans for record and stat share: the chosen events, their scope and inheritance. */
 #include "events/planner.h"
 
 static bool set_filter(struct planner *planner, struct event *event,

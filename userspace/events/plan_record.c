@@ -19,7 +19,7 @@ static bool add_default(struct planner *planner)
 		struct event *event = event_at(planner, i);
 
 		event->is_default = true;
-		/* Precision would cost -p an event for each thread. */
+		/* With -p or -t, a precise event would have to be opened for each thread. */
 		event->most_precise = !options_have_tasks(planner->options);
 	}
 	return true;
@@ -37,7 +37,7 @@ static bool add_triggers(struct planner *planner)
 	return true;
 }
 
-/* However often it was named, there is one marker event, after the user's. */
+/* However often the marker event was named, the plan has it once, after the user's events. */
 static bool add_marker(struct planner *planner)
 {
 	bool needed = !planner->events->len, is_trigger = false;
@@ -101,9 +101,9 @@ static bool add_tracking(struct planner *planner)
 }
 
 /*
- * The target follows tasks by a test in the overflow handler. Precise events
- * bypass that, arm64 cannot step over a breakpoint with it, and a count read
- * from a CPU-wide event would include every other task.
+ * The target follows tasks by a test in the overflow handler of a CPU-wide event. Precise events
+ * bypass that handler, and arm64 cannot step over a breakpoint whose handler is wrapped. A count
+ * that is read from a CPU-wide event would include every other task.
  */
 static bool can_follow(const struct planner *planner)
 {
@@ -118,7 +118,7 @@ static bool can_follow(const struct planner *planner)
 	return planner->limits->can_follow;
 }
 
-/* Readers parse every record's trailer by the first attr, so all must agree on it. */
+/* Readers parse every record's sample_id by the first attr, so all events must agree on it. */
 static void set_sample_id_fields(const struct planner *planner)
 {
 	const struct options *options = planner->options;
@@ -139,7 +139,7 @@ static void set_sample_id_fields(const struct planner *planner)
 	}
 }
 
-/* What the live log could only drop is better not recorded. */
+/* Sample fields that the live log would only drop are refused. */
 static bool check_live_log(const struct planner *planner)
 {
 	uint64_t fields = 0;

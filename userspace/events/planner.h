@@ -22,13 +22,13 @@ static inline struct event *event_at(const struct planner *planner, unsigned int
 /* Adds the events of each -e and --probe, with their filters. */
 bool planner_add_chosen(struct planner *planner);
 
-/* The scope that the options ask for, which is never SCOPE_FOLLOW. */
+/* Returns the scope that the options ask for, which is never SCOPE_FOLLOW. */
 enum event_scope planner_scope(const struct planner *planner);
 
 /* One cgroup goes to every event; several go to the events in order. */
 bool planner_set_cgroups(struct planner *planner);
 
-/* @build adds the drafts and sets the scope. */
+/* @build adds the events and sets the scope. */
 struct plan *planner_run(bool (*build)(struct planner *planner), const struct options *options,
 			 struct event_source *source, const struct plan_limits *limits,
 			 GError **error);

@@ -21,7 +21,7 @@ static void pmu_free(void *data)
 
 static bool list_pmus(struct parser *parser)
 {
-	/* These have no terms or events in sysfs, and a syntax of their own. */
+	/* These PMUs have a syntax of their own, and no terms or events in sysfs. */
 	static const char *const skipped[] = {
 		"breakpoint", "kprobe", "tracepoint", "uprobe", NULL
 	};
@@ -62,7 +62,7 @@ static bool load_cpus(struct parser *parser, struct pmu *pmu, const char *file)
 	if (!text)
 		return true;
 
-	/* Empty while all of the PMU's CPUs are offline. */
+	/* The file is empty while all of the PMU's CPUs are offline. */
 	pmu->cpus = g_array_new(false, false, sizeof(uint32_t));
 	return !*g_strstrip(text) || value_cpus(text, pmu->cpus, NULL) ||
 	       refuse_file(parser, pmu, file);

@@ -39,7 +39,7 @@ static __u64 *parse_format(char *text, struct perf_event_attr *attr, uint64_t *m
 	g_autoptr(GArray) bits = g_array_new(false, false, sizeof(uint32_t));
 	char *colon = strchr(text, ':');
 
-	/* Bits are listed as CPUs are. */
+	/* A list of bits has the syntax of a list of CPUs. */
 	if (!colon || !value_cpus(colon + 1, bits, NULL) ||
 	    g_array_index(bits, uint32_t, bits->len - 1) >= 64)
 		return NULL;
@@ -51,7 +51,7 @@ static __u64 *parse_format(char *text, struct perf_event_attr *attr, uint64_t *m
 	return config_field(attr, text);
 }
 
-/* Deals the bits of @value out to those set in @mask, from the lowest. */
+/* Spreads the bits of @value over the bits that are set in @mask, from the lowest. */
 static uint64_t deposit_bits(uint64_t value, uint64_t mask)
 {
 	uint64_t result = 0;
@@ -94,7 +94,7 @@ static bool term_is_given(const GArray *terms, const char *key)
 	return false;
 }
 
-/* One term of the definition of event @name. @terms are the user's. */
+/* Applies one term of the sysfs definition of event @name. @terms are the user's. */
 static bool apply_alias_term(struct parser *parser, struct parsed_event *parsed, const char *name,
 			     const struct term *term, const GArray *terms)
 {
@@ -172,7 +172,7 @@ static bool apply_alias(struct parser *parser, struct parsed_event *parsed, cons
 	return load_unit(parser, parsed, name);
 }
 
-/* A term that names an event: the PMU's own, or a generic one for a processor's PMU. */
+/* Applies a term that names an event: the PMU's own, or a generic one on a core PMU. */
 static bool apply_name(struct parser *parser, struct parsed_event *parsed, const struct term *term,
 		       const char *word, const GArray *terms)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Probes that the target makes for one recording, and that then are tracepoints. */
+/* Probes that the target makes for one recording. Once made, each is opened as a tracepoint. */
 #include <errno.h>
 #include <perfnet/wire.h>
 
@@ -7,7 +7,7 @@
 
 #define NAME_CHARS	LETTERS G_CSET_DIGITS "_"
 
-/* The kernel allows 63, and a name may yet get a suffix. */
+/* The kernel allows 63 characters, and a name may yet get a suffix. */
 #define MAX_NAME	48
 
 static const struct probe_kind {
@@ -42,7 +42,7 @@ static void probe_clear(struct probe *probe)
 	g_free(probe->arguments);
 }
 
-/* Sets the probe's name from @wanted, and returns how many have had that before. */
+/* Gives the probe a unique name from @wanted, and returns how many probes wanted it before. */
 static unsigned int choose_name(struct parser *parser, struct probe *probe, const char *wanted,
 				const char *suffix)
 {
@@ -130,7 +130,7 @@ static bool parse_site(struct parser *parser, struct probe *probe, const char *e
 	return true;
 }
 
-/* The next event, or the end of the group. An argument may quote a comma. */
+/* Finds the comma or brace that ends the probe. An argument may have a comma in quotes. */
 static const char *find_end(const char *at)
 {
 	bool quoted = false;

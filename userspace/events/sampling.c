@@ -13,13 +13,13 @@
 			 PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS | \
 			 PERF_SAMPLE_BRANCH_HW_INDEX)
 
-/* Masks over each machine's asm/perf_regs.h, which the host's own headers cannot give. */
+/* These are masks over each machine's asm/perf_regs.h, which the host's headers cannot give. */
 static const struct machine {
 	const char *name;
 	uint64_t dwarf_registers;
 	uint64_t fp_registers;
 } machines[] = {
-	/* All but DS, ES, FS and GS, which the kernel refuses. */
+	/* DWARF takes all registers but DS, ES, FS and GS, which the kernel refuses. */
 	{ "x86_64", 0xff0fff, 0 },
 	/* A leaf function's caller is only in the link register. */
 	{ "aarch64", 0x1ffffffff, 1ULL << 30 },
@@ -148,7 +148,7 @@ static bool set_callgraph(struct sampler *sampler, struct parsed_event *parsed)
 	struct callgraph_choice choice = choose_callgraph(sampler->options, parsed);
 	struct perf_event_attr *attr = &parsed->event.attr;
 
-	/* The kernel refuses this one any look at user stacks, which may fault. */
+	/* The kernel refuses user stacks for ftrace:function, since reading them may fault. */
 	if (!g_strcmp0(parsed->event.system, "ftrace") &&
 	    g_str_has_prefix(parsed->event.format, "name: function\n"))
 		attr->exclude_callchain_user = 1;
@@ -204,7 +204,7 @@ static bool configure_event(struct sampler *sampler, struct parsed_event *parsed
 	return set_callgraph(sampler, parsed);
 }
 
-/* Under S only the leader samples, and its samples carry the whole group's counts. */
+/* With the modifier S only the leader samples, and its samples carry the whole group's counts. */
 static void configure_member(struct parsed_event *parsed)
 {
 	struct parsed_event *leader = (struct parsed_event *)parsed->event.leader;

@@ -12,14 +12,14 @@
 bool source_read(struct event_source *source, char **text, GError **error, const char *fmt, ...)
 	G_GNUC_PRINTF(4, 5);
 
-/* Sorted names, each safe in a path and on a terminal. Empty if there is no such directory. */
+/* Returns sorted names, each safe in a path and on a terminal. A missing directory is empty. */
 GPtrArray *source_list(struct event_source *source, GError **error, const char *fmt, ...)
 	G_GNUC_PRINTF(3, 4);
 
-/* The tracepoints of @system or, for NULL, the systems. */
+/* Returns the tracepoints of @system or, for NULL, the systems. */
 GPtrArray *source_tracepoints(struct event_source *source, const char *system, GError **error);
 
-/* The events that @pmu names, without the files that only describe them. */
+/* Returns the events that @pmu names, without their .scale, .unit and similar files. */
 GPtrArray *source_pmu_events(struct event_source *source, const char *pmu, GError **error);
 
 /* Whether @pmu is named like the PMU of one kind of core, where there can be several. */

@@ -15,15 +15,15 @@
 
 #define WORD_CHARS	LETTERS G_CSET_DIGITS "_-.*?[]!"
 
-/* One event's text. A glob, or a name that several PMUs know, makes many drafts of it. */
+/* One event's text. A glob, or a name that several PMUs know, makes many events of it. */
 struct event_text {
 	const char *start;
 	char *word;
 	bool names_pmu;		/* @word is a PMU, or a pattern for some */
 	bool names_pmu_event;
 	GArray *terms;
-	const char *slash;	/* the one before the terms, or NULL */
-	const char *tail;	/* what follows them */
+	const char *slash;	/* the slash before the terms, or NULL */
+	const char *tail;	/* what follows the terms */
 	GPtrArray *events;
 };
 
@@ -199,7 +199,7 @@ static bool apply_terms(struct parser *parser, const struct event_text *text,
 	       pmu_apply_terms(parser, parsed, text->names_pmu ? NULL : &name, text->terms);
 }
 
-/* The text as typed, with the PMU put in where that alone tells the drafts apart. */
+/* An event's name is its text as typed, with the PMU put in if the text made several events. */
 static char *make_name(const struct parser *parser, const struct event_text *text,
 		       const struct parsed_event *parsed)
 {

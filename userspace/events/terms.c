@@ -155,7 +155,7 @@ bool term_apply(struct parser *parser, struct parsed_event *parsed, const struct
 	if (parser->counting && kind > TERM_PERIOD)
 		return parser_fail(parser, term->at, "stat takes no samples; remove '%s'",
 				   term->key);
-	/* The file would describe one tracepoint and hold another. */
+	/* With config=, perf.data would describe one tracepoint and hold samples of another. */
 	if (kind == TERM_CONFIG && parsed->event.attr.type == PERF_TYPE_TRACEPOINT)
 		return parser_fail(parser, term->at, "a tracepoint's name sets config; remove it");
 

@@ -53,7 +53,7 @@ static bool add_tracepoint(struct parser *parser, GPtrArray *events, const char 
 	return true;
 }
 
-/* What fits @pattern among the tracepoints of @system or, for NULL, among the systems. */
+/* Returns what matches @pattern among the tracepoints of @system or, for NULL, the systems. */
 static GPtrArray *expand_glob(struct parser *parser, const char *system, const char *pattern)
 {
 	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);

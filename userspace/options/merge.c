@@ -15,7 +15,7 @@ static void append_ids(GArray *ours, const GArray *theirs)
 
 static void merge_selection(struct options *ours, struct options *theirs)
 {
-	/* A list of cgroups goes by position, so it is void without its events. */
+	/* Several cgroups go with the events by position, so are void without those events. */
 	bool cgroups_fit = theirs->cgroups && (!ours->events->len || !strchr(theirs->cgroups, ','));
 
 	if (!options_have_scope(ours) && !(ours->cgroups && options_have_tasks(theirs))) {

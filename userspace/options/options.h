@@ -8,7 +8,7 @@
 #include "util/error.h"
 
 enum command {
-	COMMAND_NONE,		/* --help or --version: already printed */
+	COMMAND_NONE,		/* --help or --version, which has been answered */
 	COMMAND_RECEIVE,
 	COMMAND_RECORD,
 	COMMAND_STAT,
@@ -35,7 +35,7 @@ struct event_option {
 	bool is_definition;	/* --probe: a line from "perf probe -D" */
 };
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, ordered by topic */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): few exist, so it goes by topic */
 struct options {
 	enum command command;
 	char **argv;		/* the whole command line */
@@ -102,7 +102,7 @@ struct options {
 	char *separator;	/* stat -x */
 };
 
-/* What insmod was given. Each is "" when it was not. */
+/* The module's parameters. Each is "" if insmod was not given it. */
 struct target_options {
 	const char *events;
 	const char *freq;
@@ -115,13 +115,13 @@ static inline bool options_use_ssh(const struct options *options)
 	return options->remote && strchr(options->remote, '@');
 }
 
-/* -p or -t */
+/* Whether -p or -t was given. */
 static inline bool options_have_tasks(const struct options *options)
 {
 	return options->pids->len || options->tids->len;
 }
 
-/* -p, -t, -a or -C: what is measured is not the command. */
+/* Whether -p, -t, -a or -C was given, so that what is measured is not the command. */
 static inline bool options_have_scope(const struct options *options)
 {
 	return options_have_tasks(options) || options->all_cpus || options->cpus->len;
@@ -137,7 +137,7 @@ static inline bool options_make_many_files(const struct options *options)
 	return options_switch_output(options) || options->overwrite;
 }
 
-/* -F or -c */
+/* Whether -F or -c was given. */
 static inline bool options_have_rate(const struct options *options)
 {
 	return options->freq || options->freq_max || options->period;

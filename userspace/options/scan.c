@@ -206,7 +206,7 @@ struct options *options_parse(int argc, char **argv, GError **error)
 	return NULL;
 }
 
-/* A module parameter that stands for one option. Writes to sysfs leave a newline. */
+/* Reads a module parameter that stands for one option. A write to sysfs leaves a newline. */
 static bool scan_parameter(struct scanner *scanner, const char *parameter, const char *option,
 			   const char *text, GError **error)
 {

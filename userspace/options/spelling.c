@@ -7,7 +7,7 @@
 #define MAX_HINTS	3
 #define FAR		MAX_LENGTH
 
-/* Edits that turn @a into @b, where swapping two neighbours counts as one. */
+/* Counts the edits that turn @a into @b. Swapping two neighbours counts as one. */
 static size_t edit_distance(const char *a, size_t rows, const char *b, size_t columns)
 {
 	unsigned char cost[MAX_LENGTH + 1][MAX_LENGTH + 1] = { };
@@ -41,7 +41,7 @@ static size_t spelling_distance(const char *word, const char *name)
 	edits = edit_distance(word, length, name, strlen(name));
 	if (edits <= tolerance)
 		return edits;
-	/* A part of a name, such as "switch" for sched_switch. */
+	/* A part of a name also matches, such as "switch" for sched_switch. */
 	return length > 3 && strstr(name, word) ? tolerance + 1 : FAR;
 }
 

@@ -5,7 +5,7 @@
 
 #include <glib.h>
 
-/* "did you mean A or B?" from the strings in @names, or a copy of @otherwise. */
+/* Returns "did you mean A or B?" from the strings in @names, or else a copy of @otherwise. */
 char *spelling_hint(const char *word, const GPtrArray *names, const char *otherwise);
 
 #endif

@@ -28,7 +28,7 @@ SETTER(set_text)
 	return true;
 }
 
-/* Unlike set_text, a repeat adds to the list. */
+/* Unlike set_text, this adds to the list when the option is repeated. */
 SETTER(set_list)
 {
 	char **list = option_field(options, spec);

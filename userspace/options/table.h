@@ -54,7 +54,7 @@ struct command_spec {
 	const char *example;
 };
 
-/* Ends with an entry that has no setter. */
+/* The table ends with a row that has no setter. */
 extern const struct option_spec option_specs[];
 
 /* Indexed by enum command. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What perf has and perfnet lacks, so that a refusal can say which it is. */
+/* perf's options that perfnet lacks, so that a refusal can tell them from misspelt ones. */
 #include "options/table.h"
 
 static const char *const unsupported_in_record[] = {

@@ -7,7 +7,7 @@
 #include "options/value.h"
 
 #define BRANCH_PRIVILEGES	PERF_SAMPLE_BRANCH_PLM_ALL
-/* Older headers lack it, and it is an enum, which #ifdef cannot see. */
+/* Older headers lack this bit, and newer ones have it in an enum, which #ifdef cannot see. */
 #define BRANCH_PRIV_SAVE	(1U << 18)
 
 struct keyword {

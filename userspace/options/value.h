@@ -14,13 +14,13 @@ struct callgraph_choice {
 	uint16_t max_stack;
 };
 
-/* Decimal, or hexadecimal after 0x. */
+/* A number is decimal, or hexadecimal after 0x. */
 bool value_number(const char *text, uint64_t *number);
 
-/* Above 0, and ending in B, K, M or G. */
+/* A size is above 0, and ends in B, K, M or G. */
 bool value_size(const char *text, uint64_t *bytes);
 
-/* Above 0, and ending in s, m, h or d. */
+/* A time is above 0, and ends in s, m, h or d. */
 bool value_time(const char *text, uint64_t *seconds);
 
 /* These say in @error what they expected. */
@@ -33,7 +33,7 @@ bool value_clock(const char *text, int *clockid, GError **error);
 bool value_cpus(const char *text, GArray *cpus, GError **error);
 bool value_ids(const char *text, GArray *ids, GError **error);
 
-/* The other way, for either. */
+/* Formats an array from either of those as a list with commas. */
 char *value_format_ids(const GArray *ids);
 
 #endif

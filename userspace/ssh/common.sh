@@ -4,7 +4,7 @@
 
 pn_token=$1
 
-# A line for the host. The mark sets it apart from all other output.
+# Sends a control line to the host. The byte 1 and the token set it apart from all other output.
 pn_say()
 {
 	printf '\001%s %s\n' "$pn_token" "$*"

@@ -3,7 +3,7 @@
 
 #define LONGEST_LINE	512
 
-/* The first byte at which a line starts, or might once more has come. */
+/* Returns the first byte at which a control line starts, or might once more bytes have come. */
 static u8 *find_line_start(const char *prefix, u8 *at, u8 *end)
 {
 	for (; (at = memchr(at, *prefix, end - at)); at++) {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Tells the target's scripts' lines from the output that they travel in. Each
- * is the byte 1, a random token, a space, and text up to a newline.
+ * The target's scripts send control lines within the stdout and stderr of the command, and this
+ * separates the two. A control line is the byte 1, a random token, a space, and text up to a
+ * newline.
  */
 #ifndef PERFNET_SSH_DEMUX_H
 #define PERFNET_SSH_DEMUX_H

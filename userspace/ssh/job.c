@@ -53,7 +53,7 @@ void job_go(struct job *job)
 	shell_allow_stdin(job->shell, true);
 }
 
-/* By name, since the target may number them differently. */
+/* Signals are sent by name, since the target may number them differently. */
 void job_signal(struct job *job, int number)
 {
 	shell_printf(job->shell, "signal %s\n",
@@ -82,7 +82,7 @@ void job_tend(struct job *job)
 		;
 }
 
-/* Once it is known to have ended, a slow reader of its output may take any time. */
+/* Once the command has exited there is no deadline, since the reader of its output may be slow. */
 void job_finish(struct job *job)
 {
 	u64 deadline = now_ns() + TIME_TO_DIE;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A command that runs under ssh, as the user. One follows another for stat -r. */
+/* A command that runs on the target under ssh, as the user. stat -r runs several in turn. */
 #ifndef PERFNET_SSH_JOB_H
 #define PERFNET_SSH_JOB_H
 
@@ -12,14 +12,14 @@ struct job {
 	int status;
 };
 
-/* Between these two it has a pid, and has not yet done its exec. */
+/* After job_spawn() the command has a pid, but waits with its exec until job_go(). */
 bool job_spawn(struct job *job, char **argv, int out_fd, GError **error);
 void job_go(struct job *job);
 
-/* SIGINT, SIGTERM or SIGKILL, for all that it has forked too. */
+/* Sends SIGINT, SIGTERM or SIGKILL to the command and to all that it has forked. */
 void job_signal(struct job *job, int number);
 
-/* Takes in what the target has said. Never waits. */
+/* Handles the lines that the target's scripts have sent. It never waits. */
 void job_tend(struct job *job);
 
 static inline bool job_has_exited(const struct job *job)
@@ -27,7 +27,7 @@ static inline bool job_has_exited(const struct job *job)
 	return job->exits > 0;
 }
 
-/* Kills it if it still runs, and waits for the rest of its output. */
+/* Kills the command if it still runs, and waits for the rest of its output. */
 void job_finish(struct job *job);
 
 #endif

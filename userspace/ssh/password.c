@@ -4,7 +4,7 @@
 
 #include "ssh/password.h"
 
-/* Not getpass(), which turns Ctrl-C off. */
+/* getpass() is not used, since it turns Ctrl-C off. */
 bool password_relay(struct shell *shell, const char *login, bool again, GError **error)
 {
 	auto_fd tty = open("/dev/tty", O_RDWR | O_CLOEXEC);

@@ -4,7 +4,7 @@
 
 #include "ssh/shell.h"
 
-/* Asks on the terminal, and sends the answer to sudo. */
+/* Asks for the password on the terminal, and sends it to the target's sudo. */
 bool password_relay(struct shell *shell, const char *login, bool again, GError **error);
 
 #endif

@@ -16,7 +16,7 @@ static const struct {
 	{ "s390*", EM_S390 },		{ "mips*", EM_MIPS },
 };
 
-/* A shell runs a program that the kernel refuses as a script, so this is not left to the target. */
+/* The host checks this, since the target's shell would run a foreign program as a script. */
 static bool elf_fits_machine(const Elf32_Ehdr *header, const char *machine)
 {
 	u16 number = header->e_ident[EI_DATA] == ELFDATA2MSB ? be16toh(header->e_machine) :
@@ -51,7 +51,7 @@ static GBytes *read_elf(const char *path, const char *machine, GError **error)
 	return NULL;
 }
 
-/* The first word of a .modinfo entry, or "". Stripping a module leaves that section. */
+/* Returns the first word of a .modinfo entry, or "". A stripped module still has that section. */
 static char *modinfo(GBytes *module, const char *name)
 {
 	g_autofree char *tag = g_strdup_printf("%c%s=", '\0', name);

@@ -8,7 +8,7 @@
 /* @path is a module, or a folder with one somewhere in it. */
 GBytes *payload_module(const char *path, const char *machine, const char *release, GError **error);
 
-/* With no @path, the one that was built or installed with this program. */
+/* With no @path, this takes the mini recorder that was built or installed with this program. */
 GBytes *payload_mini(const char *path, const char *machine, GError **error);
 
 #endif

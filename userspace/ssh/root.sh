@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=sh disable=SC2154,SC2317 # common.sh sets pn_token; traps call clean_up
 # The half of an ssh start that runs as root. It reads "ADDR KEY", gets a recorder to listen, and
-# says its port. When the grant or stdin ends, it undoes all that it did.
+# reports the port. When the grant or stdin ends, it undoes all that it did.
 
 PATH=$PATH:/usr/sbin:/sbin
 once=/proc/perfnet-once
@@ -14,7 +14,7 @@ remove_folder()
 	folder=
 }
 
-# Another ssh start may have loaded the module, and left it for the last to unload.
+# Another ssh start may have loaded the module. Whichever start ends last unloads it.
 unload()
 {
 	{ read -r loaded < /sys/module/perfnet/parameters/transient; } 2> /dev/null
@@ -27,7 +27,7 @@ clean_up()
 	unload || pn_say stays >&2
 }
 
-# make_file NAME: an empty $file. One that is to run needs a mount without noexec.
+# make_file NAME: makes an empty $file. A program needs a mount without noexec, so it is tried.
 make_file()
 {
 	for place in /tmp /run /dev/shm /var/tmp "$HOME"; do
@@ -41,7 +41,7 @@ make_file()
 	return 1
 }
 
-# The file has no name while it waits for the host, which may be lost.
+# The upload goes to an unlinked file first, so nothing is left if the host is lost meanwhile.
 store()
 {
 	make_file "$1" || return
@@ -50,7 +50,7 @@ store()
 		5> "$file" 6< "$file" && [ $(($(wc -c < "$file"))) = "$2" ]
 }
 
-# upload NAME: false if the host has none.
+# upload NAME: asks the host for that file, and fails if the host has none.
 upload()
 {
 	pn_say want "$1" "$(uname -m)" "$(uname -r)" >&2
@@ -93,7 +93,7 @@ serve_module()
 	[ -e $once ] && (hold_grant) 7<> $once
 }
 
-# It takes the key, which follows the upload, and then waits for the end of stdin itself.
+# The mini recorder reads the key, which follows the upload, and then waits for the end of stdin.
 serve_mini()
 {
 	upload perfnet-mini || return

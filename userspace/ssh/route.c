@@ -7,7 +7,7 @@
 
 #define CONNECT_TIME	(5 * NS_PER_S)
 
-/* ssh must know a tunnel's port before the login. Linux gives none of these out by itself. */
+/* ssh must know a tunnel's port before the login, so it is one above Linux's ephemeral range. */
 #define FIRST_PORT	61000
 #define LAST_PORT	65535
 
@@ -50,7 +50,7 @@ static bool connect_direct(struct route *route, const char *host, const u8 *resu
 	return fd >= 0 && dial_greet(fd, &route->key, resume, channel, error);
 }
 
-/* The name may be an alias that only ssh knows, and the address may lie behind a NAT. */
+/* Both are tried: the name may be an alias that only ssh knows, and the address behind a NAT. */
 static bool route_connect(struct origin *origin, const u8 *resume, u64 deadline G_GNUC_UNUSED,
 			  struct channel *channel, GError **error)
 {
@@ -98,7 +98,7 @@ void route_clear(struct route *route)
 	explicit_bzero(route, sizeof(*route));
 }
 
-/* A socket in a private folder, so that other users of the host get no way in. */
+/* The tunnel's socket is in a private folder, so that other users of the host get no way in. */
 char *route_use_tunnel(struct route *route, GError **error)
 {
 	const char *temp = g_get_tmp_dir();
@@ -114,7 +114,7 @@ char *route_use_tunnel(struct route *route, GError **error)
 	return g_strdup_printf("%s:127.0.0.1:%u", route->socket, route->port);
 }
 
-/* Only where ssh came in. A link-local address would need its interface as well. */
+/* The target listens only where ssh came in. A link-local address would need its interface too. */
 static const char *where_to_listen(const struct route *route)
 {
 	if (route->socket)

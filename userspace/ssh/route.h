@@ -9,7 +9,7 @@
 struct route {
 	struct origin origin;
 	struct key key;
-	struct job *job;	/* hears when the session ends */
+	struct job *job;	/* tells whether the ssh session has ended */
 	const char *name;	/* the target's, as the user gave it */
 	char *address;		/* where the target says that ssh reached it, or NULL */
 	u16 port;
@@ -22,7 +22,7 @@ void route_clear(struct route *route);
 /* Returns the value for ssh's -L. */
 char *route_use_tunnel(struct route *route, GError **error);
 
-/* "ADDR KEY\n" for the target, once ->address is known. */
+/* Returns "ADDR KEY\n", which tells the target where to listen. Call it once ->address is known. */
 char *route_grant(const struct route *route);
 
 #endif

@@ -21,7 +21,7 @@ char *scripts_boot(const char *token)
 	return g_strconcat("exec sh -c '" BOOT "' sh ", token, NULL);
 }
 
-/* As printf's %b reads it. A shell reads byte by byte, so comments and indents are left out. */
+/* Escapes for printf's %b. A shell reads byte by byte, so comments and indents are left out. */
 static char *as_one_line(const char *prelude, const char *script)
 {
 	g_autofree char *text = g_strconcat(prelude, script_common, script, NULL);

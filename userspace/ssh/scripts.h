@@ -6,7 +6,7 @@
 /* The .sh files, as they are. */
 extern const char script_common[], script_user[], script_root[];
 
-/* For ssh's command line. It says "hello", then reads a script as one line and runs it. */
+/* Returns ssh's remote command, which says "hello", reads a script as one line and runs it. */
 char *scripts_boot(const char *token);
 
 char *scripts_user(void);

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Three threads move ssh's stdin, stdout and stderr. They exchange data with the main thread
+ * through two queues: ->outgoing has bytes for the target, and ->lines has the scripts' control
+ * lines. An eventfd wakes the reader of each.
+ */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -16,7 +21,7 @@
 #define WAIT_MS		200
 #define TIME_TO_EXIT	NS_PER_S
 
-/* user.sh holds one piece in memory, which is what keeps it from blocking. */
+/* user.sh holds one piece of stdin in memory, so a command that does not read cannot block it. */
 #define STDIN_PIECE	(256 << 10)
 #define MAX_TEXT	4096
 #define MAX_LINES	256
@@ -29,11 +34,11 @@ struct ssh_output {
 	int to;			/* atomic; -1 while no command runs */
 };
 
-/* Counted: a thread that is blocked on our own stdin or stdout cannot be joined. */
+/* This is reference-counted, since a thread blocked on our stdin or stdout cannot be joined. */
 struct shell {
 	char *token;
 	GPid pid;
-	bool closed, ended;	/* the main thread's */
+	bool closed, ended;	/* only the main thread uses these */
 
 	int in_fd;
 	int writer_wake;
@@ -86,7 +91,7 @@ static void on_line(struct demux *demux, const char *text)
 		queue_line(shell, text);
 }
 
-/* What a login prints on stdout is dropped, since ours may hold a recording. */
+/* What the login prints on stdout is dropped, since our stdout may carry a recording. */
 static void on_output(struct demux *demux, const u8 *data, size_t len)
 {
 	struct ssh_output *output = (struct ssh_output *)demux;
@@ -94,7 +99,7 @@ static void on_output(struct demux *demux, const u8 *data, size_t len)
 	int to = g_atomic_int_get(&output->to);
 
 	if (to >= 0) {
-		/* Unlocked: at worst, a status line is left on the terminal. */
+		/* This takes no lock. At worst, a status line is left on the terminal. */
 		message_clear_status();
 		write_all(to, data, len);
 	} else if (output == &shell->err) {
@@ -106,7 +111,7 @@ static void on_output(struct demux *demux, const u8 *data, size_t len)
 	}
 }
 
-/* A connection that ssh keeps for later logins can hold stderr open, hence the bell. */
+/* ssh's shared connection can keep stderr open after ssh exits, so ->exit_wake ends this too. */
 static void *read_output(void *data)
 {
 	struct ssh_output *output = data;
@@ -123,7 +128,7 @@ static void *read_output(void *data)
 	return NULL;
 }
 
-/* The process is left to be reaped, so that its pid stays ours to signal. */
+/* ssh is not reaped here, so that its pid stays ours to signal. */
 static void *stdout_thread(void *data)
 {
 	struct shell *shell = data;
@@ -138,7 +143,7 @@ static void *stdout_thread(void *data)
 	return NULL;
 }
 
-/* In the background of a terminal this thread gets EIO, which counts as the end. */
+/* In a background job, this thread's read of the terminal gives EIO, which counts as the end. */
 static void forward_stdin(struct shell *shell)
 {
 	g_autofree u8 *piece = g_malloc(STDIN_PIECE);
@@ -228,7 +233,7 @@ static void prepare_child(void *unused G_GNUC_UNUSED)
 	signal(SIGTERM, SIG_IGN);
 	signal(SIGPIPE, SIG_DFL);
 
-	/* dbclient sets a handler even then. */
+	/* dbclient sets a handler even for an ignored SIGINT, so the signal is blocked too. */
 	sigemptyset(&interrupt);
 	sigaddset(&interrupt, SIGINT);
 	sigprocmask(SIG_BLOCK, &interrupt, NULL);
@@ -242,7 +247,7 @@ struct shell *shell_open(char **argv, GError **error)
 	g_auto(GStrv) words = NULL;
 	struct shell *shell;
 
-	/* With no stdin, the next descriptor would be taken for it. */
+	/* If stdin were closed, the next descriptor to be opened would be taken for it. */
 	if (fcntl(STDIN_FILENO, F_GETFD) < 0)
 		open("/dev/null", O_RDONLY);
 
@@ -283,7 +288,7 @@ void shell_printf(struct shell *shell, const char *fmt, ...)
 	queue_bytes(shell, text, strlen(text));
 }
 
-/* In one piece, so that no stdin comes between the two parts. */
+/* The header and the data are queued as one, so that none of our stdin comes between them. */
 void shell_send(struct shell *shell, const char *verb, const void *data, size_t len)
 {
 	g_autoptr(GString) message = g_string_new(NULL);

@@ -10,40 +10,40 @@
 
 struct shell;
 
-/* @argv lacks only the remote command. */
+/* @argv is ssh's command line without the remote command. */
 struct shell *shell_open(char **argv, GError **error);
 
 /* Ends ssh if it still runs. */
 void shell_free(struct shell *shell);
 
-/* These queue bytes and never wait. The second puts "@verb @len" ahead of them. */
+/* These queue bytes and never wait. shell_send() puts the line "@verb @len" ahead of them. */
 void shell_printf(struct shell *shell, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
 void shell_send(struct shell *shell, const char *verb, const void *data, size_t len);
 void shell_send_eof(struct shell *shell);
 
-/* Whether one more piece of our stdin, or its end, may be sent. */
+/* Sets whether one more piece of our stdin, or its end, may be sent. */
 void shell_allow_stdin(struct shell *shell, bool allow);
 
 /* Passes the shell's stdout to @out_fd and its stderr to ours; or with -1, neither. */
 void shell_pass_output(struct shell *shell, int out_fd);
 
-/* The end of what came on stderr and was not passed on. Taking it forgets it. */
+/* Returns the last 4 KiB of ssh's stderr that was not passed on, and forgets it. */
 char *shell_take_text(struct shell *shell);
 
-/* Its last line alone, escaped, and without a full stop. */
+/* Does the same, but returns only the last line, escaped and without a full stop. */
 char *shell_take_reason(struct shell *shell);
 
 /*
- * The next line from the scripts as escaped words, at least SHELL_WORDS of
- * them. NULL at @deadline, at a new signal, or once ssh has ended.
+ * Returns the scripts' next control line as escaped words, at least SHELL_WORDS of them. Returns
+ * NULL at @deadline, at a new signal, or once ssh has ended.
  */
 #define SHELL_WORDS	5
 char **shell_next(struct shell *shell, u64 deadline);
 
-/* The scripts have said "closed", or ssh has ended, as far as shell_next() has read. */
+/* Whether shell_next() has read "closed" from the scripts, or the end of ssh. */
 bool shell_is_over(const struct shell *shell);
 
-/* An eventfd that is raised for each line. */
+/* Returns an eventfd that is raised for each control line. */
 int shell_news_fd(const struct shell *shell);
 bool shell_has_news(struct shell *shell);
 

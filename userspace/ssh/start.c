@@ -78,7 +78,7 @@ static void send_to_root(struct ssh_start *ssh, char *text)
 	g_free(text);
 }
 
-/* Each half of the scripts says this before it reads its text. */
+/* user.sh and root.sh are each started by a shell that says "hello" and then reads the script. */
 static void on_hello(struct ssh_start *ssh)
 {
 	if (ssh->stage == SSH_LOGGING_IN) {
@@ -97,7 +97,7 @@ static void on_hello(struct ssh_start *ssh)
 	}
 }
 
-/* The third word of $SSH_CONNECTION. A scope would be the target's, and no use here. */
+/* @address is the third word of $SSH_CONNECTION. An IPv6 scope is the target's, so it is cut. */
 static void on_connection(struct ssh_start *ssh, char *address)
 {
 	g_strdelimit(address, "%", '\0');
@@ -137,7 +137,7 @@ static bool send_mini(struct ssh_start *ssh, const char *machine, GError **error
 	return true;
 }
 
-/* "want NAME MACHINE RELEASE" */
+/* Answers "want NAME MACHINE RELEASE" with an upload, or with a size of 0 for none. */
 static bool on_want(struct ssh_start *ssh, char **words, GError **error)
 {
 	const char *module = ssh->options->module;
@@ -214,7 +214,7 @@ static bool explain_end(struct ssh_start *ssh, GError **error)
 	return fail(error, ECONNRESET, "the start on %s broke off (%s); try again", login, reason);
 }
 
-/* With no time limit, since a login may wait for the user. */
+/* There is no time limit, since a login may wait for the user. */
 static bool run_until_listening(struct ssh_start *ssh, GError **error)
 {
 	while (ssh->stage != SSH_LISTENING) {
@@ -243,7 +243,7 @@ bool ssh_start(struct ssh_start *ssh, const struct options *options, GError **er
 	       run_until_listening(ssh, error);
 }
 
-/* The end of its stdin is what makes the target clean up, so a host that dies has it done too. */
+/* The target cleans up when its stdin ends, so it also does if the host dies. */
 static void await_clean_up(struct ssh_start *ssh)
 {
 	struct shell *shell = ssh->job.shell;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* --remote USER@HOST: logs in, and has a recorder listen for one recording. */
+/* For --remote USER@HOST: logs in, and has the module or the mini recorder listen for us. */
 #ifndef PERFNET_SSH_START_H
 #define PERFNET_SSH_START_H
 

@@ -5,8 +5,8 @@
 #include "util/io.h"
 
 /*
- * @module without its debug information, which is nearly all of it. NULL if
- * it must stay as it is, since it is signed or cannot be read.
+ * Returns @module without its debug information, which is nearly all of it. Returns NULL if it must
+ * stay as it is, since it is signed or cannot be read.
  */
 GBytes *strip_module(GBytes *module);
 

@@ -25,14 +25,14 @@ pn_as_root()
 	fi
 }
 
-# Descriptor 5 stays with the process, whereas its number may pass to another.
+# Descriptor 5 is the command's /proc/PID. It shows whether the pid is still that process's.
 pn_signal()
 {
 	[ -e /proc/self/fd/5/stat ] || return
 	kill "-$1" "-$pn_pid" || kill "-$1" "$pn_pid"
 } 2> /dev/null
 
-# The second copy is in the background, so that signals are heard while the command does not read.
+# The copy to the command runs in the background, so signals are heard while it does not read.
 pn_pass()
 {
 	pn_take "$1" | {
@@ -41,7 +41,7 @@ pn_pass()
 	}
 }
 
-# Its stdout is the command's stdin.
+# Handles the host's lines while a command runs. Its stdout is the command's stdin.
 pn_feed()
 {
 	exec 5<&-
@@ -80,7 +80,7 @@ pn_find()
 	esac
 }
 
-# Never in the background, where a shell would make the command ignore SIGINT for good.
+# This never runs in the background, where a shell would make the command ignore SIGINT for good.
 pn_launch()
 {
 	pn_find "$1" || { pn_say missing >&2; return; }
@@ -88,16 +88,16 @@ pn_launch()
 	# shellcheck disable=SC2016 # the new shell expands them
 	set -- sh -c 'exec 2>&4 4>&-; printf "\001%s pid %s\n" "$1" $$; shift
 		read -r pn_go && exec "$@"' sh "$pn_token" "$pn_program" "$@"
-	# In a session of its own, a signal can reach all that it forks.
+	# The command gets a session of its own, so that a signal can reach all that it forks.
 	! command -v setsid > /dev/null || set -- setsid "$@"
 	{ "$@"; pn_status=$?; } 4>&2 2> /dev/null
 
-	# On both, so that the host knows when it has all the output.
+	# This goes to both stdout and stderr, so that the host knows when it has all the output.
 	pn_say exit "$pn_status"
 	pn_say exit "$pn_status" >&2
 }
 
-# Its stdout is root.sh's stdin, so the end of this is the end of that.
+# This function's stdout is root.sh's stdin, so root.sh cleans up when the function ends.
 # shellcheck disable=SC2120 # eval sets the arguments
 pn_dispatch()
 {

@@ -52,7 +52,7 @@ static void print_text(const struct stat_layout *layout, const struct stat_line 
 		fprintf(out, "  (%.2f%%)", line->share);
 }
 
-/* For scripts, so with a point whatever the locale. */
+/* This output is for scripts, so it has a decimal point whatever the locale. */
 static const char *format_number(char buffer[G_ASCII_DTOSTR_BUF_SIZE], int decimals, double value)
 {
 	char format[sizeof("%.-2147483648f")];

@@ -12,7 +12,7 @@
 	{ PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | LOAD_MISS, \
 	  PERF_COUNT_HW_CACHE_##cache, unit, 2, true }
 
-/* Scripts look for perf's units, so these are the same. */
+/* The units are spelt as perf's are, since scripts look for them. */
 static const struct ratio {
 	uint32_t type;
 	uint64_t part;
@@ -66,7 +66,7 @@ static struct metric derive_ratio(const struct plan *plan, const double *counts,
 	return (struct metric){ };
 }
 
-/* The CPU time in ns that goes with @event, or 0. */
+/* Returns the CPU time in ns that goes with @event, or 0. */
 static double find_time(const struct plan *plan, const double *counts, const struct event *event)
 {
 	for (unsigned int i = 0; i < plan->events->len; i++) {

@@ -13,8 +13,8 @@ struct metric {
 };
 
 /*
- * The figure for event @index. @counts has one for each event, all from the
- * same CPUs, and NAN where there is none. @elapsed is in ns.
+ * Returns the figure for event @index. @counts has a count for each event, all from the same CPUs,
+ * and NAN where there is none. @elapsed is in ns.
  */
 struct metric metric_derive(const struct plan *plan, const double *counts, unsigned int index,
 			    double elapsed);

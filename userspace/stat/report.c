@@ -21,7 +21,7 @@ struct series {
 struct cell {
 	bool is_read;
 	struct reading last;	/* at the end of the previous interval; only for one CPU */
-	double value;		/* the next three add up the present run or interval */
+	double value;		/* these three are sums over the present run or interval */
 	double enabled;
 	double running;
 	struct series values;
@@ -36,7 +36,7 @@ struct report {
 	char *subject;
 	bool per_cpu;
 
-	/* A cell for each event; columns by CPU + 1, and NULL for a CPU never seen. */
+	/* A column has a cell for each event. Its index is CPU + 1; a CPU never seen has NULL. */
 	GPtrArray *columns;
 	struct cell *sums;
 	double *counts;		/* room for counts_of() */

@@ -8,13 +8,13 @@
 
 #define ID_TEXT_SIZE	(2 * PERFNET_BUILD_ID_SIZE + 1)
 
-/* With too large a @size, there is no id. */
+/* Returns an empty id if @size is too large. */
 struct perfnet_build_id id_from(const void *bytes, size_t size);
 
-/* For what has no build-id, or depends on more than its build. */
+/* Makes an id for something that has no build-id, or whose symbols depend on more than that. */
 struct perfnet_build_id id_derive(const char *kind, const void *facts, size_t len, u64 more);
 
-/* perf rounds the size of a note's id up to words, and takes one of zeros for none. */
+/* perf rounds the size of a build-id up to whole words, and ignores one that is all zeros. */
 bool id_suits_perf(const struct perfnet_build_id *id);
 
 char *id_text(const struct perfnet_build_id *id, char text[ID_TEXT_SIZE]);

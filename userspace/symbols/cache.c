@@ -8,7 +8,7 @@
 
 #define LONGEST_FOLDER	1024
 
-/* "dir" in the [buildid] section of one of perf's configuration files. */
+/* Returns "dir" from the [buildid] section of one of perf's configuration files, or NULL. */
 static char *read_buildid_dir(const char *path)
 {
 	g_autofree char *text = NULL;
@@ -121,7 +121,7 @@ bool draft_write(struct draft *temp, const void *data, size_t len, GError **erro
 	return write_all(temp->fd, data, len) || fail_to_write(error);
 }
 
-/* Not a hard link: a build tree's files get rewritten in place. */
+/* A hard link would not do, since the files of a build tree get rewritten in place. */
 bool draft_copy(struct draft *temp, const char *path, GError **error)
 {
 	auto_fd from = open(path, O_RDONLY | O_CLOEXEC);
@@ -141,7 +141,7 @@ void draft_clear(struct draft *temp)
 	*temp = (struct draft)DRAFT_INIT;
 }
 
-/* No part may lead upwards, through .build-id's links, or into the kernel's folder. */
+/* The folder for @name must not lead upwards, through .build-id, or into the kernel's folder. */
 static char *folder_for(const char *name)
 {
 	g_autofree char *safe = escape(name);
@@ -170,7 +170,7 @@ static bool make_entry(const char *entry, const struct perfnet_build_id *id, con
 	if (!symlink(target, entry) || g_file_test(entry, G_FILE_TEST_IS_DIR))
 		return true;
 
-	/* A link whose folder someone has deleted. */
+	/* A link that is in the way is replaced if someone has deleted its folder. */
 	return !g_file_test(entry, G_FILE_TEST_EXISTS) && !unlink(entry) && !symlink(target, entry);
 }
 

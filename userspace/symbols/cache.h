@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * perf's build-id cache: NAME/ID/PART, and a link to NAME/ID in .build-id.
- * A part appears whole or not at all. Nothing from a target replaces one, but for
- * a table of names that we made.
+ * perf's build-id cache. An entry is the folder NAME/ID, with a link to it in .build-id, and each
+ * file in it is called a part. A part appears whole or not at all. No file from a target replaces a
+ * part, unless that part is a symbol table that perfnet generated.
  */
 #ifndef PERFNET_SYMBOLS_CACHE_H
 #define PERFNET_SYMBOLS_CACHE_H
@@ -16,13 +16,13 @@
 char *cache_find(const struct perfnet_build_id *id, const char *part);
 bool cache_has(const struct perfnet_build_id *id, const char *part);
 
-/* The NAME of an entry, or NULL. */
+/* Returns the NAME of the entry for @id, or NULL. */
 char *cache_name(const struct perfnet_build_id *id);
 
-/* Of anything in the cache's folder. */
+/* Returns the path of @name within the cache's folder. */
 char *cache_path(const char *name);
 
-/* A file being written. Unless it is committed, it leaves nothing behind. */
+/* A temporary file in the cache's folder. It is deleted unless it gets committed. */
 struct draft {
 	int fd;
 	char *path;
@@ -37,21 +37,21 @@ void draft_clear(struct draft *temp);
 
 #define auto_draft	__attribute((cleanup(draft_clear))) struct draft
 
-/* @name comes from the target, and may be anything. */
+/* Makes @temp a part, unless the entry has that part. @name comes from the target, unchecked. */
 bool cache_commit(struct draft *temp, const struct perfnet_build_id *id, const char *name,
 		  const char *part, GError **error);
 bool cache_replace(struct draft *temp, const char *path, GError **error);
 
-/* Commits, or replaces the part if the entry has it. */
+/* Like cache_commit(), but replaces the part if the entry has it. */
 bool cache_overwrite(struct draft *temp, const struct perfnet_build_id *id, const char *name,
 		     const char *part, GError **error);
 
-/* Writes and commits a file that carries names. */
+/* Generates an ELF file that carries symbols, and commits it. */
 struct image;
 bool cache_add_image(const struct image *image, const struct perfnet_build_id *id,
 		     const char *name, const char *part, GError **error);
 
-/* cache_upgrade.c: entries of older versions that give wrong names. */
+/* cache_upgrade.c: repairs the entries of older versions of perfnet that give wrong names. */
 void cache_mend(void);
 
 #endif

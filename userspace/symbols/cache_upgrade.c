@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Earlier files gain from this too, whichever target the next recording is of. */
+/*
+ * Older versions of perfnet cached a kernel with no "elf" part, and a module with a file offset for
+ * its text. perf gets wrong names from both. All such entries are repaired, whichever target is
+ * being recorded, so that earlier recordings gain too.
+ */
 #include "symbols/cache.h"
 #include "symbols/elf_write.h"
 #include "symbols/kallsyms.h"

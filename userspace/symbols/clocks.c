@@ -6,7 +6,7 @@
 struct clock_reading {
 	u64 time, wall;
 	u64 monotonic;
-	int64_t ahead;		/* the recording's clock is */
+	int64_t ahead;		/* how far the recording's clock is ahead of the monotonic one */
 };
 
 void clocks_init(struct clocks *clocks, struct target *target)
@@ -52,7 +52,7 @@ bool clocks_read(struct clocks *clocks, GError **error)
 	return true;
 }
 
-/* The first reading whose field at @offset is at least @value, or their number. */
+/* Returns the index of the first reading with @value or more at @offset, or else the count. */
 static guint find_reading(const struct clocks *clocks, size_t offset, u64 value)
 {
 	guint low = 0, high = clocks->readings->len;
@@ -96,7 +96,7 @@ bool clocks_from_monotonic(const struct clocks *clocks, u64 monotonic, u64 *time
 			(double)(after->monotonic - before->monotonic);
 	*time = monotonic + before->ahead + (int64_t)CLAMP(drift, -1e18, 1e18);
 
-	/* Before the recording's clock began. */
+	/* A time before the recording's clock began becomes 0. */
 	if ((int64_t)*time < 0)
 		*time = 0;
 	return true;

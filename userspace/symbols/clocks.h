@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The recording's clock beside those that files and jitdumps are stamped by. */
+/*
+ * Converts between the recording's clock and two other clocks of the target: the wall clock, which
+ * stamps files, and CLOCK_MONOTONIC, which stamps the records of a jitdump.
+ */
 #ifndef PERFNET_SYMBOLS_CLOCKS_H
 #define PERFNET_SYMBOLS_CLOCKS_H
 
@@ -8,7 +11,7 @@
 struct clocks {
 	struct target *target;
 	GArray *readings;
-	u64 next_due;		/* by the host's clock */
+	u64 next_due;		/* when to read them next, by the host's clock */
 };
 
 void clocks_init(struct clocks *clocks, struct target *target);
@@ -24,7 +27,7 @@ static inline bool clocks_are_due(const struct clocks *clocks)
 
 u64 clocks_to_wall(const struct clocks *clocks, u64 time);
 
-/* False for a time that has not come yet, which is thus of another clock. */
+/* Returns false for a time that has not come yet, since that must be from another clock. */
 bool clocks_from_monotonic(const struct clocks *clocks, u64 monotonic, u64 *time);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The names of a stripped file: from the target's debug file, from the host, or from itself. */
+/* Finds symbols for a stripped file: in a debug file of the target or the host, or in itself. */
 #include <zlib.h>
 
 #include "symbols/elf_coverage.h"
@@ -11,10 +11,10 @@
 
 #define DEBUG_ROOT	"/usr/lib/debug"
 
-/* Enough for the checksum of the largest file. */
+/* This many requests are enough for the checksum of the largest file. */
 #define MOST_TRIES	4096
 
-/* A table that we made of a file's hidden names may lack some, so it is not the last word. */
+/* A symbol table that perfnet generated may lack names, so it does not count as a debug file. */
 static bool has_debug_file(const struct file *file)
 {
 	g_autofree char *path = cache_find(&file->id, "debug");
@@ -46,7 +46,7 @@ static bool has_crc(const char *path, u32 crc)
 			       g_mapped_file_get_length(file)) == crc;
 }
 
-/* Packaging may change a debug file after the link was made, so a sound build-id outweighs that. */
+/* Packaging may change a debug file's CRC, so a matching build-id that is not shared will do. */
 static bool debug_file_matches(const struct file *file, const char *program, const char *debug)
 {
 	const struct fingerprint ours = fingerprint_of(program), theirs = fingerprint_of(debug);
@@ -132,8 +132,8 @@ static GPtrArray *debug_file_paths(const char *name, const struct elf_facts *fac
 }
 
 /*
- * Each path is tried in the program's root and init's. An older target serves by
- * build-id alone, and so does any for a program with no sections.
+ * Each path is tried in the program's root, then in init's. A target serves the file by build-id
+ * alone if it is an older one, or if the program has no sections.
  */
 static GPtrArray *hold_calls_for(const struct files *files, const struct file *file,
 				 const GPtrArray *paths, bool has_sections)
@@ -154,7 +154,7 @@ static GPtrArray *hold_calls_for(const struct files *files, const struct file *f
 	return calls;
 }
 
-/* The target works out a checksum a piece at a time, so that its rings do not wait. */
+/* The target computes a CRC a piece for each request, so that its rings do not wait. */
 static struct held hold_after_checksum(struct files *files, const struct call *first)
 {
 	for (int tries = 0; tries < MOST_TRIES; tries++) {
@@ -229,7 +229,7 @@ static bool add_from_host(const struct file *file, const char *program, GError *
 	return true;
 }
 
-/* What is left of the table must not hide a debug file, nor lend its names to other code. */
+/* A partly stripped symbol table must not hide a debug file, nor lend its names to other code. */
 static bool fix_symbol_table(const struct file *file, const char *program, bool has_table,
 			     GError **error)
 {

@@ -6,7 +6,7 @@
 
 #include "symbols/elf.h"
 
-/* Files there look regular, but reading one can use up a log or touch a device. */
+/* Files of /proc and /sys look regular, but reading one can drain a log or touch a device. */
 static bool is_made_by_kernel(const char *path)
 {
 	struct statfs fs;
@@ -55,7 +55,7 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
 	return section;
 }
 
-/* The bytes of the first of GNU's notes that has @type, or NULL. */
+/* Returns the contents of the first GNU note of @type, or NULL. */
 static const u8 *find_note(Elf_Scn *section, u32 type, size_t *size)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
@@ -72,7 +72,7 @@ static const u8 *find_note(Elf_Scn *section, u32 type, size_t *size)
 	return NULL;
 }
 
-/* perf looks only in the first of these that a file has. */
+/* perf looks for the build-id only in the first of these sections that a file has. */
 static bool perf_finds_id(Elf *elf)
 {
 	GElf_Shdr header;

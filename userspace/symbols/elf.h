@@ -7,10 +7,10 @@
 
 #include "symbols/symbol_list.h"
 
-/* What a build-id note becomes in a cached copy that has been given another id. */
+/* When a cached copy is given another id, its own build-id note is changed to this type. */
 #define NT_FORMER_BUILD_ID	0x70666e74
 
-/* An empty section that marks such a copy. */
+/* An empty section of this name marks a copy that was given an id. */
 #define GIVEN_ID_SECTION	".perfnet.given-id"
 
 #define LONGEST_LINKER_ID	64
@@ -37,16 +37,16 @@ static inline bool elf_is_function(const GElf_Sym *symbol)
 }
 
 struct elf_facts {
-	struct perfnet_build_id id;	/* a longer one is cut */
+	struct perfnet_build_id id;	/* cut to 20 bytes */
 	bool perf_finds_id;
-	char linker_id[2 * LONGEST_LINKER_ID + 1];	/* whole, and before any was given */
+	char linker_id[2 * LONGEST_LINKER_ID + 1];	/* as linked: in hex, and uncut */
 	char link[NAME_MAX + 1];	/* the debug file's name */
 	u32 link_crc;
 
 	bool has_sections;
 	bool has_symbols;
 	bool has_statics;	/* strip -x and strip -K leave a table with none */
-	bool is_generated;	/* by elf_write_image() */
+	bool is_generated;	/* it was made by elf_write_image() */
 	bool has_code;		/* a separate debug file has none */
 };
 
@@ -55,21 +55,21 @@ static inline bool elf_has_all_names(const struct elf_facts *facts)
 	return facts->has_symbols && (facts->has_statics || !facts->has_code);
 }
 
-/* With @binding, one of STB_*; with -1, any. */
+/* Whether @table has a function with @binding, which is one of STB_*, or -1 for any. */
 bool elf_has_function(Elf_Scn *table, int binding);
 
-/* False unless @path is a regular ELF file. */
+/* Returns false unless @path is a regular ELF file. */
 bool elf_inspect(const char *path, struct elf_facts *facts);
 
 /*
- * elf_extract.c: the functions that a file names, also in forms that perf cannot
- * read. Their names lie in @texts.
+ * elf_extract.c: returns the functions that a file names, also in forms that perf cannot read. The
+ * names are stored in @texts.
  */
 GArray *elf_extract_symbols(const char *path, GStringChunk *texts);
 
 /*
- * elf_uprobe.c: the file offsets in @program of all that is called @function
- * there, or in the file @names.
+ * elf_uprobe.c: returns the file offset in @program of each function called @function. The name is
+ * looked up in the exports of @program, and in the symbol table of the file @names.
  */
 GArray *elf_function_offsets(const char *program, const char *names, const char *function,
 			     GError **error);

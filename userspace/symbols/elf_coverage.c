@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which addresses of a file perf names. It takes a symbol with no size to reach
- * the next one, which in a stripped file lies beyond many nameless functions.
+ * Works out which addresses of a file perf can name. perf extends a symbol with no size up to the
+ * next symbol. In a stripped file that covers many nameless functions, so the cached copy is given
+ * sizes.
  */
 #include "data/layout.h"
 #include "symbols/elf_coverage.h"
 #include "symbols/elf_write.h"
 
-/* The version and the encodings that every linker gives .eh_frame_hdr. */
+/* Every linker starts .eh_frame_hdr with this version and these encodings. */
 #define FRAME_INDEX_FORMAT	"\x01\x1b\x03\x3b"
 
 struct range {
@@ -151,7 +152,7 @@ bool elf_has_unsized_symbol(const char *path)
 	return false;
 }
 
-/* Compilers give every function an entry in the unwinder's sorted index. 0 if there is none. */
+/* Returns the next function's start from the unwinder's index, which lists all; 0 with no index. */
 static u64 next_function(Elf *elf, u64 address)
 {
 	GElf_Shdr header;
@@ -193,7 +194,7 @@ bool elf_size_symbols(int fd, bool drop_table, GError **error)
 		gelf_update_sym(at.data, at.index, &at.symbol);
 	}
 
-	/* perf goes by the name too, and takes the first file that has a table. */
+	/* perf takes the first file with a .symtab, and finds that by name as well as by type. */
 	while (drop_table && (section = elf_next_section(at.elf, section, &header))) {
 		if (header.sh_type != SHT_SYMTAB)
 			continue;

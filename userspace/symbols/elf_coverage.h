@@ -6,14 +6,14 @@
 #include "symbols/elf.h"
 
 /*
- * The share of the samples that neither file has a name for. @samples_at has
- * their number for each offset in @program. It and @debug may be NULL.
+ * Returns the share of the samples that neither file has a name for. @samples_at has the number of
+ * samples at each offset in @program. @samples_at and @debug may be NULL.
  */
 double elf_unnamed_share(const char *program, const char *debug, GHashTable *samples_at);
 
 bool elf_has_unsized_symbol(const char *path);
 
-/* Gives each symbol a size. With @drop_table, only the exports stay. */
+/* Gives each symbol a size. @drop_table also hides .symtab, which leaves only the exports. */
 bool elf_size_symbols(int fd, bool drop_table, GError **error);
 
 #endif

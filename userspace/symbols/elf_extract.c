@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Names that survive stripping: MiniDebugInfo, and Go's own table. */
+/* Extracts the symbols that survive stripping: MiniDebugInfo, and Go's table of functions. */
 #include <elfutils/libdwfl.h>
 
 #include "data/layout.h"
@@ -45,7 +45,7 @@ static void read_with_dwfl(const char *path, GArray *symbols, GStringChunk *text
 	dwfl_end(dwfl);
 }
 
-/* Zero where @table ends too soon. */
+/* Returns 0 if @table ends too soon. */
 static u64 number_at(const Elf_Data *table, u64 offset, size_t size)
 {
 	if (offset > table->d_size || size > table->d_size - offset)
@@ -54,7 +54,7 @@ static u64 number_at(const Elf_Data *table, u64 offset, size_t size)
 				     load_u64((u8 *)table->d_buf + offset);
 }
 
-/* What the loader adds to a program's base to put at @address, or 0. */
+/* Returns the addend of the relocation for @address, or 0. */
 static u64 relocation_at(Elf *elf, u64 address)
 {
 	Elf_Scn *section = NULL;
@@ -72,7 +72,7 @@ static u64 relocation_at(Elf *elf, u64 address)
 	return 0;
 }
 
-/* Where the table does not say, Go's code may be all of the section. */
+/* If the table gives no start, Go's code starts where .text does, provided that it fills .text. */
 static u64 go_text_start(Elf *elf, u64 stated, u64 length)
 {
 	GElf_Shdr text;
@@ -82,7 +82,7 @@ static u64 go_text_start(Elf *elf, u64 stated, u64 length)
 	return text.sh_size - length < 64 ? text.sh_addr : 0;
 }
 
-/* The runtime's pcHeader leads to pairs of a function's offset in the text and in this table. */
+/* Go's pcHeader leads to a pair for each function: its offsets in the text and in this table. */
 static void read_go_table(Elf *elf, const Elf_Data *table, u64 address, GArray *symbols,
 			  GStringChunk *texts)
 {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From a function's name, as people write it, to the places to probe. */
+/* Finds where to put uprobes for a function, from its name as people write it. */
 #include <libiberty/demangle.h>
 
 #include "symbols/elf.h"
 
-/* In a symbol's version: only programs that were linked long ago call this one. */
+/* This bit marks an old version of a symbol, which only programs linked long ago call. */
 #define VERSION_IS_OLD	0x8000
 
 struct search {
@@ -13,7 +13,7 @@ struct search {
 	bool is_ifunc;
 };
 
-/* Without blanks and ABI tags, which people leave out. */
+/* Removes blanks and ABI tags, which people leave out. */
 static char *normalize_name(const char *name)
 {
 	GString *out = g_string_new(NULL);
@@ -27,7 +27,10 @@ static char *normalize_name(const char *name)
 	return g_string_free(out, false);
 }
 
-/* A compiler's copy for some arguments is called in the function's place. Its pieces are not. */
+/*
+ * Returns the length of the function's name in a symbol. A clone such as f.isra.0 is called in
+ * place of f, so it counts as f. A split-off piece such as f.cold is not, and gives 0.
+ */
 static size_t length_as_entry(const char *name)
 {
 	const char *copy = strstr(name, ".constprop.") ?: strstr(name, ".isra.") ?:
@@ -118,7 +121,7 @@ GArray *elf_function_offsets(const char *program, const char *names, const char 
 	auto_elf code = elf_open(program);
 	auto_elf table = elf_open(names);
 
-	/* Only the exports tell a function's present version, but they may lack an overload. */
+	/* Only .dynsym tells a function's current version, but it may lack an overload. */
 	search_table(&search, code.elf, SHT_DYNSYM);
 	if (!addresses->len || strstr(function, "::"))
 		search_table(&search, table.elf, SHT_SYMTAB);

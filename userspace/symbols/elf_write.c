@@ -27,7 +27,7 @@ static u32 add_name(GByteArray *names, const char *name)
 	return offset;
 }
 
-/* Returns its index, or 0. libelf reads @bytes when the file is written. */
+/* Returns the section's index, or 0. @bytes must last until the file is written. */
 static size_t add_section(Elf *elf, GElf_Shdr header, void *bytes)
 {
 	Elf_Scn *section = elf_newscn(elf);
@@ -191,7 +191,7 @@ bool elf_zero_text_offset(int fd, GError **error)
 	       fail_errno(error, "cannot write an ELF file");
 }
 
-/* Readers take the first build-id that they find, and perf the first section of that name. */
+/* Hides the old build-ids: readers take the first such note, and perf the first such section. */
 static void retire_ids(Elf *elf, u32 other_name)
 {
 	Elf_Scn *section = NULL;
@@ -263,7 +263,7 @@ bool elf_set_id(int fd, const struct perfnet_build_id *id, GError **error)
 	return elf_write_finish(elf, ok, error);
 }
 
-/* What grows goes after the end, so nothing else moves. */
+/* The decompressed section goes after the end of the file, so that nothing else moves. */
 static bool decompress_section(Elf_Scn *section, u64 *end)
 {
 	GElf_Shdr header;

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Writing the ELF files that carry names, and fitting others for perf's cache. */
+/* Generates ELF files that carry symbols, and adjusts other ELF files for perf's cache. */
 #ifndef PERFNET_SYMBOLS_ELF_WRITE_H
 #define PERFNET_SYMBOLS_ELF_WRITE_H
 
 #include "symbols/elf.h"
 
-/* Where an image's code lies, in the file and among its addresses. */
+/* An image's code starts here, both as a file offset and as an address. */
 #define IMAGE_CODE_START	4096
 
 struct image {
@@ -13,24 +13,24 @@ struct image {
 	const char *machine;	/* as from uname -m; NULL if unknown */
 	const GArray *symbols;
 
-	/* With neither, addresses are file offsets, or count from the start of a module's text. */
+	/* Without these two, symbols' addresses are file offsets, or offsets in a module's text. */
 	u64 address;		/* of the kernel's text */
-	const char *program;	/* whose addresses these are */
+	const char *program;	/* the path of the program that the symbols belong to */
 
 	const GByteArray *code;	/* or NULL */
 };
 
-/* The second writes the file if @ok, and frees @elf either way. */
+/* elf_write_finish() writes the file if @ok, and frees @elf either way. */
 Elf *elf_write_begin(int fd, Elf_Cmd command);
 bool elf_write_finish(Elf *elf, bool ok, GError **error);
 
 bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct image *image,
 		     GError **error);
 
-/* perf uses a cached file only if it has the id, so this adds a note and retires any other. */
+/* perf uses a cached file only if it carries its id, so this adds a note and hides any other. */
 bool elf_set_id(int fd, const struct perfnet_build_id *id, GError **error);
 
-/* perf cannot read a symbol table that is compressed, or whose names are. */
+/* perf cannot read a symbol table if it or its string table is compressed. */
 bool elf_unpack_symbols(int fd, GError **error);
 
 /*
@@ -39,7 +39,7 @@ bool elf_unpack_symbols(int fd, GError **error);
  */
 bool elf_copy_segments(int fd, const char *program, GError **error);
 
-/* perf allows for the file offset of a module's text only in the module's first map. */
+/* Sets the file offset of a module's .text to 0, since perf allows for it only in the first map. */
 bool elf_zero_text_offset(int fd, GError **error);
 
 #endif

@@ -22,7 +22,7 @@ static void show_progress(struct files *files, const char *path, u64 done, u64 s
 		       (double)size / 1e6);
 }
 
-/* A short answer leaves a gap before the later ones, so they are asked for again. */
+/* A short reply leaves a gap, so the replies after it are dropped and asked for again. */
 static bool read_chunks(struct files *files, const struct held *held, struct draft *temp,
 			u64 *done, GError **error)
 {
@@ -68,7 +68,7 @@ bool files_download(struct files *files, const struct held *held, const char *na
 	return true;
 }
 
-/* It must be as it was when it was mapped: a build-id alone does not prove that. */
+/* The file must be as it was when it was mapped, and a build-id alone does not prove that. */
 static bool download_unchanged(struct files *files, struct file *file, struct draft *temp,
 			       GError **error)
 {
@@ -95,7 +95,7 @@ static long read_temp(void *temp, void *to, size_t len, u64 offset)
 	return pread(((struct draft *)temp)->fd, to, len, (off_t)offset);
 }
 
-/* The kernel reads an id whose length is no multiple of four, and elfutils does not. */
+/* The kernel can read a build-id whose length is no multiple of four, but elfutils cannot. */
 static bool has_id(struct draft *temp, const struct elf_facts *facts,
 		   const struct perfnet_build_id *id)
 {
@@ -119,7 +119,7 @@ static bool commit_to_cache(struct file *file, struct draft *temp, const char *p
 	    !elf_set_id(temp->fd, &file->id, error))
 		return false;
 
-	/* Anyone can write any id into a file, and the cache is the first place that perf looks. */
+	/* A target may forge any id, so its file must not hide the host's own copy from perf. */
 	if (from_target && (local_kernel_has(&file->id) ||
 			    (facts.has_symbols && local_debug_file_exists(&file->id))))
 		return true;
@@ -178,7 +178,10 @@ static bool fetch_program(struct files *files, struct file *file, GError **error
 	if (!cached || !file->held.handle || file_has_symbols(file) || symfs_has_debug_file(file))
 		return true;
 
-	/* The cache has a stripped copy, and the target has not. */
+	/*
+	 * The cached copy is stripped and the target's is not, so that one serves as the debug
+	 * file.
+	 */
 	if (file->fingerprint.has_symbols && !fingerprint_of(cached).has_symbols)
 		return draft_open(&temp, error) &&
 		       download_unchanged(files, file, &temp, error) &&
@@ -191,7 +194,7 @@ static bool fetch_file(struct files *files, struct file *file, unsigned int outp
 	bool is_generated = file->kind == FILE_JIT || file->kind == FILE_DUMP;
 	g_autoptr(GError) trouble = NULL;
 
-	/* One more try, now that earlier files have made room. */
+	/* Try once more to hold the file, now that earlier files have freed their handles. */
 	if (!file_has_derived_id(file) || file->kind == FILE_DUMP)
 		files_queue(files, file);
 	if (file->queued)
@@ -233,7 +236,7 @@ bool files_fetch(struct files *files, unsigned int output, GError **error)
 	files->touched = g_ptr_array_new();
 	g_ptr_array_sort(batch, held_first);
 
-	/* All before any is read, to learn which of them share a map. */
+	/* Queue every JIT map before any is read, to learn which processes share one. */
 	for (guint i = 0; i < batch->len; i++)
 		runtime_queue_maps(files, batch->pdata[i]);
 

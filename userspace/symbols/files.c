@@ -4,7 +4,7 @@
 #include "symbols/fingerprint_db.h"
 #include "symbols/runtime.h"
 
-/* Samples at further offsets of a file are taken to be named as often as those at these. */
+/* Samples are counted at this many offsets of a file, and the summary extrapolates from those. */
 #define MOST_OFFSETS	65536
 
 struct files *files_new(struct target *target, bool fetching)
@@ -74,7 +74,7 @@ static void file_destroy(struct files *files, struct file *file)
 	g_free(file);
 }
 
-/* A file that is no longer mapped and was never sampled is let go, so it blocks no umount. */
+/* A file that is no longer mapped and was never sampled is released, so it blocks no umount. */
 void file_put(struct files *files, struct file *file)
 {
 	while (file && !--file->refs) {
@@ -133,7 +133,7 @@ void files_queue(struct files *files, struct file *file)
 	}
 }
 
-/* Those for which perf would read the host's own /tmp/perf-PID.map. */
+/* Whether perf would look for this map's names in the host's own /tmp/perf-PID.map. */
 static bool is_anonymous(const struct perfnet_mmap2_record *map, const char *name)
 {
 	static const char *const starts[] = {
@@ -147,7 +147,7 @@ static bool is_anonymous(const struct perfnet_mmap2_record *map, const char *nam
 	return false;
 }
 
-/* Maps with the same @name, @facts and @pid share one question to the target. */
+/* Maps with the same @name, @facts and @pid share one request to the target. */
 struct file *files_claim(struct files *files, const char *name, const void *facts, size_t len,
 			 u32 pid)
 {
@@ -161,7 +161,7 @@ struct file *files_claim(struct files *files, const char *name, const void *fact
 	return files_named(files, FILE_CLAIM, &id, name);
 }
 
-/* Only a 32-bit process has its vDSO that low, and there are two kinds of those. */
+/* A vDSO below 4 GiB is a 32-bit process's. There are two kinds, so each process is asked. */
 static struct file *vdso_of(struct files *files, const struct perfnet_mmap2_record *map)
 {
 	if (map->start <= UINT32_MAX)
@@ -189,8 +189,9 @@ static struct file *file_of(struct files *files, const struct perfnet_mmap2_reco
 		return files_claim(files, name, &map->id, sizeof(map->id), 0);
 
 	/*
-	 * Containers can have different programs at one path. A walk tags each file's
-	 * id. The kernel does not, so there each process is asked about a shared id.
+	 * Containers can have different programs at one path. The task walk tags each file's id,
+	 * which tells them apart, but the kernel's records have no tag. So where an id is known to
+	 * be shared, the target is asked about each process.
 	 */
 	noted = id_from(map->id.bytes, map->id.size);
 	if (files->fetching || !id_suits_perf(&noted))
@@ -267,7 +268,7 @@ void files_touch(struct files *files, struct file *file, u64 samples)
 	file = file->same_as ?: file;
 	file->samples += samples;
 
-	/* Only when records come faster than they can be kept. files_hold() passes it on. */
+	/* This happens only if records come too fast to queue. files_hold() passes the touch on. */
 	if (file->kind == FILE_CLAIM) {
 		file->touched = true;
 		return;

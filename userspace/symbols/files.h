@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The files that the target's processes execute. Each one whose names the host
- * lacks is held on the target from its MMAP2 on, and fetched if a sample touches it.
+ * The files that the target's processes execute. A file goes through these steps:
+ *
+ * files.c makes a struct file for an MMAP2. hold.c has the target hold the file, so that it
+ * outlives its process, and identify.c decides its id. The target goes on holding only the files
+ * whose symbols the host lacks. If a sample touches one, fetch.c brings it into the cache, and
+ * debug_file.c looks for symbols if it is stripped. summary.c reports what is still unnamed.
  */
 #ifndef PERFNET_SYMBOLS_FILES_H
 #define PERFNET_SYMBOLS_FILES_H
@@ -18,8 +22,8 @@ enum file_kind {
 	FILE_ELF,
 	FILE_VDSO,
 	FILE_JIT,	/* a process's anonymous code, named by its perf-PID.map */
-	FILE_DUMP,	/* its jitdump */
-	FILE_CLAIM,	/* what a map says of its file; files_hold() sets ->same_as */
+	FILE_DUMP,	/* a process's jitdump */
+	FILE_CLAIM,	/* a map's file, until files_hold() sets ->same_as to the real one */
 };
 
 /* The target's answer to a HOLD. The handle is 0 if nothing is held. */
@@ -31,39 +35,39 @@ struct held {
 
 /* What only a FILE_JIT has. Times are the recording's, and 0 if unknown. */
 struct jit {
-	struct held tmp;	/* where its map will be */
-	bool may_be_replaced;	/* so the map is to be looked for again */
+	struct held tmp;	/* the process's /tmp, where its map will be */
+	bool may_be_replaced;	/* the map must be looked for again */
 	u64 since, ended;
 	u64 first_mapped;
 
-	/* The processes before and after it that may have written to a map of the same name. */
+	/* An earlier or later process may have written a map of the same name. */
 	struct perfnet_build_id predecessor;
 	u64 succeeded;
 
 	struct file *parent;	/* whose code it has inherited */
 	struct file *dump;
 	GHashTable *borrowers;	/* the pids of children that run this code under its names */
-	GArray *symbols;	/* that were cached last; only their ranges are valid */
+	GArray *symbols;	/* those last cached; their names are no longer valid */
 	u64 unnamed;		/* samples that neither the map nor the dump covers */
 };
 
 struct file {
 	enum file_kind kind;
 	struct perfnet_build_id id;	/* in the recording and in the cache */
-	struct perfnet_build_id noted;	/* in the file, as far as the kernel can tell */
+	struct perfnet_build_id noted;	/* from the file's note, as the kernel reads it */
 	char *name;
 	unsigned int refs;
 	struct file *same_as;
 
-	/* Where it was last seen. The address is 0 if no map of it was executable. */
+	/* Where the file was last mapped. The address is 0 if no map of it was executable. */
 	u32 pid;
 	u64 address, inode, time;
 
 	bool wanted;		/* the host lacks its names */
 	bool queued;		/* for files_hold() */
-	bool probed;		/* known by its path alone */
+	bool probed;		/* it has a uprobe, and is known by its path alone */
 	struct held held;
-	struct perfnet_build_id stamp;
+	struct perfnet_build_id stamp;	/* stands for this inode as it is now, in this boot */
 	struct fingerprint fingerprint;
 	char *trouble;		/* why it has no symbols, and what to do */
 
@@ -80,14 +84,14 @@ struct files {
 	bool fetching;		/* false with -B or -N */
 	bool for_pipe;
 	GHashTable *by_id;
-	GPtrArray *to_hold;	/* each of these three has a reference */
+	GPtrArray *to_hold;	/* these three arrays hold a reference to each file */
 	GPtrArray *touched;
 	GPtrArray *fetched;
-	guint debug_searched;		/* how many of ->fetched */
+	guint debug_searched;	/* how many of ->fetched have had the search for symbols */
 	u64 unmapped;		/* samples in no map */
-	GHashTable *handles;	/* how many files share each */
+	GHashTable *handles;	/* the number of users of each handle */
 	GArray *to_release;
-	GHashTable *ids_by_stamp;	/* the id for each stamp */
+	GHashTable *ids_by_stamp;	/* the ids that identify.c has decided on */
 	GHashTable *runtimes;	/* by pid */
 	GHashTable *map_owners;	/* the id of the last FILE_JIT that took each handle */
 	struct clocks clocks;
@@ -113,7 +117,7 @@ static inline bool file_is_vdso(const struct file *file)
 	return file->kind == FILE_VDSO || (file->kind == FILE_CLAIM && *file->name == '[');
 }
 
-/* These return a reference; the first gives NULL for a map that perf takes no names for. */
+/* These return a reference. files_for_map() gives NULL for a map that needs no symbols. */
 struct file *files_for_map(struct files *files, const struct perfnet_mmap2_record *map, u64 time);
 struct file *files_named(struct files *files, enum file_kind kind,
 			 const struct perfnet_build_id *id, const char *name);
@@ -126,19 +130,19 @@ void files_queue(struct files *files, struct file *file);
 void files_touch(struct files *files, struct file *file, u64 samples);
 void file_count_at(struct file *file, u64 offset, u64 samples);
 
-/* What a runtime has written grows, so each of a recording's outputs has its own copy. */
+/* A JIT's map or jitdump grows, so it has another id in each output file of a recording. */
 struct perfnet_build_id file_id_in(const struct file *file, unsigned int output);
 
 /* A jitdump gets another name, or perf inject --jit would look for it on the host. */
 char *file_name_in_maps(const struct file *file);
 
-/* hold.c. These are false only if the link fails. */
+/* hold.c. These two return false only if the link fails. */
 bool files_hold(struct files *files, GError **error);
 bool files_hold_vdso(struct files *files, GError **error);
 
 struct call *hold_call(u32 kind, u32 pid, u64 address, const struct file *file, const char *path);
 
-/* Whoever has a handle from held_from_reply() or held_share() gives it to held_release(). */
+/* A handle from held_from_reply() or held_share() must be given to held_release(). */
 struct held held_from_reply(struct files *files, const GByteArray *reply);
 struct held held_share(struct files *files, const struct held *held);
 void held_release(struct files *files, struct held *held);
@@ -146,30 +150,30 @@ void held_release(struct files *files, struct held *held);
 /* Brings the size and the times up to date. */
 bool held_refresh(struct files *files, struct held *held, GError **error);
 
-/* identify.c. Gives each claim among @batch its ->same_as, even if the link fails. */
+/* identify.c. Gives each FILE_CLAIM in @batch its ->same_as, even if the link fails. */
 bool files_identify(struct files *files, GPtrArray *batch, GError **error);
 
-/* fetch.c. Moves ->touched to ->fetched. False only if the link fails. */
+/* fetch.c. Fetches ->touched and moves it to ->fetched. Returns false only if the link fails. */
 bool files_fetch(struct files *files, unsigned int output, GError **error);
 
-/* Adds what @temp lacks of a held file. */
+/* Appends to @temp the part of a held file that it does not have yet. */
 bool files_download(struct files *files, const struct held *held, const char *name, u64 limit,
 		    struct draft *temp, GError **error);
 
 /* debug_file.c. Whether perf will find the symbols of a FILE_ELF that is in the cache. */
 bool file_has_symbols(const struct file *file);
 
-/* The debug file that perf will read for it, or NULL. */
+/* Returns the path of the debug file that perf will read for @file, or NULL. */
 char *file_debug_path(const struct file *file);
 
-/* Takes @temp as the debug file of one that is in the cache, if it fits. */
+/* Caches @temp as the debug file of @file, if they match. @file must be in the cache. */
 bool file_add_debug(const struct file *file, struct draft *temp, GError **error);
 bool files_fetch_debug(struct files *files, struct file *file, GError **error);
 
-/* The slow search, which needs no target. */
+/* Looks on the host for the symbols of fetched files. This is slow, but needs no target. */
 void files_improve(struct files *files);
 
-/* summary.c. Also starts the next output afresh. */
+/* summary.c. Reports the samples that have no names, and resets the counts for the next output. */
 void files_summarize(struct files *files, unsigned int output, u64 samples);
 void report_unnamed(const char *what, u64 samples, u64 all, const char *trouble);
 

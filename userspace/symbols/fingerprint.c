@@ -5,7 +5,7 @@
 #include "symbols/elf.h"
 #include "symbols/fingerprint.h"
 
-/* In a program with larger tables, no change leaves every size as it was. */
+/* Larger tables are not read: no change to so large a program leaves every size as it was. */
 #define LARGEST_SYMTAB	(1 << 20)
 #define LARGEST_DYNSYM	(8 << 10)
 
@@ -13,7 +13,7 @@
 #define LARGEST_LINK	264
 #define JOBS_AT_ONCE	32
 
-/* FNV-1a. Nobody gains by forging a digest of their own program. */
+/* FNV-1a is enough, since nobody gains by forging a digest of their own program. */
 static u64 fnv_hash(u64 digest, const void *bytes, size_t len)
 {
 	const u8 *byte = bytes;
@@ -28,7 +28,7 @@ static bool holds_code(const GElf_Shdr *header)
 	return header->sh_flags & SHF_ALLOC && header->sh_flags & SHF_EXECINSTR;
 }
 
-/* Around the entry, where linkers put the program's own code; else the start of the text. */
+/* Picks a page around the entry, where linkers put the program's own code, or else the first. */
 static size_t code_sample(Elf *elf, u64 *offset)
 {
 	GElf_Shdr header, text = {};
@@ -61,7 +61,7 @@ static bool is_small_table(Elf *elf, const GElf_Shdr *table, GElf_Shdr *strings)
 	       strings->sh_size <= limit - table->sh_size;
 }
 
-/* A sum, since stripping some symbols can reorder the rest. */
+/* The digest is a sum, since stripping some symbols can reorder the rest. */
 static u64 digest_functions(Elf *elf, Elf_Scn *table, const GElf_Shdr *header)
 {
 	Elf_Data *data = elf_getdata(table, NULL);
@@ -136,12 +136,12 @@ bool fingerprints_agree(const struct fingerprint *a, const struct fingerprint *b
 	       digests_agree(a->some_names, b->some_names) && digests_agree(a->link, b->link);
 }
 
-/* A target's file with holes: it has only the pieces that fingerprint_elf() looks at. */
+/* A local copy of a target's file, which has only the pieces that fingerprint_elf() reads. */
 struct sparse_file {
 	const struct fingerprint_job *job;
 	int fd;			/* -1 after any failure */
-	GPtrArray *calls;	/* of all files */
-	guint first, end;	/* its own among them */
+	GPtrArray *calls;	/* the requests for all files of the batch */
+	guint first, end;	/* the range of ->calls that is this file's */
 	u64 budget;
 };
 

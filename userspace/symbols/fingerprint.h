@@ -12,17 +12,17 @@
 /* Each digest is 0 where the file lacks that part, as stripped files and debug files do. */
 struct fingerprint {
 	u64 layout;		/* where its code lies */
-	u64 code;		/* a page of it */
-	u64 exports, names;	/* its functions, if the table is small enough */
+	u64 code;		/* one page of its code */
+	u64 exports, names;	/* the functions in .dynsym and .symtab, if small enough */
 	u64 some_names;		/* in place of ->names, if the statics were stripped */
 	u32 link;		/* the checksum in its debug link */
-	u16 has_symbols;	/* all of them */
+	u16 has_symbols;	/* its .symtab has static functions, or was not read */
 	u16 is_known;
 };
 
 struct fingerprint fingerprint_of(const char *path);
 
-/* Whether the two can be forms of one program. An unknown one agrees with all. */
+/* Whether the two can be forms of one program. An unknown fingerprint agrees with any. */
 bool fingerprints_agree(const struct fingerprint *a, const struct fingerprint *b);
 
 /* Makes the request for a piece of a held file. It has PERFNET_MAX_READ bytes at the most. */
@@ -42,7 +42,7 @@ struct fingerprint_job {
 	struct fingerprint *result;
 };
 
-/* Of files that the target holds. False only if the link fails. */
+/* Takes the fingerprints of files that the target holds. Returns false only if the link fails. */
 bool fingerprints_fetch(struct link *link, const GArray *jobs, GError **error);
 
 #endif

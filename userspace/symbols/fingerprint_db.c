@@ -2,7 +2,7 @@
 #include "symbols/cache.h"
 #include "symbols/fingerprint_db.h"
 
-/* Another layout of an entry, or another recipe for a fingerprint, needs another name. */
+/* Change this name whenever struct entry or the recipe for a fingerprint changes. */
 #define DB_NAME	".perfnet-memo-1"
 #define MOST_ENTRIES	8192
 
@@ -86,7 +86,7 @@ void fingerprint_db_save(void)
 	if (!changed)
 		return;
 
-	/* Other recordings may have added to it meanwhile. */
+	/* Other recordings may have added to the file meanwhile. */
 	merge_file();
 	for (const GList *link = by_age.head; link; link = link->next)
 		append(bytes, link->data, sizeof(struct entry));

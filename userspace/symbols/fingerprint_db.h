@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What recordings have learnt of targets' files. It is one file in the cache, and may be lost. */
+/*
+ * Keeps the fingerprints of targets' files, and which build-ids are shared, from one recording to
+ * the next. It is one file in the cache, and may be lost.
+ */
 #ifndef PERFNET_SYMBOLS_FINGERPRINT_DB_H
 #define PERFNET_SYMBOLS_FINGERPRINT_DB_H
 
 #include "symbols/fingerprint.h"
 
-/* A stamp stands for one file of one boot, for as long as it is not changed. */
+/* A stamp is an id for one file in one boot of a target. It changes when the file does. */
 struct fingerprint fingerprint_db_find(const struct perfnet_build_id *stamp);
 void fingerprint_db_add(const struct perfnet_build_id *stamp, const struct fingerprint *print);
 

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Has the target hold files before their processes end, or they are replaced. */
+/* Has the target hold files open, before their processes end or the files are replaced. */
 #include "symbols/runtime.h"
 
-/* A process that has ended leaves its path, in a root that a relative may still have. */
+/*
+ * The ways to find a file, in order. If its process has ended, the path may still lead to it, in
+ * the root of a relative or of init. OWN_TMP only holds the /tmp that a JIT's map will be in.
+ */
 enum attempt {
 	OWN_TMP, AS_MAPPED, IN_OWN_ROOT, IN_PARENTS, IN_GRANDPARENTS, IN_INITS, NR_ATTEMPTS
 };
@@ -56,7 +59,7 @@ void held_release(struct files *files, struct held *held)
 	held->handle = 0;
 }
 
-/* The target gives one file one handle, so it may be in use again by now. */
+/* The target gives one file one handle, so a handle in ->to_release may be in use again. */
 static bool release_unused(struct files *files, GError **error)
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
@@ -188,7 +191,7 @@ static void explain_refusal(const struct files *files, struct file *file, const 
 	file_set_trouble(file, cause, remedy);
 }
 
-/* Executable, but not ELF: a JIT that maps its code through a file. */
+/* An executable map of something that is not ELF is a JIT's, which maps code through a file. */
 static bool is_jit_file(const struct file *file, const GError *refusal)
 {
 	return file->kind == FILE_CLAIM && !file_is_vdso(file) && !file->noted.size &&
@@ -196,7 +199,7 @@ static bool is_jit_file(const struct file *file, const GError *refusal)
 	       (refusal->code == ENOEXEC || g_str_has_prefix(file->name, "/memfd:"));
 }
 
-/* False if another attempt may do better. */
+/* Returns false if another attempt may do better. */
 static bool take_reply(struct files *files, struct file *file, const struct call *call,
 		       enum attempt attempt)
 {
@@ -224,7 +227,7 @@ static bool take_reply(struct files *files, struct file *file, const struct call
 	return true;
 }
 
-/* Takes those that are settled out of @unheld. */
+/* Makes one attempt for each file, and removes from @unheld those that need no further one. */
 static bool try_to_hold(struct files *files, GPtrArray *unheld, enum attempt attempt,
 			GError **error)
 {
@@ -251,7 +254,7 @@ static bool try_to_hold(struct files *files, GPtrArray *unheld, enum attempt att
 	return true;
 }
 
-/* More files are queued while we wait for the answers; they are for the next call. */
+/* Files that are queued while we wait for the replies are left for the next call. */
 bool files_hold(struct files *files, GError **error)
 {
 	g_autoptr(GPtrArray) batch = NULL;
@@ -267,7 +270,7 @@ bool files_hold(struct files *files, GError **error)
 	unheld = g_ptr_array_copy(batch, NULL, NULL);
 	files->to_hold = g_ptr_array_new();
 
-	/* The next map with the same path may be of other contents, so is asked about anew. */
+	/* A later map of the same path may have other contents, so it must not find this one. */
 	for (guint i = 0; i < batch->len; i++) {
 		struct file *file = batch->pdata[i];
 
@@ -305,7 +308,7 @@ static bool is_64bit(struct files *files, const struct held *held)
 	return start[4] == 2;
 }
 
-/* A file's header names the vDSO before any map does. Pid 0 is whatever loaded the module. */
+/* perf.data's header names the vDSO before any map does. Pid 0 is the module's loader. */
 bool files_hold_vdso(struct files *files, GError **error)
 {
 	g_autoptr(GPtrArray) batch = g_ptr_array_new();

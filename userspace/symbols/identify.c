@@ -1,5 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Decides which id a mapped file gets: its build-id, unless that could give it another's names. */
+/*
+ * Decides which id a mapped file gets in the recording and in the cache. That is normally its
+ * build-id. But two programs can be linked with one build-id, and perf would then give one the
+ * names of the other.
+ *
+ * So a map starts as a FILE_CLAIM, which has only what its record says. Once the target holds the
+ * file, the host looks for another file with that build-id. If there is one, their fingerprints are
+ * compared, and a file that differs gets a derived id. The outcome is kept under the file's stamp,
+ * so that the same file is not compared twice.
+ */
 #include "symbols/files.h"
 #include "symbols/fingerprint_db.h"
 #include "symbols/local.h"
@@ -11,7 +20,7 @@ struct stamp_id {
 	struct perfnet_build_id stamp, id;
 };
 
-/* Of a vDSO: whether its process is a 32-bit one. */
+/* Only a 32-bit process has its vDSO below 4 GiB. */
 static bool vdso_is_32bit(const struct file *pending)
 {
 	return pending->address && pending->address <= UINT32_MAX;
@@ -28,7 +37,7 @@ static GByteArray *file_facts(const struct files *files, const struct file *pend
 	return facts;
 }
 
-/* The same inode may be rewritten, so its size and time are part of what it is. */
+/* An inode may be rewritten, so the file's size and time of change go into its id too. */
 static struct perfnet_build_id id_of_contents(const struct files *files, const struct file *pending)
 {
 	g_autoptr(GByteArray) facts = file_facts(files, pending);
@@ -58,7 +67,7 @@ static bool host_has_names(const struct file *file)
 	       local_has_names(&file->id, file->name, &file->fingerprint);
 }
 
-/* The target goes on holding it only if the host may need it. */
+/* Sets @pending->same_as. The target goes on holding the file only if the host may need it. */
 static void link_to_file(struct files *files, struct file *pending, enum file_kind kind,
 			 const struct perfnet_build_id *id, const char *name)
 {
@@ -90,7 +99,7 @@ static void link_to_file(struct files *files, struct file *pending, enum file_ki
 	}
 }
 
-/* perf has one "[vdso]", the one in the file's header, and would lend its names to all. */
+/* perf knows one "[vdso]", that of perf.data's header, and would lend its names to any other. */
 static void identify_vdso(struct files *files, struct file *pending)
 {
 	struct perfnet_build_id id = pending->noted.size ? pending->noted :
@@ -110,12 +119,12 @@ static bool has_other_name(const char *path, const struct file *pending)
 	theirs[strcspn(theirs, " ")] = '\0';
 	ours[strcspn(ours, " ")] = '\0';
 
-	/* The cache's folders have escapes, and no leading dot. */
+	/* In the cache, a folder's name has escapes, and an underscore before a leading dot. */
 	return g_str_is_ascii(ours) &&
 	       strcmp(theirs + strspn(theirs, "_."), ours + strspn(ours, "_.")) != 0;
 }
 
-/* Whether its id is known only as that of a file with another name, less any " (deleted)". */
+/* Whether the build-id is known only under other file names. A " (deleted)" is ignored. */
 static bool id_known_by_other_name(const struct files *files, const struct file *pending)
 {
 	const struct file *known = g_hash_table_lookup(files->by_id, &pending->noted);
@@ -127,7 +136,7 @@ static bool id_known_by_other_name(const struct files *files, const struct file 
 	       (!cached || has_other_name(cached, pending));
 }
 
-/* Nothing can be checked, so the map's word must do. */
+/* A file that the target does not hold cannot be checked, so the map's build-id must do. */
 static void identify_unheld(struct files *files, struct file *pending)
 {
 	bool has_id = id_suits_perf(&pending->noted);
@@ -146,7 +155,7 @@ static void identify_unheld(struct files *files, struct file *pending)
 				 "it was gone before it could be told from others with its build-id",
 				 "let it stay for a tenth of a second");
 
-	/* Not its own id, which a new map may have taken meanwhile. */
+	/* @pending's own id is not reused, since a newer map may have taken it meanwhile. */
 	id = id_derive("unheld", pending->id.bytes, pending->id.size, 0);
 	link_to_file(files, pending, file_is_vdso(pending) ? FILE_VDSO : FILE_ELF, &id,
 		     file_is_vdso(pending) ? "[vdso-unknown]" : pending->name);
@@ -163,7 +172,7 @@ static void assign_id(struct files *files, struct file *pending, const struct pe
 	link_to_file(files, pending, FILE_ELF, id, pending->name);
 }
 
-/* The file of this recording that has the claim's build-id already, if it was ever looked at. */
+/* Returns the file of this recording that has the same build-id, if the target ever held it. */
 static struct file *build_id_owner(const struct files *files, const struct file *pending)
 {
 	struct file *owner = g_hash_table_lookup(files->by_id, &pending->noted);
@@ -171,7 +180,7 @@ static struct file *build_id_owner(const struct files *files, const struct file 
 	return owner && owner->stamp.size ? owner : NULL;
 }
 
-/* What the rival's samples ran is gone, and may have been another program. */
+/* If @owner was rewritten, the code that its samples ran is gone, and may have been different. */
 static void notice_overwriting(struct files *files, struct file *owner, const struct held *now)
 {
 	if (owner->held.handle != now->handle ||
@@ -187,7 +196,7 @@ static void notice_overwriting(struct files *files, struct file *owner, const st
 	id_set_shared(&owner->noted);
 }
 
-/* False if it takes fingerprints to decide. */
+/* Returns false if the decision needs fingerprints. */
 static bool identify_at_once(struct files *files, struct file *pending)
 {
 	const struct stamp_id *known;
@@ -241,7 +250,7 @@ static bool may_keep_build_id(const struct files *files, const struct file *pend
 	if (!local_agrees(&pending->noted, pending->name, &pending->fingerprint))
 		return false;
 
-	/* Earlier files have that id too, and would get the names that are cached under it. */
+	/* Earlier recordings use a shared id too, and would get any names cached under it. */
 	return !id_is_shared(&pending->noted) || cache_has(&pending->noted, "elf") ||
 	       (owner && owner->fingerprint.is_known);
 }
@@ -293,7 +302,7 @@ bool files_identify(struct files *files, GPtrArray *batch, GError **error)
 		    identify_at_once(files, pending))
 			continue;
 
-		/* Records go on coming while we wait, and could end the rival's last map. */
+		/* Records keep coming while we wait, and could drop the owner's last reference. */
 		g_ptr_array_add(owners, file_get(build_id_owner(files, pending)));
 		g_ptr_array_add(doubtful, pending);
 		add_fingerprint_job(jobs, added, pending);

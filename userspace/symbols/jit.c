@@ -93,7 +93,7 @@ struct perfnet_build_id jit_function_id(const char *function, u64 size)
 	return id_derive("function", function, strlen(function), size);
 }
 
-/* perf report takes functions at one offset in files of one name for the same. */
+/* The path has the id, as perf report merges functions at one offset in files of one name. */
 char *jit_function_path(const struct perfnet_build_id *id)
 {
 	char text[ID_TEXT_SIZE];

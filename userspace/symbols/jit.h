@@ -10,19 +10,19 @@
 
 #define LARGEST_JIT_MAP	(256 << 20)
 
-/* The symbols of a perf-PID.map, sorted and with none overlapping. Names point into @text. */
+/* Parses a perf-PID.map into sorted symbols that do not overlap. Names point into @text. */
 GArray *jit_parse_map(char *text, u32 pid);
 
 /* Adds those of @inherited that overlap none of @own, which may be NULL. Returns the result. */
 GArray *jit_add_inherited(GArray *own, const GArray *inherited);
 
-/* Whether any of @symbols, which are as above, has some of that range. */
+/* Whether any of @symbols, which are sorted and do not overlap, covers some of that range. */
 bool jit_overlaps(const GArray *symbols, u64 start, u64 size);
 
 bool jit_cache_symbols(const GArray *symbols, const struct perfnet_build_id *id, const char *name,
 		       const char *machine, GError **error);
 
-/* Of one function at offset 0, as a marker announces it. */
+/* A function that a marker announces gets a file of its own, in which it lies at offset 0. */
 struct perfnet_build_id jit_function_id(const char *function, u64 size);
 char *jit_function_path(const struct perfnet_build_id *id);
 bool jit_cache_function(const char *function, u64 size, const char *machine, GError **error);

@@ -91,7 +91,7 @@ bool jitdump_read(struct jitdump *dump, const struct file *file, const struct cl
 	if (header.flags & FLAG_ARCH_TIMESTAMP)
 		return of_another_clock(error);
 
-	/* The runtime may be in the middle of writing the last. */
+	/* The runtime may be in the middle of writing the last record. */
 	while (perfnet_get(&in, &prefix, sizeof(prefix)) && prefix.size >= sizeof(prefix)) {
 		struct perfnet_reader body = { .left = prefix.size - sizeof(prefix) };
 		struct load load;

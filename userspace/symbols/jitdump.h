@@ -7,9 +7,9 @@
 
 /* From @time on, a function lies at @address. */
 struct load {
-	u64 time;		/* the recording's */
+	u64 time;		/* by the recording's clock */
 	u64 address, size;
-	const char *name;	/* this and its code lie in the dump */
+	const char *name;	/* the name and the code point into the dump */
 	const u8 *code;
 	u64 offset;		/* in the cached file */
 };
@@ -19,7 +19,7 @@ struct jitdump {
 	GArray *loads;		/* in time order */
 };
 
-/* Of what has been fetched of a FILE_DUMP. Call jitdump_clear() after a failure too. */
+/* Parses what has been fetched of a FILE_DUMP. Call jitdump_clear() after a failure too. */
 bool jitdump_read(struct jitdump *dump, const struct file *file, const struct clocks *clocks,
 		  GError **error);
 void jitdump_clear(struct jitdump *dump);

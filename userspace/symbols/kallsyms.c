@@ -8,13 +8,13 @@
 
 #define LONGEST_KALLSYMS	(256 << 20)
 
-/* Hotspot gives the last name to every higher address. */
+/* The list ends with this name, since Hotspot gives the last name to every higher address. */
 #define END_NAME		"[unknown]"
 
-/* For the last function, where nothing marks the end. */
+/* The last function gets this size if nothing marks its end. */
 #define GUESSED_SIZE		4096
 
-/* On x86 the two are one address, and readers know that name best. */
+/* On x86 _text and _stext are one address, and readers know _text best. */
 const char *kallsyms_ref_symbol(const char *machine)
 {
 	return strcmp(machine, "x86_64") ? "_stext" : "_text";
@@ -30,7 +30,7 @@ static void add_line(GString *lines, u64 address, const char *name)
 	g_string_append_printf(lines, "%016" PRIx64 " T %s\n", address, name);
 }
 
-/* Moves *@next on; to 0 at the end of the text. *@end follows the symbols. */
+/* Advances *@next, to 0 at the end of the text. *@end becomes the end of the last symbol. */
 static bool fetch_piece(struct target *target, u64 *next, u64 *end, GString *lines, GError **error)
 {
 	const struct perfnet_value from = { htole64(*next) };
@@ -94,7 +94,7 @@ static bool download_kallsyms(struct target *target, const struct perfnet_build_
 	return cache_commit(&temp, id, KERNEL_NAME, "kallsyms", error);
 }
 
-/* Each reaches to the next. NULL unless @text is of our making: perf's own has other types too. */
+/* Each symbol extends to the next. Returns NULL for perf's own copy, which has other types too. */
 static GArray *parse_kallsyms(char *text)
 {
 	g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct symbol));

@@ -10,7 +10,7 @@
 #include "symbols/local.h"
 #include "util/message.h"
 
-/* More than any kernel's text. */
+/* No kernel's text is this long. */
 #define LONGEST_TEXT	(128 << 20)
 
 struct module {

@@ -15,14 +15,14 @@ struct kernel {
 	bool fetching;
 	struct perfnet_build_id id;
 	u64 text_size;		/* 0 without its symbols */
-	char *trouble;		/* why those could not be fetched */
+	char *trouble;		/* why its symbols could not be fetched */
 	char *ref_symbol;		/* the symbol by which perf learns where the kernel lies */
 	u64 ref_address;
 	struct ksymbols ksymbols;
 	bool is_listed;
 	GHashTable *modules;	/* by serial */
 	GHashTable *names;	/* the ids of the builds that have had each module's name */
-	u64 epoch;		/* the target's, when the modules were listed */
+	u64 epoch;		/* the target's count of module changes, at the last listing */
 };
 
 /* Fetches kallsyms unless they are cached. */
@@ -30,12 +30,13 @@ struct kernel *kernel_new(struct target *target, bool fetching, GError **error);
 void kernel_free(struct kernel *kernel);
 
 /*
- * For a recording that fetches no symbols. perf 7 then takes the host's own, if
- * it finds the anchor among their functions; a variable serves only --vmlinux.
+ * In a recording that fetches no symbols, perf 7 would use the host's own if it found the reference
+ * symbol among the host's functions. So this makes a variable the reference symbol, which only
+ * --vmlinux has.
  */
 bool kernel_guard_names(struct kernel *kernel, GError **error);
 
-/* @samples were at @address; with 0, only a call chain or a branch was. */
+/* Counts @samples at @address. @samples is 0 for an address in a call chain or a branch. */
 static inline void kernel_touch(struct kernel *kernel, u64 address, u64 time, u32 samples)
 {
 	if (address - kernel->target->text >= kernel->text_size && kernel->fetching)
@@ -48,12 +49,12 @@ bool kernel_is_stale(const struct kernel *kernel);
 bool kernel_update(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 event_id,
 		   GError **error);
 
-/* The maps that a file starts with, at time 0. */
+/* Appends the maps that perf.data starts with, at time 0. */
 void kernel_append_maps(const struct kernel *kernel, GByteArray *out, u64 sample_type,
 			u64 event_id, bool has_header);
 void kernel_append_module_ids(const struct kernel *kernel, GByteArray *out);
 
-/* Also starts the next output afresh. */
+/* Reports the samples that have no names, and resets the count for the next output. */
 void kernel_summarize(struct kernel *kernel, u64 samples);
 
 #endif

@@ -7,7 +7,10 @@
 #define MOST_ADDRESSES	16384
 #define LONGEST_NAME	512
 
-/* Code can be replaced unseen, so it is asked about again, in a hundredth of the time at most. */
+/*
+ * Code can be replaced without a record, so an answer expires: after a second, or after 100 times
+ * what the request took if that is longer.
+ */
 #define TRUST_TIME	NS_PER_S
 #define TRUST_FACTOR	100
 
@@ -30,7 +33,7 @@ struct pending_address {
 	u64 address, time, samples;
 };
 
-/* Ranges that overlap are equal. */
+/* Ranges that overlap compare as equal. */
 static int compare_ranges(const void *a, const void *b, void *data G_GNUC_UNUSED)
 {
 	const struct ksymbol *left = a, *right = b;
@@ -96,7 +99,7 @@ struct record_sink {
 	struct trailer trailer;
 };
 
-/* perf would add a new name to the map of an older one whose end it has not seen. */
+/* Overlapped symbols are ended first, or perf would add the new name to an old one's map. */
 static struct ksymbol *ksymbol_add(struct ksymbols *ksymbols, const struct symbol *new, u16 type,
 				   const struct record_sink *sink)
 {
@@ -184,7 +187,7 @@ bool ksymbols_take(struct ksymbols *ksymbols, const u8 *record, size_t len, GByt
 		return true;
 	}
 
-	/* Its end is the first that we hear of code which is older than the recording. */
+	/* Code that is older than the recording may first be heard of when it is unregistered. */
 	symbol = ksymbol_find(ksymbols, new.start, new.size);
 	if (!symbol) {
 		symbol = ksymbol_add(ksymbols, &new, fields.type, NULL);
@@ -196,7 +199,7 @@ bool ksymbols_take(struct ksymbols *ksymbols, const u8 *record, size_t len, GByt
 	return true;
 }
 
-/* perf takes a record with no time at once, so it names the samples that it still holds back. */
+/* perf applies a record with time 0 at once, so it also names the samples still being sorted. */
 static void take_answer(struct ksymbols *ksymbols, const struct symbol *new, u64 time, u64 trust,
 			struct record_sink *sink)
 {
@@ -255,7 +258,7 @@ static void mark_unnamed(struct ksymbols *ksymbols, const struct pending_address
 {
 	struct ksymbol *symbol = ksymbol_find(ksymbols, pending->address, 1);
 
-	/* It has gone since it was last asked about, and perf goes on with that name. */
+	/* The code has gone since the target last named it, and perf goes on using that name. */
 	if (symbol) {
 		symbol->trusted_until = pending->time + TRUST_TIME;
 		return;
@@ -267,7 +270,7 @@ static void mark_unnamed(struct ksymbols *ksymbols, const struct pending_address
 		ksymbols->can_ask = false;
 }
 
-/* More come while we wait for the answers; they are for the next call. */
+/* Addresses that come while we wait for the replies are left for the next call. */
 bool ksymbols_resolve(struct ksymbols *ksymbols, GByteArray *out, u64 sample_type, u64 event_id,
 		      GError **error)
 {

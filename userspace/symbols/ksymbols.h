@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The kernel's code outside its text: BPF programs and trampolines. The kernel
- * tells only of those that come and go in a recording's sight, so the target is
+ * The kernel's code outside its text: BPF programs and trampolines. The kernel writes a KSYMBOL
+ * record only for code that comes or goes where the recording's events see it. So the target is
  * asked about any other address that a sample has.
  */
 #ifndef PERFNET_SYMBOLS_KSYMBOLS_H
@@ -13,7 +13,7 @@
 struct ksymbols {
 	struct target *target;
 	bool can_ask;
-	GTree *known;		/* modules too; none overlaps another */
+	GTree *known;		/* symbols and modules; none overlaps another */
 	const struct ksymbol *last;
 	GHashTable *pending;	/* by address */
 	GHashTable *nameless;	/* addresses that the target has no name for */
@@ -36,7 +36,7 @@ GArray *ksymbols_ask(struct target *target, u16 type, u64 key, GByteArray **text
 bool ksymbols_take(struct ksymbols *ksymbols, const u8 *record, size_t len, GByteArray *out,
 		   u64 sample_type);
 
-/* No round may close until ksymbols_resolve() has appended the records for these. */
+/* No round may close until ksymbols_resolve() has appended records for the pending addresses. */
 static inline bool ksymbols_are_pending(const struct ksymbols *ksymbols)
 {
 	return g_hash_table_size(ksymbols->pending);
@@ -45,11 +45,11 @@ static inline bool ksymbols_are_pending(const struct ksymbols *ksymbols)
 bool ksymbols_resolve(struct ksymbols *ksymbols, GByteArray *out, u64 sample_type, u64 event_id,
 		      GError **error);
 
-/* For the start of a file. */
+/* Appends a record for each live symbol, for the start of a perf.data. */
 void ksymbols_append_all(const struct ksymbols *ksymbols, GByteArray *out, u64 sample_type,
 			 u64 event_id);
 
-/* The one record that makes perf drop a kernel map, so that the address can be reused. */
+/* Appends the only record that makes perf drop a kernel map, so that its address can be reused. */
 void ksymbol_append_end(GByteArray *out, u64 sample_type, u64 start, u64 size, const char *name,
 			const struct trailer *trailer);
 

@@ -46,7 +46,7 @@ static int index_file(const char *path, const struct stat *status G_GNUC_UNUSED,
 
 bool local_index(const char *symfs, GError **error)
 {
-	/* The dot makes a tree that is itself a link count. */
+	/* With the dot, nftw() also enters a --symfs that is itself a symbolic link. */
 	g_autofree char *root = symfs ? g_build_filename(symfs, ".", NULL) : NULL;
 
 	if (!symfs)
@@ -74,7 +74,7 @@ static bool file_agrees(const char *path, const struct fingerprint *print)
 	return fingerprints_agree(print, &theirs);
 }
 
-/* NULL also if those that fit are different programs, since nothing says which is meant. */
+/* Returns NULL too if the matches are different programs, since nothing says which is meant. */
 static const char *best_in_symfs(const struct perfnet_build_id *id, const struct fingerprint *print,
 				 bool with_code, bool with_symbols)
 {
@@ -98,7 +98,7 @@ static const char *best_in_symfs(const struct perfnet_build_id *id, const struct
 	return best ? best->path : NULL;
 }
 
-/* perf would look at the same path. */
+/* Whether the host has that build-id at the target's path, where perf would look too. */
 static bool is_at_own_path(const struct perfnet_build_id *id, const char *name,
 			   struct elf_facts *facts)
 {
@@ -195,7 +195,7 @@ GPtrArray *local_debug_files(const char *program)
 	return paths;
 }
 
-/* Loaded only when needed: it brings an HTTP and a TLS library along. */
+/* libdebuginfod is loaded only when needed, since it brings an HTTP and a TLS library along. */
 char *local_ask_debuginfod(const char *program)
 {
 	const char *servers = g_getenv(DEBUGINFOD_URLS_ENV_VAR);

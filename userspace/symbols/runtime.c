@@ -9,13 +9,13 @@
 
 #define MOST_ANCESTORS	8
 
-/* A pid that has had generated code. Each exec, and each new process with it, is a new life. */
+/* A pid that has had JIT code. Each exec, and each reuse of the pid, starts a new generation. */
 struct runtime {
 	u32 pid;
 	u32 generation;
 	u64 since, first_seen;
 	struct perfnet_build_id dump;
-	struct perfnet_build_id last_code;	/* of this life or an earlier one */
+	struct perfnet_build_id last_code;	/* of this generation or an earlier one */
 };
 
 static struct runtime *runtime_of(struct files *files, u32 pid, u64 time)
@@ -37,7 +37,7 @@ static struct perfnet_build_id code_id(const struct files *files, const struct r
 			 (u64)runtime->generation << 32 | runtime->pid);
 }
 
-/* Without a reference; NULL if there is none. */
+/* Returns the FILE_JIT that @pid has now, or NULL. It takes no reference. */
 static struct file *present_code(const struct files *files, u32 pid)
 {
 	const struct runtime *runtime = g_hash_table_lookup(files->runtimes, &pid);
@@ -111,7 +111,7 @@ struct file *runtime_dump(struct files *files, const struct perfnet_mmap2_record
 				 "record to a file, or have the runtime write /tmp/perf-PID.map");
 	link_dump(files, present_code(files, map->pid), file);
 
-	/* A child may put all its code into its parent's memory, where no sample leads to it. */
+	/* A child may put all its code in inherited memory, and no sample touches its file. */
 	if (time && file->wanted) {
 		struct file *own = runtime_code(files, map->pid, time);
 
@@ -121,7 +121,7 @@ struct file *runtime_dump(struct files *files, const struct perfnet_mmap2_record
 	return file;
 }
 
-/* False if it was one already. */
+/* Returns false if @pid was in the set already. */
 static bool add_child_pid(struct jit *jit, u32 pid)
 {
 	jit->borrowers = jit->borrowers ?: g_hash_table_new(NULL, NULL);
@@ -152,7 +152,10 @@ struct file *runtime_inherit(struct files *files, struct file *parents, u32 pid,
 {
 	struct file *own;
 
-	/* A map of its own would hide the dump's functions; and after an exec, it is another's. */
+	/*
+	 * A file of its own would hide the parent's jitdump, and after an exec is the new
+	 * program's.
+	 */
 	if (parents->jit.dump || runtime_of(files, pid, time)->since > time) {
 		share_code_with(files, parents, pid);
 		return NULL;
@@ -200,7 +203,7 @@ void runtime_begin(struct files *files, u32 pid, u32 parent, u64 time)
 	};
 }
 
-/* Whether the last to write the map may have been the process before. */
+/* Whether the map may last have been written by the previous process with that pid. */
 static bool may_be_predecessors(const struct files *files, const struct jit *jit, u64 changed)
 {
 	const struct file *earlier = g_hash_table_lookup(files->by_id, &jit->predecessor);
@@ -211,7 +214,7 @@ static bool may_be_predecessors(const struct files *files, const struct jit *jit
 	       changed <= clocks_to_wall(&files->clocks, earlier ? earlier->jit.ended : jit->since);
 }
 
-/* Pids are used again, above all in containers, and old maps stay in /tmp. NULL if it fits. */
+/* Pids are reused, above all in containers, and old maps stay in /tmp. NULL means that it fits. */
 static const char *why_map_is_foreign(const struct files *files, const struct file *file,
 				      u64 changed)
 {
@@ -257,7 +260,7 @@ static void set_map_owner(struct files *files, struct file *file, u64 handle)
 			    g_memdup2(&file->id, sizeof(file->id)));
 }
 
-/* The newest wins, as with perf; but an older one stays if the runtime has deleted it. */
+/* The newest map wins, as in perf. An older one stays held if the runtime has deleted it. */
 void runtime_take_map(struct files *files, struct file *file, struct held *map)
 {
 	set_map_owner(files, file, map->handle);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Says what has no names, how much that is, and what to do. */
+/* Reports which code has no names, its share of the samples, and what to do about it. */
 #include "symbols/elf_coverage.h"
 #include "symbols/files.h"
 #include "util/message.h"

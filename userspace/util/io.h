@@ -27,10 +27,10 @@ static inline u64 now_ns(void)
 	return g_get_monotonic_time() * 1000;
 }
 
-/* For poll(): 0 once @deadline has passed. */
+/* Returns a timeout for poll(), which is 0 once @deadline has passed. */
 int ms_until(u64 deadline);
 
-/* These leave the cause in errno. A signal does not cut them short, unless it is the third. */
+/* These leave the cause in errno. Only the third signal to stop cuts them short. */
 bool write_all(int fd, const void *data, size_t len);
 bool pwrite_all(int fd, const void *data, size_t len, u64 offset);
 
@@ -59,7 +59,7 @@ static inline void append_u64(GByteArray *bytes, u64 value)
 	append(bytes, &value, sizeof(value));
 }
 
-/* Zeros up to a multiple of @alignment. */
+/* Appends zeros up to a multiple of @alignment. */
 void append_padding(GByteArray *bytes, size_t alignment);
 
 #endif

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Messages go to stderr. Control characters in them are escaped, but for the
- * newline; text from a target goes through escape() first, so it has none.
+ * Messages go to stderr, with every control character but the newline escaped. Text from a target
+ * goes through escape() first, so that it cannot add a line.
  */
 #ifndef PERFNET_UTIL_MESSAGE_H
 #define PERFNET_UTIL_MESSAGE_H
 
 #include <glib.h>
 
-/* Below 0 is quiet, above 0 verbose. */
+/* A level below 0 is quiet, and one above 0 is verbose. */
 void message_set_level(int level);
 
 /* Names the target in each message, for a process that serves one of many. */
@@ -21,14 +21,14 @@ void message_print(int min_level, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
 #define message_info(...)	message_print(0, __VA_ARGS__)
 #define message_debug(...)	message_print(1, __VA_ARGS__)		/* only with -v */
 
-/* A line that the next message overwrites. Shown only on a terminal. */
+/* Prints a line that the next message overwrites, and only on a terminal. */
 void message_status(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
 void message_clear_status(void);
 
-/* A copy of @text with \xNN for control characters and broken UTF-8. */
+/* Returns a copy of @text with \xNN for control characters and broken UTF-8. */
 char *escape(const char *text);
 
-/* For names that perf will print as they are, where there is no room for escapes. */
+/* Turns control characters into '?' in place, for names that perf will print as they are. */
 void defuse_name(char *name);
 
 #endif

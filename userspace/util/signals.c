@@ -16,7 +16,7 @@ static void signal_handler(int number)
 	}
 }
 
-/* No SA_RESTART, so that a signal ends a poll; no poll waits long, for one just missed. */
+/* Without SA_RESTART a signal ends a poll. Every poll is short, in case one came just before. */
 void signals_init(void)
 {
 	const struct sigaction action = { .sa_handler = signal_handler };
@@ -25,7 +25,7 @@ void signals_init(void)
 	sigaction(SIGTERM, &action, NULL);
 	sigaction(SIGUSR2, &action, NULL);
 
-	/* Unless nohup has asked otherwise. */
+	/* SIGHUP stays ignored under nohup. */
 	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
 		sigaction(SIGHUP, &action, NULL);
 	signal(SIGPIPE, SIG_IGN);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* SIGINT, SIGTERM and SIGHUP are counted, and SIGUSR2 apart from them. */
+/* SIGINT, SIGTERM and SIGHUP are counted as requests to stop. SIGUSR2 sets a flag of its own. */
 #ifndef PERFNET_UTIL_SIGNALS_H
 #define PERFNET_UTIL_SIGNALS_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Threads that take no signal: those are for the main thread, whose waits they end. */
+/* Starts threads with all signals blocked, since a signal must end the main thread's waits. */
 #ifndef PERFNET_UTIL_THREAD_H
 #define PERFNET_UTIL_THREAD_H
 
@@ -7,7 +7,7 @@
 
 GThread *thread_try_start(const char *name, GThreadFunc run, void *data, GError **error);
 
-/* For a thread that the program cannot do without: exits if it cannot start. */
+/* Starts a thread that the program cannot do without, and exits if that fails. */
 GThread *thread_start(const char *name, GThreadFunc run, void *data);
 
 #endif
