@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdbool.h>
-
 #include "options/spelling.h"
 
 #define MAX_LENGTH	64
@@ -45,19 +43,11 @@ static size_t spelling_distance(const char *word, const char *name)
 	return length > 3 && strstr(name, word) ? tolerance + 1 : FAR;
 }
 
-static bool is_among(const char *name, const char **names, size_t count)
-{
-	while (count--)
-		if (g_str_equal(name, names[count]))
-			return true;
-	return false;
-}
-
 char *spelling_hint(const char *word, const GPtrArray *names, const char *otherwise)
 {
-	const char *found[MAX_HINTS];
+	const char *found[MAX_HINTS + 1] = { };
 	size_t best = FAR, count = 0;
-	GString *hint;
+	g_autofree char *list = NULL;
 
 	for (unsigned int i = 0; i < names->len; i++) {
 		size_t distance = spelling_distance(word, names->pdata[i]);
@@ -65,16 +55,12 @@ char *spelling_hint(const char *word, const GPtrArray *names, const char *otherw
 		if (distance < best) {
 			best = distance;
 			count = 0;
+			memset(found, 0, sizeof(found));
 		}
 		if (distance == best && distance != FAR && count < MAX_HINTS &&
-		    !is_among(names->pdata[i], found, count))
+		    !g_strv_contains(found, names->pdata[i]))
 			found[count++] = names->pdata[i];
 	}
-	if (!count)
-		return g_strdup(otherwise);
-
-	hint = g_string_new("did you mean ");
-	for (size_t i = 0; i < count; i++)
-		g_string_append_printf(hint, "%s%s", i ? " or " : "", found[i]);
-	return g_string_free(g_string_append_c(hint, '?'), false);
+	list = g_strjoinv(" or ", (char **)found);
+	return count ? g_strdup_printf("did you mean %s?", list) : g_strdup(otherwise);
 }

@@ -167,8 +167,7 @@ static struct module *add_module(struct kernel *kernel, const struct perfnet_mod
 	return NULL;
 }
 
-static void append_map(GByteArray *out, u64 sample_type, const struct module *module, u64 pgoff,
-		       const struct trailer *trailer)
+static void append_map(const struct record_sink *to, const struct module *module, u64 pgoff)
 {
 	const struct perfnet_mmap2_record map = {
 		.header.type = PERF_RECORD_MMAP2,
@@ -182,13 +181,14 @@ static void append_map(GByteArray *out, u64 sample_type, const struct module *mo
 	};
 
 	if (module->size)
-		record_append(out, sample_type, &map, sizeof(map), module->path, trailer);
+		record_append(to->out, to->sample_type, &map, sizeof(map), module->path,
+			      &to->trailer);
 }
 
 static bool list_modules(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 event_id,
 			 GError **error)
 {
-	struct trailer trailer = { .pid = UINT32_MAX, .id = event_id };
+	struct record_sink sink = { out, sample_type, { .pid = UINT32_MAX, .id = event_id } };
 	g_autoptr(GByteArray) reply = NULL;
 	struct perfnet_module wire;
 	struct perfnet_reader in;
@@ -206,14 +206,13 @@ static bool list_modules(struct kernel *kernel, GByteArray *out, u64 sample_type
 			module = add_module(kernel, &wire, error);
 			if (!module)
 				return false;
-			trailer.time = le64toh(wire.loaded);
-			append_map(out, sample_type, module, 0, &trailer);
+			sink.trailer.time = le64toh(wire.loaded);
+			append_map(&sink, module, 0);
 		}
 		if (wire.unloaded && !module->gone) {
 			module->gone = true;
-			trailer.time = le64toh(wire.unloaded);
-			ksymbol_append_end(out, sample_type, module->start, module->size,
-					   module->path, &trailer);
+			sink.trailer.time = le64toh(wire.unloaded);
+			ksymbol_append_end(&sink, module->start, module->size, module->path);
 		}
 	}
 	return true;
@@ -232,8 +231,7 @@ bool kernel_update(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 
 }
 
 /* Some commands, such as perf 6.1's sched timehist, know only MMAP, and take the header's id. */
-static void append_plain_map(GByteArray *out, u64 sample_type, const struct module *core, u64 pgoff,
-			     const struct trailer *trailer)
+static void append_plain_map(const struct record_sink *to, const struct module *core, u64 pgoff)
 {
 	const struct {
 		struct perf_event_header header;
@@ -244,12 +242,11 @@ static void append_plain_map(GByteArray *out, u64 sample_type, const struct modu
 		core->start, core->size, pgoff,
 	};
 
-	record_append(out, sample_type, &map, sizeof(map), core->path, trailer);
+	record_append(to->out, to->sample_type, &map, sizeof(map), core->path, &to->trailer);
 }
 
 /* perf 7 falls back on the host's own kallsyms, so no sample may land in the kernel's map. */
-static void append_nameless(GByteArray *out, u64 sample_type, struct module text,
-			    const struct trailer *trailer)
+static void append_nameless(const struct record_sink *sink, struct module text)
 {
 	const struct module decoy = {
 		.start = text.start ? text.start - 1 : 0,
@@ -258,18 +255,18 @@ static void append_nameless(GByteArray *out, u64 sample_type, struct module text
 		.path = (char *)KERNEL_NAME "no_such_symbol",
 	};
 
-	append_map(out, sample_type, &decoy, 1, trailer);
+	append_map(sink, &decoy, 1);
 	text.id = id_derive("unknown", NULL, 0, 0);
 	text.path = (char *)"/perfnet/kernel.ko";
 	if (text.start)
-		append_map(out, sample_type, &text, 0, trailer);
+		append_map(sink, &text, 0);
 }
 
 void kernel_append_maps(const struct kernel *kernel, GByteArray *out, u64 sample_type,
 			u64 event_id, bool has_header)
 {
 	g_autofree char *name = g_strconcat(KERNEL_NAME, kernel->ref_symbol, NULL);
-	const struct trailer trailer = { .pid = UINT32_MAX, .id = event_id };
+	struct record_sink sink = { out, sample_type, { .pid = UINT32_MAX, .id = event_id } };
 	struct module core = {
 		.start = kernel->target->text,
 		.size = kernel->text_size ?: LONGEST_TEXT,
@@ -285,17 +282,18 @@ void kernel_append_maps(const struct kernel *kernel, GByteArray *out, u64 sample
 		if (module->start > core.start)
 			core.size = MIN(core.size, module->start - core.start);
 		if (!module->gone)
-			append_map(modules, sample_type, module, 0, &trailer);
+			append_map(&(struct record_sink){ modules, sample_type, sink.trailer },
+				   module, 0);
 	}
 	if (kernel->trouble || !core.start) {
-		append_nameless(out, sample_type, core, &trailer);
+		append_nameless(&sink, core);
 	} else {
 		if (has_header)
-			append_plain_map(out, sample_type, &core, kernel->ref_address, &trailer);
-		append_map(out, sample_type, &core, kernel->ref_address, &trailer);
+			append_plain_map(&sink, &core, kernel->ref_address);
+		append_map(&sink, &core, kernel->ref_address);
 	}
 	append(out, modules->data, modules->len);
-	ksymbols_append_all(&kernel->ksymbols, out, sample_type, event_id);
+	ksymbols_append_all(&kernel->ksymbols, &sink);
 }
 
 void kernel_summarize(struct kernel *kernel, u64 samples)

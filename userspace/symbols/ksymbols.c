@@ -68,8 +68,8 @@ static struct ksymbol *ksymbol_find(const struct ksymbols *ksymbols, u64 start, 
 	return g_tree_lookup(ksymbols->known, &range);
 }
 
-static void append_record(GByteArray *out, u64 sample_type, const struct ksymbol *symbol,
-			  const char *name, const struct trailer *trailer)
+static void append_record(const struct record_sink *sink, const struct ksymbol *symbol,
+			  const char *name)
 {
 	const struct ksymbol_record record = {
 		.header.type = PERF_RECORD_KSYMBOL,
@@ -79,25 +79,17 @@ static void append_record(GByteArray *out, u64 sample_type, const struct ksymbol
 		.flags = symbol->gone ? PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER : 0,
 	};
 
-	record_append(out, sample_type, &record, sizeof(record), name, trailer);
+	record_append(sink->out, sink->sample_type, &record, sizeof(record), name, &sink->trailer);
 }
 
-void ksymbol_append_end(GByteArray *out, u64 sample_type, u64 start, u64 size, const char *name,
-			const struct trailer *trailer)
+void ksymbol_append_end(const struct record_sink *sink, u64 start, u64 size, const char *name)
 {
 	const struct ksymbol symbol = {
 		.start = start, .size = size, .type = PERF_RECORD_KSYMBOL_TYPE_OOL, .gone = true,
 	};
 
-	append_record(out, sample_type, &symbol, name, trailer);
+	append_record(sink, &symbol, name);
 }
-
-/* Where records go, and with which trailer. */
-struct record_sink {
-	GByteArray *out;
-	u64 sample_type;
-	struct trailer trailer;
-};
 
 /* Overlapped symbols are ended first, or perf would add the new name to an old one's map. */
 static struct ksymbol *ksymbol_add(struct ksymbols *ksymbols, const struct symbol *new, u16 type,
@@ -107,8 +99,7 @@ static struct ksymbol *ksymbol_add(struct ksymbols *ksymbols, const struct symbo
 
 	while ((symbol = ksymbol_find(ksymbols, new->start, new->size))) {
 		if (sink && *symbol->name && !symbol->gone)
-			ksymbol_append_end(sink->out, sink->sample_type, symbol->start,
-					   symbol->size, symbol->name, &sink->trailer);
+			ksymbol_append_end(sink, symbol->start, symbol->size, symbol->name);
 		g_tree_remove(ksymbols->known, symbol);
 	}
 	if (g_tree_nnodes(ksymbols->known) >= MOST_KNOWN)
@@ -192,7 +183,7 @@ bool ksymbols_take(struct ksymbols *ksymbols, const u8 *record, size_t len, GByt
 	if (!symbol) {
 		symbol = ksymbol_add(ksymbols, &new, fields.type, NULL);
 		sink.trailer.time = 0;
-		append_record(out, sample_type, symbol, symbol->name, &sink.trailer);
+		append_record(&sink, symbol, symbol->name);
 	}
 	symbol->gone = true;
 	symbol->trusted_until = UINT64_MAX;
@@ -208,8 +199,7 @@ static void take_answer(struct ksymbols *ksymbols, const struct symbol *new, u64
 	if (!symbol || symbol->start != new->start || strcmp(symbol->name, new->name) != 0) {
 		sink->trailer.time = symbol && time ? time - 1 : 0;
 		symbol = ksymbol_add(ksymbols, new, PERF_RECORD_KSYMBOL_TYPE_BPF, sink);
-		append_record(sink->out, sink->sample_type, symbol, symbol->name,
-			      &sink->trailer);
+		append_record(sink, symbol, symbol->name);
 	}
 	symbol->trusted_until = time + trust;
 }
@@ -292,21 +282,16 @@ bool ksymbols_resolve(struct ksymbols *ksymbols, GByteArray *out, u64 sample_typ
 	return ok;
 }
 
-static gboolean append_if_live(void *key, void *value G_GNUC_UNUSED, void *data)
+static gboolean append_if_live(void *key, void *value G_GNUC_UNUSED, void *sink)
 {
 	const struct ksymbol *symbol = key;
-	const struct record_sink *sink = data;
 
 	if (*symbol->name && !symbol->gone)
-		append_record(sink->out, sink->sample_type, symbol, symbol->name,
-			      &sink->trailer);
+		append_record(sink, symbol, symbol->name);
 	return false;
 }
 
-void ksymbols_append_all(const struct ksymbols *ksymbols, GByteArray *out, u64 sample_type,
-			 u64 event_id)
+void ksymbols_append_all(const struct ksymbols *ksymbols, struct record_sink *sink)
 {
-	struct record_sink sink = { out, sample_type, { .pid = UINT32_MAX, .id = event_id } };
-
-	g_tree_foreach(ksymbols->known, append_if_live, &sink);
+	g_tree_foreach(ksymbols->known, append_if_live, sink);
 }

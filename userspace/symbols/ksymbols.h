@@ -20,6 +20,13 @@ struct ksymbols {
 	u64 unnamed;		/* samples of the present output */
 };
 
+/* Where records go, and with which trailer. */
+struct record_sink {
+	GByteArray *out;
+	u64 sample_type;
+	struct trailer trailer;
+};
+
 void ksymbols_init(struct ksymbols *ksymbols, struct target *target);
 void ksymbols_clear(struct ksymbols *ksymbols);
 
@@ -46,11 +53,9 @@ bool ksymbols_resolve(struct ksymbols *ksymbols, GByteArray *out, u64 sample_typ
 		      GError **error);
 
 /* Appends a record for each live symbol, for the start of a perf.data. */
-void ksymbols_append_all(const struct ksymbols *ksymbols, GByteArray *out, u64 sample_type,
-			 u64 event_id);
+void ksymbols_append_all(const struct ksymbols *ksymbols, struct record_sink *sink);
 
 /* Appends the only record that makes perf drop a kernel map, so that its address can be reused. */
-void ksymbol_append_end(GByteArray *out, u64 sample_type, u64 start, u64 size, const char *name,
-			const struct trailer *trailer);
+void ksymbol_append_end(const struct record_sink *sink, u64 start, u64 size, const char *name);
 
 #endif
