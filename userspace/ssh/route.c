@@ -7,7 +7,7 @@
 
 #define CONNECT_TIME	(5 * NS_PER_S)
 
-/* ssh must know a tunnel's port before the login. Linux gives none of these out by itself. */
+/* ssh must know a tunnel's port before the login, so it is one above Linux's ephemeral range. */
 #define FIRST_PORT	61000
 #define LAST_PORT	65535
 
@@ -28,8 +28,8 @@ static int connect_tunnel(const struct route *route)
 	return -1;
 }
 
-static bool call_tunnel(struct route *route, const u8 *resume, struct channel *channel,
-			GError **error)
+static bool greet_through_tunnel(struct route *route, const u8 *resume, struct channel *channel,
+				 GError **error)
 {
 	int fd = connect_tunnel(route);
 
@@ -41,8 +41,8 @@ static bool call_tunnel(struct route *route, const u8 *resume, struct channel *c
 	return true;
 }
 
-static bool call(struct route *route, const char *host, const u8 *resume, struct channel *channel,
-		 GError **error)
+static bool connect_direct(struct route *route, const char *host, const u8 *resume,
+			   struct channel *channel, GError **error)
 {
 	g_autofree char *address = with_port(host, route->port);
 	int fd = net_connect(address, now_ns() + CONNECT_TIME, error);
@@ -50,9 +50,9 @@ static bool call(struct route *route, const char *host, const u8 *resume, struct
 	return fd >= 0 && dial_greet(fd, &route->key, resume, channel, error);
 }
 
-/* The name may be an alias that only ssh knows, and the address may lie behind a NAT. */
-static bool next(struct origin *origin, const u8 *resume, u64 deadline G_GNUC_UNUSED,
-		 struct channel *channel, GError **error)
+/* Both are tried: the name may be an alias that only ssh knows, and the address behind a NAT. */
+static bool route_connect(struct origin *origin, const u8 *resume, u64 deadline G_GNUC_UNUSED,
+			  struct channel *channel, GError **error)
 {
 	struct route *route = (struct route *)origin;
 	const char *first = route->address ?: route->name;
@@ -62,12 +62,13 @@ static bool next(struct origin *origin, const u8 *resume, u64 deadline G_GNUC_UN
 	if (shell_is_over(route->job->shell))
 		return fail(error, ESHUTDOWN, "the ssh session has ended, and its key with it");
 	if (route->socket)
-		return call_tunnel(route, resume, channel, error);
-	if (call(route, first, resume, channel, &failure))
+		return greet_through_tunnel(route, resume, channel, error);
+	if (connect_direct(route, first, resume, channel, &failure))
 		return true;
 	if (failure->code == EINTR)
 		return fail(error, ECANCELED, "interrupted");
-	if (!g_str_equal(first, route->name) && call(route, route->name, resume, channel, NULL))
+	if (!g_str_equal(first, route->name) &&
+	    connect_direct(route, route->name, resume, channel, NULL))
 		return true;
 	return fail(error, ECONNREFUSED,
 		    "cannot reach port %u of %s outside ssh (%s); add --tunnel to stay inside it",
@@ -77,7 +78,7 @@ static bool next(struct origin *origin, const u8 *resume, u64 deadline G_GNUC_UN
 void route_init(struct route *route, const char *name, struct job *job)
 {
 	*route = (struct route) {
-		.origin = { .fd = -1, .next = next },
+		.origin = { .fd = -1, .next = route_connect },
 		.key.present = true,
 		.job = job,
 		.name = name,
@@ -97,7 +98,7 @@ void route_clear(struct route *route)
 	explicit_bzero(route, sizeof(*route));
 }
 
-/* A socket in a private folder, so that other users of the host get no way in. */
+/* The tunnel's socket is in a private folder, so that other users of the host get no way in. */
 char *route_use_tunnel(struct route *route, GError **error)
 {
 	const char *temp = g_get_tmp_dir();
@@ -113,7 +114,7 @@ char *route_use_tunnel(struct route *route, GError **error)
 	return g_strdup_printf("%s:127.0.0.1:%u", route->socket, route->port);
 }
 
-/* Only where ssh came in. A link-local address would need its interface as well. */
+/* The target listens only where ssh came in. A link-local address would need its interface too. */
 static const char *where_to_listen(const struct route *route)
 {
 	if (route->socket)

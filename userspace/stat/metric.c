@@ -12,7 +12,7 @@
 	{ PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | LOAD_MISS, \
 	  PERF_COUNT_HW_CACHE_##cache, unit, 2, true }
 
-/* Scripts look for perf's units, so these are the same. */
+/* The units are spelt as perf's are, since scripts look for them. */
 static const struct ratio {
 	uint32_t type;
 	uint64_t part;
@@ -39,7 +39,7 @@ static bool is_event(const struct event *event, uint32_t type, uint64_t config)
 }
 
 /* instructions:u over cycles:k would mean nothing, nor would one kind of core over another. */
-static bool measure_alike(const struct event *a, const struct event *b)
+static bool events_measure_alike(const struct event *a, const struct event *b)
 {
 	return a->attr.exclude_user == b->attr.exclude_user &&
 	       a->attr.exclude_kernel == b->attr.exclude_kernel &&
@@ -58,7 +58,7 @@ static struct metric derive_ratio(const struct plan *plan, const double *counts,
 		const struct event *whole = plan->events->pdata[i];
 
 		if (counts[i] > 0 && is_event(whole, ratio->type, ratio->whole) &&
-		    measure_alike(plan->events->pdata[index], whole))
+		    events_measure_alike(plan->events->pdata[index], whole))
 			return (struct metric){
 				ratio->unit, part / counts[i], ratio->decimals, ratio->is_percent
 			};
@@ -66,7 +66,7 @@ static struct metric derive_ratio(const struct plan *plan, const double *counts,
 	return (struct metric){ };
 }
 
-/* The CPU time in ns that goes with @event, or 0. */
+/* Returns the CPU time in ns that goes with @event, or 0. */
 static double find_time(const struct plan *plan, const double *counts, const struct event *event)
 {
 	for (unsigned int i = 0; i < plan->events->len; i++) {

@@ -6,17 +6,17 @@
 
 enum { TEXT = 1, NOTE, SYMTAB, STRTAB };
 
-struct note {
+struct build_id_note {
 	Elf32_Nhdr header;
 	char owner[4];
 	u8 id[PERFNET_BUILD_ID_SIZE];
 };
 
-static size_t fill_note(struct note *note, const struct perfnet_build_id *id)
+static size_t fill_note(struct build_id_note *note, const struct perfnet_build_id *id)
 {
-	*note = (struct note) { { sizeof(note->owner), id->size, NT_GNU_BUILD_ID }, "GNU", {} };
+	*note = (struct build_id_note) { { sizeof("GNU"), id->size, NT_GNU_BUILD_ID }, "GNU", {} };
 	memcpy(note->id, id->bytes, sizeof(note->id));
-	return offsetof(struct note, id) + ((id->size + 3) & ~3U);
+	return offsetof(struct build_id_note, id) + ((id->size + 3) & ~3U);
 }
 
 static u32 add_name(GByteArray *names, const char *name)
@@ -27,7 +27,7 @@ static u32 add_name(GByteArray *names, const char *name)
 	return offset;
 }
 
-/* Returns its index, or 0. libelf reads @bytes when the file is written. */
+/* Returns the section's index, or 0. @bytes must last until the file is written. */
 static size_t add_section(Elf *elf, GElf_Shdr header, void *bytes)
 {
 	Elf_Scn *section = elf_newscn(elf);
@@ -71,13 +71,13 @@ static void add_symbol(GByteArray *table, bool wide, u32 name, const struct symb
 }
 
 /* Returns where the last symbol ends. */
-static u64 build_table(const struct image *image, bool wide, GByteArray *table, GByteArray *names)
+static u64 build_table(const struct image *image, bool wide, GByteArray *table,
+		       GByteArray *names)
 {
 	u64 end = image->address;
-	guint i;
 
 	add_symbol(table, wide, 0, &(struct symbol){});
-	for (i = 0; i < image->symbols->len; i++) {
+	for (guint i = 0; i < image->symbols->len; i++) {
 		const struct symbol *symbol = &g_array_index(image->symbols, struct symbol, i);
 
 		add_symbol(table, wide, add_name(names, symbol->name), symbol);
@@ -116,18 +116,17 @@ static bool add_segments(Elf *elf, const struct image *image, Elf *program, u64 
 		.p_memsz = end - image->address,
 	};
 	bool ok;
-	int i;
 
 	if (!program && image->type != ET_REL)
 		g_array_append_val(segments, segment);
-	for (i = 0; gelf_getphdr(program, i, &segment); i++) {
+	for (int i = 0; gelf_getphdr(program, i, &segment); i++) {
 		segment.p_filesz = 0;
 		if (segment.p_type == PT_LOAD)
 			g_array_append_val(segments, segment);
 	}
 
 	ok = !segments->len || gelf_newphdr(elf, segments->len);
-	for (i = 0; ok && i < (int)segments->len; i++)
+	for (int i = 0; ok && i < (int)segments->len; i++)
 		ok = gelf_update_phdr(elf, i, &g_array_index(segments, GElf_Phdr, i));
 	return ok;
 }
@@ -155,7 +154,7 @@ bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct ima
 		add_name(names, ".symtab"), add_name(names, ".strtab"),
 	};
 	u64 end = build_table(image, wide, table, names);
-	struct note note;
+	struct build_id_note note;
 	const GElf_Shdr headers[] = {
 		[TEXT] = text_header(image, end),
 		[NOTE] = { .sh_type = SHT_NOTE, .sh_size = fill_note(&note, id),
@@ -170,9 +169,8 @@ bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct ima
 	};
 	Elf *elf = elf_write_begin(fd, ELF_C_WRITE);
 	bool ok = add_header(elf, image, program.elf) && add_segments(elf, image, program.elf, end);
-	size_t i;
 
-	for (i = TEXT; ok && i <= STRTAB; i++) {
+	for (size_t i = TEXT; ok && i <= STRTAB; i++) {
 		GElf_Shdr header = headers[i];
 
 		header.sh_name = name[i];
@@ -193,7 +191,7 @@ bool elf_zero_text_offset(int fd, GError **error)
 	       fail_errno(error, "cannot write an ELF file");
 }
 
-/* Readers take the first build-id that they find, and perf the first section of that name. */
+/* Hides the old build-ids: readers take the first such note, and perf the first such section. */
 static void retire_ids(Elf *elf, u32 other_name)
 {
 	Elf_Scn *section = NULL;
@@ -228,7 +226,7 @@ bool elf_set_id(int fd, const struct perfnet_build_id *id, GError **error)
 	Elf *elf = elf_write_begin(fd, ELF_C_RDWR);
 	Elf_Data *old_names = NULL;
 	GElf_Ehdr header;
-	struct note note;
+	struct build_id_note note;
 	size_t index;
 	bool ok;
 
@@ -265,8 +263,8 @@ bool elf_set_id(int fd, const struct perfnet_build_id *id, GError **error)
 	return elf_write_finish(elf, ok, error);
 }
 
-/* What grows goes after the end, so nothing else moves. */
-static bool unpack(Elf_Scn *section, u64 *end)
+/* The decompressed section goes after the end of the file, so that nothing else moves. */
+static bool decompress_section(Elf_Scn *section, u64 *end)
 {
 	GElf_Shdr header;
 	GElf_Chdr packed;
@@ -287,7 +285,8 @@ bool elf_unpack_symbols(int fd, GError **error)
 	GElf_Shdr header;
 	Elf_Scn *table = elf_section_named(elf, ".symtab", &header);
 
-	if (!table || !(unpack(table, &end) + unpack(elf_getscn(elf, header.sh_link), &end))) {
+	if (!table || !(decompress_section(table, &end) +
+			decompress_section(elf_getscn(elf, header.sh_link), &end))) {
 		elf_end(elf);
 		return true;
 	}
@@ -301,9 +300,8 @@ bool elf_copy_segments(int fd, const char *program, GError **error)
 	Elf *to = elf_write_begin(fd, ELF_C_RDWR);
 	GElf_Phdr real, own;
 	bool ok = to;
-	int i;
 
-	for (i = 0; ok && gelf_getphdr(from.elf, i, &real) && gelf_getphdr(to, i, &own); i++) {
+	for (int i = 0; ok && gelf_getphdr(from.elf, i, &real) && gelf_getphdr(to, i, &own); i++) {
 		if (real.p_type != PT_LOAD || own.p_type != PT_LOAD || real.p_vaddr != own.p_vaddr)
 			continue;
 		own.p_offset = real.p_offset;

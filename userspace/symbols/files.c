@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/mman.h>
 
-#include "data/layout.h"
-#include "symbols/memo.h"
+#include "symbols/fingerprint_db.h"
 #include "symbols/runtime.h"
 
-/* Samples at further offsets of a file are taken to be named as often as those at these. */
+/* Samples are counted at this many offsets of a file, and the summary extrapolates from those. */
 #define MOST_OFFSETS	65536
 
 struct files *files_new(struct target *target, bool fetching)
@@ -20,7 +19,7 @@ struct files *files_new(struct target *target, bool fetching)
 	files->fetched = g_ptr_array_new();
 	files->handles = g_hash_table_new(NULL, NULL);
 	files->to_release = g_array_new(false, false, sizeof(u64));
-	files->verdicts = g_hash_table_new_full(id_hash, id_equal, g_free, NULL);
+	files->ids_by_stamp = g_hash_table_new_full(id_hash, id_equal, g_free, NULL);
 	files->runtimes = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, NULL);
 	files->map_owners = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	clocks_init(&files->clocks, target);
@@ -29,9 +28,7 @@ struct files *files_new(struct target *target, bool fetching)
 
 static void put_all(struct files *files, GPtrArray *list)
 {
-	guint i;
-
-	for (i = 0; i < list->len; i++)
+	for (guint i = 0; i < list->len; i++)
 		file_put(files, list->pdata[i]);
 	g_ptr_array_unref(list);
 }
@@ -41,7 +38,7 @@ void files_free(struct files *files)
 	if (!files)
 		return;
 
-	memo_save();
+	fingerprint_db_save();
 	put_all(files, files->to_hold);
 	put_all(files, files->touched);
 	put_all(files, files->fetched);
@@ -49,7 +46,7 @@ void files_free(struct files *files)
 	file_put(files, files->vdso[1]);
 	g_hash_table_unref(files->by_id);
 	g_hash_table_unref(files->handles);
-	g_hash_table_unref(files->verdicts);
+	g_hash_table_unref(files->ids_by_stamp);
 	g_hash_table_unref(files->runtimes);
 	g_hash_table_unref(files->map_owners);
 	g_array_unref(files->to_release);
@@ -64,11 +61,11 @@ struct file *file_get(struct file *file)
 	return file;
 }
 
-static void destroy(struct files *files, struct file *file)
+static void file_destroy(struct files *files, struct file *file)
 {
 	if (g_hash_table_lookup(files->by_id, &file->id) == file)
 		g_hash_table_remove(files->by_id, &file->id);
-	files_let_go(files, &file->held);
+	held_release(files, &file->held);
 	runtime_clear(files, file);
 	draft_clear(&file->copy);
 	g_clear_pointer(&file->samples_at, g_hash_table_unref);
@@ -77,16 +74,16 @@ static void destroy(struct files *files, struct file *file)
 	g_free(file);
 }
 
-/* A file that is no longer mapped and was never sampled is let go, so it blocks no umount. */
+/* A file that is no longer mapped and was never sampled is released, so it blocks no umount. */
 void file_put(struct files *files, struct file *file)
 {
 	while (file && !--file->refs) {
 		struct file *next = file->same_as ?: file->jit.parent;
 		struct file *dump = file->jit.dump;
 
-		destroy(files, file);
+		file_destroy(files, file);
 		if (dump && !--dump->refs)
-			destroy(files, dump);
+			file_destroy(files, dump);
 		file = next;
 	}
 }
@@ -136,22 +133,21 @@ void files_queue(struct files *files, struct file *file)
 	}
 }
 
-/* Those for which perf would read the host's own /tmp/perf-PID.map. */
+/* Whether perf would look for this map's names in the host's own /tmp/perf-PID.map. */
 static bool is_anonymous(const struct perfnet_mmap2_record *map, const char *name)
 {
 	static const char *const starts[] = {
 		"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[heap]", "[stack", "[anon",
 	};
-	size_t i;
 
-	for (i = 0; i < G_N_ELEMENTS(starts); i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
 		if (g_str_has_prefix(name, starts[i]))
 			return !(map->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID);
 	}
 	return false;
 }
 
-/* Maps with the same @name, @facts and @pid share one question to the target. */
+/* Maps with the same @name, @facts and @pid share one request to the target. */
 struct file *files_claim(struct files *files, const char *name, const void *facts, size_t len,
 			 u32 pid)
 {
@@ -165,7 +161,7 @@ struct file *files_claim(struct files *files, const char *name, const void *fact
 	return files_named(files, FILE_CLAIM, &id, name);
 }
 
-/* Only a 32-bit process has its vDSO that low, and there are two kinds of those. */
+/* A vDSO below 4 GiB is a 32-bit process's. There are two kinds, so each process is asked. */
 static struct file *vdso_of(struct files *files, const struct perfnet_mmap2_record *map)
 {
 	if (map->start <= UINT32_MAX)
@@ -173,7 +169,7 @@ static struct file *vdso_of(struct files *files, const struct perfnet_mmap2_reco
 	return file_get(files->vdso[0]) ?: files_claim(files, VDSO_NAME, NULL, 0, 0);
 }
 
-static struct file *made_by_kernel(struct files *files, const char *name)
+static struct file *special_map_file(struct files *files, const char *name)
 {
 	const struct perfnet_build_id id = id_derive("nameless", name, strlen(name), 0);
 	struct file *file = files_named(files, FILE_ELF, &id, name);
@@ -193,20 +189,22 @@ static struct file *file_of(struct files *files, const struct perfnet_mmap2_reco
 		return files_claim(files, name, &map->id, sizeof(map->id), 0);
 
 	/*
-	 * Containers can have different programs at one path. A walk tags each file's
-	 * id. The kernel does not, so there each process is asked about a shared id.
+	 * Containers can have different programs at one path. The task walk tags each file's id,
+	 * which tells them apart, but the kernel's records have no tag. So where an id is known to
+	 * be shared, the target is asked about each process.
 	 */
 	noted = id_from(map->id.bytes, map->id.size);
 	if (files->fetching || !id_suits_perf(&noted))
 		file = files_claim(files, name, &map->id, sizeof(map->id),
-				   files->fetching && memo_is_shared(&noted) ? map->pid : 0);
+				   files->fetching && id_is_shared(&noted) ? map->pid : 0);
 	else
 		file = files_named(files, FILE_ELF, &noted, name);
 	file->noted = noted;
 	return file;
 }
 
-static struct file *identify(struct files *files, const struct perfnet_mmap2_record *map, u64 time)
+static struct file *file_for_map(struct files *files, const struct perfnet_mmap2_record *map,
+				 u64 time)
 {
 	const char *name = (const char *)(map + 1);
 
@@ -219,7 +217,7 @@ static struct file *identify(struct files *files, const struct perfnet_mmap2_rec
 	if (is_anonymous(map, name))
 		return runtime_code(files, map->pid, time);
 	if (*name != '/')
-		return made_by_kernel(files, name);
+		return special_map_file(files, name);
 	if (runtime_is_dump(map))
 		return runtime_dump(files, map, time);
 	return file_of(files, map);
@@ -227,7 +225,7 @@ static struct file *identify(struct files *files, const struct perfnet_mmap2_rec
 
 struct file *files_for_map(struct files *files, const struct perfnet_mmap2_record *map, u64 time)
 {
-	struct file *file = identify(files, map, time);
+	struct file *file = file_for_map(files, map, time);
 
 	if (!file)
 		return NULL;
@@ -270,7 +268,7 @@ void files_touch(struct files *files, struct file *file, u64 samples)
 	file = file->same_as ?: file;
 	file->samples += samples;
 
-	/* Only when records come faster than they can be kept. files_hold() passes it on. */
+	/* This happens only if records come too fast to queue. files_hold() passes the touch on. */
 	if (file->kind == FILE_CLAIM) {
 		file->touched = true;
 		return;

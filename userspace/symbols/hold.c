@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Has the target hold files before their processes end, or they are replaced. */
+/* Has the target hold files open, before their processes end or the files are replaced. */
 #include "symbols/runtime.h"
 
-/* A process that has ended leaves its path, in a root that a relative may still have. */
+/*
+ * The ways to find a file, in order. If its process has ended, the path may still lead to it, in
+ * the root of a relative or of init. OWN_TMP only holds the /tmp that a JIT's map will be in.
+ */
 enum attempt {
 	OWN_TMP, AS_MAPPED, IN_OWN_ROOT, IN_PARENTS, IN_GRANDPARENTS, IN_INITS, NR_ATTEMPTS
 };
@@ -43,26 +46,25 @@ struct held held_share(struct files *files, const struct held *held)
 	return *held;
 }
 
-struct held held_from(struct files *files, const GByteArray *reply)
+struct held held_from_reply(struct files *files, const GByteArray *reply)
 {
 	const struct held held = reply ? parse_held(reply) : (struct held) {};
 
 	return held_share(files, &held);
 }
 
-void files_let_go(struct files *files, struct held *held)
+void held_release(struct files *files, struct held *held)
 {
 	count_handle(files, held->handle, -1);
 	held->handle = 0;
 }
 
-/* The target gives one file one handle, so it may be in use again by now. */
+/* The target gives one file one handle, so a handle in ->to_release may be in use again. */
 static bool release_unused(struct files *files, GError **error)
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
-	guint i;
 
-	for (i = 0; i < files->to_release->len; i++) {
+	for (guint i = 0; i < files->to_release->len; i++) {
 		u64 handle = g_array_index(files->to_release, u64, i);
 		const struct perfnet_value value = { htole64(handle) };
 
@@ -158,7 +160,7 @@ static struct call *call_for(const struct files *files, const struct file *file,
 	return NULL;
 }
 
-static void explain(const struct files *files, struct file *file, const GError *refusal)
+static void explain_refusal(const struct files *files, struct file *file, const GError *refusal)
 {
 	bool gone = refusal->code == ESRCH || refusal->code == ESTALE || refusal->code == ENOENT;
 	const char *remedy = file->noted.size ? GIVE_SYMFS : LINK_WITH_ID;
@@ -189,28 +191,28 @@ static void explain(const struct files *files, struct file *file, const GError *
 	file_set_trouble(file, cause, remedy);
 }
 
-/* Executable, but not ELF: a JIT that maps its code through a file. */
-static bool is_generated(const struct file *file, const GError *refusal)
+/* An executable map of something that is not ELF is a JIT's, which maps code through a file. */
+static bool is_jit_file(const struct file *file, const GError *refusal)
 {
 	return file->kind == FILE_CLAIM && !file_is_vdso(file) && !file->noted.size &&
 	       !file->probed &&
 	       (refusal->code == ENOEXEC || g_str_has_prefix(file->name, "/memfd:"));
 }
 
-/* False if another attempt may do better. */
+/* Returns false if another attempt may do better. */
 static bool take_reply(struct files *files, struct file *file, const struct call *call,
 		       enum attempt attempt)
 {
-	struct held held = held_from(files, call->reply);
+	struct held held = held_from_reply(files, call->reply);
 
 	if (attempt == OWN_TMP) {
 		file->jit.tmp = held;
 		return false;
 	}
 	if (call->refusal) {
-		if (is_generated(file, call->refusal))
+		if (is_jit_file(file, call->refusal))
 			file->same_as = runtime_code(files, file->pid, file->time);
-		explain(files, file, call->refusal);
+		explain_refusal(files, file, call->refusal);
 		return call->refusal->code == EMFILE || call->refusal->code == EFBIG ||
 		       call->refusal->code == EREMOTE;
 	}
@@ -219,21 +221,21 @@ static bool take_reply(struct files *files, struct file *file, const struct call
 	if (file->kind == FILE_JIT)
 		runtime_take_map(files, file, &held);
 	else if (file->held.handle)
-		files_let_go(files, &held);
+		held_release(files, &held);
 	else
 		file->held = held;
 	return true;
 }
 
-/* Takes those that are settled out of @open. */
-static bool try_all(struct files *files, GPtrArray *open, enum attempt attempt, GError **error)
+/* Makes one attempt for each file, and removes from @unheld those that need no further one. */
+static bool try_to_hold(struct files *files, GPtrArray *unheld, enum attempt attempt,
+			GError **error)
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
 	g_autoptr(GArray) asked = g_array_new(false, false, sizeof(guint));
-	guint i;
 
-	for (i = 0; i < open->len; i++) {
-		struct call *call = call_for(files, open->pdata[i], attempt);
+	for (guint i = 0; i < unheld->len; i++) {
+		struct call *call = call_for(files, unheld->pdata[i], attempt);
 
 		if (call) {
 			g_ptr_array_add(calls, call);
@@ -243,23 +245,21 @@ static bool try_all(struct files *files, GPtrArray *open, enum attempt attempt, 
 	if (!link_call_all(files->target->link, calls, error))
 		return false;
 
-	for (i = calls->len; i--;) {
+	for (guint i = calls->len; i--;) {
 		guint index = g_array_index(asked, guint, i);
 
-		if (take_reply(files, open->pdata[index], calls->pdata[i], attempt))
-			g_ptr_array_remove_index_fast(open, index);
+		if (take_reply(files, unheld->pdata[index], calls->pdata[i], attempt))
+			g_ptr_array_remove_index_fast(unheld, index);
 	}
 	return true;
 }
 
-/* More files are queued while we wait for the answers; they are for the next call. */
+/* Files that are queued while we wait for the replies are left for the next call. */
 bool files_hold(struct files *files, GError **error)
 {
 	g_autoptr(GPtrArray) batch = NULL;
-	g_autoptr(GPtrArray) open = NULL;
-	enum attempt attempt;
+	g_autoptr(GPtrArray) unheld = NULL;
 	bool ok = true;
-	guint i;
 
 	if (files->fetching && g_hash_table_size(files->runtimes) && clocks_are_due(&files->clocks))
 		ok = clocks_read(&files->clocks, error);
@@ -267,11 +267,11 @@ bool files_hold(struct files *files, GError **error)
 		return ok;
 
 	batch = files->to_hold;
-	open = g_ptr_array_copy(batch, NULL, NULL);
+	unheld = g_ptr_array_copy(batch, NULL, NULL);
 	files->to_hold = g_ptr_array_new();
 
-	/* The next map with the same path may be of other contents, so is asked about anew. */
-	for (i = 0; i < batch->len; i++) {
+	/* A later map of the same path may have other contents, so it must not find this one. */
+	for (guint i = 0; i < batch->len; i++) {
 		struct file *file = batch->pdata[i];
 
 		if (file->kind == FILE_CLAIM)
@@ -280,15 +280,15 @@ bool files_hold(struct files *files, GError **error)
 			file->queued = file->jit.may_be_replaced = false;
 	}
 
-	for (attempt = OWN_TMP; ok && attempt < NR_ATTEMPTS; attempt++)
-		ok = try_all(files, open, attempt, error);
-	ok &= claims_settle(files, batch, ok ? error : NULL);
+	for (enum attempt attempt = OWN_TMP; ok && attempt < NR_ATTEMPTS; attempt++)
+		ok = try_to_hold(files, unheld, attempt, error);
+	ok &= files_identify(files, batch, ok ? error : NULL);
 
-	for (i = 0; i < batch->len; i++) {
+	for (guint i = 0; i < batch->len; i++) {
 		struct file *file = batch->pdata[i];
 
 		if (file->kind == FILE_CLAIM)
-			files_let_go(files, &file->held);
+			held_release(files, &file->held);
 		if (file->kind == FILE_CLAIM && file->touched)
 			files_touch(files, file, file->samples);
 		if (file->kind != FILE_JIT)
@@ -308,26 +308,26 @@ static bool is_64bit(struct files *files, const struct held *held)
 	return start[4] == 2;
 }
 
-/* A file's header names the vDSO before any map does. Pid 0 is whatever loaded the module. */
+/* perf.data's header names the vDSO before any map does. Pid 0 is the module's loader. */
 bool files_hold_vdso(struct files *files, GError **error)
 {
 	g_autoptr(GPtrArray) batch = g_ptr_array_new();
-	struct file *claim = files_claim(files, VDSO_NAME, NULL, 0, 0);
+	struct file *pending = files_claim(files, VDSO_NAME, NULL, 0, 0);
 	bool ok = true;
 	u32 pid;
 
-	g_hash_table_remove(files->by_id, &claim->id);
-	for (pid = 0; ok && pid <= 1 && !claim->held.handle; pid++) {
-		g_autoptr(GPtrArray) open = g_ptr_array_new();
+	g_hash_table_remove(files->by_id, &pending->id);
+	for (pid = 0; ok && pid <= 1 && !pending->held.handle; pid++) {
+		g_autoptr(GPtrArray) unheld = g_ptr_array_new();
 
-		claim->pid = pid;
-		g_ptr_array_add(open, claim);
-		ok = try_all(files, open, AS_MAPPED, error);
-		if (claim->held.handle && !is_64bit(files, &claim->held))
-			files_let_go(files, &claim->held);
+		pending->pid = pid;
+		g_ptr_array_add(unheld, pending);
+		ok = try_to_hold(files, unheld, AS_MAPPED, error);
+		if (pending->held.handle && !is_64bit(files, &pending->held))
+			held_release(files, &pending->held);
 	}
-	g_ptr_array_add(batch, claim);
-	ok = ok && claims_settle(files, batch, error);
-	file_put(files, claim);
+	g_ptr_array_add(batch, pending);
+	ok = ok && files_identify(files, batch, error);
+	file_put(files, pending);
 	return ok;
 }

@@ -65,9 +65,8 @@ bool jit_overlaps(const GArray *symbols, u64 start, u64 size)
 GArray *jit_add_inherited(GArray *own, const GArray *inherited)
 {
 	GArray *all = g_array_new(false, false, sizeof(struct symbol));
-	guint i;
 
-	for (i = 0; i < inherited->len; i++) {
+	for (guint i = 0; i < inherited->len; i++) {
 		const struct symbol *symbol = &g_array_index(inherited, struct symbol, i);
 
 		if (!own || !jit_overlaps(own, symbol->start, symbol->size))
@@ -94,7 +93,7 @@ struct perfnet_build_id jit_function_id(const char *function, u64 size)
 	return id_derive("function", function, strlen(function), size);
 }
 
-/* perf report takes functions at one offset in files of one name for the same. */
+/* The path has the id, as perf report merges functions at one offset in files of one name. */
 char *jit_function_path(const struct perfnet_build_id *id)
 {
 	char text[ID_TEXT_SIZE];

@@ -91,7 +91,7 @@ bool jitdump_read(struct jitdump *dump, const struct file *file, const struct cl
 	if (header.flags & FLAG_ARCH_TIMESTAMP)
 		return of_another_clock(error);
 
-	/* The runtime may be in the middle of writing the last. */
+	/* The runtime may be in the middle of writing the last record. */
 	while (perfnet_get(&in, &prefix, sizeof(prefix)) && prefix.size >= sizeof(prefix)) {
 		struct perfnet_reader body = { .left = prefix.size - sizeof(prefix) };
 		struct load load;
@@ -121,9 +121,8 @@ bool jitdump_cache(struct jitdump *dump, const struct perfnet_build_id *id, cons
 	g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
 	g_autoptr(GByteArray) code = g_byte_array_new();
 	const struct image image = { ET_DYN, machine, symbols, 0, NULL, code };
-	guint i;
 
-	for (i = 0; i < dump->loads->len; i++) {
+	for (guint i = 0; i < dump->loads->len; i++) {
 		struct load *load = &g_array_index(dump->loads, struct load, i);
 		struct symbol symbol = { IMAGE_CODE_START + code->len, load->size, NULL };
 

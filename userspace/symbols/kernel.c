@@ -10,7 +10,7 @@
 #include "symbols/local.h"
 #include "util/message.h"
 
-/* More than any kernel's text. */
+/* No kernel's text is this long. */
 #define LONGEST_TEXT	(128 << 20)
 
 struct module {
@@ -27,7 +27,8 @@ static void free_module(void *data)
 }
 
 /* A cache that cannot be written costs names, which is no reason to lose a recording. */
-static bool survive(struct kernel *kernel, GError *trouble, const char *what, GError **error)
+static bool warn_no_symbols(struct kernel *kernel, GError *trouble, const char *what,
+			    GError **error)
 {
 	if (link_failure(kernel->target->link) || trouble->code == EPROTO)
 		return fail(error, trouble->code, "%s", trouble->message);
@@ -46,8 +47,8 @@ struct kernel *kernel_new(struct target *target, bool fetching, GError **error)
 	kernel->modules = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_module);
 	kernel->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 					      (GDestroyNotify)g_array_unref);
-	kernel->anchor = g_strdup(kallsyms_anchor(target->machine));
-	kernel->anchor_address = target->text;
+	kernel->ref_symbol = g_strdup(kallsyms_ref_symbol(target->machine));
+	kernel->ref_address = target->text;
 	ksymbols_init(&kernel->ksymbols, target);
 
 	if (!notes || !perfnet_notes_build_id(notes->data, notes->len, 4, &kernel->id))
@@ -61,7 +62,7 @@ struct kernel *kernel_new(struct target *target, bool fetching, GError **error)
 
 	kernel->trouble = g_strdup(trouble->message);
 	kernel->ksymbols.can_ask = false;
-	if (survive(kernel, trouble, "the kernel", error))
+	if (warn_no_symbols(kernel, trouble, "the kernel", error))
 		return kernel;
 	kernel_free(kernel);
 	return NULL;
@@ -76,14 +77,14 @@ bool kernel_guard_names(struct kernel *kernel, GError **error)
 		return true;
 
 	if (kernel->target->caps & PERFNET_CAP_NAMES) {
-		symbols = ksymbols_ask(kernel->target, 0, &reply, error);
+		symbols = ksymbols_ask(kernel->target, PERFNET_KSYMBOL, 0, &reply, error);
 		if (!symbols)
 			return false;
 	}
 	if (symbols && symbols->len && g_array_index(symbols, struct symbol, 0).start) {
-		g_free(kernel->anchor);
-		kernel->anchor = g_strndup(g_array_index(symbols, struct symbol, 0).name, 64);
-		kernel->anchor_address = g_array_index(symbols, struct symbol, 0).start;
+		g_free(kernel->ref_symbol);
+		kernel->ref_symbol = g_strndup(g_array_index(symbols, struct symbol, 0).name, 64);
+		kernel->ref_address = g_array_index(symbols, struct symbol, 0).start;
 	} else if (kernel->target->text) {
 		message_warn("give perf --vmlinux for this file, or perf 7 names its kernel samples after this machine's kernel");
 	}
@@ -98,7 +99,7 @@ void kernel_free(struct kernel *kernel)
 	g_hash_table_unref(kernel->modules);
 	g_hash_table_unref(kernel->names);
 	ksymbols_clear(&kernel->ksymbols);
-	g_free(kernel->anchor);
+	g_free(kernel->ref_symbol);
 	g_free(kernel->trouble);
 	g_free(kernel);
 }
@@ -112,24 +113,20 @@ bool kernel_is_stale(const struct kernel *kernel)
 static bool fetch_module(struct kernel *kernel, const struct module *module, const char *name,
 			 GError **error)
 {
-	const struct perfnet_value serial = { htole64(module->serial) };
-	g_autoptr(GByteArray) reply = link_call(kernel->target->link, PERFNET_MODULE_SYMBOLS,
-						&serial, sizeof(serial), error);
-	g_autoptr(GArray) symbols = NULL;
-	struct image image = { .type = ET_REL, .machine = kernel->target->machine };
+	g_autoptr(GByteArray) reply = NULL;
+	g_autoptr(GArray) symbols = ksymbols_ask(kernel->target, PERFNET_MODULE_SYMBOLS,
+						 module->serial, &reply, error);
+	const struct image image = { ET_REL, kernel->target->machine, .symbols = symbols };
 
-	if (!reply)
+	if (!symbols)
 		return false;
 
-	message_debug("fetched [%s] (%u bytes)", name, reply->len);
-	append(reply, "", 1);
-	symbols = symbols_parse((char *)reply->data);
-	image.symbols = symbols;
+	message_debug("fetched [%s] (%u bytes)", name, reply->len - 1);
 	return cache_add_image(&image, &module->id, module->path, "elf", error);
 }
 
 /* perf keeps one set of symbols for each module name, so another build needs another name. */
-static char *path_for(struct kernel *kernel, const char *name, const struct perfnet_build_id *id)
+static char *module_path(struct kernel *kernel, const char *name, const struct perfnet_build_id *id)
 {
 	GArray *builds = g_hash_table_lookup(kernel->names, name);
 	guint n = 0;
@@ -158,18 +155,18 @@ static struct module *add_module(struct kernel *kernel, const struct perfnet_mod
 	module->start = le64toh(wire->start);
 	module->size = le64toh(wire->size);
 	module->id = id_derive("module", wire->digest, sizeof(wire->digest), 0);
-	module->path = path_for(kernel, name, &module->id);
+	module->path = module_path(kernel, name, &module->id);
 	g_hash_table_insert(kernel->modules, &module->serial, module);
 	ksymbols_add_module(&kernel->ksymbols, module->start, module->size);
 
 	if (!kernel->fetching || cache_has(&module->id, "elf") ||
-	    fetch_module(kernel, module, name, &trouble) || survive(kernel, trouble, name, error))
+	    fetch_module(kernel, module, name, &trouble) ||
+	    warn_no_symbols(kernel, trouble, name, error))
 		return module;
 	return NULL;
 }
 
-static void append_map(GByteArray *out, u64 sample_type, const struct module *module, u64 pgoff,
-		       const struct trailer *trailer)
+static void append_map(const struct record_sink *to, const struct module *module, u64 pgoff)
 {
 	const struct perfnet_mmap2_record map = {
 		.header.type = PERF_RECORD_MMAP2,
@@ -183,13 +180,14 @@ static void append_map(GByteArray *out, u64 sample_type, const struct module *mo
 	};
 
 	if (module->size)
-		record_append(out, sample_type, &map, sizeof(map), module->path, trailer);
+		record_append(to->out, to->sample_type, &map, sizeof(map), module->path,
+			      &to->trailer);
 }
 
 static bool list_modules(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 event_id,
 			 GError **error)
 {
-	struct trailer trailer = { .pid = UINT32_MAX, .id = event_id };
+	struct record_sink sink = { out, sample_type, { .pid = UINT32_MAX, .id = event_id } };
 	g_autoptr(GByteArray) reply = NULL;
 	struct perfnet_module wire;
 	struct perfnet_reader in;
@@ -207,14 +205,13 @@ static bool list_modules(struct kernel *kernel, GByteArray *out, u64 sample_type
 			module = add_module(kernel, &wire, error);
 			if (!module)
 				return false;
-			trailer.time = le64toh(wire.loaded);
-			append_map(out, sample_type, module, 0, &trailer);
+			sink.trailer.time = le64toh(wire.loaded);
+			append_map(&sink, module, 0);
 		}
 		if (wire.unloaded && !module->gone) {
 			module->gone = true;
-			trailer.time = le64toh(wire.unloaded);
-			ksymbol_append_end(out, sample_type, module->start, module->size,
-					   module->path, &trailer);
+			sink.trailer.time = le64toh(wire.unloaded);
+			ksymbol_append_end(&sink, module->start, module->size, module->path);
 		}
 	}
 	return true;
@@ -228,13 +225,12 @@ bool kernel_update(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 
 		  list_modules(kernel, out, sample_type, event_id, error);
 
 	kernel->is_listed = true;
-	return ksymbols_settle(&kernel->ksymbols, out, sample_type, event_id, ok ? error : NULL) &&
+	return ksymbols_resolve(&kernel->ksymbols, out, sample_type, event_id, ok ? error : NULL) &&
 	       ok;
 }
 
 /* Some commands, such as perf 6.1's sched timehist, know only MMAP, and take the header's id. */
-static void append_plain_map(GByteArray *out, u64 sample_type, const struct module *core, u64 pgoff,
-			     const struct trailer *trailer)
+static void append_plain_map(const struct record_sink *to, const struct module *core, u64 pgoff)
 {
 	const struct {
 		struct perf_event_header header;
@@ -245,12 +241,11 @@ static void append_plain_map(GByteArray *out, u64 sample_type, const struct modu
 		core->start, core->size, pgoff,
 	};
 
-	record_append(out, sample_type, &map, sizeof(map), core->path, trailer);
+	record_append(to->out, to->sample_type, &map, sizeof(map), core->path, &to->trailer);
 }
 
 /* perf 7 falls back on the host's own kallsyms, so no sample may land in the kernel's map. */
-static void append_nameless(GByteArray *out, u64 sample_type, struct module text,
-			    const struct trailer *trailer)
+static void append_nameless(const struct record_sink *sink, struct module text)
 {
 	const struct module decoy = {
 		.start = text.start ? text.start - 1 : 0,
@@ -259,18 +254,18 @@ static void append_nameless(GByteArray *out, u64 sample_type, struct module text
 		.path = (char *)KERNEL_NAME "no_such_symbol",
 	};
 
-	append_map(out, sample_type, &decoy, 1, trailer);
+	append_map(sink, &decoy, 1);
 	text.id = id_derive("unknown", NULL, 0, 0);
 	text.path = (char *)"/perfnet/kernel.ko";
 	if (text.start)
-		append_map(out, sample_type, &text, 0, trailer);
+		append_map(sink, &text, 0);
 }
 
 void kernel_append_maps(const struct kernel *kernel, GByteArray *out, u64 sample_type,
 			u64 event_id, bool has_header)
 {
-	g_autofree char *name = g_strconcat(KERNEL_NAME, kernel->anchor, NULL);
-	const struct trailer trailer = { .pid = UINT32_MAX, .id = event_id };
+	g_autofree char *name = g_strconcat(KERNEL_NAME, kernel->ref_symbol, NULL);
+	struct record_sink sink = { out, sample_type, { .pid = UINT32_MAX, .id = event_id } };
 	struct module core = {
 		.start = kernel->target->text,
 		.size = kernel->text_size ?: LONGEST_TEXT,
@@ -286,17 +281,18 @@ void kernel_append_maps(const struct kernel *kernel, GByteArray *out, u64 sample
 		if (module->start > core.start)
 			core.size = MIN(core.size, module->start - core.start);
 		if (!module->gone)
-			append_map(modules, sample_type, module, 0, &trailer);
+			append_map(&(struct record_sink){ modules, sample_type, sink.trailer },
+				   module, 0);
 	}
 	if (kernel->trouble || !core.start) {
-		append_nameless(out, sample_type, core, &trailer);
+		append_nameless(&sink, core);
 	} else {
 		if (has_header)
-			append_plain_map(out, sample_type, &core, kernel->anchor_address, &trailer);
-		append_map(out, sample_type, &core, kernel->anchor_address, &trailer);
+			append_plain_map(&sink, &core, kernel->ref_address);
+		append_map(&sink, &core, kernel->ref_address);
 	}
 	append(out, modules->data, modules->len);
-	ksymbols_append_all(&kernel->ksymbols, out, sample_type, event_id);
+	ksymbols_append_all(&kernel->ksymbols, &sink);
 }
 
 void kernel_summarize(struct kernel *kernel, u64 samples)
@@ -305,8 +301,8 @@ void kernel_summarize(struct kernel *kernel, u64 samples)
 		"it is not listed, as seccomp filters and the init code of modules never are; load BPF as root with net.core.bpf_jit_kallsyms=1, and record with -a while probes are made" :
 		"the target's perfnet is too old to look it up; update it";
 
-	summary_line(kernel->trouble ? "the kernel" : "code that the kernel has generated",
-		     kernel->ksymbols.unnamed, samples, kernel->trouble ?: trouble);
+	report_unnamed(kernel->trouble ? "the kernel" : "code that the kernel has generated",
+		       kernel->ksymbols.unnamed, samples, kernel->trouble ?: trouble);
 	kernel->ksymbols.unnamed = 0;
 }
 

@@ -1,35 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Earlier files gain from this too, whichever target the next recording is of. */
+/*
+ * Older versions of perfnet cached a kernel with no "elf" part, and a module with a file offset for
+ * its text. perf gets wrong names from both. All such entries are repaired, whichever target is
+ * being recorded, so that earlier recordings gain too.
+ */
 #include "symbols/cache.h"
 #include "symbols/elf_write.h"
 #include "symbols/kallsyms.h"
 #include "util/message.h"
 
-static void mend_kernel(const char *entry, GError **error)
+static void upgrade_kernel(const char *entry, GError **error)
 {
 	const char *hex = strrchr(entry, '/') + 1;
 	struct perfnet_build_id id = { .size = PERFNET_BUILD_ID_SIZE };
-	size_t i;
 
 	if (strlen(hex) != ID_TEXT_SIZE - 1)
 		return;
-	for (i = 0; i < id.size; i++)
+	for (size_t i = 0; i < id.size; i++)
 		id.bytes[i] = (g_ascii_xdigit_value(hex[2 * i]) & 15) << 4 |
 			      (g_ascii_xdigit_value(hex[2 * i + 1]) & 15);
 	kallsyms_add_elf(&id, error);
 }
 
-static void mend_module(const char *entry, GError **error)
+static void upgrade_module(const char *entry, GError **error)
 {
 	g_autofree char *path = g_build_filename(entry, "elf", NULL);
 	auto_elf file = elf_open(path);
-	auto_draft draft = DRAFT_INIT;
+	auto_draft temp = DRAFT_INIT;
 	GElf_Shdr text;
 
 	if (gelf_getclass(file.elf) == ELFCLASS64 && elf_next_section(file.elf, NULL, &text) &&
-	    text.sh_type == SHT_NOBITS && text.sh_offset && draft_open(&draft, error) &&
-	    draft_copy(&draft, path, error) && elf_zero_text_offset(draft.fd, error))
-		cache_replace(&draft, path, error);
+	    text.sh_type == SHT_NOBITS && text.sh_offset && draft_open(&temp, error) &&
+	    draft_copy(&temp, path, error) && elf_zero_text_offset(temp.fd, error))
+		cache_replace(&temp, path, error);
 }
 
 static void visit_folder(const char *folder, const char *suffix,
@@ -46,9 +49,9 @@ static void visit_folder(const char *folder, const char *suffix,
 	}
 }
 
-static void mend_builds_of_module(const char *folder, GError **error)
+static void upgrade_module_builds(const char *folder, GError **error)
 {
-	visit_folder(folder, "", mend_module, error);
+	visit_folder(folder, "", upgrade_module, error);
 }
 
 void cache_mend(void)
@@ -57,8 +60,8 @@ void cache_mend(void)
 	g_autofree char *modules = cache_path("perfnet");
 	g_autoptr(GError) error = NULL;
 
-	visit_folder(kernels, "", mend_kernel, &error);
-	visit_folder(modules, ".ko", mend_builds_of_module, &error);
+	visit_folder(kernels, "", upgrade_kernel, &error);
+	visit_folder(modules, ".ko", upgrade_module_builds, &error);
 	if (error)
 		message_warn("older entries may give wrong names: %s", error->message);
 }

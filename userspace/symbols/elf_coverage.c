@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which addresses of a file perf names. It takes a symbol with no size to reach
- * the next one, which in a stripped file lies beyond many nameless functions.
+ * Works out which addresses of a file perf can name. perf extends a symbol with no size up to the
+ * next symbol. In a stripped file that covers many nameless functions, so the cached copy is given
+ * sizes.
  */
 #include "data/layout.h"
-#include "symbols/elf_cover.h"
+#include "symbols/elf_coverage.h"
 #include "symbols/elf_write.h"
 
-/* The version and the encodings that every linker gives .eh_frame_hdr. */
+/* Every linker starts .eh_frame_hdr with this version and these encodings. */
 #define FRAME_INDEX_FORMAT	"\x01\x1b\x03\x3b"
 
 struct range {
@@ -15,7 +16,7 @@ struct range {
 };
 
 /* Steps through the symbols that perf takes for code. */
-struct cursor {
+struct symbol_iter {
 	Elf *elf;
 	Elf_Scn *table;
 	Elf_Data *data;
@@ -24,7 +25,7 @@ struct cursor {
 	GElf_Shdr text;
 };
 
-static bool names_code(struct cursor *at)
+static bool names_code(struct symbol_iter *at)
 {
 	const GElf_Sym *symbol = &at->symbol;
 	bool is_label = GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE;
@@ -35,7 +36,7 @@ static bool names_code(struct cursor *at)
 	       symbol->st_value - at->text.sh_addr < at->text.sh_size;
 }
 
-static bool next_symbol(struct cursor *at)
+static bool next_symbol(struct symbol_iter *at)
 {
 	GElf_Shdr header;
 
@@ -66,16 +67,15 @@ static int by_start(const void *a, const void *b)
 static void add_ranges(GArray *ranges, Elf *elf)
 {
 	static const char *const plts[] = { ".plt", ".plt.sec" };
-	struct cursor at = { .elf = elf };
+	struct symbol_iter at = { .elf = elf };
 	GElf_Shdr plt;
-	size_t i;
 
 	while (next_symbol(&at))
 		g_array_append_vals(ranges,
 				    &(struct range){ at.symbol.st_value, at.symbol.st_size }, 1);
 	if (!elf_section_named(elf, ".dynsym", &plt))
 		return;
-	for (i = 0; i < G_N_ELEMENTS(plts); i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(plts); i++) {
 		if (elf_section_named(elf, plts[i], &plt))
 			g_array_append_vals(ranges, &(struct range){ plt.sh_addr, plt.sh_size }, 1);
 	}
@@ -84,9 +84,8 @@ static void add_ranges(GArray *ranges, Elf *elf)
 static u64 address_of(Elf *elf, u64 offset)
 {
 	GElf_Phdr segment;
-	int i;
 
-	for (i = 0; gelf_getphdr(elf, i, &segment); i++) {
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz)
 			return offset - segment.p_offset + segment.p_vaddr;
 	}
@@ -141,10 +140,10 @@ double elf_unnamed_share(const char *program, const char *debug, GHashTable *sam
 	return share_outside(ranges, hits);
 }
 
-bool elf_has_sizeless(const char *path)
+bool elf_has_unsized_symbol(const char *path)
 {
 	auto_elf file = elf_open(path);
-	struct cursor at = { .elf = file.elf };
+	struct symbol_iter at = { .elf = file.elf };
 
 	while (next_symbol(&at)) {
 		if (!at.symbol.st_size)
@@ -153,7 +152,7 @@ bool elf_has_sizeless(const char *path)
 	return false;
 }
 
-/* Compilers give every function an entry in the unwinder's sorted index. 0 if there is none. */
+/* Returns the next function's start from the unwinder's index, which lists all; 0 with no index. */
 static u64 next_function(Elf *elf, u64 address)
 {
 	GElf_Shdr header;
@@ -180,9 +179,9 @@ static u64 next_function(Elf *elf, u64 address)
 	return next;
 }
 
-bool elf_bound_symbols(int fd, bool drop_table, GError **error)
+bool elf_size_symbols(int fd, bool drop_table, GError **error)
 {
-	struct cursor at = { .elf = elf_write_begin(fd, ELF_C_RDWR) };
+	struct symbol_iter at = { .elf = elf_write_begin(fd, ELF_C_RDWR) };
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 
@@ -195,7 +194,7 @@ bool elf_bound_symbols(int fd, bool drop_table, GError **error)
 		gelf_update_sym(at.data, at.index, &at.symbol);
 	}
 
-	/* perf goes by the name too, and takes the first file that has a table. */
+	/* perf takes the first file with a .symtab, and finds that by name as well as by type. */
 	while (drop_table && (section = elf_next_section(at.elf, section, &header))) {
 		if (header.sh_type != SHT_SYMTAB)
 			continue;

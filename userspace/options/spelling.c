@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdbool.h>
-
-#include "options/nearest.h"
+#include "options/spelling.h"
 
 #define MAX_LENGTH	64
 #define MAX_HINTS	3
 #define FAR		MAX_LENGTH
 
-/* Edits that turn @a into @b, where swapping two neighbours counts as one. */
+/* Counts the edits that turn @a into @b. Swapping two neighbours counts as one. */
 static size_t edit_distance(const char *a, size_t rows, const char *b, size_t columns)
 {
 	unsigned char cost[MAX_LENGTH + 1][MAX_LENGTH + 1] = { };
@@ -31,7 +29,7 @@ static size_t edit_distance(const char *a, size_t rows, const char *b, size_t co
 	return cost[rows][columns];
 }
 
-static size_t remoteness(const char *word, const char *name)
+static size_t spelling_distance(const char *word, const char *name)
 {
 	size_t length = strlen(word), tolerance = length / 4 + 1, edits;
 
@@ -41,40 +39,28 @@ static size_t remoteness(const char *word, const char *name)
 	edits = edit_distance(word, length, name, strlen(name));
 	if (edits <= tolerance)
 		return edits;
-	/* A part of a name, such as "switch" for sched_switch. */
+	/* A part of a name also matches, such as "switch" for sched_switch. */
 	return length > 3 && strstr(name, word) ? tolerance + 1 : FAR;
 }
 
-static bool is_among(const char *name, const char **names, size_t count)
+char *spelling_hint(const char *word, const GPtrArray *names, const char *otherwise)
 {
-	while (count--)
-		if (g_str_equal(name, names[count]))
-			return true;
-	return false;
-}
-
-char *nearest_hint(const char *word, const GPtrArray *names, const char *otherwise)
-{
-	const char *found[MAX_HINTS];
+	const char *found[MAX_HINTS + 1] = { };
 	size_t best = FAR, count = 0;
-	GString *hint;
+	g_autofree char *list = NULL;
 
 	for (unsigned int i = 0; i < names->len; i++) {
-		size_t distance = remoteness(word, names->pdata[i]);
+		size_t distance = spelling_distance(word, names->pdata[i]);
 
 		if (distance < best) {
 			best = distance;
 			count = 0;
+			memset(found, 0, sizeof(found));
 		}
 		if (distance == best && distance != FAR && count < MAX_HINTS &&
-		    !is_among(names->pdata[i], found, count))
+		    !g_strv_contains(found, names->pdata[i]))
 			found[count++] = names->pdata[i];
 	}
-	if (!count)
-		return g_strdup(otherwise);
-
-	hint = g_string_new("did you mean ");
-	for (size_t i = 0; i < count; i++)
-		g_string_append_printf(hint, "%s%s", i ? " or " : "", found[i]);
-	return g_string_free(g_string_append_c(hint, '?'), false);
+	list = g_strjoinv(" or ", (char **)found);
+	return count ? g_strdup_printf("did you mean %s?", list) : g_strdup(otherwise);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Names that survive stripping: MiniDebugInfo, and Go's own table. */
+/* Extracts the symbols that survive stripping: MiniDebugInfo, and Go's table of functions. */
 #include <elfutils/libdwfl.h>
 
 #include "data/layout.h"
@@ -10,7 +10,7 @@
 #define GO_1_20		0xfffffff1
 #define GO_HEADER_WORDS	8
 
-static void add(GArray *symbols, GStringChunk *texts, u64 start, u64 size, const char *name)
+static void add_symbol(GArray *symbols, GStringChunk *texts, u64 start, u64 size, const char *name)
 {
 	const struct symbol symbol = { start, size, g_string_chunk_insert(texts, name) };
 
@@ -40,12 +40,12 @@ static void read_with_dwfl(const char *path, GArray *symbols, GStringChunk *text
 							   NULL);
 
 		if (name && *name && elf_is_function(&symbol))
-			add(symbols, texts, address, symbol.st_size, name);
+			add_symbol(symbols, texts, address, symbol.st_size, name);
 	}
 	dwfl_end(dwfl);
 }
 
-/* Zero where @table ends too soon. */
+/* Returns 0 if @table ends too soon. */
 static u64 number_at(const Elf_Data *table, u64 offset, size_t size)
 {
 	if (offset > table->d_size || size > table->d_size - offset)
@@ -54,18 +54,17 @@ static u64 number_at(const Elf_Data *table, u64 offset, size_t size)
 				     load_u64((u8 *)table->d_buf + offset);
 }
 
-/* What the loader adds to a program's base to put at @address, or 0. */
+/* Returns the addend of the relocation for @address, or 0. */
 static u64 relocation_at(Elf *elf, u64 address)
 {
 	Elf_Scn *section = NULL;
 	GElf_Rela relocation;
 	GElf_Shdr header;
-	int i;
 
 	while ((section = elf_next_section(elf, section, &header))) {
 		Elf_Data *data = header.sh_type == SHT_RELA ? elf_getdata(section, NULL) : NULL;
 
-		for (i = 0; gelf_getrela(data, i, &relocation); i++) {
+		for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
 			if (relocation.r_offset == address)
 				return relocation.r_addend;
 		}
@@ -73,7 +72,7 @@ static u64 relocation_at(Elf *elf, u64 address)
 	return 0;
 }
 
-/* Where the table does not say, Go's code may be all of the section. */
+/* If the table gives no start, Go's code starts where .text does, provided that it fills .text. */
 static u64 go_text_start(Elf *elf, u64 stated, u64 length)
 {
 	GElf_Shdr text;
@@ -83,7 +82,7 @@ static u64 go_text_start(Elf *elf, u64 stated, u64 length)
 	return text.sh_size - length < 64 ? text.sh_addr : 0;
 }
 
-/* The runtime's pcHeader leads to pairs of a function's offset in the text and in this table. */
+/* Go's pcHeader leads to a pair for each function: its offsets in the text and in this table. */
 static void read_go_table(Elf *elf, const Elf_Data *table, u64 address, GArray *symbols,
 			  GStringChunk *texts)
 {
@@ -108,7 +107,8 @@ static void read_go_table(Elf *elf, const Elf_Data *table, u64 address, GArray *
 
 		if (start < end && name < table->d_size &&
 		    memchr((char *)table->d_buf + name, '\0', MIN(table->d_size - name, PATH_MAX)))
-			add(symbols, texts, text + start, end - start, (char *)table->d_buf + name);
+			add_symbol(symbols, texts, text + start, end - start,
+				   (char *)table->d_buf + name);
 	}
 }
 
@@ -127,9 +127,8 @@ static void find_go_table(Elf *elf, GArray *symbols, GStringChunk *texts)
 	Elf_Data *data = elf_getdata(elf_section_named(elf, ".gopclntab", &header) ?:
 				     elf_section_named(elf, ".data.rel.ro.gopclntab", &header) ?:
 				     elf_section_named(elf, ".data.rel.ro", &header), NULL);
-	size_t at;
 
-	for (at = 0; data && data->d_buf && at + 8 <= data->d_size; at += sizeof(u32)) {
+	for (size_t at = 0; data && data->d_buf && at + 8 <= data->d_size; at += sizeof(u32)) {
 		const Elf_Data table = { (u8 *)data->d_buf + at, .d_size = data->d_size - at };
 
 		if (is_go_table(elf, table.d_buf)) {
@@ -139,7 +138,7 @@ static void find_go_table(Elf *elf, GArray *symbols, GStringChunk *texts)
 	}
 }
 
-GArray *elf_function_names(const char *path, GStringChunk *texts)
+GArray *elf_extract_symbols(const char *path, GStringChunk *texts)
 {
 	GArray *symbols = g_array_new(false, false, sizeof(struct symbol));
 	auto_elf file = elf_open(path);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From a function's name, as people write it, to the places to probe. */
+/* Finds where to put uprobes for a function, from its name as people write it. */
 #include <libiberty/demangle.h>
 
 #include "symbols/elf.h"
 
-/* In a symbol's version: only programs that were linked long ago call this one. */
+/* This bit marks an old version of a symbol, which only programs linked long ago call. */
 #define VERSION_IS_OLD	0x8000
 
 struct search {
@@ -13,8 +13,8 @@ struct search {
 	bool is_ifunc;
 };
 
-/* Without blanks and ABI tags, which people leave out. */
-static char *plain(const char *name)
+/* Removes blanks and ABI tags, which people leave out. */
+static char *normalize_name(const char *name)
 {
 	GString *out = g_string_new(NULL);
 
@@ -27,7 +27,10 @@ static char *plain(const char *name)
 	return g_string_free(out, false);
 }
 
-/* A compiler's copy for some arguments is called in the function's place. Its pieces are not. */
+/*
+ * Returns the length of the function's name in a symbol. A clone such as f.isra.0 is called in
+ * place of f, so it counts as f. A split-off piece such as f.cold is not, and gives 0.
+ */
 static size_t length_as_entry(const char *name)
 {
 	const char *copy = strstr(name, ".constprop.") ?: strstr(name, ".isra.") ?:
@@ -38,7 +41,7 @@ static size_t length_as_entry(const char *name)
 	return copy ? strcspn(name, ".") : strlen(name);
 }
 
-static bool matches(const struct search *search, const char *symbol)
+static bool symbol_matches(const struct search *search, const char *symbol)
 {
 	g_autofree char *entry = g_strndup(symbol, length_as_entry(symbol));
 	int detail = strchr(search->wanted, '(') ? DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP : 0;
@@ -50,7 +53,7 @@ static bool matches(const struct search *search, const char *symbol)
 		return true;
 
 	demangled = *entry == '_' ? cplus_demangle(entry, DMGL_AUTO | detail) : NULL;
-	name = demangled ? plain(demangled) : NULL;
+	name = demangled ? normalize_name(demangled) : NULL;
 	if (!name || !g_str_has_prefix(name, search->wanted))
 		return false;
 
@@ -71,9 +74,7 @@ static Elf_Data *section_data(Elf *elf, GElf_Word type, GElf_Shdr *header)
 
 static void add_once(GArray *values, u64 value)
 {
-	guint i;
-
-	for (i = 0; i < values->len; i++) {
+	for (guint i = 0; i < values->len; i++) {
 		if (g_array_index(values, u64, i) == value)
 			return;
 	}
@@ -88,12 +89,11 @@ static void search_table(struct search *search, Elf *elf, GElf_Word table)
 	Elf_Data *symbols = section_data(elf, table, &header);
 	GElf_Versym version;
 	GElf_Sym symbol;
-	int i;
 
-	for (i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
 		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
 
-		if (!name || !elf_is_function(&symbol) || !matches(search, name) ||
+		if (!name || !elf_is_function(&symbol) || !symbol_matches(search, name) ||
 		    (gelf_getversym(versions, i, &version) && version & VERSION_IS_OLD))
 			continue;
 		search->is_ifunc |= GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC;
@@ -104,9 +104,8 @@ static void search_table(struct search *search, Elf *elf, GElf_Word table)
 static void add_offset(GArray *offsets, Elf *elf, u64 address)
 {
 	GElf_Phdr segment;
-	int i;
 
-	for (i = 0; gelf_getphdr(elf, i, &segment); i++) {
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
 			add_once(offsets, address - segment.p_vaddr + segment.p_offset);
 	}
@@ -117,17 +116,16 @@ GArray *elf_function_offsets(const char *program, const char *names, const char 
 {
 	g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(u64));
 	g_autoptr(GArray) offsets = g_array_new(false, false, sizeof(u64));
-	g_autofree char *wanted = plain(function);
+	g_autofree char *wanted = normalize_name(function);
 	struct search search = { wanted, addresses, false };
 	auto_elf code = elf_open(program);
 	auto_elf table = elf_open(names);
-	guint i;
 
-	/* Only the exports tell a function's present version, but they may lack an overload. */
+	/* Only .dynsym tells a function's current version, but it may lack an overload. */
 	search_table(&search, code.elf, SHT_DYNSYM);
 	if (!addresses->len || strstr(function, "::"))
 		search_table(&search, table.elf, SHT_SYMTAB);
-	for (i = 0; i < addresses->len; i++)
+	for (guint i = 0; i < addresses->len; i++)
 		add_offset(offsets, code.elf, g_array_index(addresses, u64, i));
 
 	if (search.is_ifunc)
