@@ -19,7 +19,7 @@ PLANS = {
     "target_elf": (10000, "perfnet_elf_build_id check_id perfnet_is_jitdump"),
     "host_link": (1000, "inbox_acks take_round"),
     "host_recording": (300, "jit_parse_map jit_cache_function elf_set_id elf_write_image "
-                            "jitdump_cache output_rewrite ksymbols_take want_contents "
+                            "jitdump_cache output_rewrite ksymbols_take request_contents "
                             "file_add_debug describe_marker describe_tracepoint switch_files "
                             "live_snapshot reverser_add"),
     "host_options": (2000, "options_merge_target plan_stat events_list make_probe"),

@@ -89,12 +89,13 @@ static bool find_code(const char *path, const GArray *symbols, struct match *mat
 
 static bool cache_names(const struct match *match, const GArray *symbols, GError **error)
 {
-	const struct image image = { .type = ET_DYN, .symbols = symbols };
+	const struct elf_image image = { .type = ET_DYN, .symbols = symbols };
 	g_autofree char *name = g_strdup_printf(JIT_NAME_FORMAT, match->pid);
-	auto_draft draft = DRAFT_INIT;
+	auto_cache_temp temp = CACHE_TEMP_INIT;
 
-	return draft_open(&draft, error) && elf_write_image(draft.fd, &match->id, &image, error) &&
-	       cache_overwrite(&draft, &match->id, name, "elf", error);
+	return cache_temp_open(&temp, error) && elf_write_image(temp.fd, &match->id, &image,
+								error) &&
+	       cache_overwrite(&temp, &match->id, name, "elf", error);
 }
 
 static u32 pid_of(const struct options *options)

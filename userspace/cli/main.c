@@ -44,7 +44,7 @@ static int run_on_target(struct origin *origin, struct job *job, const struct op
 
 	target->job = job;
 	if (job)
-		link_set_wake_fd(target->link, shell_news_fd(job->shell));
+		link_set_wake_fd(target->link, shell_lines_fd(job->shell));
 	status = handlers[options->command].remote(target, options, error);
 	target_free(target);
 	return status;
@@ -82,7 +82,7 @@ static int run_command(const struct options *options, GError **error)
 	if (!local_index(options->symfs, error))
 		return -1;
 	if (handler->records && !options->no_buildid && !options->no_buildid_cache)
-		cache_mend();
+		cache_upgrade();
 	return handler->local ? handler->local(options) : run_remote(options, error);
 }
 

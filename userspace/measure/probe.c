@@ -11,7 +11,7 @@ static struct file *fetch_program(struct files *files, const char *path, GError 
 {
 	g_autoptr(GByteArray) reply = link_call(files->target->link, PERFNET_IDENTIFY, path,
 						strlen(path) + 1, error);
-	struct file *claim, *file;
+	struct file *pending, *file;
 	bool ok;
 
 	if (!reply)
@@ -22,17 +22,17 @@ static struct file *fetch_program(struct files *files, const char *path, GError 
 		return NULL;
 	}
 
-	claim = files_claim(files, path, NULL, 0, 0);
-	claim->noted = id_from(reply->data, reply->len);
-	claim->probed = true;
-	files_queue(files, claim);
+	pending = files_get_pending(files, path, NULL, 0, 0);
+	pending->note_id = id_from(reply->data, reply->len);
+	pending->probed = true;
+	files_queue(files, pending);
 	ok = files_hold(files, error);
-	file = file_get(claim->same_as);
-	file_put(files, claim);
+	file = file_get(pending->same_as);
+	file_put(files, pending);
 
 	files_touch(files, file, 0);
 	ok = ok && files_fetch(files, 0, error) && files_hold(files, error);
-	files_improve(files);
+	files_add_debug_info(files);
 	if (ok && cache_has(&file->id, "elf"))
 		return file;
 	if (ok)

@@ -87,7 +87,7 @@ bool workload_start(struct workload *workload, GError **error)
 	link_set_signal_limit(link, workload->argv ? 3 : 2);
 	workload->started = now_ns();
 	if (workload->argv && workload->job)
-		job_go(workload->job);
+		job_exec(workload->job);
 	else if (workload->argv && !link_ask(link, PERFNET_EXEC, NULL, 0, NULL, 0, error))
 		return false;
 	return link_ask(link, PERFNET_RUNNING, NULL, 0, NULL, 0, error);
@@ -136,7 +136,7 @@ bool workload_poll(struct workload *workload, GError **error)
 	int stream, number;
 
 	if (workload->job)
-		job_tend(workload->job);
+		job_poll(workload->job);
 	if (!workload->argv)
 		return true;
 
@@ -156,7 +156,7 @@ bool workload_is_over(const struct workload *workload)
 	u32 flags = link_state(workload->link)->flags;
 	const struct job *job = workload->job;
 
-	if (job && (job_has_exited(job) || shell_is_over(job->shell)))
+	if (job && (job_has_exited(job) || shell_has_ended(job->shell)))
 		return true;
 	if (flags & (PERFNET_STATE_ENDING | PERFNET_STATE_EXITED))
 		return true;
@@ -172,7 +172,7 @@ int workload_timeout_ms(const struct workload *workload)
 	const struct job *job = workload->job;
 
 	if (has_output(workload, 0) || has_output(workload, 1) ||
-	    (job && shell_has_news(job->shell)))
+	    (job && shell_has_lines(job->shell)))
 		return 0;
 	if (!workload->duration)
 		return POLL_MS;
@@ -195,7 +195,7 @@ static int finish_job(struct workload *workload, struct job *job, bool ending)
 {
 	int status = job_has_exited(job) ? job->status : EXIT_SUCCESS;
 
-	if (ending || (shell_is_over(job->shell) && !job_has_exited(job))) {
+	if (ending || (shell_has_ended(job->shell) && !job_has_exited(job))) {
 		message_warn("the ssh session has ended, which ends %s early",
 			     workload->argv ? workload->argv[0] : "the measurement");
 		status = EXIT_FAILURE;

@@ -45,9 +45,9 @@ static struct jit_code *code_at(const struct injector *inject, guint index)
 	return &g_array_index(inject->codes, struct jit_code, index);
 }
 
-static struct load *load_at(const struct jit_code *code, guint index)
+static struct jit_load *load_at(const struct jit_code *code, guint index)
 {
-	return &g_array_index(code->dump.loads, struct load, index);
+	return &g_array_index(code->dump.loads, struct jit_load, index);
 }
 
 static guint hit_hash(const void *key)
@@ -127,10 +127,10 @@ static void collect_hits(struct injector *inject)
 
 static bool pid_runs_code(const struct jit_code *code, u32 pid)
 {
-	GHashTable *borrowers = code->file->jit.borrowers;
+	GHashTable *child_pids = code->file->jit.child_pids;
 
 	return pid == code->file->pid ||
-	       (borrowers && g_hash_table_contains(borrowers, GUINT_TO_POINTER(pid)));
+	       (child_pids && g_hash_table_contains(child_pids, GUINT_TO_POINTER(pid)));
 }
 
 /* Steps through the hits of @code in a range. @hit is NULL at first, and at the end. */
@@ -161,7 +161,7 @@ static void keep_seen_loads(struct injector *inject, struct jit_code *code)
 	guint i, kept = 0;
 
 	for (i = 0; i < code->dump.loads->len; i++) {
-		const struct load *load = load_at(code, i);
+		const struct jit_load *load = load_at(code, i);
 		struct hit *hit = NULL;
 		bool seen = false;
 
@@ -212,7 +212,7 @@ static bool prepare_dump(struct injector *inject, struct jit_code *code)
 		return false;
 
 	name = file_name_in_maps(dump);
-	code->dump_id = file_id_in(dump, inject->output->number);
+	code->dump_id = file_id_in_output(dump, inject->output->number);
 	if (jitdump_read(&code->dump, dump, &files->clocks, &error) &&
 	    fits_process(code, &files->clocks, &error)) {
 		keep_seen_loads(inject, code);
@@ -254,7 +254,7 @@ static void write_loads(struct injector *inject, struct jit_code *code, u64 limi
 	u32 pid = code->file->pid;
 
 	for (; code->floor && code->next < code->dump.loads->len; code->next++) {
-		const struct load *load = load_at(code, code->next);
+		const struct jit_load *load = load_at(code, code->next);
 		const struct trailer trailer = { pid, pid, MAX(load->time, code->floor), 0,
 						 inject->event_id };
 		struct perfnet_mmap2_record map = code_map(pid, pid, load->address, load->size);
@@ -362,7 +362,7 @@ static bool choose_codes(struct injector *inject)
 		struct file *file = fetched->pdata[i];
 		const struct jit_code code = {
 			.file = file,
-			.id = file_id_in(file, inject->output->number),
+			.id = file_id_in_output(file, inject->output->number),
 		};
 
 		if (!file->jit.symbols && !has_dump(file))
@@ -370,8 +370,8 @@ static bool choose_codes(struct injector *inject)
 		any_dump |= has_dump(file);
 		g_array_append_val(inject->codes, code);
 		add_pid(GUINT_TO_POINTER(file->pid), NULL, inject);
-		if (file->jit.borrowers)
-			g_hash_table_foreach(file->jit.borrowers, add_pid, inject);
+		if (file->jit.child_pids)
+			g_hash_table_foreach(file->jit.child_pids, add_pid, inject);
 	}
 	return any_dump;
 }

@@ -75,7 +75,7 @@ static void append_map(GByteArray *out, u64 sample_type, const struct record_cop
 	g_autofree char *name = file->kind == FILE_ELF ? NULL : file_name_in_maps(file);
 
 	map.header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-	map.id = file_id_in(file, output);
+	map.id = file_id_in_output(file, output);
 
 	/* perf takes a map with MAP_HUGETLB to be anonymous, whatever its name. */
 	map.flags &= ~MAP_HUGETLB;
@@ -96,7 +96,7 @@ static void write_sideband(struct perfdata *data, const struct record_copy *copy
 	else
 		record_append(out, sample_type, &copy->header, copy->len, NULL, &copy->trailer);
 	if (copy->header.type == PERF_RECORD_COMM)
-		defuse_name((char *)out->data + sizeof(struct perfnet_comm_record));
+		sanitize_name((char *)out->data + sizeof(struct perfnet_comm_record));
 	output_write(output, out->data, out->len);
 }
 
@@ -217,7 +217,7 @@ static bool perfdata_open(struct consumer *consumer, struct live_source *live, G
 	data->stats = live->stats;
 	if (consumer->wants & WANT_FILES_EARLY)
 		data->late_markers = preamble_build_late(live->counters);
-	if (kernel_guard_names(live->kernel, error) && files_hold_vdso(live->files, error))
+	if (kernel_hide_host_symbols(live->kernel, error) && files_hold_vdso(live->files, error))
 		data->output = begin_file(data, error);
 	return data->output;
 }
@@ -243,7 +243,7 @@ static void list_build_ids(const struct live_source *live, struct output *output
 		kernel_append_module_ids(live->kernel, output->build_ids);
 	for (i = 0; i < files->fetched->len; i++) {
 		const struct file *file = files->fetched->pdata[i];
-		const struct perfnet_build_id id = file_id_in(file, output->number);
+		const struct perfnet_build_id id = file_id_in_output(file, output->number);
 		g_autofree char *name = file_name_in_maps(file);
 
 		if (strcmp(name, VDSO_NAME) != 0)
@@ -284,7 +284,7 @@ static bool finish_file(struct perfdata *data, struct output *output, struct out
 	list_build_ids(live, output);
 	ok = output_finish(output, &stats.contents, error) &&
 	     rename_finished(data, output->path, name, error);
-	files_improve(live->files);
+	files_add_debug_info(live->files);
 
 	what = g_strconcat("wrote ", ok ? name : output->path, NULL);
 	stats.samples -= output->unwritten;

@@ -66,7 +66,7 @@ struct consumer_ops {
 struct consumer {
 	const struct consumer_ops *ops;
 	unsigned int wants;
-	unsigned int output;	/* counts a series of outputs, for file_id_in() */
+	unsigned int output;	/* counts a series of outputs, for file_id_in_output() */
 
 	/* The pipeline's. */
 	struct stage *stages;

@@ -127,7 +127,7 @@ static bool live_fetch_early(struct live_source *live, GError **error)
 
 	live_hold_rounds(live);
 	ok = files_fetch(live->files, live->consumer->output, error);
-	files_improve(live->files);
+	files_add_debug_info(live->files);
 	live_release_rounds(live);
 	return ok;
 }

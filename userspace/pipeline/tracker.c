@@ -141,7 +141,7 @@ static void tracker_apply_touch(struct tracker *tracker, const struct order_item
 		files_touch(files, file, item->samples);
 		if (~item->address & ANYWHERE_IN_PAGE && item->address >= map->start &&
 		    item->address < map->end)
-			file_count_at(file, item->address - map->bias, item->samples);
+			file_count_samples_at(file, item->address - map->bias, item->samples);
 	}
 }
 
@@ -191,7 +191,7 @@ void tracker_queue(struct tracker *tracker, const struct event *event, const u8 
 
 static bool waits_for_id(const struct record_copy *copy)
 {
-	return copy->file && copy->file->kind == FILE_CLAIM;
+	return copy->file && copy->file->kind == FILE_PENDING;
 }
 
 static bool must_follow_a_map(const struct tracker *tracker, u64 time)
@@ -264,7 +264,8 @@ static struct file *tracker_file_of(struct tracker *tracker, const struct record
 	if (!(tracker->consumer->wants & WANT_MAPS))
 		return NULL;
 	if (!tracker->files->target)
-		return has_id ? files_named(tracker->files, FILE_ELF, &copy->map.id, name) : NULL;
+		return has_id ? files_get_by_id(tracker->files, FILE_ELF, &copy->map.id,
+						name) : NULL;
 
 	/* Even -B needs ids for the vDSO and for JIT code, or perf would use the host's own. */
 	if (!tracker->keeps_ids && *name == '/' && name[1] != '/')
@@ -370,7 +371,7 @@ void tracker_name_code(struct tracker *tracker, const struct trailer *trailer, u
 	append_text(record, path);
 	copy = copy_new(record->data, record->len);
 	copy->trailer = *trailer;
-	copy->file = files_named(files, FILE_ELF, &id, path);
+	copy->file = files_get_by_id(files, FILE_ELF, &id, path);
 	tracker_dispatch(tracker, copy);
 }
 
@@ -413,15 +414,15 @@ bool tracker_walk(struct tracker *tracker, struct target *target, u32 flags, u32
 /* Replaces what a map claimed about its file by the file that it proved to be. */
 static void resolve_claim(struct files *files, struct record_copy *copy)
 {
-	struct file *claim = copy->file;
+	struct file *pending = copy->file;
 
-	if (claim->same_as->kind != FILE_JIT)
-		copy->file = file_get(claim->same_as);
+	if (pending->same_as->kind != FILE_JIT)
+		copy->file = file_get(pending->same_as);
 	else if (copy->map.prot & PROT_EXEC)
 		copy->file = runtime_code(files, copy->map.pid, copy->trailer.time);
 	else
 		copy->file = NULL;
-	file_put(files, claim);
+	file_put(files, pending);
 }
 
 /* Even when the link has failed, each map gets an id and is passed on. */

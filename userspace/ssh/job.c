@@ -31,7 +31,7 @@ bool job_spawn(struct job *job, char **argv, int out_fd, GError **error)
 	while (!job->pid) {
 		g_auto(GStrv) words = shell_next(job->shell, UINT64_MAX);
 
-		if (shell_is_over(job->shell))
+		if (shell_has_ended(job->shell))
 			return fail(error, ECONNRESET, "the ssh session has ended");
 		if (!words)
 			return fail(error, ECANCELED, "interrupted");
@@ -47,7 +47,7 @@ bool job_spawn(struct job *job, char **argv, int out_fd, GError **error)
 	return true;
 }
 
-void job_go(struct job *job)
+void job_exec(struct job *job)
 {
 	shell_printf(job->shell, "go %u\n", job->pid);
 	shell_allow_stdin(job->shell, true);
@@ -76,7 +76,7 @@ static bool job_read_line(struct job *job, u64 deadline)
 	return true;
 }
 
-void job_tend(struct job *job)
+void job_poll(struct job *job)
 {
 	while (job_read_line(job, 0))
 		;
@@ -89,10 +89,10 @@ void job_finish(struct job *job)
 
 	if (!job_has_exited(job))
 		job_signal(job, SIGKILL);
-	while (job->exits < 2 && !shell_is_over(job->shell) &&
+	while (job->exits < 2 && !shell_has_ended(job->shell) &&
 	       job_read_line(job, job_has_exited(job) ? UINT64_MAX : deadline))
 		;
-	if (!job_has_exited(job) && !shell_is_over(job->shell))
+	if (!job_has_exited(job) && !shell_has_ended(job->shell))
 		message_warn("the command, pid %u, does not end; leaving it", job->pid);
 
 	shell_allow_stdin(job->shell, false);

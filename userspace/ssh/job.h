@@ -12,15 +12,15 @@ struct job {
 	int status;
 };
 
-/* After job_spawn() the command has a pid, but waits with its exec until job_go(). */
+/* After job_spawn() the command has a pid, but waits with its exec until job_exec(). */
 bool job_spawn(struct job *job, char **argv, int out_fd, GError **error);
-void job_go(struct job *job);
+void job_exec(struct job *job);
 
 /* Sends SIGINT, SIGTERM or SIGKILL to the command and to all that it has forked. */
 void job_signal(struct job *job, int number);
 
 /* Handles the lines that the target's scripts have sent. It never waits. */
-void job_tend(struct job *job);
+void job_poll(struct job *job);
 
 static inline bool job_has_exited(const struct job *job)
 {

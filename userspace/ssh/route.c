@@ -58,8 +58,8 @@ static bool route_connect(struct origin *origin, const u8 *resume, u64 deadline 
 	const char *first = route->address ?: route->name;
 	g_autoptr(GError) failure = NULL;
 
-	job_tend(route->job);
-	if (shell_is_over(route->job->shell))
+	job_poll(route->job);
+	if (shell_has_ended(route->job->shell))
 		return fail(error, ESHUTDOWN, "the ssh session has ended, and its key with it");
 	if (route->socket)
 		return greet_through_tunnel(route, resume, channel, error);

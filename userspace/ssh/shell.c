@@ -367,17 +367,17 @@ char **shell_next(struct shell *shell, u64 deadline)
 	return NULL;
 }
 
-bool shell_is_over(const struct shell *shell)
+bool shell_has_ended(const struct shell *shell)
 {
 	return shell->closed || shell->ended;
 }
 
-int shell_news_fd(const struct shell *shell)
+int shell_lines_fd(const struct shell *shell)
 {
 	return shell->lines_wake;
 }
 
-bool shell_has_news(struct shell *shell)
+bool shell_has_lines(struct shell *shell)
 {
 	return g_async_queue_length(shell->lines) > 0;
 }
@@ -398,7 +398,7 @@ void shell_free(struct shell *shell)
 		return;
 
 	shell_send_eof(shell);
-	if (!shell_is_over(shell) || !wait_for_exit(shell)) {
+	if (!shell_has_ended(shell) || !wait_for_exit(shell)) {
 		kill(shell->pid, SIGHUP);
 		if (!wait_for_exit(shell))
 			kill(shell->pid, SIGKILL);

@@ -41,10 +41,10 @@ char *shell_take_reason(struct shell *shell);
 char **shell_next(struct shell *shell, u64 deadline);
 
 /* Whether shell_next() has read "closed" from the scripts, or the end of ssh. */
-bool shell_is_over(const struct shell *shell);
+bool shell_has_ended(const struct shell *shell);
 
 /* Returns an eventfd that is raised for each control line. */
-int shell_news_fd(const struct shell *shell);
-bool shell_has_news(struct shell *shell);
+int shell_lines_fd(const struct shell *shell);
+bool shell_has_lines(struct shell *shell);
 
 #endif

@@ -222,7 +222,7 @@ static bool run_until_listening(struct ssh_start *ssh, GError **error)
 
 		if (signals_count())
 			return fail(error, ECANCELED, "interrupted");
-		if (shell_is_over(ssh->job.shell))
+		if (shell_has_ended(ssh->job.shell))
 			return explain_end(ssh, error);
 		if (words && !handle_line(ssh, words, error))
 			return false;
@@ -251,7 +251,7 @@ static void await_clean_up(struct ssh_start *ssh)
 
 	shell_pass_output(shell, -1);
 	shell_send_eof(shell);
-	while (!shell_is_over(shell)) {
+	while (!shell_has_ended(shell)) {
 		g_auto(GStrv) words = shell_next(shell, deadline);
 
 		if (!words)
@@ -260,7 +260,7 @@ static void await_clean_up(struct ssh_start *ssh)
 			message_info("the module stays loaded on %s, since it is in use",
 				     ssh->route.name);
 	}
-	if (!shell_is_over(shell))
+	if (!shell_has_ended(shell))
 		message_warn("%s has not confirmed its clean-up, and is left to finish it",
 			     ssh->route.name);
 }

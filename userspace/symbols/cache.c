@@ -102,7 +102,7 @@ static bool fail_to_write(GError **error)
 	return fail_errno(error, "cannot write to the symbol cache in %s", cache_root());
 }
 
-bool draft_open(struct draft *temp, GError **error)
+bool cache_temp_open(struct cache_temp *temp, GError **error)
 {
 	g_autofree char *path = g_build_filename(cache_root(), ".perfnet-XXXXXX", NULL);
 
@@ -116,13 +116,13 @@ bool draft_open(struct draft *temp, GError **error)
 	return true;
 }
 
-bool draft_write(struct draft *temp, const void *data, size_t len, GError **error)
+bool cache_temp_write(struct cache_temp *temp, const void *data, size_t len, GError **error)
 {
 	return write_all(temp->fd, data, len) || fail_to_write(error);
 }
 
 /* A hard link would not do, since the files of a build tree get rewritten in place. */
-bool draft_copy(struct draft *temp, const char *path, GError **error)
+bool cache_temp_copy(struct cache_temp *temp, const char *path, GError **error)
 {
 	auto_fd from = open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t done = from < 0 ? -1 : 1;
@@ -132,13 +132,13 @@ bool draft_copy(struct draft *temp, const char *path, GError **error)
 	return !done || fail_errno(error, "cannot copy %s to the symbol cache", path);
 }
 
-void draft_clear(struct draft *temp)
+void cache_temp_clear(struct cache_temp *temp)
 {
 	close_fd(&temp->fd);
 	if (temp->path)
 		unlink(temp->path);
 	g_free(temp->path);
-	*temp = (struct draft)DRAFT_INIT;
+	*temp = (struct cache_temp)CACHE_TEMP_INIT;
 }
 
 /* The folder for @name must not lead upwards, through .build-id, or into the kernel's folder. */
@@ -174,7 +174,7 @@ static bool make_entry(const char *entry, const struct perfnet_build_id *id, con
 	return !g_file_test(entry, G_FILE_TEST_EXISTS) && !unlink(entry) && !symlink(target, entry);
 }
 
-bool cache_commit(struct draft *temp, const struct perfnet_build_id *id, const char *name,
+bool cache_commit(struct cache_temp *temp, const struct perfnet_build_id *id, const char *name,
 		  const char *part, GError **error)
 {
 	g_autofree char *entry = link_path(id);
@@ -191,7 +191,7 @@ bool cache_commit(struct draft *temp, const struct perfnet_build_id *id, const c
 	return true;
 }
 
-bool cache_replace(struct draft *temp, const char *path, GError **error)
+bool cache_replace(struct cache_temp *temp, const char *path, GError **error)
 {
 	if (rename(temp->path, path))
 		return fail_to_write(error);
@@ -199,7 +199,7 @@ bool cache_replace(struct draft *temp, const char *path, GError **error)
 	return true;
 }
 
-bool cache_overwrite(struct draft *temp, const struct perfnet_build_id *id, const char *name,
+bool cache_overwrite(struct cache_temp *temp, const struct perfnet_build_id *id, const char *name,
 		     const char *part, GError **error)
 {
 	g_autofree char *old = cache_find(id, part);
@@ -207,12 +207,12 @@ bool cache_overwrite(struct draft *temp, const struct perfnet_build_id *id, cons
 	return old ? cache_replace(temp, old, error) : cache_commit(temp, id, name, part, error);
 }
 
-bool cache_add_image(const struct image *image, const struct perfnet_build_id *id,
+bool cache_add_image(const struct elf_image *image, const struct perfnet_build_id *id,
 		     const char *name, const char *part, GError **error)
 {
-	auto_draft temp = DRAFT_INIT;
+	auto_cache_temp temp = CACHE_TEMP_INIT;
 
-	draft_open(&temp, error);
+	cache_temp_open(&temp, error);
 	return temp.path && elf_write_image(temp.fd, id, image, error) &&
 	       cache_commit(&temp, id, name, part, error);
 }

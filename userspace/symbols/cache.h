@@ -23,35 +23,35 @@ char *cache_name(const struct perfnet_build_id *id);
 char *cache_path(const char *name);
 
 /* A temporary file in the cache's folder. It is deleted unless it gets committed. */
-struct draft {
+struct cache_temp {
 	int fd;
 	char *path;
 };
 
-#define DRAFT_INIT	{ -1, NULL }
+#define CACHE_TEMP_INIT	{ -1, NULL }
 
-bool draft_open(struct draft *temp, GError **error);
-bool draft_write(struct draft *temp, const void *data, size_t len, GError **error);
-bool draft_copy(struct draft *temp, const char *path, GError **error);
-void draft_clear(struct draft *temp);
+bool cache_temp_open(struct cache_temp *temp, GError **error);
+bool cache_temp_write(struct cache_temp *temp, const void *data, size_t len, GError **error);
+bool cache_temp_copy(struct cache_temp *temp, const char *path, GError **error);
+void cache_temp_clear(struct cache_temp *temp);
 
-#define auto_draft	__attribute((cleanup(draft_clear))) struct draft
+#define auto_cache_temp	__attribute((cleanup(cache_temp_clear))) struct cache_temp
 
 /* Makes @temp a part, unless the entry has that part. @name comes from the target, unchecked. */
-bool cache_commit(struct draft *temp, const struct perfnet_build_id *id, const char *name,
+bool cache_commit(struct cache_temp *temp, const struct perfnet_build_id *id, const char *name,
 		  const char *part, GError **error);
-bool cache_replace(struct draft *temp, const char *path, GError **error);
+bool cache_replace(struct cache_temp *temp, const char *path, GError **error);
 
 /* Like cache_commit(), but replaces the part if the entry has it. */
-bool cache_overwrite(struct draft *temp, const struct perfnet_build_id *id, const char *name,
+bool cache_overwrite(struct cache_temp *temp, const struct perfnet_build_id *id, const char *name,
 		     const char *part, GError **error);
 
 /* Generates an ELF file that carries symbols, and commits it. */
-struct image;
-bool cache_add_image(const struct image *image, const struct perfnet_build_id *id,
+struct elf_image;
+bool cache_add_image(const struct elf_image *image, const struct perfnet_build_id *id,
 		     const char *name, const char *part, GError **error);
 
 /* cache_upgrade.c: repairs the entries of older versions of perfnet that give wrong names. */
-void cache_mend(void);
+void cache_upgrade(void);
 
 #endif

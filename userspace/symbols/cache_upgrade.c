@@ -26,12 +26,12 @@ static void upgrade_module(const char *entry, GError **error)
 {
 	g_autofree char *path = g_build_filename(entry, "elf", NULL);
 	auto_elf file = elf_open(path);
-	auto_draft temp = DRAFT_INIT;
+	auto_cache_temp temp = CACHE_TEMP_INIT;
 	GElf_Shdr text;
 
 	if (gelf_getclass(file.elf) == ELFCLASS64 && elf_next_section(file.elf, NULL, &text) &&
-	    text.sh_type == SHT_NOBITS && text.sh_offset && draft_open(&temp, error) &&
-	    draft_copy(&temp, path, error) && elf_zero_text_offset(temp.fd, error))
+	    text.sh_type == SHT_NOBITS && text.sh_offset && cache_temp_open(&temp, error) &&
+	    cache_temp_copy(&temp, path, error) && elf_zero_text_offset(temp.fd, error))
 		cache_replace(&temp, path, error);
 }
 
@@ -54,7 +54,7 @@ static void upgrade_module_builds(const char *folder, GError **error)
 	visit_folder(folder, "", upgrade_module, error);
 }
 
-void cache_mend(void)
+void cache_upgrade(void)
 {
 	g_autofree char *kernels = cache_path(KERNEL_NAME);
 	g_autofree char *modules = cache_path("perfnet");

@@ -58,7 +58,7 @@ static bool debug_file_matches(const struct file *file, const char *program, con
 	if (!*stripped.link || facts.has_code)
 		return true;
 	return (*facts.linker_id && !strcmp(facts.linker_id, stripped.linker_id) &&
-		!id_is_shared(&file->noted)) || has_crc(debug, stripped.link_crc);
+		!id_is_shared(&file->note_id)) || has_crc(debug, stripped.link_crc);
 }
 
 static bool add_symbol_table(const struct file *file, const char *program, const char *from,
@@ -66,13 +66,13 @@ static bool add_symbol_table(const struct file *file, const char *program, const
 {
 	g_autoptr(GStringChunk) texts = g_string_chunk_new(64 << 10);
 	g_autoptr(GArray) symbols = elf_extract_symbols(from, texts);
-	const struct image image = { .type = ET_DYN, .symbols = symbols, .program = program };
+	const struct elf_image image = { .type = ET_DYN, .symbols = symbols, .program = program };
 
 	return !symbols->len || cache_add_image(&image, &file->id, file->name, "debug", error);
 }
 
 /* perf reads the "debug" part of an entry when the "elf" part is stripped. */
-bool file_add_debug(const struct file *file, struct draft *temp, GError **error)
+bool file_add_debug(const struct file *file, struct cache_temp *temp, GError **error)
 {
 	g_autofree char *program = cache_find(&file->id, "elf");
 	struct elf_facts facts, stripped;
@@ -147,7 +147,7 @@ static GPtrArray *hold_calls_for(const struct files *files, const struct file *f
 		if (files->target->caps & PERFNET_CAP_NAMES && has_sections)
 			g_ptr_array_add(calls, hold_call(PERFNET_HOLD_DEBUG, in_inits,
 							 file->held.handle, NULL, path));
-		else if (file->noted.size)
+		else if (file->note_id.size)
 			g_ptr_array_add(calls, hold_call(PERFNET_HOLD_PATH,
 							 in_inits ? 0 : file->pid, 0, file, path));
 	}
@@ -172,9 +172,9 @@ static struct held hold_after_checksum(struct files *files, const struct call *f
 static bool fetch_debug_file(struct files *files, struct file *file, const struct held *held,
 			     const char *path, GError **error)
 {
-	auto_draft temp = DRAFT_INIT;
+	auto_cache_temp temp = CACHE_TEMP_INIT;
 
-	return draft_open(&temp, error) &&
+	return cache_temp_open(&temp, error) &&
 	       files_download(files, held, path, PERFNET_MAX_FILE, &temp, error) &&
 	       file_add_debug(file, &temp, error);
 }
@@ -219,10 +219,10 @@ static bool add_from_host(const struct file *file, const char *program, GError *
 	for (guint i = 0; i <= paths->len && !has_debug_file(file); i++) {
 		g_autofree char *path = i < paths->len ? g_strdup(paths->pdata[i]) :
 							 local_ask_debuginfod(program);
-		auto_draft temp = DRAFT_INIT;
+		auto_cache_temp temp = CACHE_TEMP_INIT;
 
 		if (path &&
-		    (!draft_open(&temp, error) || !draft_copy(&temp, path, error) ||
+		    (!cache_temp_open(&temp, error) || !cache_temp_copy(&temp, path, error) ||
 		     !file_add_debug(file, &temp, error)))
 			return false;
 	}
@@ -234,10 +234,10 @@ static bool fix_symbol_table(const struct file *file, const char *program, bool 
 			     GError **error)
 {
 	bool drop_table = has_table && file_has_symbols(file);
-	auto_draft temp = DRAFT_INIT;
+	auto_cache_temp temp = CACHE_TEMP_INIT;
 
 	return !(drop_table || elf_has_unsized_symbol(program)) ||
-	       (draft_open(&temp, error) && draft_copy(&temp, program, error) &&
+	       (cache_temp_open(&temp, error) && cache_temp_copy(&temp, program, error) &&
 		elf_size_symbols(temp.fd, drop_table, error) &&
 		cache_replace(&temp, program, error));
 }
@@ -257,7 +257,7 @@ static bool add_debug_info(const struct file *file, GError **error)
 	return fix_symbol_table(file, program, facts.has_symbols, error);
 }
 
-void files_improve(struct files *files)
+void files_add_debug_info(struct files *files)
 {
 	for (; files->fetching && files->debug_searched < files->fetched->len;
 	     files->debug_searched++) {

@@ -14,7 +14,7 @@ static void add_symbol(GArray *symbols, GStringChunk *texts, u64 start, u64 size
 {
 	const struct symbol symbol = { start, size, g_string_chunk_insert(texts, name) };
 
-	defuse_name(symbol.name);
+	sanitize_name(symbol.name);
 	g_array_append_val(symbols, symbol);
 }
 

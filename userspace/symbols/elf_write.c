@@ -71,7 +71,7 @@ static void add_symbol(GByteArray *table, bool wide, u32 name, const struct symb
 }
 
 /* Returns where the last symbol ends. */
-static u64 build_table(const struct image *image, bool wide, GByteArray *table,
+static u64 build_table(const struct elf_image *image, bool wide, GByteArray *table,
 		       GByteArray *names)
 {
 	u64 end = image->address;
@@ -86,7 +86,7 @@ static u64 build_table(const struct image *image, bool wide, GByteArray *table,
 	return end;
 }
 
-static bool add_header(Elf *elf, const struct image *image, Elf *program)
+static bool add_header(Elf *elf, const struct elf_image *image, Elf *program)
 {
 	GElf_Ehdr header, theirs;
 
@@ -105,7 +105,7 @@ static bool add_header(Elf *elf, const struct image *image, Elf *program)
 	return gelf_update_ehdr(elf, &header);
 }
 
-static bool add_segments(Elf *elf, const struct image *image, Elf *program, u64 end)
+static bool add_segments(Elf *elf, const struct elf_image *image, Elf *program, u64 end)
 {
 	g_autoptr(GArray) segments = g_array_new(false, false, sizeof(GElf_Phdr));
 	GElf_Phdr segment = {
@@ -131,7 +131,7 @@ static bool add_segments(Elf *elf, const struct image *image, Elf *program, u64 
 	return ok;
 }
 
-static GElf_Shdr text_header(const struct image *image, u64 end)
+static GElf_Shdr text_header(const struct elf_image *image, u64 end)
 {
 	return (GElf_Shdr) {
 		.sh_type = image->code ? SHT_PROGBITS : SHT_NOBITS,
@@ -142,7 +142,7 @@ static GElf_Shdr text_header(const struct image *image, u64 end)
 	};
 }
 
-bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct image *image,
+bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct elf_image *image,
 		     GError **error)
 {
 	g_autoptr(GByteArray) table = g_byte_array_new();

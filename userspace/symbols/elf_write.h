@@ -8,7 +8,7 @@
 /* An image's code starts here, both as a file offset and as an address. */
 #define IMAGE_CODE_START	4096
 
-struct image {
+struct elf_image {
 	u16 type;		/* ET_EXEC for the kernel, ET_REL for a module, else ET_DYN */
 	const char *machine;	/* as from uname -m; NULL if unknown */
 	const GArray *symbols;
@@ -24,7 +24,7 @@ struct image {
 Elf *elf_write_begin(int fd, Elf_Cmd command);
 bool elf_write_finish(Elf *elf, bool ok, GError **error);
 
-bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct image *image,
+bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct elf_image *image,
 		     GError **error);
 
 /* perf uses a cached file only if it carries its id, so this adds a note and hides any other. */

@@ -23,7 +23,7 @@ static void show_progress(struct files *files, const char *path, u64 done, u64 s
 }
 
 /* A short reply leaves a gap, so the replies after it are dropped and asked for again. */
-static bool read_chunks(struct files *files, const struct held *held, struct draft *temp,
+static bool read_chunks(struct files *files, const struct held *held, struct cache_temp *temp,
 			u64 *done, GError **error)
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
@@ -41,7 +41,7 @@ static bool read_chunks(struct files *files, const struct held *held, struct dra
 				    call->refusal->message);
 		if (!call->reply->len)
 			return fail(error, EIO, "it shrank while it was fetched");
-		if (!draft_write(temp, call->reply->data, call->reply->len, error))
+		if (!cache_temp_write(temp, call->reply->data, call->reply->len, error))
 			return false;
 		*done += call->reply->len;
 		if (call->reply->len != PERFNET_MAX_READ)
@@ -51,7 +51,7 @@ static bool read_chunks(struct files *files, const struct held *held, struct dra
 }
 
 bool files_download(struct files *files, const struct held *held, const char *name, u64 limit,
-		    struct draft *temp, GError **error)
+		    struct cache_temp *temp, GError **error)
 {
 	g_autofree char *safe = escape(name);
 	u64 done = lseek(temp->fd, 0, SEEK_END);
@@ -69,7 +69,7 @@ bool files_download(struct files *files, const struct held *held, const char *na
 }
 
 /* The file must be as it was when it was mapped, and a build-id alone does not prove that. */
-static bool download_unchanged(struct files *files, struct file *file, struct draft *temp,
+static bool download_unchanged(struct files *files, struct file *file, struct cache_temp *temp,
 			       GError **error)
 {
 	struct held now = file->held;
@@ -92,26 +92,26 @@ static bool download_unchanged(struct files *files, struct file *file, struct dr
 
 static long read_temp(void *temp, void *to, size_t len, u64 offset)
 {
-	return pread(((struct draft *)temp)->fd, to, len, (off_t)offset);
+	return pread(((struct cache_temp *)temp)->fd, to, len, (off_t)offset);
 }
 
 /* The kernel can read a build-id whose length is no multiple of four, but elfutils cannot. */
-static bool has_id(struct draft *temp, const struct elf_facts *facts,
+static bool has_id(struct cache_temp *temp, const struct elf_facts *facts,
 		   const struct perfnet_build_id *id)
 {
-	struct perfnet_build_id noted;
+	struct perfnet_build_id note_id;
 
 	return id_equal(&facts->id, id) ||
-	       (!perfnet_elf_build_id(read_temp, temp, &noted) && id_equal(&noted, id));
+	       (!perfnet_elf_build_id(read_temp, temp, &note_id) && id_equal(&note_id, id));
 }
 
-static bool commit_to_cache(struct file *file, struct draft *temp, const char *part,
+static bool commit_to_cache(struct file *file, struct cache_temp *temp, const char *part,
 			    bool from_target, GError **error)
 {
 	struct elf_facts facts;
 
 	if (!elf_inspect(temp->path, &facts) ||
-	    (file->noted.size && !has_id(temp, &facts, &file->noted)))
+	    (file->note_id.size && !has_id(temp, &facts, &file->note_id)))
 		return fail(error, ESTALE, "its build-id is not that of the file that was mapped");
 	if (!elf_unpack_symbols(temp->fd, error))
 		return false;
@@ -129,7 +129,7 @@ static bool commit_to_cache(struct file *file, struct draft *temp, const char *p
 static bool fetch_part(struct files *files, struct file *file, const char *part, GError **error)
 {
 	g_autofree char *local = NULL;
-	auto_draft temp = DRAFT_INIT;
+	auto_cache_temp temp = CACHE_TEMP_INIT;
 	const void *image;
 	size_t len;
 
@@ -141,12 +141,12 @@ static bool fetch_part(struct files *files, struct file *file, const char *part,
 		local = local_program(&file->id, file->name, &file->fingerprint);
 	if (!image && !local && !file->held.handle)
 		return true;
-	if (!draft_open(&temp, error))
+	if (!cache_temp_open(&temp, error))
 		return false;
 
 	if (image || local)
-		return (image ? draft_write(&temp, image, len, error) :
-				draft_copy(&temp, local, error)) &&
+		return (image ? cache_temp_write(&temp, image, len, error) :
+				cache_temp_copy(&temp, local, error)) &&
 		       commit_to_cache(file, &temp, part, false, error);
 	return download_unchanged(files, file, &temp, error) &&
 	       commit_to_cache(file, &temp, part, true, error);
@@ -164,12 +164,12 @@ static bool symfs_has_debug_file(const struct file *file)
 	g_autofree char *program = cache_find(&file->id, "elf");
 	g_autoptr(GPtrArray) paths = local_debug_files(program);
 
-	return paths->len && !id_is_shared(&file->noted);
+	return paths->len && !id_is_shared(&file->note_id);
 }
 
 static bool fetch_program(struct files *files, struct file *file, GError **error)
 {
-	auto_draft temp = DRAFT_INIT;
+	auto_cache_temp temp = CACHE_TEMP_INIT;
 	g_autofree char *cached = NULL;
 
 	if (!fetch_part(files, file, "elf", error))
@@ -183,7 +183,7 @@ static bool fetch_program(struct files *files, struct file *file, GError **error
 	 * file.
 	 */
 	if (file->fingerprint.has_symbols && !fingerprint_of(cached).has_symbols)
-		return draft_open(&temp, error) &&
+		return cache_temp_open(&temp, error) &&
 		       download_unchanged(files, file, &temp, error) &&
 		       file_add_debug(file, &temp, error);
 	return files_fetch_debug(files, file, error);

@@ -67,7 +67,7 @@ static void file_destroy(struct files *files, struct file *file)
 		g_hash_table_remove(files->by_id, &file->id);
 	held_release(files, &file->held);
 	runtime_clear(files, file);
-	draft_clear(&file->copy);
+	cache_temp_clear(&file->copy);
 	g_clear_pointer(&file->samples_at, g_hash_table_unref);
 	g_free(file->name);
 	g_free(file->trouble);
@@ -94,8 +94,8 @@ void file_set_trouble(struct file *file, const char *cause, const char *remedy)
 	file->trouble = g_strdup_printf("%s; %s", cause, remedy);
 }
 
-struct file *files_named(struct files *files, enum file_kind kind,
-			 const struct perfnet_build_id *id, const char *name)
+struct file *files_get_by_id(struct files *files, enum file_kind kind,
+			     const struct perfnet_build_id *id, const char *name)
 {
 	struct file *file = g_hash_table_lookup(files->by_id, id);
 
@@ -104,13 +104,13 @@ struct file *files_named(struct files *files, enum file_kind kind,
 		file->kind = kind;
 		file->id = *id;
 		file->name = g_strdup(name);
-		file->copy = (struct draft)DRAFT_INIT;
+		file->copy = (struct cache_temp)CACHE_TEMP_INIT;
 		g_hash_table_insert(files->by_id, &file->id, file);
 	}
 	return file_get(file);
 }
 
-struct perfnet_build_id file_id_in(const struct file *file, unsigned int output)
+struct perfnet_build_id file_id_in_output(const struct file *file, unsigned int output)
 {
 	if (file->kind == FILE_JIT || file->kind == FILE_DUMP)
 		return id_derive("jit", file->id.bytes, file->id.size, output);
@@ -127,7 +127,7 @@ void files_queue(struct files *files, struct file *file)
 {
 	bool lacks_handle = !file->held.handle || file->jit.may_be_replaced;
 
-	if (!file->queued && lacks_handle && (file->wanted || file->kind == FILE_CLAIM)) {
+	if (!file->queued && lacks_handle && (file->wanted || file->kind == FILE_PENDING)) {
 		file->queued = true;
 		g_ptr_array_add(files->to_hold, file_get(file));
 	}
@@ -148,8 +148,8 @@ static bool is_anonymous(const struct perfnet_mmap2_record *map, const char *nam
 }
 
 /* Maps with the same @name, @facts and @pid share one request to the target. */
-struct file *files_claim(struct files *files, const char *name, const void *facts, size_t len,
-			 u32 pid)
+struct file *files_get_pending(struct files *files, const char *name, const void *facts, size_t len,
+			       u32 pid)
 {
 	g_autoptr(GByteArray) key = g_byte_array_new();
 	struct perfnet_build_id id;
@@ -158,21 +158,21 @@ struct file *files_claim(struct files *files, const char *name, const void *fact
 	append(key, facts, len);
 	append_text(key, name);
 	id = id_derive("claim", key->data, key->len, pid);
-	return files_named(files, FILE_CLAIM, &id, name);
+	return files_get_by_id(files, FILE_PENDING, &id, name);
 }
 
 /* A vDSO below 4 GiB is a 32-bit process's. There are two kinds, so each process is asked. */
 static struct file *vdso_of(struct files *files, const struct perfnet_mmap2_record *map)
 {
 	if (map->start <= UINT32_MAX)
-		return files_claim(files, VDSO_NAME, NULL, 0, map->pid);
-	return file_get(files->vdso[0]) ?: files_claim(files, VDSO_NAME, NULL, 0, 0);
+		return files_get_pending(files, VDSO_NAME, NULL, 0, map->pid);
+	return file_get(files->vdso[0]) ?: files_get_pending(files, VDSO_NAME, NULL, 0, 0);
 }
 
 static struct file *special_map_file(struct files *files, const char *name)
 {
 	const struct perfnet_build_id id = id_derive("nameless", name, strlen(name), 0);
-	struct file *file = files_named(files, FILE_ELF, &id, name);
+	struct file *file = files_get_by_id(files, FILE_ELF, &id, name);
 
 	file_set_trouble(file, "the kernel puts it into a process",
 			 "it has no functions, so the name of the map is all there is");
@@ -182,24 +182,24 @@ static struct file *special_map_file(struct files *files, const char *name)
 static struct file *file_of(struct files *files, const struct perfnet_mmap2_record *map)
 {
 	const char *name = (const char *)(map + 1);
-	struct perfnet_build_id noted;
+	struct perfnet_build_id note_id;
 	struct file *file;
 
 	if (!(map->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
-		return files_claim(files, name, &map->id, sizeof(map->id), 0);
+		return files_get_pending(files, name, &map->id, sizeof(map->id), 0);
 
 	/*
 	 * Containers can have different programs at one path. The task walk tags each file's id,
 	 * which tells them apart, but the kernel's records have no tag. So where an id is known to
 	 * be shared, the target is asked about each process.
 	 */
-	noted = id_from(map->id.bytes, map->id.size);
-	if (files->fetching || !id_suits_perf(&noted))
-		file = files_claim(files, name, &map->id, sizeof(map->id),
-				   files->fetching && id_is_shared(&noted) ? map->pid : 0);
+	note_id = id_from(map->id.bytes, map->id.size);
+	if (files->fetching || !id_suits_perf(&note_id))
+		file = files_get_pending(files, name, &map->id, sizeof(map->id),
+					 files->fetching && id_is_shared(&note_id) ? map->pid : 0);
 	else
-		file = files_named(files, FILE_ELF, &noted, name);
-	file->noted = noted;
+		file = files_get_by_id(files, FILE_ELF, &note_id, name);
+	file->note_id = note_id;
 	return file;
 }
 
@@ -269,7 +269,7 @@ void files_touch(struct files *files, struct file *file, u64 samples)
 	file->samples += samples;
 
 	/* This happens only if records come too fast to queue. files_hold() passes the touch on. */
-	if (file->kind == FILE_CLAIM) {
+	if (file->kind == FILE_PENDING) {
 		file->touched = true;
 		return;
 	}
@@ -284,7 +284,7 @@ void files_touch(struct files *files, struct file *file, u64 samples)
 	}
 }
 
-void file_count_at(struct file *file, u64 offset, u64 samples)
+void file_count_samples_at(struct file *file, u64 offset, u64 samples)
 {
 	void *key = GSIZE_TO_POINTER(offset);
 	u64 before;

@@ -23,7 +23,7 @@ enum file_kind {
 	FILE_VDSO,
 	FILE_JIT,	/* a process's anonymous code, named by its perf-PID.map */
 	FILE_DUMP,	/* a process's jitdump */
-	FILE_CLAIM,	/* a map's file, until files_hold() sets ->same_as to the real one */
+	FILE_PENDING,	/* a map's file, until files_hold() sets ->same_as to the real one */
 };
 
 /* The target's answer to a HOLD. The handle is 0 if nothing is held. */
@@ -46,7 +46,7 @@ struct jit {
 
 	struct file *parent;	/* whose code it has inherited */
 	struct file *dump;
-	GHashTable *borrowers;	/* the pids of children that run this code under its names */
+	GHashTable *child_pids;	/* the pids of children that run this code under its names */
 	GArray *symbols;	/* those last cached; their names are no longer valid */
 	u64 unnamed;		/* samples that neither the map nor the dump covers */
 };
@@ -54,7 +54,7 @@ struct jit {
 struct file {
 	enum file_kind kind;
 	struct perfnet_build_id id;	/* in the recording and in the cache */
-	struct perfnet_build_id noted;	/* from the file's note, as the kernel reads it */
+	struct perfnet_build_id note_id;	/* from the file's note, as the kernel reads it */
 	char *name;
 	unsigned int refs;
 	struct file *same_as;
@@ -72,7 +72,7 @@ struct file {
 	char *trouble;		/* why it has no symbols, and what to do */
 
 	struct jit jit;
-	struct draft copy;	/* of a FILE_DUMP, as far as it has been fetched */
+	struct cache_temp copy;	/* of a FILE_DUMP, as far as it has been fetched */
 
 	bool touched;		/* by a sample of the present output */
 	u64 samples;
@@ -109,29 +109,29 @@ void file_set_trouble(struct file *file, const char *cause, const char *remedy);
 
 static inline bool file_has_derived_id(const struct file *file)
 {
-	return !id_equal(&file->id, &file->noted);
+	return !id_equal(&file->id, &file->note_id);
 }
 
 static inline bool file_is_vdso(const struct file *file)
 {
-	return file->kind == FILE_VDSO || (file->kind == FILE_CLAIM && *file->name == '[');
+	return file->kind == FILE_VDSO || (file->kind == FILE_PENDING && *file->name == '[');
 }
 
 /* These return a reference. files_for_map() gives NULL for a map that needs no symbols. */
 struct file *files_for_map(struct files *files, const struct perfnet_mmap2_record *map, u64 time);
-struct file *files_named(struct files *files, enum file_kind kind,
-			 const struct perfnet_build_id *id, const char *name);
-struct file *files_claim(struct files *files, const char *name, const void *facts, size_t len,
-			 u32 pid);
+struct file *files_get_by_id(struct files *files, enum file_kind kind,
+			     const struct perfnet_build_id *id, const char *name);
+struct file *files_get_pending(struct files *files, const char *name, const void *facts, size_t len,
+			       u32 pid);
 
 void files_note_fork(struct files *files, u32 pid, u32 parent);
 u32 files_parent(const struct files *files, u32 pid);
 void files_queue(struct files *files, struct file *file);
 void files_touch(struct files *files, struct file *file, u64 samples);
-void file_count_at(struct file *file, u64 offset, u64 samples);
+void file_count_samples_at(struct file *file, u64 offset, u64 samples);
 
 /* A JIT's map or jitdump grows, so it has another id in each output file of a recording. */
-struct perfnet_build_id file_id_in(const struct file *file, unsigned int output);
+struct perfnet_build_id file_id_in_output(const struct file *file, unsigned int output);
 
 /* A jitdump gets another name, or perf inject --jit would look for it on the host. */
 char *file_name_in_maps(const struct file *file);
@@ -150,7 +150,7 @@ void held_release(struct files *files, struct held *held);
 /* Brings the size and the times up to date. */
 bool held_refresh(struct files *files, struct held *held, GError **error);
 
-/* identify.c. Gives each FILE_CLAIM in @batch its ->same_as, even if the link fails. */
+/* identify.c. Gives each FILE_PENDING in @batch its ->same_as, even if the link fails. */
 bool files_identify(struct files *files, GPtrArray *batch, GError **error);
 
 /* fetch.c. Fetches ->touched and moves it to ->fetched. Returns false only if the link fails. */
@@ -161,7 +161,7 @@ bool files_fetch_one(struct files *files, struct file *file, unsigned int output
 
 /* Appends to @temp the part of a held file that it does not have yet. */
 bool files_download(struct files *files, const struct held *held, const char *name, u64 limit,
-		    struct draft *temp, GError **error);
+		    struct cache_temp *temp, GError **error);
 
 /* debug_file.c. Whether perf will find the symbols of a FILE_ELF that is in the cache. */
 bool file_has_symbols(const struct file *file);
@@ -170,11 +170,11 @@ bool file_has_symbols(const struct file *file);
 char *file_debug_path(const struct file *file);
 
 /* Caches @temp as the debug file of @file, if they match. @file must be in the cache. */
-bool file_add_debug(const struct file *file, struct draft *temp, GError **error);
+bool file_add_debug(const struct file *file, struct cache_temp *temp, GError **error);
 bool files_fetch_debug(struct files *files, struct file *file, GError **error);
 
 /* Looks on the host for the symbols of fetched files. This is slow, but needs no target. */
-void files_improve(struct files *files);
+void files_add_debug_info(struct files *files);
 
 /* summary.c. Reports the samples that have no names, and resets the counts for the next output. */
 void files_summarize(struct files *files, unsigned int output, u64 samples);

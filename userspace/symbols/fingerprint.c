@@ -169,7 +169,7 @@ static void request_section_headers(struct sparse_file *file, Elf *elf)
 		request_range(file, header.e_shoff, (u64)header.e_shnum * header.e_shentsize);
 }
 
-static void want_contents(struct sparse_file *file, Elf *elf)
+static void request_contents(struct sparse_file *file, Elf *elf)
 {
 	GElf_Shdr header, strings;
 	Elf_Scn *section = NULL;
@@ -247,7 +247,7 @@ static bool fetch_batch(struct link *link, const struct fingerprint_job *jobs, g
 	}
 	ok = fetch_step(link, files, count, request_file_header, error) &&
 	     fetch_step(link, files, count, request_section_headers, error) &&
-	     fetch_step(link, files, count, want_contents, error);
+	     fetch_step(link, files, count, request_contents, error);
 
 	for (guint i = 0; i < count; i++) {
 		auto_elf file = { files[i].fd, NULL };

@@ -87,8 +87,8 @@ struct call *hold_call(u32 kind, u32 pid, u64 address, const struct file *file, 
 
 	if (file) {
 		hold.inode = htole64(file->inode);
-		hold.build_id_size = file->noted.size;
-		memcpy(hold.build_id, file->noted.bytes, sizeof(hold.build_id));
+		hold.build_id_size = file->note_id.size;
+		memcpy(hold.build_id, file->note_id.bytes, sizeof(hold.build_id));
 	}
 	call = call_new(PERFNET_HOLD, &hold, sizeof(hold));
 	append_text(call->request, path);
@@ -136,7 +136,7 @@ static struct call *call_by_path(const struct files *files, const struct file *f
 		pid = files_parent(files, pid);
 	if (attempt == IN_GRANDPARENTS)
 		pid = files_parent(files, pid);
-	if (!file->noted.size || (!pid && attempt != IN_INITS))
+	if (!file->note_id.size || (!pid && attempt != IN_INITS))
 		return NULL;
 	return hold_call(PERFNET_HOLD_PATH, pid, 0, file, file->name);
 }
@@ -163,7 +163,7 @@ static struct call *call_for(const struct files *files, const struct file *file,
 static void explain_refusal(const struct files *files, struct file *file, const GError *refusal)
 {
 	bool gone = refusal->code == ESRCH || refusal->code == ESTALE || refusal->code == ENOENT;
-	const char *remedy = file->noted.size ? GIVE_SYMFS : LINK_WITH_ID;
+	const char *remedy = file->note_id.size ? GIVE_SYMFS : LINK_WITH_ID;
 	const char *cause = refusal->message;
 
 	/* The first refusal came while the process was alive, and so says more. */
@@ -182,7 +182,7 @@ static void explain_refusal(const struct files *files, struct file *file, const 
 	} else if (file_is_vdso(file)) {
 		cause = "its process had ended";
 		remedy = "record a process of that kind that lives longer";
-	} else if (!file->noted.size && gone) {
+	} else if (!file->note_id.size && gone) {
 		cause = "it has no build-id that the kernel reads, and its process had ended";
 		remedy = "link it with -Wl,--build-id, or let it run for a tenth of a second";
 	} else if (gone || refusal->code == EACCES) {
@@ -194,7 +194,7 @@ static void explain_refusal(const struct files *files, struct file *file, const 
 /* An executable map of something that is not ELF is a JIT's, which maps code through a file. */
 static bool is_jit_file(const struct file *file, const GError *refusal)
 {
-	return file->kind == FILE_CLAIM && !file_is_vdso(file) && !file->noted.size &&
+	return file->kind == FILE_PENDING && !file_is_vdso(file) && !file->note_id.size &&
 	       !file->probed &&
 	       (refusal->code == ENOEXEC || g_str_has_prefix(file->name, "/memfd:"));
 }
@@ -274,7 +274,7 @@ bool files_hold(struct files *files, GError **error)
 	for (guint i = 0; i < batch->len; i++) {
 		struct file *file = batch->pdata[i];
 
-		if (file->kind == FILE_CLAIM)
+		if (file->kind == FILE_PENDING)
 			g_hash_table_remove(files->by_id, &file->id);
 		if (file->kind == FILE_JIT)
 			file->queued = file->jit.may_be_replaced = false;
@@ -287,9 +287,9 @@ bool files_hold(struct files *files, GError **error)
 	for (guint i = 0; i < batch->len; i++) {
 		struct file *file = batch->pdata[i];
 
-		if (file->kind == FILE_CLAIM)
+		if (file->kind == FILE_PENDING)
 			held_release(files, &file->held);
-		if (file->kind == FILE_CLAIM && file->touched)
+		if (file->kind == FILE_PENDING && file->touched)
 			files_touch(files, file, file->samples);
 		if (file->kind != FILE_JIT)
 			file->queued = false;
@@ -312,7 +312,7 @@ static bool is_64bit(struct files *files, const struct held *held)
 bool files_hold_vdso(struct files *files, GError **error)
 {
 	g_autoptr(GPtrArray) batch = g_ptr_array_new();
-	struct file *pending = files_claim(files, VDSO_NAME, NULL, 0, 0);
+	struct file *pending = files_get_pending(files, VDSO_NAME, NULL, 0, 0);
 	bool ok = true;
 	u32 pid;
 

@@ -4,7 +4,7 @@
  * build-id. But two programs can be linked with one build-id, and perf would then give one the
  * names of the other.
  *
- * So a map starts as a FILE_CLAIM, which has only what its record says. Once the target holds the
+ * So a map starts as a FILE_PENDING, which has only what its record says. Once the target holds the
  * file, the host looks for another file with that build-id. If there is one, their fingerprints are
  * compared, and a file that differs gets a derived id. The outcome is kept under the file's stamp,
  * so that the same file is not compared twice.
@@ -41,7 +41,7 @@ static GByteArray *file_facts(const struct files *files, const struct file *pend
 static struct perfnet_build_id id_of_contents(const struct files *files, const struct file *pending)
 {
 	g_autoptr(GByteArray) facts = file_facts(files, pending);
-	u64 inode = pending->noted.size || pending->probed ? le64toh(pending->held.inode.number) :
+	u64 inode = pending->note_id.size || pending->probed ? le64toh(pending->held.inode.number) :
 							 pending->inode;
 
 	return id_derive("file", facts->data, facts->len,
@@ -71,7 +71,7 @@ static bool host_has_names(const struct file *file)
 static void link_to_file(struct files *files, struct file *pending, enum file_kind kind,
 			 const struct perfnet_build_id *id, const char *name)
 {
-	struct file *file = files_named(files, kind, id, name);
+	struct file *file = files_get_by_id(files, kind, id, name);
 	bool is_new = file->refs == 1;
 	bool is_better = pending->fingerprint.has_symbols && !file->fingerprint.has_symbols;
 
@@ -79,7 +79,7 @@ static void link_to_file(struct files *files, struct file *pending, enum file_ki
 	if (file->kind != kind || (file->held.handle && !is_better))
 		return;
 
-	file->noted = pending->noted;
+	file->note_id = pending->note_id;
 	file->pid = pending->pid;
 	file->address = pending->address;
 	file->inode = pending->inode;
@@ -102,7 +102,7 @@ static void link_to_file(struct files *files, struct file *pending, enum file_ki
 /* perf knows one "[vdso]", that of perf.data's header, and would lend its names to any other. */
 static void identify_vdso(struct files *files, struct file *pending)
 {
-	struct perfnet_build_id id = pending->noted.size ? pending->noted :
+	struct perfnet_build_id id = pending->note_id.size ? pending->note_id :
 							 id_of_contents(files, pending);
 	bool is_32bit = vdso_is_32bit(pending);
 	const char *name = is_32bit ? "[vdso32]" : pending->address ? "[vdso64]" : VDSO_NAME;
@@ -127,8 +127,8 @@ static bool has_other_name(const char *path, const struct file *pending)
 /* Whether the build-id is known only under other file names. A " (deleted)" is ignored. */
 static bool id_known_by_other_name(const struct files *files, const struct file *pending)
 {
-	const struct file *known = g_hash_table_lookup(files->by_id, &pending->noted);
-	g_autofree char *cached = cache_name(&pending->noted);
+	const struct file *known = g_hash_table_lookup(files->by_id, &pending->note_id);
+	g_autofree char *cached = cache_name(&pending->note_id);
 
 	if (!files->fetching || (!known && !cached))
 		return false;
@@ -139,15 +139,15 @@ static bool id_known_by_other_name(const struct files *files, const struct file 
 /* A file that the target does not hold cannot be checked, so the map's build-id must do. */
 static void identify_unheld(struct files *files, struct file *pending)
 {
-	bool has_id = id_suits_perf(&pending->noted);
+	bool has_id = id_suits_perf(&pending->note_id);
 	struct perfnet_build_id id;
 
 	if (file_is_vdso(pending) && pending->address && files->vdso[vdso_is_32bit(pending)]) {
 		pending->same_as = file_get(files->vdso[vdso_is_32bit(pending)]);
 		return;
 	}
-	if (has_id && !id_is_shared(&pending->noted) && !id_known_by_other_name(files, pending)) {
-		link_to_file(files, pending, FILE_ELF, &pending->noted, pending->name);
+	if (has_id && !id_is_shared(&pending->note_id) && !id_known_by_other_name(files, pending)) {
+		link_to_file(files, pending, FILE_ELF, &pending->note_id, pending->name);
 		return;
 	}
 	if (has_id)
@@ -175,7 +175,7 @@ static void assign_id(struct files *files, struct file *pending, const struct pe
 /* Returns the file of this recording that has the same build-id, if the target ever held it. */
 static struct file *build_id_owner(const struct files *files, const struct file *pending)
 {
-	struct file *owner = g_hash_table_lookup(files->by_id, &pending->noted);
+	struct file *owner = g_hash_table_lookup(files->by_id, &pending->note_id);
 
 	return owner && owner->stamp.size ? owner : NULL;
 }
@@ -193,7 +193,7 @@ static void notice_overwriting(struct files *files, struct file *owner, const st
 	owner->wanted = false;
 	file_set_trouble(owner, "it was overwritten during the recording",
 			 "replace a program by renaming, or link it with -Wl,--build-id=sha1");
-	id_set_shared(&owner->noted);
+	id_set_shared(&owner->note_id);
 }
 
 /* Returns false if the decision needs fingerprints. */
@@ -204,19 +204,19 @@ static bool identify_at_once(struct files *files, struct file *pending)
 	struct file *owner;
 
 	if (!pending->held.handle ||
-	    (pending->noted.size && !id_equal(&pending->noted, &pending->held.id))) {
+	    (pending->note_id.size && !id_equal(&pending->note_id, &pending->held.id))) {
 		held_release(files, &pending->held);
 		identify_unheld(files, pending);
 		return true;
 	}
 
 	pending->stamp = stamp_of(files, pending);
-	pending->noted = pending->held.id;
+	pending->note_id = pending->held.id;
 	if (file_is_vdso(pending)) {
 		identify_vdso(files, pending);
 		return true;
 	}
-	if (!id_suits_perf(&pending->noted)) {
+	if (!id_suits_perf(&pending->note_id)) {
 		id = id_of_contents(files, pending);
 		link_to_file(files, pending, FILE_ELF, &id, pending->name);
 		return true;
@@ -227,17 +227,17 @@ static bool identify_at_once(struct files *files, struct file *pending)
 	known = g_hash_table_lookup(files->ids_by_stamp, &pending->stamp);
 	owner = build_id_owner(files, pending);
 	if (known &&
-	    (owner || !id_equal(&known->id, &pending->noted) || pending->fingerprint.is_known)) {
+	    (owner || !id_equal(&known->id, &pending->note_id) || pending->fingerprint.is_known)) {
 		link_to_file(files, pending, FILE_ELF, &known->id, pending->name);
 		return true;
 	}
 
 	if (owner)
 		notice_overwriting(files, owner, &pending->held);
-	if (files->fetching && (owner || local_knows(&pending->noted, pending->name) ||
-				id_is_shared(&pending->noted)))
+	if (files->fetching && (owner || local_knows(&pending->note_id, pending->name) ||
+				id_is_shared(&pending->note_id)))
 		return false;
-	assign_id(files, pending, &pending->noted);
+	assign_id(files, pending, &pending->note_id);
 	return true;
 }
 
@@ -247,18 +247,18 @@ static bool may_keep_build_id(const struct files *files, const struct file *pend
 
 	if (owner && !fingerprints_agree(&owner->fingerprint, &pending->fingerprint))
 		return false;
-	if (!local_agrees(&pending->noted, pending->name, &pending->fingerprint))
+	if (!local_agrees(&pending->note_id, pending->name, &pending->fingerprint))
 		return false;
 
 	/* Earlier recordings use a shared id too, and would get any names cached under it. */
-	return !id_is_shared(&pending->noted) || cache_has(&pending->noted, "elf") ||
+	return !id_is_shared(&pending->note_id) || cache_has(&pending->note_id, "elf") ||
 	       (owner && owner->fingerprint.is_known);
 }
 
 static void identify_by_fingerprint(struct files *files, struct file *pending)
 {
 	g_autofree char *name = escape(pending->name);
-	struct perfnet_build_id id = pending->noted;
+	struct perfnet_build_id id = pending->note_id;
 
 	if (!pending->fingerprint.is_known) {
 		identify_unheld(files, pending);
@@ -271,7 +271,7 @@ static void identify_by_fingerprint(struct files *files, struct file *pending)
 			      name);
 		id_set_shared(&id);
 		id = id_derive("twin", &pending->fingerprint, sizeof(pending->fingerprint),
-			       id_hash(&pending->noted));
+			       id_hash(&pending->note_id));
 	}
 	assign_id(files, pending, &id);
 }
@@ -298,7 +298,7 @@ bool files_identify(struct files *files, GPtrArray *batch, GError **error)
 	for (guint i = 0; i < batch->len; i++) {
 		struct file *pending = batch->pdata[i];
 
-		if (pending->kind != FILE_CLAIM || pending->same_as ||
+		if (pending->kind != FILE_PENDING || pending->same_as ||
 		    identify_at_once(files, pending))
 			continue;
 

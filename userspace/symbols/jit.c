@@ -83,7 +83,7 @@ GArray *jit_add_inherited(GArray *own, const GArray *inherited)
 bool jit_cache_symbols(const GArray *symbols, const struct perfnet_build_id *id, const char *name,
 		       const char *machine, GError **error)
 {
-	const struct image image = { .type = ET_DYN, .machine = machine, .symbols = symbols };
+	const struct elf_image image = { .type = ET_DYN, .machine = machine, .symbols = symbols };
 
 	return cache_add_image(&image, id, name, "elf", error);
 }

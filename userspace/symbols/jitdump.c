@@ -31,14 +31,14 @@ struct dump_move {
 
 /* @places has the position in @loads, plus one, for each of the runtime's indexes. */
 static bool parse_record(u32 type, struct perfnet_reader *in, GHashTable *places,
-			 const GArray *loads, struct load *load)
+			 const GArray *loads, struct jit_load *load)
 {
 	struct dump_load loaded;
 	struct dump_move moved;
 	guint place;
 
 	if (type == CODE_LOAD && perfnet_get(in, &loaded, sizeof(loaded))) {
-		*load = (struct load) { .address = loaded.address, .size = loaded.size };
+		*load = (struct jit_load) { .address = loaded.address, .size = loaded.size };
 		load->name = perfnet_get_text(in);
 		load->code = perfnet_take(in, loaded.size);
 		if (in->failed || !load->size || !*load->name)
@@ -53,14 +53,14 @@ static bool parse_record(u32 type, struct perfnet_reader *in, GHashTable *places
 	place = GPOINTER_TO_UINT(g_hash_table_lookup(places, GSIZE_TO_POINTER(moved.index)));
 	if (!place)
 		return false;
-	*load = g_array_index(loads, struct load, place - 1);
+	*load = g_array_index(loads, struct jit_load, place - 1);
 	load->address = moved.address;
 	return true;
 }
 
 static int by_time(const void *a, const void *b)
 {
-	u64 left = ((const struct load *)a)->time, right = ((const struct load *)b)->time;
+	u64 left = ((const struct jit_load *)a)->time, right = ((const struct jit_load *)b)->time;
 
 	return (left > right) - (left < right);
 }
@@ -79,7 +79,7 @@ bool jitdump_read(struct jitdump *dump, const struct file *file, const struct cl
 	struct dump_prefix prefix;
 	struct perfnet_reader in;
 
-	dump->loads = g_array_new(false, false, sizeof(struct load));
+	dump->loads = g_array_new(false, false, sizeof(struct jit_load));
 	dump->bytes = g_mapped_file_new_from_fd(file->copy.fd, false, error);
 	if (!dump->bytes)
 		return false;
@@ -94,7 +94,7 @@ bool jitdump_read(struct jitdump *dump, const struct file *file, const struct cl
 	/* The runtime may be in the middle of writing the last record. */
 	while (perfnet_get(&in, &prefix, sizeof(prefix)) && prefix.size >= sizeof(prefix)) {
 		struct perfnet_reader body = { .left = prefix.size - sizeof(prefix) };
-		struct load load;
+		struct jit_load load;
 
 		body.next = perfnet_take(&in, body.left);
 		if (in.failed || !parse_record(prefix.type, &body, places, dump->loads, &load))
@@ -120,10 +120,10 @@ bool jitdump_cache(struct jitdump *dump, const struct perfnet_build_id *id, cons
 	g_autoptr(GStringChunk) texts = g_string_chunk_new(64 << 10);
 	g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
 	g_autoptr(GByteArray) code = g_byte_array_new();
-	const struct image image = { ET_DYN, machine, symbols, 0, NULL, code };
+	const struct elf_image image = { ET_DYN, machine, symbols, 0, NULL, code };
 
 	for (guint i = 0; i < dump->loads->len; i++) {
-		struct load *load = &g_array_index(dump->loads, struct load, i);
+		struct jit_load *load = &g_array_index(dump->loads, struct jit_load, i);
 		struct symbol symbol = { IMAGE_CODE_START + code->len, load->size, NULL };
 
 		/* A function that has moved is still one function. */
@@ -137,7 +137,7 @@ bool jitdump_cache(struct jitdump *dump, const struct perfnet_build_id *id, cons
 		g_hash_table_insert(offsets, (void *)load->code, GSIZE_TO_POINTER(load->offset));
 		symbol.name = g_string_chunk_insert_len(texts, load->name,
 							(gssize)strnlen(load->name, LONGEST_NAME));
-		defuse_name(symbol.name);
+		sanitize_name(symbol.name);
 		g_array_append_val(symbols, symbol);
 		append(code, load->code, load->size);
 	}

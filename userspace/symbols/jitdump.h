@@ -6,7 +6,7 @@
 #include "symbols/files.h"
 
 /* From @time on, a function lies at @address. */
-struct load {
+struct jit_load {
 	u64 time;		/* by the recording's clock */
 	u64 address, size;
 	const char *name;	/* the name and the code point into the dump */

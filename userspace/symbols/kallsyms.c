@@ -71,9 +71,9 @@ static bool download_kallsyms(struct target *target, const struct perfnet_build_
 {
 	g_autoptr(GString) lines = g_string_new(NULL);
 	u64 next = target->text, end = next, total = 0;
-	auto_draft temp = DRAFT_INIT;
+	auto_cache_temp temp = CACHE_TEMP_INIT;
 
-	if (!draft_open(&temp, error))
+	if (!cache_temp_open(&temp, error))
 		return false;
 
 	add_line(lines, next, kallsyms_ref_symbol(target->machine));
@@ -82,7 +82,7 @@ static bool download_kallsyms(struct target *target, const struct perfnet_build_
 	do {
 		message_status("fetching the kernel's symbols: %.1f MB", (double)total / 1e6);
 		if (!fetch_piece(target, &next, &end, lines, error) ||
-		    !draft_write(&temp, lines->str, lines->len, error))
+		    !cache_temp_write(&temp, lines->str, lines->len, error))
 			return false;
 		total += lines->len;
 		if (total > LONGEST_KALLSYMS)
@@ -120,7 +120,7 @@ static GArray *parse_kallsyms(char *text)
 bool kallsyms_add_elf(const struct perfnet_build_id *id, GError **error)
 {
 	g_autofree char *path = cache_find(id, "kallsyms");
-	struct image image = { .type = ET_EXEC };
+	struct elf_image image = { .type = ET_EXEC };
 	g_autoptr(GArray) symbols = NULL;
 	g_autofree char *text = NULL;
 	const struct symbol *first;

@@ -68,7 +68,7 @@ struct kernel *kernel_new(struct target *target, bool fetching, GError **error)
 	return NULL;
 }
 
-bool kernel_guard_names(struct kernel *kernel, GError **error)
+bool kernel_hide_host_symbols(struct kernel *kernel, GError **error)
 {
 	g_autoptr(GByteArray) reply = NULL;
 	g_autoptr(GArray) symbols = NULL;
@@ -116,7 +116,7 @@ static bool fetch_module(struct kernel *kernel, const struct module *module, con
 	g_autoptr(GByteArray) reply = NULL;
 	g_autoptr(GArray) symbols = ksymbols_ask(kernel->target, PERFNET_MODULE_SYMBOLS,
 						 module->serial, &reply, error);
-	const struct image image = { ET_REL, kernel->target->machine, .symbols = symbols };
+	const struct elf_image image = { ET_REL, kernel->target->machine, .symbols = symbols };
 
 	if (!symbols)
 		return false;

@@ -34,7 +34,7 @@ void kernel_free(struct kernel *kernel);
  * symbol among the host's functions. So this makes a variable the reference symbol, which only
  * --vmlinux has.
  */
-bool kernel_guard_names(struct kernel *kernel, GError **error);
+bool kernel_hide_host_symbols(struct kernel *kernel, GError **error);
 
 /* Counts @samples at @address. @samples is 0 for an address in a call chain or a branch. */
 static inline void kernel_touch(struct kernel *kernel, u64 address, u64 time, u32 samples)

@@ -74,7 +74,7 @@ struct file *runtime_code(struct files *files, u32 pid, u64 time)
 	struct runtime *runtime = runtime_of(files, pid, time);
 	const struct perfnet_build_id id = code_id(files, runtime);
 	g_autofree char *name = g_strdup_printf(JIT_NAME_FORMAT, pid);
-	struct file *file = files_named(files, FILE_JIT, &id, name);
+	struct file *file = files_get_by_id(files, FILE_JIT, &id, name);
 
 	file->pid = pid;
 	file->wanted = files->fetching;
@@ -104,7 +104,7 @@ struct file *runtime_dump(struct files *files, const struct perfnet_mmap2_record
 	struct file *file;
 
 	runtime->dump = id_derive("dump", code.bytes, code.size, map->inode);
-	file = files_named(files, FILE_DUMP, &runtime->dump, (const char *)(map + 1));
+	file = files_get_by_id(files, FILE_DUMP, &runtime->dump, (const char *)(map + 1));
 	file->wanted = files->fetching && !files->for_pipe;
 	if (files->for_pipe)
 		file_set_trouble(file, "a jitdump comes too late for a pipe",
@@ -124,8 +124,8 @@ struct file *runtime_dump(struct files *files, const struct perfnet_mmap2_record
 /* Returns false if @pid was in the set already. */
 static bool add_child_pid(struct jit *jit, u32 pid)
 {
-	jit->borrowers = jit->borrowers ?: g_hash_table_new(NULL, NULL);
-	return g_hash_table_add(jit->borrowers, GUINT_TO_POINTER(pid));
+	jit->child_pids = jit->child_pids ?: g_hash_table_new(NULL, NULL);
+	return g_hash_table_add(jit->child_pids, GUINT_TO_POINTER(pid));
 }
 
 /* Ancestors between @pid and the memory's owner may have put functions there too. */
@@ -285,14 +285,14 @@ void runtime_queue_maps(struct files *files, struct file *file)
 /* Leaves *@text NULL if there is no map. */
 static bool read_map(struct files *files, struct file *file, char **text, GError **error)
 {
-	auto_draft temp = DRAFT_INIT;
+	auto_cache_temp temp = CACHE_TEMP_INIT;
 
 	if (file->held.handle && !held_refresh(files, &file->held, error))
 		return false;
 	if (!file->held.handle || !check_map_owner(files, file, &file->held))
 		return true;
 
-	if (!draft_open(&temp, error) ||
+	if (!cache_temp_open(&temp, error) ||
 	    !files_download(files, &file->held, file->name, LARGEST_JIT_MAP, &temp, error) ||
 	    !g_file_get_contents(temp.path, text, NULL, error))
 		return false;
@@ -306,7 +306,7 @@ static bool read_map(struct files *files, struct file *file, char **text, GError
 bool runtime_fetch_map(struct files *files, struct file *file, unsigned int output, GError **error)
 {
 	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-	const struct perfnet_build_id id = file_id_in(file, output);
+	const struct perfnet_build_id id = file_id_in_output(file, output);
 	struct file *source = file;
 	GArray **symbols = &file->jit.symbols;
 
@@ -334,7 +334,7 @@ bool runtime_fetch_dump(struct files *files, struct file *file, GError **error)
 {
 	return !file->held.handle ||
 	       (held_refresh(files, &file->held, error) && clocks_read(&files->clocks, error) &&
-		(file->copy.path || draft_open(&file->copy, error)) &&
+		(file->copy.path || cache_temp_open(&file->copy, error)) &&
 		files_download(files, &file->held, file->name, PERFNET_MAX_FILE, &file->copy,
 			       error));
 }
@@ -344,6 +344,6 @@ void runtime_clear(struct files *files, struct file *file)
 	struct jit *jit = &file->jit;
 
 	held_release(files, &jit->tmp);
-	g_clear_pointer(&jit->borrowers, g_hash_table_unref);
+	g_clear_pointer(&jit->child_pids, g_hash_table_unref);
 	g_clear_pointer(&jit->symbols, g_array_unref);
 }

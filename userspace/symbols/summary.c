@@ -59,7 +59,7 @@ static const char *why_uncovered(const struct file *file, bool has_dump)
 
 static void summarize_jit(const struct file *file, unsigned int output, u64 samples)
 {
-	const struct perfnet_build_id id = file_id_in(file, output);
+	const struct perfnet_build_id id = file_id_in_output(file, output);
 	const struct file *dump = file->jit.dump;
 	g_autofree char *part = g_strconcat("some of ", file->name, NULL);
 	bool has_dump = dump && dump->copy.path && !dump->trouble;

@@ -12,7 +12,7 @@ static bool parse_line(char *line, struct symbol *symbol)
 		return false;
 
 	symbol->name = g_strstrip(after_size);
-	defuse_name(symbol->name);
+	sanitize_name(symbol->name);
 	return *symbol->name && symbol->start + symbol->size > symbol->start;
 }
 

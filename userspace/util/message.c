@@ -97,7 +97,7 @@ void message_status(const char *fmt, ...)
 	status_shown = true;
 }
 
-void defuse_name(char *name)
+void sanitize_name(char *name)
 {
 	for (; *name; name++) {
 		bool c1 = (guchar)name[0] == 0xc2 && ((guchar)name[1] & 0xe0) == 0x80;

@@ -29,6 +29,6 @@ void message_clear_status(void);
 char *escape(const char *text);
 
 /* Turns control characters into '?' in place, for names that perf will print as they are. */
-void defuse_name(char *name);
+void sanitize_name(char *name);
 
 #endif
