@@ -89,7 +89,7 @@ def test_completion_knows_where_it_is(tmp_path, line, offered):
 
 @pytest.mark.parametrize("command", ["record", "stat"])
 def test_the_table_of_perfs_options_is_true_and_whole(host, command):
-    text = (SOURCE / "docs/perf-options.md").read_text()
+    text = (SOURCE / "docs/options.md").read_text()
     rows = [line.split("|") for line in text.split(f"## perf {command}")[1].split("##")[0]
             .splitlines() if line.startswith("| ")]
     has, lacks = ({name for row in rows for name in OPTION.findall(row[column])}
