@@ -34,14 +34,16 @@ ON_A_TARGET: dict[str, tuple[Config, Callable[[Rig, Report], None]]] = {
     "idle": (TWO_CPUS, idle.measure),
 }
 SECTIONS = [*ON_A_TARGET, "host"]
+# Under emulation, "clock" is too noisy to rank recorders, so the page has no table for it.
+PAGE_SECTIONS = [name for name in SECTIONS if name != "clock"]
 REAL_SECTIONS = ["cost", "dwarf", "rate"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION",
-                        help=f"any of {', '.join(SECTIONS)} (default: all, or with --target "
-                             f"{', '.join(REAL_SECTIONS)})")
+                        help=f"any of {', '.join(SECTIONS)} (default: all but clock, or with "
+                             f"--target {', '.join(REAL_SECTIONS)})")
     parser.add_argument("--repeats", type=int, default=3, metavar="N",
                         help="runs for each figure (default: %(default)s)")
     parser.add_argument("--write", action="store_true",
@@ -61,7 +63,10 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--repeats must be at least 1")
     if bool(arguments.target) != bool(arguments.module):
         parser.error("--target and --module go together")
-    arguments.sections = arguments.sections or (REAL_SECTIONS if arguments.target else SECTIONS)
+    if arguments.write and (unpublished := set(arguments.sections) - set(PAGE_SECTIONS)):
+        parser.error(f"the page has no table for {', '.join(sorted(unpublished))}; drop --write")
+    if not arguments.sections:
+        arguments.sections = REAL_SECTIONS if arguments.target else PAGE_SECTIONS
     return arguments
 
 
