@@ -106,9 +106,9 @@ def walk(rig: Rig, report: Report) -> None:
     start_costs(rig)
     alone = (perf_walk(rig), *start_costs(rig))
 
-    report.table(f"Millions of {rig.unit} that the crowd adds to a start:", "Tasks", "Maps",
-                 "`perf bench internals synthesize`", "perfnet, `dest=`", "perfnet, with a key",
-                 "Longest stretch")
+    report.table(f"Millions of {rig.unit} that the tasks add to a recording's start:", "Tasks",
+                 "Maps", "`perf bench internals synthesize`", "perfnet, `dest=`",
+                 "perfnet, with a key", "Longest stretch")
     with ExitStack() as stack:
         for crowds in range(1, CROWDS + 1):
             stack.enter_context(idlers(rig, CROWD))
