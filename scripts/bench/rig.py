@@ -131,7 +131,7 @@ class Rig:
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        """The mini-server, with a new key."""
+        """The module listening, with a new key."""
         key, copy = self.folder / "key", f"{self.scratch}/key"
         key.unlink(missing_ok=True)
         subprocess.run([build.host_program(), "-q", "keygen", key], check=True)
@@ -156,7 +156,7 @@ class Rig:
 
     @contextmanager
     def recording(self, options: str) -> Iterator[None]:
-        """A recording of the block through the mini-server, which must be listening."""
+        """A recording of the block through --remote. The module must be listening."""
         with self.spawn([*self.remote, "record", *options.split()],
                         stderr=subprocess.PIPE) as process:
             wait_for_message(process, b"recording")
