@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The options, --help, the manual and the completion say the same."""
+"""The options, --help, the manual and the completion agree, and the manual's links work."""
 
 import functools
 import re
@@ -13,6 +13,7 @@ from vm.paths import BUILD, SOURCE
 OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
 TABLE = (SOURCE / "userspace/options/table.c").read_text()
 COMMANDS = re.findall(r'^\t\[COMMAND_\w+\] = \{\n\t\t"(\w+)"', TABLE, re.M)
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in SOURCE.glob("docs/*.md"))]
 
 # What bash does at a tab, for the words after the script's name.
 COMPLETE = """
@@ -120,3 +121,43 @@ def test_the_headers_page_declares_every_function_as_it_is(tmp_path):
     output("cc", "-Wall", "-Werror", "-Iinclude/uapi", "-Iuserspace/include", "-xc", "-",
            "-o", tmp_path / "example", cwd=SOURCE,
            input=example + "".join(line for line, _ in declarations))
+
+
+def prose(path):
+    """A Markdown page without its code blocks."""
+    return re.sub(r"^```.*?^```$|^    [^\n]*", "", path.read_text(), flags=re.M | re.S)
+
+
+def anchors_of(path):
+    """The anchors that GitHub and GitLab give the headings."""
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+            for heading in re.findall(r"^#+ (.*)", prose(path), re.M)]
+
+
+def links_of(path):
+    """The file and the anchor of each relative link."""
+    for link in re.findall(r"\]\((?!\w+://)([^)]*)\)", prose(path)):
+        file, _, anchor = link.partition("#")
+        yield (path.parent / file).resolve() if file else path, anchor
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_every_link_leads_to_a_file_and_to_one_heading(name):
+    assert not [(str(file), anchor) for file, anchor in links_of(SOURCE / name)
+                if not file.exists() or anchor and anchors_of(file).count(anchor) != 1]
+
+
+def test_the_readme_links_to_every_page():
+    linked = {file for file, _ in links_of(SOURCE / "README.md")}
+    assert len(PAGES) > 10
+    assert {(SOURCE / name).resolve() for name in PAGES[1:]} <= linked
+
+
+def test_every_page_that_the_source_cites_exists():
+    folders = "debian docs include kunit module packaging scripts tests userspace".split()
+    files = [path for name in folders for path in (SOURCE / name).rglob("*")
+             if path.is_file() and path.suffix != ".pyc"]
+    cited = {(name, str(path)) for path in files
+             for name in re.findall(r"\bdocs/[\w-]+\.md", path.read_text(errors="replace"))}
+    assert cited
+    assert not [(name, path) for name, path in cited if name not in PAGES]
