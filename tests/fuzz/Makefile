@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # The fuzzers, and the host program under the sanitizers. Included by the top Makefile, so paths
-# start there. docs/fuzzing.md describes them.
+# start there. docs/testing.md describes them.
 
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 600

@@ -18,7 +18,7 @@ READERS = {
     "perf-script": ("stdbuf -oL perf script -i - | cat", "record", "--no-buffering", "-o", "-"),
 }
 
-# docs/live.md promises these.
+# docs/output.md promises these.
 PASSES_PER_SECOND = 50
 BURST = 32
 PACKETS_PER_PASS = 2

@@ -32,7 +32,7 @@ def test_help_fits_a_screen_and_its_example_parses(target, command):
 
 def test_the_manual_names_every_option(target):
     helps = "".join(target.run(f"{command} -h").stdout for command in ["", *COMMANDS])
-    manual = (SOURCE / "docs/options.md").read_text()
+    manual = (SOURCE / "docs/options.md").read_text().split("## Compared with perf")[0]
     assert set(re.findall(r"--[a-z-]+", helps)) <= set(re.findall(r"--[a-z-]+", manual))
 
 
