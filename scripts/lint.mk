@@ -12,7 +12,7 @@ LINT_WORKLOADS := $(WORKLOAD_SOURCES:%=lint-tidy/%)
 # All other C that runs in user space.
 LINT_HOST := $(addprefix lint-tidy/, $(sort $(HOST_SOURCES) $(filter-out $(WORKLOAD_SOURCES) \
 	kunit/% module/% tests/burner/%, $(filter %.c,$(LINT_C)))))
-LINTERS := lint-python lint-shell lint-man lint-checkpatch lint-tidy $(LINT_MODULE)
+LINTERS := lint-structure lint-python lint-shell lint-man lint-checkpatch lint-tidy $(LINT_MODULE)
 
 .PHONY: lint lint-tools $(LINTERS) $(LINT_HOST) $(LINT_WORKLOADS)
 
@@ -21,6 +21,9 @@ lint-tools:
 
 lint: kernels lint-tools
 	@$(MAKE) --no-print-directory --keep-going --output-sync -j$(shell nproc) $(LINTERS)
+
+lint-structure:
+	$(PYTHON) scripts/check_structure.py
 
 lint-python:
 	$(PYTHON) -m flake8 scripts tests
