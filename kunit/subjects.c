@@ -2,13 +2,13 @@
 /* The code under test. Kbuild cannot link one object into two modules, so it is included. */
 #include <linux/module.h>
 
+#include "core/policy.c"
+#include "core/request.c"
 #include "lib/address.c"
 #include "lib/buffer.c"
-#include "lib/framer.c"
 #include "lib/buildid.c"
-#include "core/policy.c"
+#include "lib/framer.c"
 #include "lib/records.c"
-#include "core/request.c"
 #include "lib/text.c"
 
 MODULE_DESCRIPTION("KUnit suites for perfnet");

@@ -30,7 +30,7 @@ static const struct {
 	{ "create /proc/perfnet", perfnet_status_init, perfnet_status_exit },
 	{ NULL, perfnet_params_start, perfnet_params_stop },
 	{ "create /proc/" PERFNET_ONCE_NAME, perfnet_onetime_init, perfnet_onetime_exit },
-	/* Last: a load that fails must not leave the device open. */
+	/* The device comes last, since a load that fails must not leave it open. */
 	{ "create /dev/perfnet", perfnet_marker_init, perfnet_marker_exit },
 };
 

@@ -5,8 +5,8 @@
 #include <linux/sched/mm.h>
 #include <linux/workqueue.h>
 
-#include "compat/compat.h"
 #include "base/loader.h"
+#include "compat/compat.h"
 
 static DEFINE_MUTEX(lock);	/* covers the scratch area, and our mappings */
 static struct mm_struct *mm;
@@ -24,11 +24,6 @@ void perfnet_loader_leave(void)
 {
 	kthread_unuse_mm(mm);
 	mutex_unlock(&lock);
-}
-
-struct mm_struct *perfnet_loader_mm(void)
-{
-	return mm;
 }
 
 /* Our rings are file mappings too, and are told apart by perf's flags. */

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * System calls, perf's mmap and some files want user pointers, and a module
- * cannot make an address space. So it keeps that of the process that loaded it.
+ * cannot make an address space. So it keeps that of the loader: the process,
+ * usually insmod, that loaded the module.
  */
 #ifndef PERFNET_BASE_LOADER_H
 #define PERFNET_BASE_LOADER_H
 
-#include <linux/mm_types.h>
+#include <linux/compiler.h>
 
 #define PERFNET_SCRATCH_SIZE	(16 << 10)
 
@@ -14,12 +15,10 @@ int perfnet_loader_init(void);
 void perfnet_loader_exit(void);
 
 /*
- * For kernel threads, one at a time. Returns the scratch area. A loader that
- * lives on can write there, so what comes back is not trusted.
+ * Gives the calling kernel thread that address space, and returns a scratch area
+ * in it. The loader may still run and write there, so what is read is not trusted.
  */
 void __user *perfnet_loader_enter(void);
 void perfnet_loader_leave(void);
-
-struct mm_struct *perfnet_loader_mm(void);
 
 #endif

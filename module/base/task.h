@@ -7,10 +7,10 @@
 #include <linux/path.h>
 #include <linux/sched.h>
 
-/* With a reference, or NULL. Pids are those of the first pid namespace. */
+/* Returns the task with a reference, or NULL. Pids are those of the first pid namespace. */
 struct task_struct *perfnet_find_task(u32 pid);
 
-/* A leader that has exited has neither, but its other threads do. */
+/* These look at all threads, since a leader that has exited has no mm and no root. */
 struct mm_struct *perfnet_process_mm(struct task_struct *task);
 bool perfnet_process_root(struct task_struct *task, struct path *root);
 

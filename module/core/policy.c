@@ -5,7 +5,7 @@
 #define CPUS	"sys/devices/system/cpu"
 #define NODES	"sys/devices/system/node"
 
-/* Leaves only: sysfs has links that lead from any folder to any device. */
+/* Only files are listed, never whole trees: sysfs has links from any folder to any device. */
 static const char *const readable[] = {
 	"proc/cpuinfo",
 	"proc/meminfo",
@@ -107,7 +107,7 @@ static u64 perfnet_attr_flags(const struct perf_event_attr *attr)
 	return word;
 }
 
-/* By name, since a newer kernel's flags have not been thought through here. */
+/* Flags are allowed by name, since a newer kernel may add one that is not safe. */
 static const struct perf_event_attr known_flags = {
 	.disabled = 1, .inherit = 1, .pinned = 1, .exclusive = 1,
 	.exclude_user = 1, .exclude_kernel = 1, .exclude_hv = 1, .exclude_idle = 1,

@@ -87,7 +87,7 @@ int perfnet_os_serve_kallsyms(struct perfnet_request *req)
 		if (!perfnet_symbol_at(address, &symbol))
 			return 0;
 
-		/* Padding before a function, which no sample lands in. */
+		/* __pfx_ symbols are padding before a function, and no sample lands there. */
 		if (!str_has_prefix(symbol.name, "__pfx_"))
 			perfnet_printf(&req->out, "%lx %lx %s\n", symbol.start, symbol.size,
 				       symbol.name);

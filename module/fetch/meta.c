@@ -4,9 +4,9 @@
 #include <linux/mount.h>
 #include <linux/uaccess.h>
 
-#include "fetch/meta.h"
 #include "base/loader.h"
 #include "core/os.h"
+#include "fetch/meta.h"
 
 static struct {
 	const char *prefix;

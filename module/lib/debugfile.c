@@ -96,7 +96,7 @@ static bool perfnet_elf_load_section(perfnet_read_fn read, void *file, const cha
 	return false;
 }
 
-/* A small kernel may lack CONFIG_CRC32. */
+/* The CRC is computed here, since a small kernel may lack CONFIG_CRC32. */
 static void perfnet_crc_fill_table(u32 *table)
 {
 	u32 i, bit;
@@ -108,7 +108,7 @@ static void perfnet_crc_fill_table(u32 *table)
 	}
 }
 
-/* 0 at the end of the file. */
+/* Adds the next piece of the file to the checksum. Returns 0 at the end of the file. */
 static int perfnet_checksum_advance(perfnet_read_fn read, void *file,
 				    struct perfnet_checksum *checksum,
 				    struct perfnet_debug_workspace *space)
@@ -143,7 +143,7 @@ static int perfnet_debug_file_match(perfnet_read_fn read, void *program, void *c
 		return ours->len == theirs->len && !memcmp(ours->bytes, theirs->bytes, ours->len) ?
 		       0 : -EACCES;
 
-	/* EINPROGRESS tells that a file exists, so it is not for just any path. */
+	/* EINPROGRESS reveals that a file exists, so the name must match before any checksum. */
 	if (!perfnet_elf_load_section(read, program, ".gnu_debuglink", ours) ||
 	    ours->len <= strlen(name) + sizeof(crc) ||
 	    memcmp(ours->bytes, name, strlen(name) + 1) != 0)
@@ -177,7 +177,7 @@ int perfnet_check_debug_file(perfnet_read_fn read, void *program, void *candidat
 	err = perfnet_debug_file_match(read, program, candidate, path, checksum, space);
 	perfnet_free(space);
 
-	/* A finished sum says nothing of what the file holds when it is next asked for. */
+	/* The file may change, so a finished checksum is not kept for the next request. */
 	if (err != -EINPROGRESS)
 		memset(checksum, 0, sizeof(*checksum));
 	return err;

@@ -21,8 +21,8 @@ struct perfnet_incoming {
 };
 
 /*
- * Where to receive into; add what came to bytes.len. NULL when there is
- * enough to work on, or with bytes.error set.
+ * Returns room for @len received bytes, which the caller then adds to bytes.len.
+ * It is NULL while the longest frame is buffered already, or with bytes.error set.
  */
 void *perfnet_framer_room(struct perfnet_framer *framer, size_t *len);
 

@@ -20,8 +20,8 @@ bool perfnet_parse_key(const char *text, size_t len, u8 key[PERFNET_KEY_SIZE]);
 size_t perfnet_escape(char *to, size_t size, const char *text, size_t len);
 
 /*
- * Why the kernel last refused a probe of @group, or NULL. @log is tracefs's
- * error_log, and is cut up.
+ * Why the kernel last refused a probe of @group, or NULL. @log holds tracefs's
+ * error_log, and is split into lines in place.
  */
 const char *perfnet_probe_reason(struct perfnet_buffer *log, const char *group);
 

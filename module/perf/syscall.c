@@ -9,10 +9,10 @@
 #include <linux/file.h>
 #include <linux/uaccess.h>
 
-#include "compat/compat.h"
-#include "fetch/kallsyms.h"
 #include "base/loader.h"
+#include "compat/compat.h"
 #include "core/ring.h"
+#include "fetch/kallsyms.h"
 #include "perf/private.h"
 #include "perf/syscall.h"
 

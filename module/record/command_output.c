@@ -30,7 +30,7 @@ int perfnet_output_init(struct perfnet_output *output, struct perfnet_waker *wak
 		return PTR_ERR(file);
 	output->theirs = file;
 
-	/* The shutdown lets the other end serve as a stdin that is at its end. */
+	/* After the shutdown, the command reads end-of-file from its end, which is also its stdin. */
 	err = ours->ops->socketpair(ours, theirs) ?: kernel_sock_shutdown(ours, SHUT_WR);
 	if (!err)
 		perfnet_watch_start(&output->watch, sk_sleep(ours->sk), waker,

@@ -28,7 +28,7 @@ static LIST_HEAD(entries);
 static unsigned int users;
 static u64 epoch = 1;
 
-/* core_kallsyms is complete before the COMING perfnet_module_notify, and never changes. */
+/* core_kallsyms is complete before the COMING notice, and never changes. */
 static const char *perfnet_kmod_text_symbol(const struct perfnet_kmod *entry, unsigned int i,
 					    u64 *offset, u64 *size)
 {

@@ -3,11 +3,11 @@
 #include <linux/hashtable.h>
 #include <linux/mman.h>
 
+#include "base/task.h"
 #include "compat/compat.h"
 #include "core/find.h"
 #include "lib/records.h"
 #include "record/walk_maps.h"
-#include "base/task.h"
 
 /* How much is done under one hold of a process's mmap lock. */
 #define MAPS_AT_ONCE	32
@@ -18,7 +18,7 @@
 /* Paths and build-ids cost the most, so each file is looked at once in a walk. */
 struct perfnet_walk_file {
 	struct hlist_node node;
-	struct file *file;		/* keeps the key, its path, from being reused */
+	struct file *file;		/* pins the dentry, which is the hash key */
 	struct perfnet_build_id id;
 	char name[];
 };

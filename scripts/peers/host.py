@@ -159,8 +159,8 @@ class Module:
         self.key = secrets.token_bytes(32)
         self._guest = guest
         self._links: list[Link] = []
-        self._door = socket.create_server((HOST, 0))
-        self._door.settimeout(TIMEOUT)
+        self._server = socket.create_server((HOST, 0))
+        self._server.settimeout(TIMEOUT)
 
     def listen(self, parameters: str = "") -> None:
         self._guest.put(KEYFILE, self.key.hex() + "\n")
@@ -177,7 +177,7 @@ class Module:
     def receive(self, parameters: str = "", **begin: int) -> HostPeer:
         """Be a keyless receiver for dest=, and return once a recording has begun."""
         insmod = self._guest.start(self._guest.insmod_command(
-            f"dest={HOST}:{self._door.getsockname()[1]} {parameters}"))
+            f"dest={HOST}:{self._server.getsockname()[1]} {parameters}"))
         peer = self.accept()
         peer.begin(**begin)
         peer.ask(Type.RUNNING)
@@ -186,13 +186,13 @@ class Module:
 
     def take_call(self) -> Link:
         """A connection from dest= on which nothing has been said."""
-        self._links.append(Link(self._door.accept()[0], True))
+        self._links.append(Link(self._server.accept()[0], True))
         return self._links[-1]
 
     def accept(self) -> HostPeer:
         return HostPeer(self.take_call())
 
     def close(self) -> None:
-        self._door.close()
+        self._server.close()
         for link in self._links:
             link.close()

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
 
-#include "mini/base/textfile.h"
 #include "mini/base/cpus.h"
+#include "mini/base/textfile.h"
 
 u32 cpus_read(struct cpus *cpus, const char *which)
 {
