@@ -100,6 +100,7 @@ static int perfnet_request_admit(const struct perfnet_request_type *type,
 {
 	int state = !req->rec ? IDLE : req->session->cut ? CUT : RECORDING;
 
+	/* The grant is checked first, so that the mini recorder says why it runs no command. */
 	if (type->grant & ~req->grant & EXEC)
 		return perfnet_refuse(req, -EPERM, "%s", perfnet_os.exec_refusal);
 	if (type->grant & PROBES && perfnet_request_may_probe(req))

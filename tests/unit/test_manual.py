@@ -161,3 +161,14 @@ def test_every_page_that_the_source_cites_exists():
              for name in re.findall(r"\bdocs/[\w-]+\.md", path.read_text(errors="replace"))}
     assert cited
     assert not [(name, path) for name, path in cited if name not in PAGES]
+
+
+def test_the_architecture_page_names_only_functions_and_files_that_exist():
+    text = (SOURCE / "docs/architecture.md").read_text()
+    paths = [path for folder in ("module", "userspace", "include", "tests", "scripts")
+             for path in (SOURCE / folder).rglob("*") if path.suffix in (".c", ".h", ".py")]
+    code = "".join(path.read_text() for path in paths)
+    functions = set(re.findall(r"`(\w+)\(\)`", text)) - {"perf_event_create_kernel_counter"}
+    files = set(re.findall(r"`([\w/]+\.(?:[ch]|py))`", text))
+    assert len(functions) > 25 and not [name for name in functions if f"{name}(" not in code]
+    assert not [name for name in files if not any(path.match(name) for path in paths)]
