@@ -157,6 +157,20 @@ def test_record_stat_and_trace_follow_one_process_until_it_ends(guest, host, rem
     assert counter.wait().stderr.startswith("30,")
 
 
+def test_the_threads_of_a_process_share_an_id_on_each_cpu(guest, host, remote):
+    swarm = guest.start_ready("exec swarm 50 0")
+    recorder = remote.begin("record", *NUMBERED, "-p", str(swarm.pid))
+    swarm.signal("USR1")
+    threads = [int(number) for number in swarm.wait().stdout.split()[1:]]
+    recorder.wait()
+
+    streams = numbered.streams(host.data())
+    assert len(threads) > 40 and all(streams[thread] == [0, 1, 2] for thread in threads)
+    header = host.spawn("perf", "report", "--header-only").wait().stdout
+    ids = re.search(rf"name = {numbered.EVENT}, , id = {{(.*?)}}", header)[1]
+    assert len(ids.split(",")) == int(guest.run("nproc").stdout)
+
+
 def test_a_lone_event_is_traced_at_once_and_probes_go_at_the_end(guest, remote):
     def probes():
         return guest.run("cat /sys/kernel/tracing/[ku]probe_events").stdout.splitlines()

@@ -1,21 +1,29 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The released module, host and cache with today's. They are built from the git history."""
+"""The released module, mini recorder, host and cache with today's, built from the git history."""
 
 import subprocess
 
 import pytest
 
+from harness import numbered
 from harness.burner import assert_burned_in, burn, load_burner
+from harness.cutter import Cutter
+from harness.live import interrupt
 from harness.names import UNKNOWN, USER_CLOCK, generated_names, hot_names, link, split, unnamed
-from lab.recorders import KernelModule
+from harness.remote import Remote
+from lab.recorders import KernelModule, MiniRecorder
 from vm import build
-from vm.network import DEST, PORT
+from vm.network import DEST, HOST, PORT
 from vm.paths import BUILD, SOURCE
-
-pytestmark = pytest.mark.slow
+from vm.wait import wait_until
 
 # Version 1 of the wire protocol, the key file, the symbol cache and perf.data.
 RELEASE = "6aa164f"
+
+# A tree with no history can still pass "make test". "make test-all" fails there.
+HAS_HISTORY = subprocess.call(f"git cat-file -e {RELEASE}", shell=True, cwd=SOURCE,
+                              stderr=subprocess.DEVNULL) == 0
+pytestmark = [] if HAS_HISTORY else pytest.mark.slow
 
 
 def released(*goal):
@@ -34,14 +42,24 @@ class ReleasedModule(KernelModule):
         return guest.install("/guest/modules/released.ko", folder / "perfnet.ko")
 
 
+class ReleasedMini(MiniRecorder):
+    def install(self, guest):
+        super().install(guest)
+        return guest.install("/guest/bin/released-mini", released("mini") / "perfnet-mini")
+
+
+each_released_recorder = pytest.mark.parametrize("recorder", [ReleasedModule, ReleasedMini])
+
+
 def receive_with_released_host(host, *options):
     receiver = host.spawn(released("userspace") / "perfnet", "receive", *options)
     receiver.wait_until_listening(PORT)
     return receiver
 
 
-def test_todays_host_serves_the_released_module(guest, host, record):
-    guest.recorder = ReleasedModule()
+@each_released_recorder
+def test_todays_host_gets_the_symbols_from_a_released_recorder(guest, host, record, recorder):
+    guest.recorder = recorder()
     host.use_empty_home()
     stripped, debug = split(link(host, "app"), "link")
     guest.put("/tmp/app", stripped)
@@ -56,7 +74,43 @@ def test_todays_host_serves_the_released_module(guest, host, record):
     assert "too old to serve a jitdump" in unnamed(receiver, r"/perfnet/perf-\d+\.map")[1]
 
 
-def test_the_released_host_serves_todays_module_and_its_cache_is_mended(guest, host, record):
+@each_released_recorder
+def test_todays_host_resumes_with_a_released_recorder(guest, host, recorder):
+    guest.recorder = recorder()
+    with Cutter(HOST) as cutter:
+        receiver = host.receive("-e", numbered.EVENT, "-m", "2048")
+        guest.insmod(f"dest={cutter.address}")
+        cutter.cuts_left, made = 1, 4000
+        guest.run(f"count {made}")
+        wait_until(lambda: not cutter.cuts_left, "a cut")
+        guest.run(f"count -f {made} 1")
+        wait_until(lambda: numbered.has_arrived(host.data(), made), "the resume")
+        guest.rmmod()
+    assert receiver.wait().summary.lost == 0 and "resumed after" in receiver.stderr
+    assert numbered.streams(host.data()) == {0: list(range(made + 1))}
+
+
+@each_released_recorder
+def test_todays_host_drives_a_released_recorder(guest, host, recorder):
+    guest.recorder = recorder()
+    remote = Remote(guest, host, "")
+    guest.run("mkfifo /tmp/go")
+    process = guest.start_ready("echo ready; read go < /tmp/go; exec count 20")
+    only = ("-e", numbered.EVENT, "-p", str(process.pid))
+    recording, counter = remote.begin("record", *only), remote.start("stat", "-x,", *only)
+    tracer = remote.begin("trace", "-e", "kprobe:ksys_readahead")
+    wait_until(lambda: remote.run("status").stdout.count("state: recording") == 3, "all three")
+    guest.run("echo > /tmp/go")
+
+    recording.wait()
+    assert numbered.streams(host.data()) == {0: list(range(20))}
+    assert counter.wait().stderr.startswith("20,")
+    assert interrupt(tracer).stdout.count("probe:ksys_readahead") == 20
+
+
+@pytest.mark.mini
+@pytest.mark.slow
+def test_the_released_host_serves_todays_recorder_and_its_cache_is_mended(guest, host, record):
     host.use_empty_home()
     receiver = receive_with_released_host(host, "-F", "499", "-o", "old.data")
     guest.insmod(DEST)

@@ -94,6 +94,7 @@ def test_a_late_ack_keeps_no_delay_to_its_bound(module):
     peer.end()
 
 
+@pytest.mark.mini
 def test_a_late_ack_makes_passes_small_for_a_while(module):
     def small_passes():
         """Until one is large. A guest that is held up ends the row early."""
