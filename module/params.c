@@ -240,6 +240,7 @@ void perfnet_params_stop(void)
 {
 	mutex_lock(&control_lock);
 	stage = STOPPED;
+	WRITE_ONCE(perfnet_shutting_down, true);
 
 	/* The listener stays until the recordings have ended, for a host that resumes. */
 	perfnet_sessions_exit();

@@ -27,7 +27,7 @@ BORROWED_NAMES = ("module/compat/", "module/core/env.h")
 
 def folder_of_header(root: Path, includer: Path, header: str) -> str | None:
     """None for a generated header."""
-    for base in (includer.parent, "module", "userspace"):
+    for base in (str(includer.parent), "module", "userspace"):
         if (root / base / header).exists():
             return str((root / base / header).resolve().parent.relative_to(root.resolve()))
     return None

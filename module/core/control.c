@@ -2,6 +2,7 @@
 #include "core/control.h"
 #include "core/log.h"
 #include "core/session.h"
+#include "core/settings.h"
 
 #define BEGIN_FLAGS	(PERFNET_BEGIN_CLOCKID | PERFNET_BEGIN_NO_DELAY | PERFNET_BEGIN_EXEC_FLUSH)
 #define FOLLOW_FLAGS	(PERFNET_FOLLOW_THREADS | PERFNET_FOLLOW_CHILDREN)
@@ -49,6 +50,8 @@ int perfnet_serve_begin(struct perfnet_request *req)
 		return err;
 	if (perfnet_session_streams(session) && !memcmp(req->rec->id, begin.id, sizeof(begin.id)))
 		return 0;
+	if (READ_ONCE(perfnet_shutting_down))
+		return perfnet_refuse(req, -ESHUTDOWN, "%s", perfnet_os.ending_refusal);
 	if (READ_ONCE(session->ending))
 		return perfnet_refuse(req, -ESHUTDOWN, "%s", session->onetime ?
 				      "the one-time key is withdrawn" : perfnet_os.ending_refusal);
@@ -92,7 +95,7 @@ int perfnet_serve_running(struct perfnet_request *req)
 	return 0;
 }
 
-/* The pass itself is made for each request whose row says so. */
+/* The dispatcher makes the pass, as for every request that has .flushes in its table. */
 int perfnet_serve_flush(struct perfnet_request *req)
 {
 	return perfnet_request_parsed(req);

@@ -2,8 +2,21 @@
 #include "core/event.h"
 #include "core/recording.h"
 
-/* Ids for slots that are not open lie far above the kernel's, which count from 1. */
-#define FIRST_SPARE_ID	(1ULL << 48)
+/*
+ * An id for a slot that is not open. It lies far above the kernel's, which count
+ * from 1. It is unique among all recordings, since a task's events are told by id.
+ */
+static u64 perfnet_spare_id(void)
+{
+	static DEFINE_MUTEX(lock);
+	static u64 last = 1ULL << 48;
+	u64 id;
+
+	mutex_lock(&lock);
+	id = ++last;
+	mutex_unlock(&lock);
+	return id;
+}
 
 struct perfnet_event *perfnet_event_new(u32 nr_cpus, u32 nr_tids)
 {
@@ -137,7 +150,7 @@ int perfnet_slots_open(struct perfnet_event *event, u32 n, struct perfnet_reques
 			return perfnet_refuse(req, -EINTR, "opening it takes too long");
 		slot->error = perfnet_slot_open(event, n, t, req);
 		if (!slot->id)
-			slot->id = FIRST_SPARE_ID + ++rec->nr_spare_ids;
+			slot->id = perfnet_spare_id();
 		if (perfnet_slot_error_is_fatal(event, slot->error))
 			return slot->error;
 	}

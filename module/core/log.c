@@ -8,14 +8,18 @@ static char last[320] = "none";
 
 static __printf(2, 0) void perfnet_log_line(bool print, const char *fmt, va_list args)
 {
-	char text[sizeof(last)];
+	char text[sizeof(last)], line[sizeof(last)];
 
 	vsnprintf(text, sizeof(text), fmt, args);
+	perfnet_escape(line, sizeof(line), text, strlen(text));
+
 	mutex_lock(&lock);
-	perfnet_escape(last, sizeof(last), text, strlen(text));
-	if (print)
-		perfnet_os_log(last);
+	memcpy(last, line, strlen(line) + 1);
 	mutex_unlock(&lock);
+
+	/* Printing can block on a full pipe, so it is done without the lock. */
+	if (print)
+		perfnet_os_log(line);
 }
 
 void perfnet_log(const char *fmt, ...)

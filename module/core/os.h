@@ -179,8 +179,11 @@ bool perfnet_os_recording_poll(struct perfnet_recording *rec, bool hotplug);
 /* Fills in all of @state but the flag ENDING. */
 void perfnet_os_recording_state(struct perfnet_recording *rec, struct perfnet_state *state);
 
-/* The time on the clock that stamps the records. A pass does not ask for an @exact one. */
-u64 perfnet_os_recording_time(struct perfnet_recording *rec, bool exact);
+/*
+ * The time on the clock that stamps the records. @for_round says that it goes into
+ * a ROUND: it need not be exact, but nothing may be dated before it afterwards.
+ */
+u64 perfnet_os_recording_time(struct perfnet_recording *rec, bool for_round);
 
 enum perfnet_cpu_state {
 	PERFNET_CPU_IMPOSSIBLE,
@@ -193,7 +196,11 @@ enum perfnet_cpu_state {
 enum perfnet_cpu_state perfnet_os_cpu_state(const struct perfnet_recording *rec, u32 cpu);
 unsigned int perfnet_os_cpu_epoch(const struct perfnet_recording *rec, u32 cpu);
 
-/* A long loop calls this at each turn, and ends if it fails. The payload may be gone after it. */
+/*
+ * A long loop calls this at each turn, and ends if it fails. It may run
+ * perfnet_session_yield(), so the payload may be gone afterwards, and a caller in
+ * the core that holds the recording's lock must have set ->opening.
+ */
 int perfnet_os_checkpoint(struct perfnet_request *req);
 
 /* Files */
@@ -285,7 +292,7 @@ struct perfnet_os {
 	const char *exec_refusal;	/* for a host that may not run a command */
 	const char *ending_refusal;	/* for a BEGIN that comes too late */
 
-	/* Interrupts the calling @thread's waits after @seconds. 0 cancels that. */
+	/* After @seconds, interrupts any wait of @thread, which is the caller. 0 cancels that. */
 	void (*set_watchdog)(struct perfnet_thread *thread, unsigned int seconds);
 
 	/* Ends our side of the stream. A system that lacks this closes by reset. */

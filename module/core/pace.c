@@ -48,7 +48,7 @@ void perfnet_pace_take_mmap_wakeup(struct perfnet_pace *pace)
 	}
 }
 
-/* A token bucket: false once BURST passes more than one for each POLL_MS have been made. */
+/* A token bucket that allows one pass for each POLL_MS, and a burst of BURST. */
 static bool perfnet_pace_take_token(struct perfnet_pace *pace, u64 now)
 {
 	if (pace->paid_until >= now + BURST * POLL_MS)

@@ -61,7 +61,7 @@ int perfnet_serve_clock(struct perfnet_request *req)
 
 	do {
 		before = perfnet_os_clock_ns(CLOCK_MONOTONIC);
-		time = perfnet_os_recording_time(req->rec, true);
+		time = perfnet_os_recording_time(req->rec, false);
 		wall = perfnet_os_clock_ns(CLOCK_REALTIME);
 		after = perfnet_os_clock_ns(CLOCK_MONOTONIC);
 	} while (after - before > CLOCK_GAP_NS && --tries);

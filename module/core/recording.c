@@ -104,7 +104,7 @@ static int perfnet_recording_send_state(struct perfnet_recording *rec, struct pe
 static int perfnet_recording_pass(struct perfnet_recording *rec, struct perfnet_conn *conn,
 				  bool always, bool more)
 {
-	u64 time = perfnet_os_recording_time(rec, false);
+	u64 time = perfnet_os_recording_time(rec, true);
 	bool fresh;
 	int err;
 

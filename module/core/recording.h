@@ -23,7 +23,6 @@ struct perfnet_recording {
 	struct perfnet_stream stream;
 	struct perfnet_array events;	/* struct perfnet_event, by index */
 	u32 nr_slots;
-	u64 nr_spare_ids;
 	bool opening;			/* this thread holds the lock, in an OPEN */
 	bool hotplug_pending;
 

@@ -66,7 +66,7 @@ struct perfnet_ring *perfnet_ring_new(u32 number, const struct perfnet_ring_conf
 				      struct perfnet_request *req)
 {
 	struct perfnet_ring *ring = perfnet_zalloc(sizeof(*ring));
-	bool forward;
+	bool forward, writable;
 	int err;
 
 	if (!ring)
@@ -76,9 +76,11 @@ struct perfnet_ring *perfnet_ring_new(u32 number, const struct perfnet_ring_conf
 	ring->span.size = (u64)config->pages * PAGE_SIZE;
 	forward = !perfnet_ring_is_backward(ring);
 
-	/* perf overwrites a ring that is mapped read-only. */
+	/* perf overwrites the old records of a ring that is mapped read-only. */
+	writable = forward && !config->watches_mmap;
+
 	err = perfnet_ring_charge(ring, req) ?: perfnet_ring_open_owner(ring, config) ?:
-	      perfnet_os_ring_map(ring, forward && !config->watches_mmap, req);
+	      perfnet_os_ring_map(ring, writable, req);
 	if (!err && forward)
 		err = perfnet_os_ring_watch(ring, config->waker, config->watches_mmap ?
 					    PERFNET_WAKEUP_MMAP : PERFNET_WAKEUP_RING);

@@ -139,7 +139,7 @@ void perfnet_sessions_end(const struct perfnet_onetime *onetime, bool only_diall
 	mutex_unlock(&sessions_lock);
 }
 
-bool perfnet_sessions_ending(const struct perfnet_onetime *onetime, bool abort)
+bool perfnet_sessions_check_ending(const struct perfnet_onetime *onetime, bool abort)
 {
 	struct perfnet_session *session;
 	bool found = false;

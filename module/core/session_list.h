@@ -32,11 +32,14 @@ int perfnet_sessions_dial(const struct perfnet_address *dest);
 int perfnet_sessions_accept(struct perfnet_conn *conn, const u8 resume[PERFNET_ID_SIZE],
 			    struct perfnet_onetime *onetime);
 
-/* Asks sessions to end: those of @onetime, or else those that dial or all. */
+/* Asks sessions to end. A @onetime that is not NULL, or @only_dialling, picks some of them. */
 void perfnet_sessions_end(const struct perfnet_onetime *onetime, bool only_dialling);
 
-/* Whether a session of @onetime, which may be NULL, is still ending. @abort gives it up. */
-bool perfnet_sessions_ending(const struct perfnet_onetime *onetime, bool abort);
+/*
+ * Returns whether an ending session is left, and with @abort gives those up. It
+ * looks at the sessions of @onetime, or for NULL at those with no one-time key.
+ */
+bool perfnet_sessions_check_ending(const struct perfnet_onetime *onetime, bool abort);
 
 /* Joins and frees the sessions that are done. */
 void perfnet_sessions_reap(void);

@@ -9,6 +9,7 @@
 #define MAX_SILENCE_MS	3600000
 
 bool perfnet_allow_exec;
+bool perfnet_shutting_down;
 
 static u32 patience_ms = PERFNET_PATIENCE_MS;
 static u32 silence_ms = PERFNET_SILENCE_MS;

@@ -13,6 +13,9 @@
 
 extern bool perfnet_allow_exec;
 
+/* The target is on its way out, so no recording may begin. Hosts may still resume. */
+extern bool perfnet_shutting_down;
+
 u32 perfnet_patience_ms(void);
 u32 perfnet_silence_ms(void);
 

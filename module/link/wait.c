@@ -82,7 +82,7 @@ void perfnet_sessions_end_and_wait(const struct perfnet_onetime *onetime, bool o
 	for (;;) {
 		int seen = atomic_read(&nr_reaps);
 
-		if (!perfnet_sessions_ending(onetime, time_after(jiffies, deadline)))
+		if (!perfnet_sessions_check_ending(onetime, time_after(jiffies, deadline)))
 			break;
 		wait_event_idle_timeout(reap_queue, atomic_read(&nr_reaps) != seen, HZ);
 	}

@@ -11,7 +11,7 @@ int perfnet_dial_and_wait(const struct perfnet_address *dest);
 /* As perfnet_sessions_end(), and then waits, within the limits, until they are gone. */
 void perfnet_sessions_end_and_wait(const struct perfnet_onetime *onetime, bool only_dialling);
 
-/* Ends all sessions. When this returns, none of their work is running. */
+/* Ends all sessions, and waits until none of their work runs. One-time keys must be gone. */
 void perfnet_sessions_exit(void);
 
 #endif

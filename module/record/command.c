@@ -40,7 +40,7 @@ struct perfnet_command {
 static const char environment[] = "PATH=" SEARCH_PATH "\0HOME=/";
 
 /* Fails as exec would. Failing this early keeps the host from replacing its last file. */
-static int perfnet_check_program(const char *name)
+static int perfnet_command_check_path(const char *name)
 {
 	struct path path;
 	umode_t mode;
@@ -53,19 +53,19 @@ static int perfnet_check_program(const char *name)
 	return S_ISREG(mode) && mode & 0111 ? 0 : -EACCES;
 }
 
-static char *perfnet_find_program(const char *name)
+static char *perfnet_command_search_path(const char *name)
 {
 	const char *dir = SEARCH_PATH;
 
 	if (strchr(name, '/'))
-		return ERR_PTR(perfnet_check_program(name)) ?: kstrdup(name, GFP_KERNEL) ?:
+		return ERR_PTR(perfnet_command_check_path(name)) ?: kstrdup(name, GFP_KERNEL) ?:
 		       ERR_PTR(-ENOMEM);
 
 	while (*dir) {
 		int len = strcspn(dir, ":");
 		char *path = kasprintf(GFP_KERNEL, "%.*s/%s", len, dir, name);
 
-		if (!path || !perfnet_check_program(path))
+		if (!path || !perfnet_command_check_path(path))
 			return path ?: ERR_PTR(-ENOMEM);
 		kfree(path);
 		dir += len + !!dir[len];
@@ -181,7 +181,7 @@ static int perfnet_command_init(struct perfnet_command *command, struct perfnet_
 	if (err)
 		return err;
 
-	path = perfnet_find_program(command->argv[0]);
+	path = perfnet_command_search_path(command->argv[0]);
 	if (path == ERR_PTR(-ENOENT) && !strchr(command->argv[0], '/'))
 		return perfnet_refuse(req, -ENOENT, "it is not in the target's %s", SEARCH_PATH);
 	if (IS_ERR(path))

@@ -238,7 +238,7 @@ static __le64 perfnet_to_recording_time(struct perfnet_recording *rec, u64 monot
 int perfnet_os_serve_modules(struct perfnet_request *req)
 {
 	struct perfnet_recording *rec = req->rec;
-	u64 shift = perfnet_os_recording_time(rec, true) - ktime_get_ns();
+	u64 shift = perfnet_os_recording_time(rec, false) - ktime_get_ns();
 	struct perfnet_kmod *entry;
 
 	mutex_lock(&lock);

@@ -104,7 +104,7 @@ void perfnet_os_recording_state(struct perfnet_recording *rec, struct perfnet_st
 	perfnet_command_state(rec->os->command, state);
 }
 
-u64 perfnet_os_recording_time(struct perfnet_recording *rec, bool exact)
+u64 perfnet_os_recording_time(struct perfnet_recording *rec, bool for_round)
 {
 	return rec->use_clockid ? perfnet_os_clock_ns(rec->clockid) : local_clock();
 }

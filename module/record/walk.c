@@ -76,7 +76,7 @@ static void perfnet_walk_put_task(struct perfnet_request *req, const struct perf
 {
 	bool timed = task->start_time + YOUNG_MARGIN_NS > req->rec->began ||
 		     walk->flags & PERFNET_WALK_TIMED;
-	u64 time = timed ? perfnet_os_recording_time(req->rec, true) : 0;
+	u64 time = timed ? perfnet_os_recording_time(req->rec, false) : 0;
 	char comm[TASK_COMM_LEN];
 	pid_t ppid = 0;
 

@@ -396,3 +396,17 @@ def test_the_key_shows_nowhere(guest, module):
 def test_a_caller_that_never_greets_is_dropped(module):
     module.listen("patience_ms=100")
     assert len(module.connect().until_hangup()) == wire.HELLO.size
+
+
+def test_no_recording_begins_while_the_module_unloads(guest, module):
+    module.listen()
+    first = module.dial()
+    first.begin()
+    rmmod = guest.start_rmmod()
+    first.wait_for(lambda: first.state[0] & wire.STATE_ENDING, "the end")
+
+    late = module.dial()
+    assert b"state: ending" in late.ask(Type.STATUS)
+    assert refusal(late.begin).sentence == "the module is being unloaded"
+    first.end()
+    rmmod.wait()

@@ -232,7 +232,7 @@ void perfnet_os_recording_state(struct perfnet_recording *rec, struct perfnet_st
 	state->modules = cpu_to_le64(1);
 }
 
-u64 perfnet_os_recording_time(struct perfnet_recording *rec, bool exact)
+u64 perfnet_os_recording_time(struct perfnet_recording *rec, bool for_round)
 {
 	return perfnet_os_clock_ns(rec->clockid);
 }

@@ -143,7 +143,7 @@ void sim_run(void)
 	sim.session(sim.session_data);
 	sim.failing_allocation = 0;
 	perfnet_sessions_reap();
-	assert(!sim.sock && !perfnet_sessions_ending(NULL, false));
+	assert(!sim.sock && !perfnet_sessions_check_ending(NULL, false));
 	sim_report(sim.now, 0, &sim.to_host);
 	perfnet_buffer_free(&sim.to_target);
 	perfnet_buffer_free(&sim.to_host);

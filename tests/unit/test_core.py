@@ -255,6 +255,13 @@ def test_threads_share_an_id_only_when_the_host_asks(core):
     assert len(set(core.open(cpus=(0, 1), tids=(5, 6, 7), flags=OPEN_ONE_ID))) == 2
 
 
+def test_an_id_for_an_offline_cpu_is_not_given_to_a_second_recording(core):
+    core.step(Step.HOTPLUG, 1)
+    first = core.start(cpus=(0, 1))
+    core.ask(Type.END, wire.texts(""))
+    assert not set(first) & set(core.start(cpus=(0, 1)))
+
+
 @pytest.mark.parametrize("settings, probe, command", [
     (0, False, False), (ALLOW_EXEC, False, False), (KEYED, True, False),
     (KEYED | ALLOW_EXEC, True, True)])

@@ -41,7 +41,7 @@ static const char usage[] =
 	"\n"
 	"SIGINT or SIGTERM ends the recordings, and SIGUSR1 prints the status.\n";
 
-/* Other threads change the next two, and then write to @thread_event. */
+/* Other threads change these two. A session that ends, or a new expiry, sets @thread_event. */
 static _Atomic enum verdict verdict;
 static _Atomic u64 onetime_expiry = PERFNET_NEVER;
 static int thread_event;
@@ -146,6 +146,7 @@ static bool start_threads(int signals)
 
 static void begin_to_end(void)
 {
+	WRITE_ONCE(perfnet_shutting_down, true);
 	deadline = MIN(deadline, perfnet_os_now_ms() + PERFNET_MAX_PATIENCE_MS);
 }
 
@@ -184,7 +185,7 @@ static void take_stdin(struct pollfd *input)
 static int end_sessions(u64 now)
 {
 	perfnet_sessions_end(NULL, false);
-	if (!perfnet_sessions_ending(*params.once ? &onetime : NULL, now >= deadline))
+	if (!perfnet_sessions_check_ending(*params.once ? &onetime : NULL, now >= deadline))
 		return verdict == REJECTED ? EXIT_FAILURE : EXIT_SUCCESS;
 	if (now <= deadline + PERFNET_PATIENCE_MS)
 		return -1;

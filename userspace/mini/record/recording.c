@@ -74,17 +74,17 @@ void perfnet_os_recording_state(struct perfnet_recording *rec, struct perfnet_st
 	state->modules = htole64(rec->os->modules.epoch);
 }
 
-u64 perfnet_os_recording_time(struct perfnet_recording *rec, bool exact)
+u64 perfnet_os_recording_time(struct perfnet_recording *rec, bool for_round)
 {
 	struct perfnet_os_recording *os = rec->os;
 	u64 time;
 
-	if (exact)
+	if (!for_round)
 		timebase_sync(&os->timebase);
 	time = timebase_now(&os->timebase);
 
 	/* A pass lets a reader go on to @time, and it would warn of a map that is dated earlier. */
-	if (!exact)
+	if (for_round)
 		os->modules.unchanged_until = MAX(os->modules.unchanged_until, time);
 	return time;
 }
