@@ -28,9 +28,6 @@ KMEMLEAK_MIN_AGE = 5
 # Twice the longest period of a recording's timers.
 QUIET_SECONDS = 2
 
-# With the default of 5 s, a slow machine could make the target give up a host that is well.
-PATIENT = "patience_ms=60000"
-
 
 class Guest(Machine):
     """Has perf and the workloads on its PATH. What a test puts in /tmp is removed after it."""
@@ -108,7 +105,8 @@ class Guest(Machine):
 
     def insmod_command(self, parameters: str = "") -> str:
         """The guest's shell splits the parameters. Of two with one name, the last counts."""
-        return f"{self.recorder.load} {self.install_recorder()} {PATIENT} {parameters}"
+        recorder = self.recorder
+        return f"{recorder.load} {self.install_recorder()} {recorder.patient} {parameters}"
 
     def insmod(self, parameters: str = "", check: bool = True) -> Result:
         return self.run(self.insmod_command(parameters), check)

@@ -13,6 +13,9 @@ from vm.wait import wait_until
 if TYPE_CHECKING:
     from .guest import Guest
 
+# With the default of 5 s, a slow machine could make the target give up a host that is well.
+PATIENT = "patience_ms=60000"
+
 
 class Recorder(Protocol):
     # Commands for the guest's shell. The first takes the file and the parameters.
@@ -20,6 +23,8 @@ class Recorder(Protocol):
     unload: str
     # Ends it without waiting for any host, if it runs.
     clean_up: str
+    # The parameter that makes it wait for a slow host.
+    patient: str
 
     def install(self, guest: "Guest") -> str:
         """Put it into the guest, and return its path there."""
@@ -30,6 +35,7 @@ class Recorder(Protocol):
 
 
 class KernelModule:
+    patient = PATIENT
     load = "insmod"
     unload = "rmmod perfnet"
     clean_up = """if [ -d /sys/module/perfnet ]; then
@@ -56,6 +62,7 @@ class MiniRecorder:
     FUNCTIONS = "/guest/mini.sh"
     LOG = "/run/mini.log"
 
+    patient = PATIENT
     load = f". {FUNCTIONS}; mini_start"
     unload = f". {FUNCTIONS}; mini_stop"
     # A crash fails the test here.

@@ -158,14 +158,15 @@ def test_record_stat_and_trace_follow_one_process_until_it_ends(guest, host, rem
 
 
 def test_the_threads_of_a_process_share_an_id_on_each_cpu(guest, host, remote):
-    swarm = guest.start_ready("exec swarm 50 0")
+    swarm = guest.start_ready("exec swarm 50 4")
+    swarm.signal("STOP")
     recorder = remote.begin("record", *NUMBERED, "-p", str(swarm.pid))
-    swarm.signal("USR1")
-    threads = [int(number) for number in swarm.wait().stdout.split()[1:]]
+    guest.run(f"kill -USR1 {swarm.pid}; kill -CONT {swarm.pid}")
+    swarm.wait()
     recorder.wait()
 
     streams = numbered.streams(host.data())
-    assert len(threads) > 40 and all(streams[thread] == [0, 1, 2] for thread in threads)
+    assert all(streams[thread] == [0, 1, 2] for thread in range(50))
     header = host.spawn("perf", "report", "--header-only").wait().stdout
     ids = re.search(rf"name = {numbered.EVENT}, , id = {{(.*?)}}", header)[1]
     assert len(ids.split(",")) == int(guest.run("nproc").stdout)

@@ -36,13 +36,19 @@ def released(*goal):
     return folder / "build"
 
 
+# These have no patience_ms=, and give up on a slow host. So it is the host that ends a recording.
 class ReleasedModule(KernelModule):
+    patient = ""
+    clean_up = "[ ! -d /sys/module/perfnet ] || rmmod perfnet"
+
     def install(self, guest):
         folder = released("module", f"KDIR={guest.kernel.kdir}")
         return guest.install("/guest/modules/released.ko", folder / "perfnet.ko")
 
 
 class ReleasedMini(MiniRecorder):
+    patient = ""
+
     def install(self, guest):
         super().install(guest)
         return guest.install("/guest/bin/released-mini", released("mini") / "perfnet-mini")
@@ -58,15 +64,18 @@ def receive_with_released_host(host, *options):
 
 
 @each_released_recorder
-def test_todays_host_gets_the_symbols_from_a_released_recorder(guest, host, record, recorder):
+def test_todays_host_gets_the_symbols_from_a_released_recorder(guest, host, recorder):
     guest.recorder = recorder()
     host.use_empty_home()
     stripped, debug = split(link(host, "app"), "link")
     guest.put("/tmp/app", stripped)
     guest.put("/tmp/app.debug", debug)
-    with record(*USER_CLOCK, "-g") as receiver:
-        guest.run("/tmp/app 100; spin 100; runtime as=mapped map=mapped run=100")
-        guest.run("runtime dump as=dumped load=dumped run=100")
+    receiver = host.receive(*USER_CLOCK, "-g")
+    guest.insmod(DEST)
+    receiver.wait_until_recording()
+    guest.run("/tmp/app 100; spin 100; runtime as=mapped map=mapped run=100")
+    guest.run("runtime dump as=dumped load=dumped run=100")
+    interrupt(receiver)
 
     names = hot_names(host.data())
     assert (names["app"], names["spin"]) == ("app_loop", "spin_loop")
@@ -80,13 +89,14 @@ def test_todays_host_resumes_with_a_released_recorder(guest, host, recorder):
     with Cutter(HOST) as cutter:
         receiver = host.receive("-e", numbered.EVENT, "-m", "2048")
         guest.insmod(f"dest={cutter.address}")
+        receiver.wait_until_recording()
         cutter.cuts_left, made = 1, 4000
         guest.run(f"count {made}")
         wait_until(lambda: not cutter.cuts_left, "a cut")
         guest.run(f"count -f {made} 1")
         wait_until(lambda: numbered.has_arrived(host.data(), made), "the resume")
-        guest.rmmod()
-    assert receiver.wait().summary.lost == 0 and "resumed after" in receiver.stderr
+        interrupt(receiver)
+    assert receiver.summary.lost == 0 and "resumed after" in receiver.stderr
     assert numbered.streams(host.data()) == {0: list(range(made + 1))}
 
 
@@ -108,9 +118,20 @@ def test_todays_host_drives_a_released_recorder(guest, host, recorder):
     assert interrupt(tracer).stdout.count("probe:ksys_readahead") == 20
 
 
-@pytest.mark.mini
+@pytest.mark.mini(only=True)
 @pytest.mark.slow
-def test_the_released_host_serves_todays_recorder_and_its_cache_is_mended(guest, host, record):
+def test_the_released_host_serves_todays_mini_recorder(guest, host):
+    host.use_empty_home()
+    receiver = receive_with_released_host(host, "-F", "499")
+    guest.insmod(DEST)
+    guest.run("spin 100")
+    guest.rmmod()
+    receiver.wait()
+    assert hot_names(host.data())["spin"] == "spin_loop"
+
+
+@pytest.mark.slow
+def test_the_released_host_serves_todays_module_and_its_cache_is_mended(guest, host, record):
     host.use_empty_home()
     receiver = receive_with_released_host(host, "-F", "499", "-o", "old.data")
     guest.insmod(DEST)

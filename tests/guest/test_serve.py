@@ -3,9 +3,8 @@
 
 from harness import numbered
 from harness.serve import serve, served, simulated, spins, stop, workers_of
-from lab.guest import PATIENT
 from lab.host import memory_of
-from lab.recorders import MiniRecorder
+from lab.recorders import PATIENT, MiniRecorder
 from peers.wire import Type
 from vm.network import DEST
 from vm.wait import wait_until

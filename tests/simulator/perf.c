@@ -115,8 +115,9 @@ void perfnet_os_perf_close(struct file *closed)
 	for (struct file *event = machine.events; event; event = event->next)
 		assert(!event->ring || event->ring->owner != closed);
 
-	while (*link != closed)
+	while (*link && *link != closed)
 		link = &(*link)->next;
+	assert(*link);
 	*link = closed->next;
 	machine.nr_events--;
 	free(closed);
