@@ -198,3 +198,8 @@ def test_a_target_may_do_nothing_else(target, text, words):
     dump = target.run("receive", status=2, target_record=text)
     assert "in the target's options" in dump.stderr and words in dump.stderr
     assert dump.stderr.count("\n") == 1 and not dump.stdout
+
+
+@pytest.mark.parametrize("ours, delay_ms", [("", "500"), ("-D 7", "7"), ("-D 0", None)])
+def test_the_hosts_value_wins_even_if_it_is_the_default(target, ours, delay_ms):
+    assert target.run(f"receive {ours}", target_record="-D 500").options.get("delay_ms") == delay_ms

@@ -54,7 +54,7 @@ static void merge_sampling(struct options *ours, const struct options *theirs)
 	}
 }
 
-/* Takes the target's value for each option that the host has left at its default. */
+/* Takes the target's value for each option that the host has neither given nor implied. */
 static void merge_rows(struct options *ours, struct options *theirs)
 {
 	struct options *defaults = options_new();
@@ -63,7 +63,8 @@ static void merge_rows(struct options *ours, struct options *theirs)
 		void *to = option_field(ours, spec), *from = option_field(theirs, spec);
 		void *initial = option_field(defaults, spec);
 
-		if ((spec->where & (FOR_TARGET | BY_RULE)) != FOR_TARGET)
+		if ((spec->where & (FOR_TARGET | BY_RULE)) != FOR_TARGET ||
+		    g_hash_table_contains(ours->given, to))
 			continue;
 		if (spec->type == FIELD_OTHER && !memcmp(to, initial, spec->size)) {
 			memcpy(to, from, spec->size);

@@ -100,6 +100,8 @@ struct options {
 	uint32_t interval_ms;	/* stat -I */
 	uint32_t repeat;	/* stat -r; 1 if not given */
 	char *separator;	/* stat -x */
+
+	GHashTable *given;	/* the address of each field that an option has set */
 };
 
 /* The module's parameters. Each is "" if insmod was not given it. */

@@ -102,6 +102,8 @@ static bool apply_option(struct scanner *scanner, const struct option_spec *spec
 		value = *scanner->words++;
 	}
 
+	if (spec->size)
+		g_hash_table_add(scanner->options->given, option_field(scanner->options, spec));
 	if (spec->set(scanner->options, spec, value, error))
 		return true;
 	if (value)
