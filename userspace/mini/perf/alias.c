@@ -53,7 +53,8 @@ static void rename_counts(const struct perfnet_buffer *aliases, u64 format, u64 
 }
 
 /* A host asks for PERF_SAMPLE_IDENTIFIER, which is first in a sample and last in the rest. */
-static void rename_record(const struct perfnet_buffer *aliases, u32 type, u64 *record, size_t words)
+static const struct alias *rename_record(const struct perfnet_buffer *aliases, u32 type,
+					 u64 *record, size_t words)
 {
 	const struct alias *alias = rename_id(aliases,
 					      &record[type == PERF_RECORD_SAMPLE ? 1 : words - 1]);
@@ -69,22 +70,40 @@ static void rename_record(const struct perfnet_buffer *aliases, u32 type, u64 *r
 		rename_id(aliases, &record[2]);
 		rename_id(aliases, &record[3]);
 	}
+	return alias;
 }
 
 size_t alias_rewrite(const struct perfnet_buffer *aliases, u64 *records, size_t len)
 {
-	size_t whole = 0;
+	u64 *record = records, *end = records + len / sizeof(u64);
+	u64 last_kernel_id = 0, last_host_id = 0;
+	size_t words;
 
-	while (whole < len) {
-		u64 *record = records + whole / sizeof(u64);
+	for (; record < end; record += words) {
 		struct perf_event_header header;
+		const struct alias *alias;
+		u64 id;
 
 		memcpy(&header, record, sizeof(header));
-		if (!header.size || header.size % sizeof(u64) || header.size > len - whole)
+		words = header.size / sizeof(u64);
+		if (!words || words > (size_t)(end - record))
 			break;
-		if (header.size > sizeof(header))
-			rename_record(aliases, header.type, record, header.size / sizeof(u64));
-		whole += header.size;
+		if (words == 1)
+			continue;
+
+		/* A thread's samples come in runs, and most need only their first word changed. */
+		id = record[1];
+		if (header.type == PERF_RECORD_SAMPLE && id == last_kernel_id) {
+			record[1] = last_host_id;
+			continue;
+		}
+
+		alias = rename_record(aliases, header.type, record, words);
+		if (header.type == PERF_RECORD_SAMPLE &&
+		    !(alias && alias->sample_type & PERF_SAMPLE_READ)) {
+			last_kernel_id = id;
+			last_host_id = record[1];
+		}
 	}
-	return whole;
+	return (record - records) * sizeof(u64);
 }
