@@ -73,8 +73,9 @@ def test_the_service_and_the_examples_work_under_systemd(guest, host):
             cd root; mount --move . /
             container=test exec chroot . /lib/systemd/systemd --show-status=no \
                 --unit=basic.target'""")
-    init = wait_until(lambda: guest.run("pidof systemd", check=False).stdout, "systemd",
-                      interval=1).split()[0]
+    # Its short-lived children have the same name, and later pids.
+    init = min(wait_until(lambda: guest.run("pidof systemd", check=False).stdout, "systemd",
+                          interval=1).split(), key=int)
 
     def run(script, check=True):
         return guest.run(f"nsenter -t {init} -m -p -r -w /usr/bin/env PATH=/usr/bin:/usr/sbin "
