@@ -124,20 +124,6 @@ static int perfnet_recording_pass(struct perfnet_recording *rec, struct perfnet_
 	return perfnet_stream_send(&rec->stream, conn, time, more && fresh) ?: fresh;
 }
 
-/* In no-delay mode a second pass follows at once, since its ROUND lets the records out. */
-static int perfnet_recording_send_rings(struct perfnet_recording *rec, struct perfnet_conn *conn,
-					bool always)
-{
-	int fresh = perfnet_recording_pass(rec, conn, always, rec->pace.no_delay);
-	bool busy = rec->stream.busy;
-	int ret = fresh;
-
-	if (fresh > 0 && rec->pace.no_delay)
-		ret = perfnet_recording_pass(rec, conn, true, false);
-	perfnet_pace_passed(&rec->pace, fresh > 0, busy);
-	return min(ret, 0);
-}
-
 /* While the pace polls the rings, the events need not wake the sender for each sample. */
 static void perfnet_recording_sync_wakeups(struct perfnet_recording *rec)
 {
@@ -146,12 +132,28 @@ static void perfnet_recording_sync_wakeups(struct perfnet_recording *rec)
 	rec->wakeups_off = rec->pace.polling;
 }
 
+/* In no-delay mode a second pass follows at once, since its ROUND lets the records out. */
+static int perfnet_recording_send_rings(struct perfnet_recording *rec, struct perfnet_conn *conn,
+					bool always)
+{
+	int fresh, ret;
+	bool busy;
+
+	/* Polling begins just before a pass, and ends just after one. */
+	perfnet_recording_sync_wakeups(rec);
+	fresh = perfnet_recording_pass(rec, conn, always, rec->pace.no_delay);
+	busy = rec->stream.busy;
+	ret = fresh;
+	if (fresh > 0 && rec->pace.no_delay)
+		ret = perfnet_recording_pass(rec, conn, true, false);
+	perfnet_pace_passed(&rec->pace, fresh > 0, busy);
+	perfnet_recording_sync_wakeups(rec);
+	return min(ret, 0);
+}
+
 int perfnet_recording_flush(struct perfnet_recording *rec, struct perfnet_conn *conn)
 {
-	int err = perfnet_recording_send_rings(rec, conn, true);
-
-	perfnet_recording_sync_wakeups(rec);
-	return err;
+	return perfnet_recording_send_rings(rec, conn, true);
 }
 
 int perfnet_recording_send(struct perfnet_recording *rec, struct perfnet_conn *conn,
@@ -160,12 +162,10 @@ int perfnet_recording_send(struct perfnet_recording *rec, struct perfnet_conn *c
 	bool due = perfnet_pace_due(&rec->pace, &rec->stream);
 	int err;
 
-	perfnet_recording_sync_wakeups(rec);
 	if (due || heartbeat)
 		err = perfnet_recording_send_rings(rec, conn, heartbeat);
 	else
 		err = perfnet_recording_send_state(rec, conn);
-	perfnet_recording_sync_wakeups(rec);
 
 	*until = rec->pace.due;
 	return err;
