@@ -10,10 +10,8 @@ from typing import Iterator
 from harness.core import ALLOW_EXEC, KEYED, UNLIMITED, CoreHost, Step
 from peers import machine, wire
 from peers.host import hold_request
-from peers.wire import Hold, Type
-
-WRITE_BACKWARD = 1 << 27
-OPEN_FOLLOW = 1
+from peers.records import WRITE_BACKWARD
+from peers.wire import OPEN_FOLLOW, Hold, Type
 
 
 def ask_about_the_machine(core: CoreHost) -> None:

@@ -10,13 +10,12 @@ import pytest
 from harness.core import ALLOW_EXEC, KEYED, RECORDING, SAMPLE, UNLIMITED, CoreHost, Step
 from peers import wire
 from peers.host import hold_request, refusal
-from peers.wire import Hold, Refused, Type
+from peers.records import WRITE_BACKWARD
+from peers.wire import OPEN_FOLLOW, OPEN_ONE_ID, Hold, Refused, Type
 
 # A ring of one page holds this many samples, and wakes the sender when about half are in.
 CAPACITY, HALF = 170, 85
 TICK_MS = 4
-WRITE_BACKWARD = 1 << 27
-OPEN_FOLLOW, OPEN_ONE_ID = 1, 8
 
 
 @pytest.fixture
