@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "fetch/kallsyms.h"
 #include "perf/private.h"
+#include "record/copies.h"
 #include "record/new_threads.h"
 #include "record/recording.h"
 
@@ -16,6 +17,7 @@ const struct perfnet_os perfnet_os = {
 	.set_watchdog = perfnet_thread_set_watchdog,
 	.hook_event = perfnet_hook_event,
 	.unhook_event = perfnet_unhook_event,
+	.count_copies = perfnet_copies_count,
 	.add_new_threads = perfnet_new_threads_add,
 	.enable_new_threads = perfnet_new_threads_enable,
 	.set_wakeup_events = perfnet_perf_set_wakeup_events,

@@ -2,6 +2,7 @@
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
 
+#include "core/account.h"
 #include "core/log.h"
 #include "core/session_list.h"
 #include "onetime.h"
@@ -15,6 +16,7 @@ void perfnet_os_status(struct perfnet_buffer *out)
 	perfnet_printf(out, "version: %s\n", PERFNET_VERSION);
 	perfnet_params_show(out);
 	perfnet_onetime_show(out);
+	perfnet_account_show(out);
 	perfnet_log_show(out);
 	perfnet_sessions_show(out);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The core's clocks, memory figures, random numbers and log. */
 #include <linux/jiffies.h>
+#include <linux/mm.h>
 #include <linux/random.h>
 #include <linux/ratelimit.h>
 #include <linux/rcupdate.h>
@@ -31,8 +32,11 @@ u64 perfnet_os_clock_ns(clockid_t clock)
 
 void perfnet_os_memory(u64 *total_bytes, u64 *available_bytes)
 {
+	/* A board may keep half of its memory for devices, and lend that only to movable pages. */
+	long available = si_mem_available() - global_zone_page_state(NR_FREE_CMA_PAGES);
+
 	*total_bytes = (u64)totalram_pages() << PAGE_SHIFT;
-	*available_bytes = (u64)si_mem_available() << PAGE_SHIFT;
+	*available_bytes = (u64)max(available, 0L) << PAGE_SHIFT;
 }
 
 int perfnet_os_random(void *to, size_t len)

@@ -62,7 +62,7 @@ int perfnet_serve_begin(struct perfnet_request *req)
 	perfnet_session_set_recording(session, NULL);
 	req->rec = NULL;
 
-	rec = perfnet_recording_new(&begin, session->waker);
+	rec = perfnet_recording_new(&begin, session->waker, req);
 	if (IS_ERR(rec))
 		return PTR_ERR(rec);
 	perfnet_session_set_recording(session, rec);

@@ -3,6 +3,7 @@
 #include "core/dispatch.h"
 #include "core/event_open.h"
 #include "core/event_set.h"
+#include "core/hotplug.h"
 #include "core/log.h"
 #include "core/queries.h"
 #include "core/settings.h"
@@ -64,6 +65,8 @@ static const struct perfnet_request_type perfnet_requests[] = {
 	REQUEST(COUNTS, perfnet_serve_counts, RECORDING, RANGE),
 	REQUEST(HOLD, perfnet_serve_hold, RECORDING, ANY, .seconds = 2),
 	REQUEST(READ, perfnet_serve_read, RECORDING, sizeof(struct perfnet_read), .seconds = 4),
+	REQUEST(URGENT, perfnet_serve_urgent, RECORDING, 0),
+	REQUEST(GAPS, perfnet_serve_gaps, RECORDING, 0),
 	REQUEST(RELEASE, perfnet_serve_release, RECORDING, VALUE),
 	REQUEST(SPAWN, perfnet_os_serve_spawn, RECORDING, ANY, .grant = EXEC, .seconds = 4),
 	REQUEST(EXEC, perfnet_os_serve_exec, RECORDING, ANY, .grant = EXEC),

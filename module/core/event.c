@@ -1,6 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "core/account.h"
 #include "core/event.h"
 #include "core/recording.h"
+
+/* A struct perf_event with its file and its part of a context; and a filter, for each letter. */
+#define SLOT_BYTES	2560
+#define FILTER_BYTES	64
+
+static u64 perfnet_slot_cost(const struct perfnet_event *event)
+{
+	return SLOT_BYTES + FILTER_BYTES * strlen(event->filter);
+}
 
 /*
  * An id for a slot that is not open. It lies far above the kernel's, which count
@@ -126,7 +136,8 @@ static bool perfnet_slot_error_is_fatal(const struct perfnet_event *event, int e
 	return err && err != -ESRCH && err != -ENODEV;
 }
 
-int perfnet_slots_open(struct perfnet_event *event, u32 n, struct perfnet_request *req)
+static int perfnet_slots_open_missing(struct perfnet_event *event, u32 n,
+				      struct perfnet_request *req)
 {
 	struct perfnet_event_cpu *row = &event->cpus[n];
 	struct perfnet_recording *rec = req->rec;
@@ -155,6 +166,29 @@ int perfnet_slots_open(struct perfnet_event *event, u32 n, struct perfnet_reques
 			return slot->error;
 	}
 	return 0;
+}
+
+static u64 perfnet_slots_missing(const struct perfnet_event *event, u32 n)
+{
+	u32 t, missing = 0;
+
+	for (t = 0; t < event->nr_tids; t++)
+		missing += !event->cpus[n].slots[t].file;
+	return missing;
+}
+
+/* A row is charged as a whole, so that one with too many threads is refused at once. */
+int perfnet_slots_open(struct perfnet_event *event, u32 n, struct perfnet_request *req)
+{
+	u64 cost = perfnet_slot_cost(event);
+	int err = perfnet_account_charge(PERFNET_COST_EVENTS,
+					 cost * perfnet_slots_missing(event, n), req);
+
+	if (err)
+		return err;
+	err = perfnet_slots_open_missing(event, n, req);
+	perfnet_account_refund(PERFNET_COST_EVENTS, cost * perfnet_slots_missing(event, n));
+	return err;
 }
 
 void perfnet_slots_ioctl(const struct perfnet_event *event, u32 n, unsigned int command)
@@ -192,14 +226,32 @@ bool perfnet_slots_unhook(const struct perfnet_event *event, u32 n)
 	return true;
 }
 
-void perfnet_slots_close(struct perfnet_event *event, u32 n)
+static void perfnet_close_slots(struct perfnet_event *event, struct perfnet_event_slot *slot,
+				u32 count)
 {
-	u32 t;
+	u64 closed = 0;
 
-	for (t = 0; t < event->nr_tids; t++) {
-		if (event->cpus[n].slots[t].file)
-			perfnet_os_perf_close(event->cpus[n].slots[t].file);
-		event->cpus[n].slots[t].file = NULL;
+	for (; count; count--, slot++) {
+		if (slot->file)
+			perfnet_os_perf_close(slot->file);
+		closed += !!slot->file;
+		slot->file = NULL;
 		cond_resched();
 	}
+	if (closed)
+		perfnet_account_refund(PERFNET_COST_EVENTS, closed * perfnet_slot_cost(event));
+}
+
+void perfnet_slots_close(struct perfnet_event *event, u32 n)
+{
+	perfnet_close_slots(event, event->cpus[n].slots, event->nr_tids);
+}
+
+void perfnet_event_close_all_but_one(struct perfnet_event *event)
+{
+	u32 i = 0, count = event->nr_cpus * event->nr_tids;
+
+	while (i < count && !event->slots[i++].file)
+		;
+	perfnet_close_slots(event, event->slots + i, count - i);
 }

@@ -20,6 +20,8 @@ struct perfnet_event_slot {
 struct perfnet_event_cpu {
 	int cpu;			/* -1 for any */
 	unsigned int epoch;		/* the CPU's, when the slots were opened */
+	bool came_late;			/* the CPU has come online since the event was enabled */
+	int gap;			/* why the event could not be opened then, or 0 */
 	struct perfnet_totals past;	/* from before the CPU went offline */
 	struct perfnet_event_slot *slots;	/* this CPU's row of the event's */
 };
@@ -41,7 +43,8 @@ struct perfnet_event {
 
 struct perfnet_event *perfnet_event_new(u32 nr_cpus, u32 nr_tids);
 
-/* The event must have been unhooked. */
+/* For these two, the event must have been unhooked. */
+void perfnet_event_close_all_but_one(struct perfnet_event *event);
 void perfnet_event_free(struct perfnet_event *event);
 
 /* Refuses @more slots if they would take the request's recording past its limit. */

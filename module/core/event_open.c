@@ -198,6 +198,10 @@ static int perfnet_open_and_add(struct perfnet_event *event, struct perfnet_requ
 	mutex_lock(&rec->lock);
 	rec->opening = true;
 	err = perfnet_open_all_slots(event, req) ?: perfnet_array_add(&rec->events, event);
+	if (!err && perfnet_os.count_copies) {
+		err = perfnet_os.count_copies(event, req);
+		rec->events.len -= !!err;
+	}
 	if (!err)
 		rec->nr_slots += event->nr_cpus * event->nr_tids;
 	rec->opening = false;

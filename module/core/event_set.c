@@ -99,9 +99,16 @@ void perfnet_events_unhook(struct perfnet_recording *rec)
 		perfnet_os_synchronize(false);
 }
 
-/* A group's members go before its leader. */
+/*
+ * A group's members go before its leader. Closing a tracepoint's last slot takes a
+ * grace period, so all other slots go first, and their memory is back at once.
+ */
 void perfnet_events_free(struct perfnet_recording *rec)
 {
+	u32 i;
+
+	for (i = rec->events.len; i--;)
+		perfnet_event_close_all_but_one(rec->events.items[i]);
 	while (rec->events.len)
 		perfnet_event_free(rec->events.items[--rec->events.len]);
 	perfnet_array_free(&rec->events);

@@ -153,4 +153,6 @@ void perfnet_held_file_release(struct perfnet_held_file *held)
 	if (held->folder)
 		perfnet_os_file_close(held->folder);
 	perfnet_buffer_free(&held->image);
+	held->file = NULL;
+	held->folder = NULL;
 }

@@ -6,6 +6,17 @@
 #include "core/os.h"
 #include "lib/debugfile.h"
 
+/* What core/pinned.c knows of a held file. */
+struct perfnet_pin {
+	u32 pid;				/* mapped it at @address, unless that is 0 */
+	u64 address;
+	u64 device, bytes;			/* valid during a review */
+	bool is_program, is_local;
+	bool only_ours;				/* it is deleted, and mapped by no process */
+	bool urgent, told;			/* the host should fetch it now, and knows that */
+	bool kept, let_go;			/* after the second, only its handle is left */
+};
+
 /* A file; or a copy of the vDSO in @image; or a process's /tmp, which has no @file. */
 struct perfnet_held_file {
 	struct file *file;
@@ -15,6 +26,8 @@ struct perfnet_held_file {
 	struct perfnet_process process;		/* of a /tmp or a jitdump */
 	bool is_jitdump;			/* so it must start as one whenever it is read */
 	struct perfnet_checksum checksum;	/* of what may be the program's debug file */
+	struct perfnet_pin pin;
+	u64 cost;				/* as charged */
 };
 
 /*
@@ -23,6 +36,8 @@ struct perfnet_held_file {
  */
 int perfnet_find(const struct perfnet_hold *hold, const char *path, struct perfnet_held_file *base,
 		 struct perfnet_held_file *found, struct perfnet_request *req);
+
+/* May be repeated. */
 void perfnet_held_file_release(struct perfnet_held_file *held);
 
 /* Opens a regular file in the root of @pid, or for 0 in ours. */

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "core/account.h"
 #include "core/hold.h"
 #include "core/jit.h"
 #include "core/recording.h"
+
+/* The kernel's file, dentry and inode, which stay in memory while a file is held. */
+#define OPEN_FILE_BYTES	2048
 
 static struct perfnet_held_file *perfnet_hold_get(const struct perfnet_request *req, u64 handle)
 {
@@ -13,10 +17,19 @@ static int perfnet_hold_missing(struct perfnet_request *req)
 	return perfnet_refuse(req, -EBADF, "no such file is held");
 }
 
+static int perfnet_hold_let_go(struct perfnet_request *req)
+{
+	return perfnet_refuse(req, -EIDRM,
+			      "it was deleted, and its space was needed before it was fetched");
+}
+
 static void perfnet_hold_free(struct perfnet_held_file *held)
 {
-	if (held)
-		perfnet_held_file_release(held);
+	if (!held)
+		return;
+
+	perfnet_held_file_release(held);
+	perfnet_account_refund(PERFNET_COST_FILES, held->cost);
 	perfnet_free(held);
 }
 
@@ -24,7 +37,7 @@ static void perfnet_hold_free(struct perfnet_held_file *held)
 static bool perfnet_hold_same(const struct perfnet_held_file *held,
 			      const struct perfnet_held_file *new)
 {
-	if (held->is_jitdump != new->is_jitdump ||
+	if (held->pin.let_go || held->is_jitdump != new->is_jitdump ||
 	    (new->is_jitdump && held->process.pid != new->process.pid))
 		return false;
 	if (new->folder && (!held->folder || !perfnet_os_file_same(held->folder, new->folder)))
@@ -44,6 +57,7 @@ static bool perfnet_hold_same(const struct perfnet_held_file *held,
  */
 static int perfnet_hold_add(struct perfnet_held_file **new, struct perfnet_request *req)
 {
+	u64 cost = sizeof(**new) + OPEN_FILE_BYTES + (*new)->image.len;
 	struct perfnet_array *holds = &req->rec->holds;
 	u32 i, vacant = holds->len;
 	struct perfnet_held_file *held;
@@ -59,8 +73,12 @@ static int perfnet_hold_add(struct perfnet_held_file **new, struct perfnet_reque
 				      PERFNET_MAX_HOLDS);
 	if (vacant == holds->len && perfnet_array_add(holds, NULL))
 		return -ENOMEM;
+	if (perfnet_account_charge(PERFNET_COST_FILES, cost, req))
+		return -ENOMEM;
 
+	(*new)->cost = cost;
 	holds->items[vacant] = *new;
+	perfnet_pinned_add(req->rec, *new);
 	*new = NULL;
 	return vacant + 1;
 }
@@ -103,11 +121,17 @@ static int perfnet_hold_new(const struct perfnet_hold *hold, const char *path,
 {
 	struct perfnet_held_file *base = perfnet_hold_get(req, le64_to_cpu(hold->address));
 	struct perfnet_held_file *new = perfnet_zalloc(sizeof(*new));
+	u32 kind = le32_to_cpu(hold->kind);
 	int ret;
 
 	if (!new)
 		return -ENOMEM;
 
+	new->pin.is_program = kind == PERFNET_HOLD_MAPPED || kind == PERFNET_HOLD_PATH;
+	if (kind == PERFNET_HOLD_MAPPED || kind == PERFNET_HOLD_DUMP) {
+		new->pin.pid = le32_to_cpu(hold->pid);
+		new->pin.address = le64_to_cpu(hold->address);
+	}
 	ret = perfnet_find(hold, path, base, new, req) ?: perfnet_hold_describe(new, reply, req) ?:
 	      perfnet_hold_add(&new, req);
 	perfnet_hold_free(new);
@@ -122,6 +146,8 @@ static int perfnet_hold_again(u64 handle, struct perfnet_hold_reply *reply,
 
 	if (!held)
 		return perfnet_hold_missing(req);
+	if (held->pin.let_go)
+		return perfnet_hold_let_go(req);
 	return perfnet_hold_describe(held, reply, req) ?: (int)handle;
 }
 
@@ -163,6 +189,8 @@ int perfnet_serve_read(struct perfnet_request *req)
 		return perfnet_refuse(req, -E2BIG, "a read's limit is 256 KiB, within 4 GiB");
 	if (!held)
 		return perfnet_hold_missing(req);
+	if (held->pin.let_go)
+		return perfnet_hold_let_go(req);
 	if (held->is_jitdump && !perfnet_held_file_is_jitdump(held))
 		return perfnet_refuse(req, -EACCES, "it is no jitdump of that process");
 
@@ -185,8 +213,11 @@ int perfnet_serve_release(struct perfnet_request *req)
 	u64 handle = perfnet_get_le64(&req->in);
 	struct perfnet_held_file *held = perfnet_hold_get(req, handle);
 
-	if (held)
-		req->rec->holds.items[handle - 1] = NULL;
+	if (!held)
+		return 0;
+
+	perfnet_pinned_remove(&req->rec->pinned, held);
+	req->rec->holds.items[handle - 1] = NULL;
 	perfnet_hold_free(held);
 	return 0;
 }

@@ -11,4 +11,7 @@
 
 void perfnet_hotplug_reopen(struct perfnet_recording *rec);
 
+/* Lists the CPUs that came online, with the events that could not be opened there. */
+int perfnet_serve_gaps(struct perfnet_request *req);
+
 #endif

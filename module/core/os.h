@@ -32,6 +32,7 @@ struct perfnet_ring;
 u64 perfnet_os_now_ms(void);
 u64 perfnet_os_clock_ns(clockid_t clock);
 
+/* What is available is what the kernel could have for itself. */
 void perfnet_os_memory(u64 *total_bytes, u64 *available_bytes);
 int perfnet_os_random(void *to, size_t len);
 
@@ -176,7 +177,7 @@ void perfnet_os_recording_exit(struct perfnet_recording *rec);
 /* Called after each sleep, with the HOTPLUG bit. Returns whether a CPU may have come up. */
 bool perfnet_os_recording_poll(struct perfnet_recording *rec, bool hotplug);
 
-/* Fills in all of @state but the flag ENDING. */
+/* Adds to @state what the core does not know. */
 void perfnet_os_recording_state(struct perfnet_recording *rec, struct perfnet_state *state);
 
 /*
@@ -214,9 +215,15 @@ int perfnet_os_meta_append(const char *path, const char *line, struct perfnet_re
 
 struct perfnet_file_stat {
 	u64 device, inode, size;
+	u64 allocated;			/* in bytes, which a sparse file has few of */
 	u64 mtime, ctime;		/* in ns */
 	u32 uid, mode, nlink;
 	bool is_mount;
+};
+
+struct perfnet_fs_stat {
+	u32 magic;
+	u64 size, free;			/* in bytes. A size of 0 means that it has no limit */
 };
 
 #define PERFNET_NO_UID	(~0U)
@@ -249,7 +256,11 @@ void perfnet_os_file_close(struct file *file);
 /* 0 if @file may be read, -ENODATA if it is empty, -EREMOTE if a read could hang for good. */
 int perfnet_os_file_check(struct file *file);
 int perfnet_os_file_stat(struct file *file, struct perfnet_file_stat *stat);
+int perfnet_os_file_statfs(struct file *file, struct perfnet_fs_stat *stat);
 bool perfnet_os_file_same(struct file *a, struct file *b);
+
+/* Whether a process still maps @file. @pid did, at @address, unless that is 0. */
+bool perfnet_os_file_is_mapped(struct file *file, u32 pid, u64 address);
 
 /* A file on overlayfs has two numbers, and which one a record names depends on the kernel. */
 bool perfnet_os_file_has_inode(struct file *file, u64 number);
@@ -306,6 +317,9 @@ struct perfnet_os {
 	/* For PERFNET_OPEN_FOLLOW and _MARKER. A grace period must pass after unhooking. */
 	int (*hook_event)(struct perfnet_recording *rec, u32 flags, int cpu, struct file *event);
 	void (*unhook_event)(u32 flags, int cpu, struct file *event);
+
+	/* @event is open. From now on, what its tasks' children inherit of it must be charged. */
+	int (*count_copies)(struct perfnet_event *event, struct perfnet_request *req);
 
 	/* Around an ENABLE, for threads that were born while their process's events opened. */
 	int (*add_new_threads)(struct perfnet_request *req);

@@ -1,18 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "core/account.h"
 #include "core/event_set.h"
 #include "core/hotplug.h"
 #include "core/recording.h"
 
 struct perfnet_recording *perfnet_recording_new(const struct perfnet_begin *begin,
-						struct perfnet_waker *waker)
+						struct perfnet_waker *waker,
+						struct perfnet_request *req)
 {
 	struct perfnet_recording *rec = perfnet_zalloc(sizeof(*rec));
 	u32 flags = le32_to_cpu(begin->flags);
 	struct perfnet_ring_config config;
 	int err;
 
-	if (!rec)
+	if (!rec || perfnet_account_charge(PERFNET_COST_BUFFERS, PERFNET_RECORDING_BYTES, req)) {
+		perfnet_free(rec);
 		return ERR_PTR(-ENOMEM);
+	}
 
 	memcpy(rec->id, begin->id, sizeof(rec->id));
 	rec->resume_ms = le32_to_cpu(begin->resume_ms);
@@ -33,6 +37,7 @@ struct perfnet_recording *perfnet_recording_new(const struct perfnet_begin *begi
 
 	err = perfnet_os_recording_init(rec);
 	if (err) {
+		perfnet_account_refund(PERFNET_COST_BUFFERS, PERFNET_RECORDING_BYTES);
 		perfnet_free(rec);
 		return ERR_PTR(err);
 	}
@@ -55,6 +60,8 @@ void perfnet_recording_free(struct perfnet_recording *rec)
 	perfnet_stream_free(&rec->stream);
 	perfnet_probes_free(&rec->probes, rec->waker);
 	perfnet_holds_free(&rec->holds);
+	perfnet_pinned_clear(&rec->pinned);
+	perfnet_account_refund(PERFNET_COST_BUFFERS, PERFNET_RECORDING_BYTES);
 	perfnet_free(rec);
 }
 
@@ -84,12 +91,15 @@ void perfnet_recording_poll(struct perfnet_recording *rec, bool ending)
 		perfnet_hotplug_reopen(rec);
 		perfnet_mmap_watch_open(&rec->pace.mmap_watch, rec);
 	}
+	perfnet_pinned_poll(rec);
 }
 
 static int perfnet_recording_send_state(struct perfnet_recording *rec, struct perfnet_conn *conn)
 {
 	struct perfnet_state state = {
-		.flags = cpu_to_le32(rec->ending ? PERFNET_STATE_ENDING : 0),
+		.flags = cpu_to_le32((rec->ending ? PERFNET_STATE_ENDING : 0) |
+				     (rec->pinned.has_news ? PERFNET_STATE_URGENT : 0) |
+				     (rec->has_gaps ? PERFNET_STATE_GAPS : 0)),
 	};
 
 	perfnet_os_recording_state(rec, &state);
@@ -167,7 +177,7 @@ int perfnet_recording_send(struct perfnet_recording *rec, struct perfnet_conn *c
 	else
 		err = perfnet_recording_send_state(rec, conn);
 
-	*until = rec->pace.due;
+	*until = rec->pinned.at_risk ? min(rec->pace.due, rec->pinned.due) : rec->pace.due;
 	return err;
 }
 

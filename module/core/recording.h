@@ -5,6 +5,7 @@
 
 #include "core/hold.h"
 #include "core/pace.h"
+#include "core/pinned.h"
 #include "core/probe.h"
 #include "core/stream.h"
 
@@ -25,6 +26,7 @@ struct perfnet_recording {
 	u32 nr_slots;
 	bool opening;			/* this thread holds the lock, in an OPEN */
 	bool hotplug_pending;
+	bool has_gaps;			/* a CPU has come online since its events were enabled */
 
 	struct perfnet_pace pace;
 	bool wakeups_off;		/* the events have been told that the pace polls */
@@ -37,11 +39,13 @@ struct perfnet_recording {
 	struct perfnet_state reported;
 
 	struct perfnet_array holds;	/* struct perfnet_held_file, or NULL, by handle - 1 */
+	struct perfnet_pinned pinned;
 	struct perfnet_array probes;
 };
 
 struct perfnet_recording *perfnet_recording_new(const struct perfnet_begin *begin,
-						struct perfnet_waker *waker);
+						struct perfnet_waker *waker,
+						struct perfnet_request *req);
 void perfnet_recording_free(struct perfnet_recording *rec);
 void perfnet_recording_stop(struct perfnet_recording *rec);
 

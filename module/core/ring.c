@@ -1,34 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "core/account.h"
 #include "core/ring.h"
 
-static DEFINE_MUTEX(account_lock);	/* covers @bytes_in_rings */
-static u64 bytes_in_rings;
-
-static u64 perfnet_ring_account(u64 added, u64 removed)
+/* With the control page, and the tables that list each page. */
+static u64 perfnet_ring_cost(u64 size)
 {
-	u64 total;
-
-	mutex_lock(&account_lock);
-	bytes_in_rings += added - removed;
-	total = bytes_in_rings;
-	mutex_unlock(&account_lock);
-	return total;
-}
-
-/* perf would sooner wake the OOM killer than fail, so a ring that is too large is refused. */
-static int perfnet_ring_charge(const struct perfnet_ring *ring, struct perfnet_request *req)
-{
-	u64 total, available;
-
-	perfnet_os_memory(&total, &available);
-	if (perfnet_ring_account(ring->span.size, 0) > total / 4)
-		return perfnet_refuse(req, -ENOMEM,
-				      "rings may take a quarter of the target's memory, %llu MiB; use a smaller -m",
-				      (__u64)total / 4 >> 20);
-	if (ring->span.size > available / 2)
-		return perfnet_refuse(req, -ENOMEM,
-				      "the target is too short of memory for the rings; use a smaller -m");
-	return 0;
+	return size + size / 128 + 2ULL * PAGE_SIZE;
 }
 
 static int perfnet_ring_open_owner(struct perfnet_ring *ring,
@@ -65,22 +42,25 @@ static int perfnet_ring_open_owner(struct perfnet_ring *ring,
 struct perfnet_ring *perfnet_ring_new(u32 number, const struct perfnet_ring_config *config,
 				      struct perfnet_request *req)
 {
+	u64 size = (u64)config->pages * PAGE_SIZE;
 	struct perfnet_ring *ring = perfnet_zalloc(sizeof(*ring));
 	bool forward, writable;
-	int err;
+	int err = ring ? perfnet_account_charge(PERFNET_COST_RINGS, perfnet_ring_cost(size), req) :
+			 -ENOMEM;
 
-	if (!ring)
-		return ERR_PTR(-ENOMEM);
+	if (err) {
+		perfnet_free(ring);
+		return ERR_PTR(err);
+	}
 
 	ring->number = number;
-	ring->span.size = (u64)config->pages * PAGE_SIZE;
+	ring->span.size = size;
 	forward = !perfnet_ring_is_backward(ring);
 
 	/* perf overwrites the old records of a ring that is mapped read-only. */
 	writable = forward && !config->watches_mmap;
 
-	err = perfnet_ring_charge(ring, req) ?: perfnet_ring_open_owner(ring, config) ?:
-	      perfnet_os_ring_map(ring, writable, req);
+	err = perfnet_ring_open_owner(ring, config) ?: perfnet_os_ring_map(ring, writable, req);
 	if (!err && forward)
 		err = perfnet_os_ring_watch(ring, config->waker, config->watches_mmap ?
 					    PERFNET_WAKEUP_MMAP : PERFNET_WAKEUP_RING);
@@ -100,7 +80,7 @@ void perfnet_ring_free(struct perfnet_ring *ring)
 		perfnet_os_ring_unmap(ring);
 	if (ring->owner)
 		perfnet_os_perf_close(ring->owner);
-	perfnet_ring_account(0, ring->span.size);
+	perfnet_account_refund(PERFNET_COST_RINGS, perfnet_ring_cost(ring->span.size));
 	perfnet_free(ring);
 }
 

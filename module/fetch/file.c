@@ -4,6 +4,7 @@
 #include <linux/file.h>
 #include <linux/mount.h>
 #include <linux/sched/task.h>
+#include <linux/statfs.h>
 
 #include "base/task.h"
 #include "compat/compat.h"
@@ -101,6 +102,7 @@ int perfnet_os_file_stat(struct file *file, struct perfnet_file_stat *stat)
 		.device = attr.dev,
 		.inode = attr.ino,
 		.size = attr.size,
+		.allocated = attr.blocks * 512,
 		.mtime = timespec64_to_ns(&attr.mtime),
 		.ctime = timespec64_to_ns(&attr.ctime),
 		.uid = __kuid_val(inode->i_uid),
@@ -109,6 +111,25 @@ int perfnet_os_file_stat(struct file *file, struct perfnet_file_stat *stat)
 		.is_mount = file->f_path.dentry == file->f_path.mnt->mnt_root,
 	};
 	return 0;
+}
+
+int perfnet_os_file_statfs(struct file *file, struct perfnet_fs_stat *stat)
+{
+	struct kstatfs fs;
+	int err = vfs_statfs(&file->f_path, &fs);
+
+	if (!err)
+		*stat = (struct perfnet_fs_stat) {
+			.magic = fs.f_type,
+			.size = fs.f_blocks * fs.f_frsize,
+			.free = fs.f_bavail * fs.f_frsize,
+		};
+	return err;
+}
+
+bool perfnet_os_file_is_mapped(struct file *file, u32 pid, u64 address)
+{
+	return mapping_mapped(file->f_mapping);
 }
 
 /* Two mounts of one folder can have different mounts beneath them. */

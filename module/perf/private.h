@@ -87,6 +87,44 @@ static inline void perfnet_perf_emit(struct file *file, void *bytes, u32 size)
 	READ_ONCE(event->overflow_handler)(event, &data, task_pt_regs(current));
 }
 
+/* A task has one context since Linux 6.2, and an array of them before. Under RCU. */
+static inline struct perf_event_context *perfnet_perf_context(struct task_struct *task, int i)
+{
+	struct perf_event_context __rcu **contexts = (void *)&task->perf_event_ctxp;
+
+	return rcu_dereference(contexts[i]);
+}
+
+#define PERFNET_PERF_CONTEXTS	(sizeof_field(struct task_struct, perf_event_ctxp) / sizeof(void *))
+
+/* How many of @task's events are, or are copies of, one that @matches. */
+static inline unsigned int
+perfnet_perf_count_events(struct task_struct *task,
+			  bool (*matches)(const struct perf_event *event, const void *key),
+			  const void *key)
+{
+	struct perf_event *event;
+	unsigned int count = 0;
+	int i;
+
+	rcu_read_lock();
+	for (i = 0; i < PERFNET_PERF_CONTEXTS; i++) {
+		struct perf_event_context *context = perfnet_perf_context(task, i);
+
+		if (!context)
+			continue;
+		list_for_each_entry_rcu(event, &context->event_list, event_entry)
+			count += matches(READ_ONCE(event->parent) ?: event, key);
+	}
+	rcu_read_unlock();
+	return count;
+}
+
+static inline bool perfnet_perf_has_id(const struct perf_event *event, const void *id)
+{
+	return event->id == *(const u64 *)id;
+}
+
 /*
  * Whether @task has the event with @id, or has inherited it. The event's own
  * list of children cannot tell: perf swaps equal contexts between a parent and
@@ -94,26 +132,63 @@ static inline void perfnet_perf_emit(struct file *file, void *bytes, u32 size)
  */
 static inline bool perfnet_perf_task_has_event(struct task_struct *task, u64 id)
 {
-	/* A task has one context since Linux 6.2, and an array of them before. */
-	struct perf_event_context __rcu **contexts = (void *)&task->perf_event_ctxp;
-	struct perf_event_context __rcu **end = (void *)(&task->perf_event_ctxp + 1);
+	return perfnet_perf_count_events(task, perfnet_perf_has_id, &id);
+}
+
+/* A tag is only ever compared. It lies in a field that perf's own handler does not read. */
+static inline void perfnet_perf_tag(struct file *file, void *tag)
+{
+	WRITE_ONCE(perfnet_perf_event(file)->overflow_handler_context, tag);
+}
+
+static inline bool perfnet_perf_is_tagged(struct file *file)
+{
+	return perfnet_perf_event(file)->overflow_handler_context;
+}
+
+static inline bool perfnet_perf_has_tag(const struct perf_event *event, const void *tag)
+{
+	return READ_ONCE(event->overflow_handler_context) == tag;
+}
+
+static inline unsigned int perfnet_perf_count_tagged(struct task_struct *task, const void *tag)
+{
+	return perfnet_perf_count_events(task, perfnet_perf_has_tag, tag);
+}
+
+/* With what a slab wastes, and a part of the task's context. */
+#define PERFNET_PERF_COPY_BYTES	(sizeof(struct perf_event) * 5 / 4)
+
+/* Each inherited copy holds a reference to its original, and so does the file. */
+static inline unsigned long perfnet_perf_nr_copies(struct file *file)
+{
+	return atomic_long_read(&perfnet_perf_event(file)->refcount) - 1;
+}
+
+/*
+ * Keeps @task's next children from inheriting the events that have @tag. perf has no
+ * call for that. It changes other bits of that word only under the context's lock.
+ */
+static inline void perfnet_perf_stop_inheriting(struct task_struct *task, const void *tag)
+{
 	struct perf_event *event;
-	bool found = false;
+	unsigned long flags;
+	int i;
 
 	rcu_read_lock();
-	for (; !found && contexts < end; contexts++) {
-		struct perf_event_context *context = rcu_dereference(*contexts);
+	for (i = 0; i < PERFNET_PERF_CONTEXTS; i++) {
+		struct perf_event_context *context = perfnet_perf_context(task, i);
 
 		if (!context)
 			continue;
-		list_for_each_entry_rcu(event, &context->event_list, event_entry) {
-			found = (event->parent ?: event)->id == id;
-			if (found)
-				break;
+		raw_spin_lock_irqsave(&context->lock, flags);
+		list_for_each_entry(event, &context->event_list, event_entry) {
+			if (perfnet_perf_has_tag(event->parent ?: event, tag))
+				event->attr.inherit = 0;
 		}
+		raw_spin_unlock_irqrestore(&context->lock, flags);
 	}
 	rcu_read_unlock();
-	return found;
 }
 
 /*

@@ -4,6 +4,7 @@
 
 #include "core/event.h"
 #include "perf/private.h"
+#include "record/copies.h"
 #include "record/follow.h"
 #include "record/new_threads.h"
 #include "record/recording.h"
@@ -93,13 +94,12 @@ static int perfnet_event_add_slots(struct perfnet_event *event,
 				   const struct perfnet_thread_batch *batch)
 {
 	u32 old = event->nr_tids, width = old + batch->len, n, t;
-	struct perfnet_event_slot *slots = kvcalloc(event->nr_cpus * width, sizeof(*slots),
-						    GFP_KERNEL);
-	pid_t *tids = kvcalloc(width, sizeof(*tids), GFP_KERNEL);
+	struct perfnet_event_slot *slots = perfnet_zalloc(event->nr_cpus * width * sizeof(*slots));
+	pid_t *tids = perfnet_zalloc(width * sizeof(*tids));
 
 	if (!slots || !tids) {
-		kvfree(slots);
-		kvfree(tids);
+		perfnet_free(slots);
+		perfnet_free(tids);
 		return -ENOMEM;
 	}
 
@@ -115,8 +115,8 @@ static int perfnet_event_add_slots(struct perfnet_event *event,
 				row[t].error = -ESRCH;
 	}
 
-	kvfree(event->slots);
-	kvfree(event->tids);
+	perfnet_free(event->slots);
+	perfnet_free(event->tids);
 	event->slots = slots;
 	event->tids = tids;
 	event->nr_tids = width;
@@ -142,6 +142,7 @@ static int perfnet_new_threads_open(const struct perfnet_thread_batch *batch,
 			rec->nr_slots += event->nr_cpus * batch->len;
 		for (n = 0; !err && n < event->nr_cpus; n++)
 			err = perfnet_slots_open(event, n, req);
+		err = err ?: perfnet_copies_count(event, req);
 		if (err)
 			break;
 	}

@@ -3,6 +3,7 @@
 #include <linux/sched/clock.h>
 
 #include "record/command.h"
+#include "record/copies.h"
 #include "record/follow.h"
 #include "record/marker.h"
 #include "record/modules.h"
@@ -85,6 +86,7 @@ void perfnet_os_recording_exit(struct perfnet_recording *rec)
 	mutex_unlock(&recordings_lock);
 
 	perfnet_command_free(os->command);
+	perfnet_copies_free(os->copies);
 	perfnet_follow_free(os->follow);
 	perfnet_walk_files_free(&os->walk_files);
 	perfnet_modules_put();
@@ -93,6 +95,7 @@ void perfnet_os_recording_exit(struct perfnet_recording *rec)
 
 bool perfnet_os_recording_poll(struct perfnet_recording *rec, bool hotplug)
 {
+	perfnet_copies_poll(rec->os->copies);
 	return hotplug;
 }
 
@@ -100,6 +103,8 @@ void perfnet_os_recording_state(struct perfnet_recording *rec, struct perfnet_st
 {
 	if (perfnet_follow_gone(rec->os->follow))
 		state->flags |= cpu_to_le32(PERFNET_STATE_GONE);
+	if (perfnet_copies_left_out_a_task(rec->os->copies))
+		state->flags |= cpu_to_le32(PERFNET_STATE_UNINHERITED);
 	state->modules = cpu_to_le64(perfnet_modules_epoch());
 	perfnet_command_state(rec->os->command, state);
 }

@@ -12,6 +12,7 @@ struct perfnet_os_recording {
 	struct perfnet_waker *waker;
 	struct perfnet_follow_set *follow;
 	struct perfnet_command *command;
+	struct perfnet_copies *copies;
 	struct perfnet_walk_files *walk_files;
 };
 

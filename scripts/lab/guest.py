@@ -39,8 +39,9 @@ class Guest(Machine):
         build.host_program()
         root = Initramfs(kernel)
         for program in build.workloads(kernel.machine).iterdir():
-            root.add_program(program)
-        if kernel_name not in BOARDS:
+            if program.name in config.only_workloads or not config.only_workloads:
+                root.add_program(program)
+        if kernel_name not in BOARDS and not config.only_workloads:
             root.add_program(tools.root("perf") / "usr/bin/perf", tools.root("perf"))
         # The host's HOME while this guest lives, so that its symbols are fetched once.
         self.home = Path(tempfile.mkdtemp(prefix="perfnet-home."))

@@ -31,6 +31,7 @@ NO_LEADER = 0xffffffff
 WALK_DONE = 2
 BEGIN_NO_DELAY, BEGIN_EXEC_FLUSH = 2, 4
 STATE_ENDING, STATE_GONE, STATE_EXITED = 1, 2, 4
+STATE_URGENT, STATE_GAPS, STATE_UNINHERITED = 8, 16, 32
 
 HELLO = Struct("<8sHHI32s16s16s")
 FRAME = Struct("<IHH")
@@ -45,6 +46,7 @@ OPEN = Struct("<IIIIII")
 SLOT = Struct("<QI4x")
 RANGE = Struct("<II")
 COUNT = Struct("<QQQQ")
+GAP = Struct("<III4x")
 CURSOR = Struct("<IIIIQI4x")
 HOLD = Struct("<IIQQB3x20s")
 HELD = Struct("<QQQB3x20s")
@@ -86,6 +88,8 @@ class Type(IntEnum):
     IDENTIFY = 36
     SNAPSHOT = 37
     KSYMBOL = 38
+    URGENT = 41
+    GAPS = 42
     REPLY = 128
     ERROR = 129
     DATA = 130

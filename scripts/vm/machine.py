@@ -29,6 +29,8 @@ HARDWARE = {
 class Config:
     cpus: int = 2
     memory_mb: int = 1536
+    # Files take memory, so a small guest has only these workloads, and no perf.
+    only_workloads: tuple[str, ...] = ()
     cmdline: str = ""
     qemu_args: tuple[str, ...] = ()
     # The guest's clock counts instructions, one a nanosecond.

@@ -121,6 +121,17 @@ int perfnet_os_file_stat(struct file *file, struct perfnet_file_stat *stat)
 	return 0;
 }
 
+int perfnet_os_file_statfs(struct file *file, struct perfnet_fs_stat *stat)
+{
+	*stat = (struct perfnet_fs_stat) { .size = 64 * sizeof(program), .free = 2 * sizeof(program) };
+	return 0;
+}
+
+bool perfnet_os_file_is_mapped(struct file *file, u32 pid, u64 address)
+{
+	return false;
+}
+
 bool perfnet_os_file_same(struct file *a, struct file *b)
 {
 	return a->inode == b->inode;

@@ -2,6 +2,7 @@
 /* How the mini recorder differs from the other systems that run the core. */
 #include <sys/utsname.h>
 
+#include "core/account.h"
 #include "core/log.h"
 #include "core/session_list.h"
 #include "mini/base/cpus.h"
@@ -38,6 +39,7 @@ void perfnet_os_status(struct perfnet_buffer *out)
 	perfnet_printf(out, "version: %s (mini recorder)\nlisten: %s\nkey: %s\nallow_exec: 0\n",
 		       PERFNET_VERSION, *params.listen ? params.listen : "off",
 		       *params.keyfile || *params.once ? "set" : "none");
+	perfnet_account_show(out);
 	perfnet_log_show(out);
 	perfnet_sessions_show(out);
 }

@@ -151,6 +151,10 @@ enum perfnet_type {
 	PERFNET_SNAPSHOT	= 37,	/* value number -> ; after the backward rings */
 	PERFNET_KSYMBOL		= 38,	/* value address -> a symbol line, or nothing */
 
+	/* Within a recording, once STATE has had the flag of the same name. */
+	PERFNET_URGENT		= 41,	/* -> value handle[] of the files to fetch now */
+	PERFNET_GAPS		= 42,	/* -> gap[] */
+
 	/* From the target. */
 	PERFNET_REPLY		= 128,
 	PERFNET_ERROR		= 129,	/* value errno, text sentence */
@@ -277,6 +281,14 @@ struct perfnet_count {
 	__le64	lost;
 };
 
+/* An event's CPU came online. The event missed its first moments, or with @error all the rest. */
+struct perfnet_gap {
+	__le32	index;
+	__le32	cpu;
+	__le32	error;
+	__le32	reserved;
+};
+
 #define PERFNET_WALK_TIMED		(1 << 0)	/* give every task a time */
 #define PERFNET_WALK_NO_MAPS		(1 << 1)
 #define PERFNET_WALK_DATA_MAPS		(1 << 2)	/* not only executable ones */
@@ -322,6 +334,7 @@ enum perfnet_hold_kind {
  * A mapped file must have @build_id or, with none given, @inode. DEBUG looks in
  * the root that its program was found in, or in init's if @pid is 1. While it
  * is working out a checksum it fails with EINPROGRESS, and is to be repeated.
+ * The handle of a deleted file that the target had to let go gives EIDRM.
  */
 struct perfnet_hold {
 	__le32	kind;
@@ -368,6 +381,9 @@ struct perfnet_probe {
 #define PERFNET_STATE_ENDING		(1 << 0)	/* rmmod: please finish */
 #define PERFNET_STATE_GONE		(1 << 1)	/* the followed tasks ended */
 #define PERFNET_STATE_EXITED		(1 << 2)	/* @status is valid */
+#define PERFNET_STATE_URGENT		(1 << 3)	/* held files may have to be let go */
+#define PERFNET_STATE_GAPS		(1 << 4)	/* a CPU came online */
+#define PERFNET_STATE_UNINHERITED	(1 << 5)	/* for want of memory, a task got no events */
 
 struct perfnet_state {
 	__le32	flags;

@@ -34,11 +34,13 @@ u64 perfnet_os_now_ms(void)
 
 void perfnet_os_memory(u64 *total_bytes, u64 *available_bytes)
 {
-	char text[512];
+	char text[2048];
 
 	file_text(text, sizeof(text), "/proc/meminfo");
 	*total_bytes = strtoull(text_field(text, "MemTotal"), NULL, 10) << 10 ?: UINT64_MAX;
 	*available_bytes = strtoull(text_field(text, "MemAvailable"), NULL, 10) << 10 ?: UINT64_MAX;
+	*available_bytes -= MIN(strtoull(text_field(text, "CmaFree"), NULL, 10) << 10,
+				*available_bytes);
 }
 
 int perfnet_os_random(void *to, size_t len)

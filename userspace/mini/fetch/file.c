@@ -130,12 +130,28 @@ int perfnet_os_file_stat(struct file *file, struct perfnet_file_stat *stat)
 		.device = file->device,
 		.inode = file->inode,
 		.size = st.stx_size,
+		.allocated = st.stx_blocks * 512,
 		.mtime = st.stx_mtime.tv_sec * NS_PER_S + st.stx_mtime.tv_nsec,
 		.ctime = st.stx_ctime.tv_sec * NS_PER_S + st.stx_ctime.tv_nsec,
 		.uid = st.stx_uid,
 		.mode = st.stx_mode,
 		.nlink = st.stx_nlink,
 		.is_mount = st.stx_attributes & STATX_ATTR_MOUNT_ROOT,
+	};
+	return 0;
+}
+
+int perfnet_os_file_statfs(struct file *file, struct perfnet_fs_stat *stat)
+{
+	struct statfs fs;
+
+	if (fstatfs(file->fd, &fs))
+		return -errno;
+
+	*stat = (struct perfnet_fs_stat) {
+		.magic = fs.f_type,
+		.size = (u64)fs.f_blocks * fs.f_frsize,
+		.free = (u64)fs.f_bavail * fs.f_frsize,
 	};
 	return 0;
 }

@@ -67,6 +67,15 @@ struct file *perfnet_os_open_mapped(u32 pid, u64 address)
 	return file;
 }
 
+bool perfnet_os_file_is_mapped(struct file *file, u32 pid, u64 address)
+{
+	struct lines lines;
+	struct map map;
+
+	return address && !process_find_map(proc_live_thread(pid), address, &lines, &map) &&
+	       perfnet_os_file_has_inode(file, map.inode);
+}
+
 /* The memory is opened first: after an exec it reads as empty, never as the new program's. */
 int perfnet_os_vdso(u32 pid, struct perfnet_buffer *image)
 {

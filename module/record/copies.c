@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/tracepoint.h"
+#include "core/account.h"
+#include "core/event.h"
+#include "perf/private.h"
+#include "record/copies.h"
+#include "record/recording.h"
+
+#define RECOUNT_MS	1000
+
+/* The slots of one event. A task's slots stay open until the recording ends. */
+struct perfnet_originals {
+	struct perfnet_originals *next;
+	u32 len;
+	struct file *files[];
+};
+
+/* Its address is also the tag of the recording's inherited events. */
+struct perfnet_copies {
+	struct perfnet_originals *originals;	/* only grows, and the probe reads it */
+	struct perfnet_tracepoint_probe on_fork;
+
+	/* An exit frees copies unseen, so this is too high until the next count. */
+	atomic_long_t estimate;
+	u64 charged;
+	u64 recount_at;
+	bool stopped, left_out;
+};
+
+static unsigned long perfnet_copies_recount(struct perfnet_copies *copies)
+{
+	/* Pairs with the release in perfnet_copies_count(). */
+	const struct perfnet_originals *list = smp_load_acquire(&copies->originals);
+	unsigned long bytes = 0;
+	u32 i;
+
+	for (; list; list = list->next) {
+		for (i = 0; i < list->len; i++)
+			bytes += perfnet_perf_nr_copies(list->files[i]) * PERFNET_PERF_COPY_BYTES;
+	}
+	atomic_long_set(&copies->estimate, bytes);
+	return bytes;
+}
+
+static bool perfnet_copies_fit(struct perfnet_copies *copies, unsigned long added)
+{
+	unsigned long estimate = atomic_long_add_return(added, &copies->estimate);
+	u64 charged = READ_ONCE(copies->charged);
+
+	return perfnet_account_may_keep(charged, estimate) ||
+	       perfnet_account_may_keep(charged, perfnet_copies_recount(copies));
+}
+
+/*
+ * Runs in the parent, before the child does. Once the copies have stopped, each
+ * task that has the events can still pass them to one child, and never to a second.
+ */
+static void perfnet_copies_on_fork(void *data, struct task_struct *parent,
+				   struct task_struct *child)
+{
+	struct perfnet_copies *copies = data;
+	unsigned long added = perfnet_perf_count_tagged(child, copies) * PERFNET_PERF_COPY_BYTES;
+	bool stopped = READ_ONCE(copies->stopped);
+
+	if (added && (stopped || !perfnet_copies_fit(copies, added))) {
+		WRITE_ONCE(copies->stopped, true);
+		perfnet_perf_stop_inheriting(parent, copies);
+		perfnet_perf_stop_inheriting(child, copies);
+	} else if (!added && stopped && !READ_ONCE(copies->left_out) &&
+		   perfnet_perf_count_tagged(parent, copies)) {
+		WRITE_ONCE(copies->left_out, true);
+	}
+}
+
+/* Without tracepoints the copies are charged, but nothing can stop them. */
+static struct perfnet_copies *perfnet_copies_new(void)
+{
+	struct perfnet_copies *copies = perfnet_zalloc(sizeof(*copies));
+	int err = copies ? 0 : -ENOMEM;
+
+	if (!err && IS_ENABLED(CONFIG_TRACEPOINTS))
+		err = perfnet_tracepoint_attach(&copies->on_fork, "sched_process_fork",
+						perfnet_copies_on_fork, copies);
+	if (!err)
+		return copies;
+	perfnet_free(copies);
+	return ERR_PTR(err);
+}
+
+int perfnet_copies_count(struct perfnet_event *event, struct perfnet_request *req)
+{
+	struct perfnet_copies *copies = req->rec->os->copies;
+	u32 i, nr_slots = event->nr_cpus * event->nr_tids, untagged = 0;
+	struct perfnet_originals *new;
+
+	if (!event->attr.inherit || event->tids[0] < 0)
+		return 0;
+
+	copies = copies ?: perfnet_copies_new();
+	if (IS_ERR(copies))
+		return PTR_ERR(copies);
+	req->rec->os->copies = copies;
+
+	for (i = 0; i < nr_slots; i++)
+		untagged += event->slots[i].file && !perfnet_perf_is_tagged(event->slots[i].file);
+	new = perfnet_zalloc(struct_size(new, files, untagged));
+	if (!new)
+		return -ENOMEM;
+
+	for (i = 0; i < nr_slots; i++) {
+		struct file *file = event->slots[i].file;
+
+		if (file && !perfnet_perf_is_tagged(file)) {
+			perfnet_perf_tag(file, copies);
+			new->files[new->len++] = file;
+		}
+	}
+	new->next = copies->originals;
+	/* Pairs with the acquire in perfnet_copies_recount(). */
+	smp_store_release(&copies->originals, new);
+	return 0;
+}
+
+void perfnet_copies_poll(struct perfnet_copies *copies)
+{
+	if (!copies || perfnet_os_now_ms() < copies->recount_at)
+		return;
+
+	perfnet_account_settle(PERFNET_COST_EVENTS, &copies->charged,
+			       perfnet_copies_recount(copies));
+	copies->recount_at = perfnet_os_now_ms() + RECOUNT_MS;
+}
+
+bool perfnet_copies_left_out_a_task(const struct perfnet_copies *copies)
+{
+	return copies && READ_ONCE(copies->left_out);
+}
+
+void perfnet_copies_free(struct perfnet_copies *copies)
+{
+	struct perfnet_originals *list;
+
+	if (!copies)
+		return;
+
+	perfnet_tracepoint_detach(&copies->on_fork);
+	while ((list = copies->originals)) {
+		copies->originals = list->next;
+		perfnet_free(list);
+	}
+	perfnet_account_settle(PERFNET_COST_EVENTS, &copies->charged, 0);
+	perfnet_free(copies);
+}
