@@ -85,6 +85,14 @@ static inline struct page *perfnet_get_ring_page(unsigned long address)
 	return page;
 }
 
+/* vm_flags became read-only in 6.3. */
+#ifndef HAVE_VM_FLAGS_SET
+static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags |= flags;
+}
+#endif
+
 /* Since 6.7, f_path of a file mapped through overlayfs is the lower layer's. */
 #ifndef HAVE_FILE_USER_PATH
 static inline const struct path *file_user_path(struct file *file)

@@ -11,6 +11,10 @@
 #include <linux/mm.h>
 #define USE	follow_pfnmap_start
 
+#elif defined(TRY_VM_FLAGS_SET)
+#include <linux/mm.h>
+#define USE	vm_flags_set
+
 #elif defined(TRY_FILE_USER_PATH)
 #include <linux/fs.h>
 #define USE	file_user_path
