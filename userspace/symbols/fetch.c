@@ -10,6 +10,9 @@
 
 #define READS_AT_ONCE	16
 
+/* While programs come and go, a request to hold one must not queue behind many reads. */
+#define URGENT_READS_AT_ONCE	2
+
 static void show_progress(struct files *files, const char *path, u64 done, u64 size)
 {
 	g_autofree char *base = g_path_get_basename(path);
@@ -27,8 +30,9 @@ static bool read_chunks(struct files *files, const struct held *held, struct cac
 			u64 *done, GError **error)
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
+	guint most = files->is_urgent ? URGENT_READS_AT_ONCE : READS_AT_ONCE;
 
-	for (u64 at = *done; at < held->size && calls->len < READS_AT_ONCE; at += PERFNET_MAX_READ)
+	for (u64 at = *done; at < held->size && calls->len < most; at += PERFNET_MAX_READ)
 		g_ptr_array_add(calls, read_call(held->handle, at, held->size - at));
 	if (!link_call_all(files->target->link, calls, error))
 		return false;
@@ -61,7 +65,8 @@ bool files_download(struct files *files, const struct held *held, const char *na
 
 	while (done < held->size) {
 		show_progress(files, name, done, held->size);
-		if (!read_chunks(files, held, temp, &done, error))
+		if (!read_chunks(files, held, temp, &done, error) ||
+		    (files->is_urgent && !files_hold(files, error)))
 			return false;
 	}
 	message_debug("fetched %s (%" PRIu64 " bytes)", safe, done);
@@ -72,21 +77,25 @@ bool files_download(struct files *files, const struct held *held, const char *na
 static bool download_unchanged(struct files *files, struct file *file, struct cache_temp *temp,
 			       GError **error)
 {
-	struct held now = file->held;
+	/* files_hold() may give @file another handle meanwhile. */
+	struct held then = held_share(files, &file->held), now = then;
+	struct perfnet_build_id stamp = file->stamp;
+	bool ok = files_download(files, &then, file->name, PERFNET_MAX_FILE, temp, error) &&
+		  held_refresh(files, &now, error);
 	struct fingerprint print;
 
-	if (!files_download(files, &file->held, file->name, PERFNET_MAX_FILE, temp, error) ||
-	    !held_refresh(files, &now, error))
+	held_release(files, &then);
+	if (!ok)
 		return false;
 
 	print = fingerprint_of(temp->path);
-	if ((now.size != file->held.size || now.changed != file->held.changed) &&
+	if ((now.size != then.size || now.changed != then.changed) &&
 	    (!file->fingerprint.is_known || !fingerprints_agree(&file->fingerprint, &print)))
 		return fail(error, ESTALE, "it was overwritten during the recording");
 
 	file->fingerprint = print;
-	if (file->stamp.size && !file_has_derived_id(file))
-		fingerprint_db_add(&file->stamp, &print);
+	if (stamp.size && !file_has_derived_id(file))
+		fingerprint_db_add(&stamp, &print);
 	return true;
 }
 
@@ -260,5 +269,43 @@ bool files_fetch_one(struct files *files, struct file *file, unsigned int output
 		g_ptr_array_add(files->touched, file);
 	ok = files_fetch(files, output, error);
 	g_ptr_array_extend_and_steal(files->touched, others);
+	return ok;
+}
+
+/* Returns references to the programs whose handles are in @reply. */
+static GPtrArray *find_urgent(struct files *files, const GByteArray *reply)
+{
+	g_autoptr(GHashTable) handles = g_hash_table_new(NULL, NULL);
+	struct perfnet_reader in = reader_of(reply);
+	GPtrArray *urgent = g_ptr_array_new();
+	GHashTableIter iter;
+	struct file *file;
+
+	while (in.left >= sizeof(struct perfnet_value))
+		g_hash_table_add(handles, GSIZE_TO_POINTER(perfnet_get_le64(&in)));
+
+	g_hash_table_iter_init(&iter, files->by_id);
+	while (g_hash_table_iter_next(&iter, NULL, (void **)&file)) {
+		if (file->kind == FILE_ELF && file->held.handle &&
+		    g_hash_table_contains(handles, GSIZE_TO_POINTER(file->held.handle)))
+			g_ptr_array_add(urgent, file_get(file));
+	}
+	return urgent;
+}
+
+/* Each file is released before the next is fetched. */
+bool files_fetch_urgent(struct files *files, GError **error)
+{
+	g_autoptr(GByteArray) reply = link_call(files->target->link, PERFNET_URGENT, NULL, 0, error);
+	g_autoptr(GPtrArray) urgent = reply ? find_urgent(files, reply) : NULL;
+	bool ok = reply;
+
+	files->is_urgent = true;
+	for (guint i = 0; urgent && i < urgent->len; i++) {
+		ok = ok && fetch_file(files, urgent->pdata[i], 0, error) && files_hold(files, error);
+		file_put(files, urgent->pdata[i]);
+	}
+	files->is_urgent = false;
+	message_clear_status();
 	return ok;
 }

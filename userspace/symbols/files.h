@@ -83,6 +83,7 @@ struct files {
 	struct target *target;
 	bool fetching;		/* false with -B or -N */
 	bool for_pipe;
+	bool is_urgent;		/* within files_fetch_urgent() */
 	GHashTable *by_id;
 	GPtrArray *to_hold;	/* these three arrays hold a reference to each file */
 	GPtrArray *touched;
@@ -158,6 +159,9 @@ bool files_fetch(struct files *files, unsigned int output, GError **error);
 
 /* Does the same for one file of ->touched. */
 bool files_fetch_one(struct files *files, struct file *file, unsigned int output, GError **error);
+
+/* Fetches and releases the files that the target may soon have to let go, touched or not. */
+bool files_fetch_urgent(struct files *files, GError **error);
 
 /* Appends to @temp the part of a held file that it does not have yet. */
 bool files_download(struct files *files, const struct held *held, const char *name, u64 limit,
