@@ -18,8 +18,8 @@ from vm.wait import TIMEOUT, wait_until
 
 from .perf import PerfData
 
-SUMMARY = re.compile(r"^perfnet: wrote (.*): (\d+) samples, (\d+) lost, [\d.]+ MB in ([\d.]+) s$",
-                     re.M)
+SUMMARY = re.compile(r"^perfnet: wrote (.*): (\d+) samples, (an unknown number|at least )?(\d*) "
+                     r"lost, [\d.]+ MB in ([\d.]+) s$", re.M)
 
 # Without G_SLICE, GLib's own allocator would hide misuse of its arrays and tables.
 SANITIZER_SETTINGS = {"G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals",
@@ -38,12 +38,14 @@ class Summary:
     samples: int
     lost: int
     seconds: float
+    # Otherwise more may have been lost.
+    exact: bool
 
 
 def summaries(stderr: str) -> list[Summary]:
     """One for each file that was finished."""
-    return [Summary(file, int(samples), int(lost), float(seconds))
-            for file, samples, lost, seconds in SUMMARY.findall(stderr)]
+    return [Summary(file, int(samples), int(lost or 0), float(seconds), not doubt)
+            for file, samples, doubt, lost, seconds in SUMMARY.findall(stderr)]
 
 
 @dataclass

@@ -42,7 +42,7 @@ def write_program(guest, name, mib, identity=SPIN_ID):
 
 
 @pytest.mark.mini
-def test_programs_that_are_built_run_and_deleted_leave_their_names_and_no_space(guest, host, record):
+def test_programs_that_are_built_run_and_deleted_keep_names_and_no_space(guest, host, record):
     mount_tmpfs(guest)
     names = [f"build{number}" for number in range(6)]
     with record(*USER_CLOCK, "-v") as receiver:

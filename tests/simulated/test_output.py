@@ -67,7 +67,8 @@ def test_a_disk_that_fills_in_mid_pass_keeps_whole_samples_and_counts_the_rest(h
     assert "File too large" in receiver.wait(1).stderr
     host.data().kernel_symbols_expected = False
     assert receiver.summary.samples == assert_written(host, sent) > (room - 4096) // len(sent[0])
-    assert receiver.summary.lost > 0
+    assert receiver.summary.lost > 0 and not receiver.summary.exact
+    assert "could not be written" in receiver.stderr and "rings" not in receiver.stderr
 
 
 def test_one_thread_does_it_all_if_no_other_can_start(host):

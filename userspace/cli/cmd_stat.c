@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* perfnet stat: runs the workload, reads the counts, and hands them to the report. */
 #include "cli/commands.h"
-#include "measure/counters.h"
+#include "measure/children.h"
+#include "measure/gaps.h"
 #include "measure/probe.h"
 #include "measure/workload.h"
 #include "options/value.h"
 #include "stat/report.h"
+#include "util/message.h"
 #include "util/signals.h"
 
 struct stat_job {
@@ -14,6 +16,8 @@ struct stat_job {
 	FILE *out;
 	struct report *report;
 	struct plan *plan;	/* the first run's, which the report refers to */
+	struct gaps gaps;
+	char *hint;
 
 	/* These belong to the present run. */
 	struct workload workload;
@@ -104,6 +108,17 @@ static bool wait_for_workload(struct stat_job *job, u64 start, GError **error)
 	return true;
 }
 
+static bool nothing_ran(const struct counters *counters)
+{
+	for (u32 i = 0; i < counters->len; i++) {
+		for (u32 n = 0; n < counter_nr_cpus(&counters->all[i]); n++) {
+			if (counters->all[i].totals[n].running)
+				return false;
+		}
+	}
+	return true;
+}
+
 static bool count_workload(struct stat_job *job, int *status, GError **error)
 {
 	g_autoptr(GPtrArray) readings = NULL;
@@ -122,7 +137,10 @@ static bool count_workload(struct stat_job *job, int *status, GError **error)
 	if (job->options->interval_ms)
 		report_interval(job->report, readings, end - start);
 	report_add_run(job->report, readings, end - start);
-	return true;
+
+	if (!job->hint && nothing_ran(job->counters))
+		job->hint = children_hint(job->target, job->options);
+	return gaps_find(&job->gaps, job->counters, job->options, error);
 }
 
 /* Each run is a recording of its own, with a new command and new probes. */
@@ -190,10 +208,15 @@ int cmd_stat(struct target *target, const struct options *options, GError **erro
 		report_finish(job.report);
 	if (ok && (fflush(job.out) || ferror(job.out)))
 		ok = fail_errno(error, "cannot write the counts");
+	if (gaps_report(&job.gaps))
+		status = EXIT_FAILURE;
+	if (job.hint)
+		message_info("%s", job.hint);
 
 	if (job.out && job.out != stderr && job.out != stdout)
 		fclose(job.out);
 	report_free(job.report);
 	plan_free(job.plan);
+	g_free(job.hint);
 	return ok ? status : -1;
 }

@@ -13,6 +13,7 @@
 #include "perfdata/jit_inject.h"
 #include "perfdata/perfdata.h"
 #include "perfdata/preamble.h"
+#include "pipeline/summary.h"
 #include "util/message.h"
 #include "util/signals.h"
 
@@ -289,6 +290,7 @@ static bool finish_file(struct perfdata *data, struct output *output, struct out
 	what = g_strconcat("wrote ", ok ? name : output->path, NULL);
 	stats.samples -= output->unwritten;
 	stats.lost += output->unwritten;
+	stats.unwritten = output->unwritten;
 	live_summarize(live, what, &stats, output->size);
 	files_summarize(live->files, output->number, received);
 	kernel_summarize(live->kernel, received);

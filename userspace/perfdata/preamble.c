@@ -262,7 +262,7 @@ GByteArray *preamble_build(const struct counters *counters, const struct options
 	put_text(out, FEATURE_ARCH, target->machine);
 	put_cpus(out, target);
 	put_machine(out, target);
-	put_number(out, FEATURE_TOTAL_MEM, target_memory(target) / 1024);
+	put_number(out, FEATURE_TOTAL_MEM, target_memory(target).total / 1024);
 	put_command_line(out, options->argv);
 	put_groups(out, counters);
 	if (!marker_is_late)

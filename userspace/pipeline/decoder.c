@@ -187,6 +187,7 @@ static enum verdict decode_other(struct decoder *decoder, u32 cpu, const u8 *rec
 			return MALFORMED;
 		decoder->stats.lost += load_u64(body);
 	}
+	decoder->stats.throttles += header.type == PERF_RECORD_THROTTLE;
 	return write_or_queue(decoder, known, record, header.size);
 }
 

@@ -11,9 +11,13 @@
 /* What the present output holds. */
 struct output_stats {
 	u64 samples;
-	u64 lost;		/* samples, by the events' own counts */
+	u64 lost;		/* samples, for any cause */
+	u64 lost_to_rings;	/* part of ->lost, by the events' own counts */
+	u64 unwritten;		/* part of ->lost. The PMU dropped the rest */
 	u64 lost_in_rings;	/* what LOST records have told since those counts were read */
 	u64 lost_tracking;
+	u64 throttles;
+	bool is_exact;		/* the counts were read at the output's end */
 	u64 began, ended;	/* by the host's clock */
 	bool triggered;		/* by --switch-output-event */
 	struct contents contents;

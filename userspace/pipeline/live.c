@@ -7,8 +7,6 @@
  * that takes requests, which the sink cannot make, the end is postponed to
  * live_poll().
  */
-#include <inttypes.h>
-
 #include "pipeline/live.h"
 #include "pipeline/loss.h"
 #include "util/message.h"
@@ -88,6 +86,11 @@ static void live_end_pass(struct sink *sink, u64 time)
 	decoder_end_pass(&live->decoder);
 	live->mid_pass = false;
 	live->pass_time = time;
+	if (time) {
+		/* A pass may have waited in the socket, so the least delay counts. */
+		live->clock_gap = MIN(live->clock_gap, (gint64)(now_ns() - time));
+		live->covered = time + live->clock_gap;
+	}
 	if (++live->passes == live->fence)
 		live->fence_time = time;
 	live_try_end_round(live);
@@ -192,10 +195,23 @@ static bool live_walk_after_loss(struct live_source *live, GError **error)
 	return ok;
 }
 
+static bool live_fetch_urgent(struct live_source *live, GError **error)
+{
+	bool ok;
+
+	if (!(link_state(live->target->link)->flags & PERFNET_STATE_URGENT))
+		return true;
+
+	live_hold_rounds(live);
+	ok = files_fetch_urgent(live->files, error);
+	live_release_rounds(live);
+	return ok;
+}
+
 bool live_poll(struct live_source *live, GError **error)
 {
-	return live_poll_rounds(live, error) && live_sync(&live->sink, error) &&
-	       live_walk_after_loss(live, error);
+	return live_poll_rounds(live, error) && live_fetch_urgent(live, error) &&
+	       live_sync(&live->sink, error) && live_walk_after_loss(live, error);
 }
 
 static bool live_count_losses(struct live_source *live, bool last, GError **error)
@@ -239,6 +255,7 @@ bool live_restart_output(struct live_source *live, struct output_stats *old, GEr
 
 	*old = *live->stats;
 	old->ended = now_ns();
+	old->is_exact = true;
 	*live->stats = (struct output_stats) {
 		.lost_in_rings = old->lost_in_rings,
 		.began = old->ended,
@@ -297,36 +314,21 @@ bool live_stop(struct live_source *live, GError **error)
 
 	/* This hold is never released, since no round need follow the last records. */
 	live_hold_rounds(live);
-	return live_snapshot(live, error) && live_count_losses(live, true, error) &&
-	       live_sync(&live->sink, error);
+	live->stats->is_exact = live_snapshot(live, error) && live_count_losses(live, true, error);
+	return live->stats->is_exact && live_sync(&live->sink, error);
 }
 
 bool live_finish(struct live_source *live, GError **error)
 {
+	struct output_stats *stats = live->stats;
 	bool ok;
 
-	live->stats->ended = live->stats->ended ?: now_ns();
-	live->stats->lost += live->stats->lost_in_rings;
+	if (!stats->is_exact)
+		stats->ended = MAX(stats->began, live->covered);
+	stats->lost += stats->lost_in_rings;
+	stats->lost_to_rings += stats->lost_in_rings;
 	ok = live_drain(live, error);
 	return files_fetch(live->files, live->consumer->output, ok ? error : NULL) && ok;
-}
-
-void live_summarize(const struct live_source *live, const char *what,
-		    const struct output_stats *stats, u64 bytes)
-{
-	message_info("%s: %" PRIu64 " samples, %" PRIu64 " lost, %.1f MB in %.1f s", what,
-		     stats->samples, stats->lost, (double)bytes / 1e6,
-		     (double)(stats->ended - stats->began) / NS_PER_S);
-
-	/* These are printed even with -q, so that no record is lost silently. */
-	if (stats->lost)
-		message_warn("%" PRIu64 " samples (%.1f%%) were lost to full rings; try -m %" PRIu64
-			     "M, a lower rate, or a faster link or reader", stats->lost,
-			     100.0 * (double)stats->lost / (double)(stats->lost + stats->samples),
-			     CLAMP(live->ring_size >> 18, 1, PERFNET_MAX_RING >> 20));
-	if (stats->lost_tracking)
-		message_warn("%llu task records were lost, so some samples may lack names; try a larger -m",
-			     (unsigned long long)stats->lost_tracking);
 }
 
 /* The kernel's symbols are fetched before the events run, so that this disturbs nothing. */
@@ -374,6 +376,7 @@ void live_init(struct live_source *live, struct target *target, const struct opt
 					   !options->no_buildid_cache),
 		.stats = &live->decoder.stats,
 		.consumer = consumer,
+		.clock_gap = G_MAXINT64,
 	};
 	live->files->for_pipe = consumer->wants & WANT_FILES_EARLY;
 }

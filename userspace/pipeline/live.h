@@ -19,6 +19,7 @@ struct live_source {
 	struct output_stats *stats;	/* the decoder's */
 	u64 sample_type, event_id;	/* for the trailers of records that the host makes */
 	u64 ring_size;
+	u64 largest_ring;		/* that the target has the memory for */
 	u64 bytes;			/* from the rings */
 	u64 started;
 
@@ -30,6 +31,8 @@ struct live_source {
 	u64 tracking_lost, next_loss_check;
 
 	u64 passes, pass_time;
+	gint64 clock_gap;		/* from the target's clock to ours */
+	u64 covered;			/* ->pass_time, by our clock */
 	bool mid_pass;
 	u64 fence, fence_time;		/* the last pass begun when a round ended */
 	u64 round_limit;		/* the newest time then */
@@ -37,7 +40,7 @@ struct live_source {
 	bool round_postponed;
 };
 
-/* Takes over @consumer. The caller then sets ->ring_size and ->sink.ring_size. */
+/* Takes over @consumer. The caller then sets the three sizes of rings. */
 void live_init(struct live_source *live, struct target *target, const struct options *options,
 	       struct consumer *consumer);
 void live_clear(struct live_source *live);
@@ -70,9 +73,5 @@ bool live_snapshot(struct live_source *live, GError **error);
  * that one, delivers all that belongs in the old one, and moves ->stats to @old.
  */
 bool live_restart_output(struct live_source *live, struct output_stats *old, GError **error);
-
-/* Prints the closing line for an output, and warns of any loss. */
-void live_summarize(const struct live_source *live, const char *what,
-		    const struct output_stats *stats, u64 bytes);
 
 #endif

@@ -36,10 +36,12 @@ void loss_write(struct decoder *decoder, const struct counters *counters, u64 ti
 			totals->lost_written = totals->lost;
 			by_cpu[trailer.cpu] += totals->lost;
 			ids[trailer.cpu] = ids[trailer.cpu] ?: trailer.id;
-			if (counter->event->role == EVENT_TRACKING)
+			if (counter->event->role == EVENT_TRACKING) {
 				decoder->stats.lost_tracking += lost;
-			else if (lost)
+			} else if (lost) {
+				decoder->stats.lost_to_rings += lost;
 				decode_loss(decoder, PERF_RECORD_LOST_SAMPLES, &trailer, lost);
+			}
 		}
 	}
 

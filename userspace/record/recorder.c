@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
+#include "measure/children.h"
+#include "measure/gaps.h"
 #include "measure/probe.h"
 #include "measure/workload.h"
 #include "pipeline/live.h"
@@ -15,6 +17,9 @@
 /* A flight recorder has these rings too, for task records and triggers. */
 #define SIDE_RING		(512ULL << 10)
 
+/* With fewer, a recording of -p gets a hint about children. */
+#define FEW_SAMPLES		100
+
 struct recorder {
 	const struct options *options;
 	struct target *target;
@@ -23,13 +28,28 @@ struct recorder {
 	struct plan *plan;
 	struct counters *counters;
 	struct live_source live;
+	struct gaps gaps;
 };
 
+/* A virtual machine may have hundreds of possible CPUs, but only a present one gets a ring. */
+static struct target_memory memory_per_cpu(struct target *target)
+{
+	g_autoptr(GArray) present = target_cpus(target, "present", NULL);
+	struct target_memory memory = target_memory(target);
+	u32 cpus = present && present->len ? present->len : target->nr_cpus;
+
+	return (struct target_memory) {
+		.total = (memory.total ?: UINT64_MAX) / cpus,
+		.available = memory.available / cpus,
+	};
+}
+
 /* Space is freed by the host's ack, so a ring must hold the rate times the round trip. */
-static u64 default_ring_size(struct target *target, const struct options *options)
+static u64 default_ring_size(struct target *target, const struct options *options,
+			     struct target_memory memory)
 {
 	u64 wanted = link_shortest_round_trip(target->link) / NS_PER_MS * BYTES_PER_MS;
-	u64 affordable = (target_memory(target) ?: UINT64_MAX) / 32 / target->nr_cpus;
+	u64 affordable = MIN(memory.total / 32, memory.available / 4);
 	u64 size = SMALLEST_DEFAULT * (options->callgraph == CALLGRAPH_DWARF ? 4 : 1);
 
 	while (size < wanted && size < LARGEST_DEFAULT)
@@ -53,8 +73,9 @@ static bool recorder_begin(struct recorder *recorder, GError **error)
 	const struct options *options = recorder->options;
 	struct target *target = recorder->target;
 	struct live_source *live = &recorder->live;
-	u32 pages = options->ring_pages ?:
-		    pages_for(target, options->ring_bytes ?: default_ring_size(target, options));
+	struct target_memory memory = memory_per_cpu(target);
+	u64 bytes = options->ring_bytes ?: default_ring_size(target, options, memory);
+	u32 pages = options->ring_pages ?: pages_for(target, bytes);
 	u32 forward_pages = options->overwrite ? pages_for(target, SIDE_RING) : pages;
 	u32 flags = (options->use_clockid ? PERFNET_BEGIN_CLOCKID : 0) |
 		    (options->no_delay || options->switch_event ? PERFNET_BEGIN_NO_DELAY : 0) |
@@ -68,6 +89,7 @@ static bool recorder_begin(struct recorder *recorder, GError **error)
 	};
 
 	live->ring_size = (u64)pages * target->page_size;
+	live->largest_ring = MIN(memory.total / 4, memory.available / 2);
 	live->sink.ring_size = (u64)forward_pages * target->page_size;
 	message_debug("%s runs Linux %s; the round trip is %.2f ms, and a ring has %" PRIu64 " KiB",
 		      target->hostname, target->release,
@@ -133,7 +155,8 @@ static bool recorder_run(struct recorder *recorder, GError **error)
 
 	/* One more signal gives up what is left to do, but the first of all never does. */
 	link_set_signal_limit(link, MAX(signals_count(), 1) + 1);
-	return live_stop(&recorder->live, error);
+	return live_stop(&recorder->live, error) &&
+	       gaps_find(&recorder->gaps, counters, recorder->options, error);
 }
 
 /* @cut is what ended the recording early, or NULL. What has come is made a whole file even so. */
@@ -142,14 +165,21 @@ static int recorder_finish(struct recorder *recorder, int status, GError *cut)
 	struct consumer *consumer = recorder->consumer;
 	g_autoptr(GError) unfetched = NULL;
 	g_autoptr(GError) unfinished = NULL;
+	g_autofree char *hint = NULL;
+	bool has_gaps;
 
 	/* The events may still be running, and their samples would never let this end. */
 	if (cut)
 		link_fail(recorder->target->link, cut);
 	live_finish(&recorder->live, &unfetched);
+	if (recorder->live.stats->samples < FEW_SAMPLES)
+		hint = children_hint(recorder->target, recorder->options);
 	link_end(recorder->target->link, NULL);
 	consumer->ops->finish(consumer, &unfinished);
 
+	has_gaps = gaps_report(&recorder->gaps);
+	if (hint)
+		message_info("%s", hint);
 	if (cut)
 		message_warn("the recording is cut short: %s", cut->message);
 	else if (unfetched)
@@ -157,7 +187,7 @@ static int recorder_finish(struct recorder *recorder, int status, GError *cut)
 			     unfetched->message);
 	if (unfinished)
 		message_warn("%s", unfinished->message);
-	return cut || unfetched || unfinished ? EXIT_FAILURE : status;
+	return cut || has_gaps || unfetched || unfinished ? EXIT_FAILURE : status;
 }
 
 int record(struct target *target, const struct options *options, struct consumer *consumer,

@@ -147,12 +147,22 @@ GArray *target_cpus(struct target *target, const char *which, GError **error)
 	return g_steal_pointer(&cpus);
 }
 
-u64 target_memory(struct target *target)
+static u64 bytes_in(const char *meminfo, const char *key, u64 otherwise)
+{
+	g_autofree char *kib = field_of(meminfo, key);
+
+	return kib ? g_ascii_strtoull(kib, NULL, 10) * 1024 : otherwise;
+}
+
+struct target_memory target_memory(struct target *target)
 {
 	g_autofree char *text = target_read(target, "proc/meminfo", NULL);
-	g_autofree char *total = field_of(text, "MemTotal");
+	u64 available = bytes_in(text, "MemAvailable", UINT64_MAX);
 
-	return total ? g_ascii_strtoull(total, NULL, 10) * 1024 : 0;
+	return (struct target_memory) {
+		.total = bytes_in(text, "MemTotal", 0),
+		.available = available - MIN(available, bytes_in(text, "CmaFree", 0)),
+	};
 }
 
 bool target_merge_options(struct target *target, struct options *options, GError **error)

@@ -34,11 +34,16 @@ char *target_read(struct target *target, const char *path, GError **error);
 /* The value of the first "@key: value" line in @text, or NULL. */
 char *field_of(const char *text, const char *key);
 
-/* The CPUs that are "possible" or "online", as an array of uint32_t. */
+/* The CPUs that are "possible", "present" or "online", as an array of uint32_t. */
 GArray *target_cpus(struct target *target, const char *which, GError **error);
 
-/* The bytes of memory, or 0 if unknown. */
-u64 target_memory(struct target *target);
+/* In bytes. */
+struct target_memory {
+	u64 total;		/* 0 if unknown */
+	u64 available;		/* to the kernel; huge if unknown */
+};
+
+struct target_memory target_memory(struct target *target);
 
 /* Adds the options that insmod was given. */
 bool target_merge_options(struct target *target, struct options *options, GError **error);

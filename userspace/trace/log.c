@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "data/output.h"
-#include "pipeline/live.h"
+#include "pipeline/summary.h"
 #include "trace/log.h"
 #include "trace/payload.h"
 #include "util/message.h"
