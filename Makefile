@@ -41,8 +41,10 @@ module-objects:
 	$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_BUILD)) modules
 
 GUEST_TOOLS := qemu-x86_64 busybox-x86_64 perf
-GUEST_KERNELS := 6.1 6.12 debug arm64 arm64-16k small
-GUEST_MODULES := $(GUEST_KERNELS:%=guest-module-%)
+DEBIAN_KERNELS := 6.1 6.12 arm64 arm64-16k arm64-newest
+GUEST_KERNELS := $(DEBIAN_KERNELS) debug small
+# rt is left to "make test-all" and "make soak", since its build would slow a first run down.
+GUEST_MODULES := $(addprefix guest-module-,$(GUEST_KERNELS) rt)
 .PHONY: $(GUEST_MODULES)
 
 $(GUEST_MODULES): guest-module-%:

@@ -9,31 +9,65 @@ here=$(dirname "$(realpath "$0")")
 # shellcheck source=scripts/common.sh
 . "$here/common.sh"
 
-# debian_kernel DIR VERSION FLAVOUR
+# debian_kernel DIR SUITE VERSION-REGEX FLAVOUR
 debian_kernel()
 {
-	local dir=$1 arch=${3%%-*} image release depends headers common kbuild
+	local dir=$1 arch=${4%%-*} image release depends parts headers kbuild
 
-	use_suite bookworm-security "$arch"
-	image=$(newest_package "^linux-image-${2/./\\.}\.[0-9][-+0-9deb]*-$3$")
+	use_suite "$2" "$arch"
+	image=$(newest_package "^linux-image-$3\.[0-9][-+0-9deb]*-$4$")
 	release=${image#linux-image-}
-	depends=$(apt-cache "${APT_OPTS[@]}" depends "linux-headers-$release")
-	common=$(grep -oE 'linux-headers-[^ ]*-common' <<< "$depends")
+	depends=$(apt-cache "${APT_OPTS[@]}" depends "$image" "linux-headers-$release")
+	mapfile -t parts < <(grep -oE 'linux-((binary|modules)-[^ ]*|headers-[^ ]*-common)' \
+		<<< "$depends")
 	kbuild=$(grep -oE 'linux-kbuild-[^ ]*' <<< "$depends")
 	say "downloading Linux $release"
-	unpack "$dir/root" "$image" "linux-headers-$release" "$common"
+	unpack "$dir/root" "$image" "linux-headers-$release" "${parts[@]}"
 
 	# Kbuild's helper programs run here, not on the guest.
-	[ "$arch" = amd64 ] || use_suite bookworm-security
+	[ "$arch" = amd64 ] || use_suite "$2"
 	unpack "$dir/root" "$kbuild"
 
 	headers=$dir/root/usr/src/linux-headers-$release
-	echo "include $dir/root/usr/src/$common/Makefile" > "$headers/Makefile"
+	sed -i "s|/usr/src/|$dir/root&|" "$headers/Makefile"
 	# With no vmlinux there is no BTF to build on, only a warning about it.
 	sed -i '/CONFIG_DEBUG_INFO_BTF_MODULES/d' "$headers/include/config/auto.conf"
 	ln -s "$headers" "$dir/build"
-	ln -s "root/boot/vmlinuz-$release" "$dir/vmlinuz"
+	ln -s "$(find "$dir/root" -type f -name 'vmlinuz*' -print -quit)" "$dir/vmlinuz"
 	ln -s "$(find "$dir/root" -type d -path "*/modules/$release")" "$dir/modules"
+}
+
+# use_own_libraries ROOT FOLDER...: puts a script in the place of each program in those folders,
+# which runs it with the libraries of ROOT.
+use_own_libraries()
+{
+	local libraries=$1/usr/lib/x86_64-linux-gnu program
+
+	find "${@:2}" -type f -executable ! -name '*.so*' | sort | while read -r program; do
+		cmp -s -n 4 "$program" <(printf '\177ELF') || continue
+		mv "$program" "$program.elf"
+		printf '#!/bin/sh\nexec %q --library-path %q --argv0 %q %q "$@"\n' \
+			"$libraries/ld-linux-x86-64.so.2" "$libraries" "$program" "$program.elf" \
+			> "$program"
+		chmod +x "$program"
+	done
+}
+
+# newest_arm64_kernel DIR: its headers need a newer compiler than the host may have, and their
+# helper programs a newer C library. So it gets both from its own release.
+newest_arm64_kernel()
+{
+	local dir=$1 tools=$1/toolchain variables=$1/build/.kernelvariables compiler
+
+	debian_kernel "$dir" trixie-backports '[0-9]+\.[0-9]+' arm64
+	compiler=$(grep -oE 'gcc-[0-9]+' "$variables")
+	unpack --closure "$tools" "$compiler-aarch64-linux-gnu"
+	unpack "$tools" libc6
+	use_own_libraries "$tools" "$tools"/usr/{bin,libexec} "$dir"/build/scripts/{basic,mod}
+	echo "override CROSS_COMPILE = $tools/usr/bin/aarch64-linux-gnu-" >> "$variables"
+	# No BTF is made, so it does not matter which pahole the host has.
+	# shellcheck disable=SC2016 # make expands this
+	echo 'override PAHOLE_VERSION = $(CONFIG_PAHOLE_VERSION)' >> "$variables"
 }
 
 check_config()
@@ -76,25 +110,35 @@ remove_unused_sources()
 	done
 }
 
-# link_source DIR: to Debian's newest source, which all kernels built from it share.
+# link_source DIR SUITE VERSION-REGEX: to the newest match, which all kernels built from it share.
 link_source()
 {
 	local package
 
-	use_suite trixie-backports
-	package=$(newest_package '^linux-source-[0-9.]+$')
+	use_suite "$2"
+	package=$(newest_package "^linux-source-$3$")
 	cached "$CACHE/sources/$package" 1 extract_source "$CACHE/sources/$package" "$package"
 	ln -s "$CACHE/sources/$package" "$1/source"
 	remove_unused_sources
 }
 
-# own_kernel DIR CONFIG CPU-MINUTES
+# settings NAME: the lines of its configuration, sorted. Those of rt replace those of debug.
+settings()
+{
+	local files=("$here/$1.config")
+
+	[ "$1" != rt ] || files+=("$here/debug.config")
+	grep -h ^CONFIG_ "${files[@]}" | awk -F= '!seen[$1]++' | sort
+}
+
+# own_kernel DIR SUITE VERSION-REGEX CPU-MINUTES
 own_kernel()
 {
-	local dir=$1 config=$2
+	local dir=$1 name=${1##*/} config=$1/settings
 
-	with_apt link_source "$dir"
-	say "building Linux with ${config##*/}: about $3 CPU-minutes, once"
+	with_apt link_source "$dir" "$2" "$3"
+	say "building Linux with $name.config: about $4 CPU-minutes, once"
+	settings "$name" > "$config"
 	mkdir "$dir/build"
 	cd "$dir/build"
 	make -s -C "$dir/source" O="$dir/build" tinyconfig > /dev/null
@@ -103,23 +147,26 @@ own_kernel()
 	check_config "$config"
 	# Nobody reads these warnings, and keeping track of macros for them takes time.
 	make -j"$(nproc)" KCFLAGS='-w -ftrack-macro-expansion=0' bzImage modules |
-		show_progress "${dir##*/}"
+		show_progress "$name"
 	ln -s build/arch/x86/boot/bzImage "$dir/vmlinuz"
 }
 
 make_kernel()
 {
-	local dir=$CACHE/kernels/$1 config=$here/$1.config recipe=1 make
+	local dir=$CACHE/kernels/$1 recipe=1 make
 
 	case $1 in
-	6.1 | 6.12) make=(with_apt debian_kernel "$dir" "$1" amd64) ;;
-	arm64) make=(with_apt debian_kernel "$dir" 6.1 arm64) ;;
-	arm64-16k) make=(with_apt debian_kernel "$dir" 6.12 arm64-16k) ;;
-	debug) make=(own_kernel "$dir" "$config" 14) ;;
-	small) make=(own_kernel "$dir" "$config" 7) ;;
+	6.1 | 6.12) make=(with_apt debian_kernel "$dir" bookworm-security "${1/./\\.}" amd64) ;;
+	arm64) make=(with_apt debian_kernel "$dir" bookworm-security '6\.1' arm64) ;;
+	arm64-16k) make=(with_apt debian_kernel "$dir" bookworm-security '6\.12' arm64-16k) ;;
+	arm64-newest) make=(with_apt newest_arm64_kernel "$dir") ;;
+	debug) make=(own_kernel "$dir" trixie-backports '[0-9.]+' 14) ;;
+	small) make=(own_kernel "$dir" trixie-backports '[0-9.]+' 7) ;;
+	# The last kernel whose PREEMPT_RT runs a tracepoint's probe with preemption off.
+	rt) make=(own_kernel "$dir" bookworm-security '6\.12' 10) ;;
 	*) die "no kernel named '$1'; docs/testing.md lists them" ;;
 	esac
-	[ ! -e "$config" ] || recipe=$(grep ^CONFIG_ "$config" | sort | sha256sum)
+	[ ! -e "$here/$1.config" ] || recipe=$(settings "$1" | sha256sum)
 	cached "$dir" "$recipe" "${make[@]}"
 }
 

@@ -3,7 +3,7 @@
 
 PYTEST = BUILD=$(BUILD) $(PYTHON) -m pytest --numprocesses auto --dist loadgroup
 
-.PHONY: test-packages test-tools test test-all test-quick soak
+.PHONY: test-packages test-tools rt-kernel test test-all test-quick soak
 
 # Tests run in a private network, so all downloads come first.
 test-packages:
@@ -13,13 +13,16 @@ test-tools: test-packages
 	@scripts/tools.sh $(GUEST_TOOLS) qemu-aarch64 busybox-aarch64 hotspot perf-newest \
 		ssh-servers
 	@scripts/nettle.sh arm64 > /dev/null
-	@scripts/kernels.sh 6.1 6.12 arm64 arm64-16k
+	@scripts/kernels.sh $(DEBIAN_KERNELS)
+
+rt-kernel: kernels
+	@scripts/kernels.sh rt
 
 test: kernels
 	@$(PYTEST) -m 'not slow' $(PYTEST_ARGS)
 
 # The benchmark's checks boot guests of their own, so they cannot share a run with the others.
-test-all: kernels
+test-all: rt-kernel
 	@scripts/tools.sh go runtimes samply
 	@$(PYTEST) $(PYTEST_ARGS)
 	@$(PYTEST) scripts/bench/checks
@@ -27,7 +30,7 @@ test-all: kernels
 test-quick: test-tools
 	@$(PYTEST) --kernels=none,6.12 -m 'not slow and (quick or not guest)' $(PYTEST_ARGS)
 
-soak: kernels
+soak: rt-kernel
 	@$(PYTEST) -v -rP --soak --leaks -m soak $(PYTEST_ARGS)
 
 include tests/fuzz/Makefile

@@ -12,8 +12,10 @@ from .paths import BUILD, CACHE, SOURCE
 
 # These run any test.
 KERNELS = ("6.1", "6.12", "debug")
+# These do too, but "make test" does not build them, so all tests on them count as slow.
+SLOW_KERNELS = ("rt",)
 # These have no perf and few workloads, or lack most of the kernel's options.
-BOARDS = ("arm64", "arm64-16k", "small")
+BOARDS = ("arm64", "arm64-16k", "arm64-newest", "small")
 DEFAULT_KERNEL = "6.12"
 
 

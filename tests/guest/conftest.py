@@ -13,7 +13,7 @@ from lab.guest import Guest, GuestPool
 from lab.host import Host, Process
 from lab.recorders import MiniRecorder
 from peers.host import Module
-from vm.kernel import DEFAULT_KERNEL, KERNELS
+from vm.kernel import DEFAULT_KERNEL, KERNELS, SLOW_KERNELS
 from vm.machine import Config
 from vm.network import DEST
 
@@ -31,8 +31,8 @@ def settings_of(test: pytest.Item) -> dict[Setting, bool]:
     usual = marker.args if marker else (DEFAULT_KERNEL,)
     settings = {}
     if more := test.get_closest_marker("all_kernels"):
-        settings = {Setting(kernel): True for kernel in more.args or KERNELS}
-    settings |= {Setting(kernel): False for kernel in usual}
+        settings = {Setting(kernel): True for kernel in more.args or KERNELS + SLOW_KERNELS}
+    settings |= {Setting(kernel): kernel in SLOW_KERNELS for kernel in usual}
     if mini := test.get_closest_marker("mini"):
         if mini.kwargs.get("only"):
             return {Setting(kernel, True): slow for (kernel, _), slow in settings.items()}

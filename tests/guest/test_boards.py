@@ -14,18 +14,23 @@ from harness.remote import Remote
 from vm.kernel import BOARDS
 from vm.network import HOST6
 
-on_boards = pytest.mark.kernels(*BOARDS)
 on_small = pytest.mark.kernels("small")
 
+ARM = [name for name in BOARDS if name.startswith("arm64")]
 CLOCK = ("-e", "cpu-clock", "-F", "499")
 SPIN = ("spin_loop", "/guest/bin/spin")
 
 
-def on_arm(test):
-    return pytest.mark.all_kernels("arm64-16k")(pytest.mark.kernels("arm64")(test))
+def on(usual, every):
+    """`make test` runs the test on the usual kernels, and `make test-all` on every one."""
+    return lambda test: pytest.mark.all_kernels(*every)(pytest.mark.kernels(*usual)(test))
 
 
-@on_boards
+on_boards = on(["arm64", "arm64-16k", "small"], BOARDS)
+on_arm = on(["arm64"], ARM)
+
+
+@pytest.mark.kernels(*BOARDS)
 def test_programs_and_the_kernel_are_named(guest, host, record):
     host.use_empty_home()
     kallsyms = Kallsyms(guest)
@@ -57,7 +62,7 @@ def test_a_command_is_recorded(host, remote):
     assert hottest(host.data().samples()) == SPIN
 
 
-@on_arm
+@on(["arm64", "arm64-newest"], ARM)
 def test_the_default_event_is_the_pmus_cycles(guest, host, record):
     with record("-F", "199"):
         guest.run("spin 1000")
@@ -66,7 +71,7 @@ def test_the_default_event_is_the_pmus_cycles(guest, host, record):
     assert hottest(data.samples("spin")) == SPIN
 
 
-@on_arm
+@on(["arm64", "arm64-newest"], ARM)
 def test_stat_counts_cycles(remote):
     report = remote.run("stat", "-x,", "-e", "cycles,task-clock", "spin", "500").stderr
     counts = {row.split(",")[2]: float(row.split(",")[0]) for row in report.splitlines()}
@@ -98,7 +103,7 @@ def test_the_vdso_is_the_targets(guest, host, record):
     assert "__kernel_clock_gettime" in {sample.symbol for sample in data.samples("clocks")}
 
 
-@pytest.mark.kernels("arm64", "arm64-16k")
+@on(["arm64", "arm64-16k"], ARM)
 def test_every_event_arrives_as_the_rings_wrap(guest, host, record):
     """The ring holds two and a half thousand."""
     with record("-e", numbered.EVENT, "-m", "256K") as receiver:
