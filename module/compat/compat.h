@@ -32,6 +32,8 @@ static inline void perfnet_set_arguments(struct pt_regs *regs, const unsigned lo
 static inline void perfnet_set_arguments(struct pt_regs *regs, const unsigned long args[5])
 {
 	memcpy(regs->regs, args, 5 * sizeof(args[0]));
+	/* Linux 7.3 reads the first from here. Every kernel has the field, and fills in both. */
+	regs->orig_x0 = args[0];
 }
 #endif
 
