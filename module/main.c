@@ -8,6 +8,7 @@
 #include "link/socket.h"
 #include "onetime.h"
 #include "params.h"
+#include "perf/selftest.h"
 #include "perf/syscall.h"
 #include "record/marker.h"
 #include "record/modules.h"
@@ -22,6 +23,7 @@ static const struct {
 } steps[] = {
 	{ NULL, perfnet_syscall_init },
 	{ "keep the loader's address space", perfnet_loader_init, perfnet_loader_exit },
+	{ NULL, perfnet_selftest_run },
 	{ "mount proc and sysfs", perfnet_meta_init, perfnet_meta_exit },
 	{ "read the boot id", perfnet_greeting_init },
 	{ "keep the network namespace", perfnet_net_init, perfnet_net_exit },

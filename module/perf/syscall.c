@@ -54,7 +54,7 @@ static void perfnet_fd_take_back(int fd)
 		close_fd(fd);
 }
 
-static struct file *perfnet_call_open_handler(const unsigned long args[5])
+struct file *perfnet_syscall_open(const unsigned long args[5])
 {
 	struct pt_regs regs = {};
 	struct file *file;
@@ -85,7 +85,7 @@ struct file *perfnet_os_perf_open(const struct perf_event_attr *attr, pid_t tid,
 			PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0),
 		};
 
-		file = perfnet_call_open_handler(args);
+		file = perfnet_syscall_open(args);
 	}
 	perfnet_fd_take_back(cgroup_fd);
 	perfnet_fd_take_back(leader_fd);

@@ -3,7 +3,12 @@
 #ifndef PERFNET_PERF_SYSCALL_H
 #define PERFNET_PERF_SYSCALL_H
 
+struct file;
+
 /* Finds the system call's handler. Logs why it fails. */
 int perfnet_syscall_init(void);
+
+/* The bare call, with the system call's arguments. The caller is in the loader's address space. */
+struct file *perfnet_syscall_open(const unsigned long args[5]);
 
 #endif
