@@ -33,7 +33,9 @@ debian_kernel()
 	# With no vmlinux there is no BTF to build on, only a warning about it.
 	sed -i '/CONFIG_DEBUG_INFO_BTF_MODULES/d' "$headers/include/config/auto.conf"
 	ln -s "$headers" "$dir/build"
-	ln -s "$(find "$dir/root" -type f -name 'vmlinuz*' -print -quit)" "$dir/vmlinuz"
+	image=$dir/root/boot/vmlinuz-$release
+	[ -e "$image" ] || image=$dir/root/usr/lib/modules/$release/vmlinuz
+	ln -s "$image" "$dir/vmlinuz"
 	ln -s "$(find "$dir/root" -type d -path "*/modules/$release")" "$dir/modules"
 }
 
