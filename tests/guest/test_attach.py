@@ -53,6 +53,7 @@ def test_the_same_with_an_event_for_each_thread(guest, host, remote):
 
 
 @pytest.mark.parametrize("events", [NUMBERED, PER_THREAD], ids=["followed", "per-thread"])
+@pytest.mark.all_kernels("rt")
 def test_children_are_followed_and_no_stranger_is_in_the_file(guest, host, remote, events):
     guest.run("mkfifo /tmp/go")
     parent = guest.start_ready("echo ready; read go < /tmp/go; count -s 1 10;"

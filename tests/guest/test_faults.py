@@ -157,6 +157,7 @@ def test_any_allocation_of_a_recording_may_fail(guest, host, cycles):
 
 @pytest.mark.kernels("debug")
 @pytest.mark.soak
+@pytest.mark.all_kernels("rt")
 def test_rmmod_at_any_moment(guest, host, cycles):
     """The moments are spread over a whole recording: connect, walk, stream and fetch."""
     def cycle(wait, kill_after=None):

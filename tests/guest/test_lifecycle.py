@@ -146,6 +146,7 @@ def test_the_loaders_file_system_can_be_unmounted(guest, host):
 
 @pytest.mark.kernels("debug")
 @pytest.mark.soak
+@pytest.mark.all_kernels("rt")
 def test_many_loads_leave_no_warning_and_no_leak(guest, host, cycles):
     def free_kb():
         return int(re.search(r"MemAvailable: +(\d+)", guest.read("/proc/meminfo"))[1])

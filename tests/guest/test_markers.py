@@ -140,6 +140,7 @@ def test_only_root_may_write_unless_the_mode_is_changed(guest, remote):
 
 
 @pytest.mark.parametrize("ring, total", [("16M", 40_000), ("16K", 16_000)])
+@pytest.mark.all_kernels("rt")
 def test_eight_threads_lose_none_uncounted_and_tear_none(guest, host, remote, ring, total):
     recorder = remote.begin("record", *QUIET, "-a", "-m", ring)
     if ring == "16K":

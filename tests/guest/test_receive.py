@@ -14,6 +14,7 @@ from vm.wait import wait_until
 
 @pytest.mark.quick
 @pytest.mark.kernels(*KERNELS)
+@pytest.mark.all_kernels("rt")
 def test_samples_land_in_the_right_process_and_file(guest, host, record):
     before = guest.start_ready("exec spin")
     with record("-g", parameters="freq=199") as receiver:

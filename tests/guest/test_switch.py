@@ -86,6 +86,7 @@ def test_a_flight_recorder_sends_only_the_latest_events_when_asked(guest, host, 
     assert receiver.written[-1] == "perf.data"
 
 
+@pytest.mark.all_kernels("rt")
 def test_a_marker_takes_a_snapshot_with_names(guest, host, record):
     host.use_empty_home()
     with record("-F", "499", "--overwrite", "--switch-output-event", "perfnet:marker") as receiver:
