@@ -88,8 +88,8 @@ static void perfnet_loader_release(struct work_struct *work)
 	perfnet_loader_drop_exe();
 	perfnet_loader_leave();
 
-	/* A sealed mapping cannot be removed. The counter of pages is too coarse to show few. */
-	left = (mm->data_vm + mm->stack_vm) * PAGE_SIZE + mm_pgtables_bytes(mm);
+	/* A sealed mapping cannot be removed. The count of resident pages includes our rings. */
+	left = min(mm->data_vm + mm->stack_vm, get_mm_rss(mm)) * PAGE_SIZE + mm_pgtables_bytes(mm);
 	perfnet_account_settle(PERFNET_COST_LOADER, &charged, PERFNET_SCRATCH_SIZE + left);
 }
 

@@ -95,6 +95,13 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 }
 #endif
 
+/* Of the tracepoint task_newtask; u64 since 6.18. With CFI, a probe must have the very type. */
+#ifdef HAVE_CLONE_FLAGS_U64
+#define perfnet_clone_flags_t	u64
+#else
+#define perfnet_clone_flags_t	unsigned long
+#endif
+
 /* Since 6.7, f_path of a file mapped through overlayfs is the lower layer's. */
 #ifndef HAVE_FILE_USER_PATH
 static inline const struct path *file_user_path(struct file *file)

@@ -15,6 +15,11 @@
 #include <linux/mm.h>
 #define USE	vm_flags_set
 
+#elif defined(TRY_CLONE_FLAGS_U64)
+#include <linux/sched.h>
+#include <trace/events/task.h>
+#define USE	BUILD_BUG_ON_ZERO(!__same_type(trace_task_newtask, void(struct task_struct *, u64)))
+
 #elif defined(TRY_FILE_USER_PATH)
 #include <linux/fs.h>
 #define USE	file_user_path

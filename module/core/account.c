@@ -8,7 +8,7 @@ static const struct {
 } perfnet_costs[] = {
 	[PERFNET_COST_RINGS] = { "rings", "use a smaller -m" },
 	[PERFNET_COST_EVENTS] = { "events", "use fewer events or threads, or -a" },
-	[PERFNET_COST_FILES] = { "held files", "use -N and --symfs" },
+	[PERFNET_COST_FILES] = { "held files", "try again when they are fetched" },
 	[PERFNET_COST_BUFFERS] = { "buffers", "free some memory there" },
 	[PERFNET_COST_LOADER] = { "loader", "load the module with insmod" },
 };

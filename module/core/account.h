@@ -4,7 +4,8 @@
  *
  * perf allocates events and rings so that it would sooner wake the OOM killer than
  * fail. So memory is charged before it is taken. perfnet may have a quarter of the
- * target's memory, and half of what would be available without perfnet.
+ * target's memory, and half of what would be available without perfnet. What the
+ * workload makes it keep later must fit the quarter, and half of what is left then.
  */
 #ifndef PERFNET_CORE_ACCOUNT_H
 #define PERFNET_CORE_ACCOUNT_H

@@ -28,15 +28,24 @@ static u64 perfnet_spare_id(void)
 	return id;
 }
 
-struct perfnet_event *perfnet_event_new(u32 nr_cpus, u32 nr_tids)
+struct perfnet_event *perfnet_event_new(u32 nr_cpus, u32 nr_tids, struct perfnet_request *req)
 {
 	struct perfnet_event *event;
+	size_t size = sizeof(*event) + nr_cpus * sizeof(*event->cpus);
+
+	/* The rest of the request has the tids and the filter. */
+	u64 cost = size + (u64)nr_cpus * nr_tids * sizeof(*event->slots) + req->in.left;
 	u32 n;
 
-	event = perfnet_zalloc(sizeof(*event) + nr_cpus * sizeof(*event->cpus));
-	if (!event)
+	if (perfnet_account_charge(PERFNET_COST_EVENTS, cost, req))
 		return NULL;
+	event = perfnet_zalloc(size);
+	if (!event) {
+		perfnet_account_refund(PERFNET_COST_EVENTS, cost);
+		return NULL;
+	}
 
+	event->charged = cost;
 	event->tids = perfnet_zalloc(nr_tids * sizeof(*event->tids));
 	event->slots = perfnet_zalloc((size_t)nr_cpus * nr_tids * sizeof(*event->slots));
 	if (!event->tids || !event->slots) {
@@ -61,6 +70,7 @@ void perfnet_event_free(struct perfnet_event *event)
 		perfnet_slots_close(event, n);
 	if (event->cgroup)
 		perfnet_os_file_close(event->cgroup);
+	perfnet_account_refund(PERFNET_COST_EVENTS, event->charged);
 	perfnet_free(event->filter);
 	perfnet_free(event->slots);
 	perfnet_free(event->tids);
@@ -168,26 +178,39 @@ static int perfnet_slots_open_missing(struct perfnet_event *event, u32 n,
 	return 0;
 }
 
-static u64 perfnet_slots_missing(const struct perfnet_event *event, u32 n)
+static u32 perfnet_slots_count(const struct perfnet_event *event, u32 n, bool only_open)
 {
-	u32 t, missing = 0;
+	u32 t, count = 0;
 
-	for (t = 0; t < event->nr_tids; t++)
-		missing += !event->cpus[n].slots[t].file;
-	return missing;
+	for (t = 0; t < event->nr_tids; t++) {
+		const struct perfnet_event_slot *slot = &event->cpus[n].slots[t];
+
+		count += slot->file || (!only_open && slot->error != -ESRCH);
+	}
+	return count;
 }
 
-/* A row is charged as a whole, so that one with too many threads is refused at once. */
+/*
+ * A row is charged as a whole, so that one with too many threads is refused at once.
+ * It stays paid for while it is closed, so that its CPU can always come back.
+ */
 int perfnet_slots_open(struct perfnet_event *event, u32 n, struct perfnet_request *req)
 {
+	u32 *paid = &event->cpus[n].paid, wanted = perfnet_slots_count(event, n, false), open;
 	u64 cost = perfnet_slot_cost(event);
-	int err = perfnet_account_charge(PERFNET_COST_EVENTS,
-					 cost * perfnet_slots_missing(event, n), req);
+	int err;
 
+	wanted = max(wanted, *paid);
+	err = perfnet_account_charge(PERFNET_COST_EVENTS, cost * (wanted - *paid), req);
 	if (err)
 		return err;
+
 	err = perfnet_slots_open_missing(event, n, req);
-	perfnet_account_refund(PERFNET_COST_EVENTS, cost * perfnet_slots_missing(event, n));
+	open = perfnet_slots_count(event, n, true);
+	open = max(open, *paid);
+	perfnet_account_refund(PERFNET_COST_EVENTS, cost * (wanted - open));
+	event->charged += cost * (open - *paid);
+	*paid = open;
 	return err;
 }
 
@@ -226,25 +249,19 @@ bool perfnet_slots_unhook(const struct perfnet_event *event, u32 n)
 	return true;
 }
 
-static void perfnet_close_slots(struct perfnet_event *event, struct perfnet_event_slot *slot,
-				u32 count)
+static void perfnet_close_slots(struct perfnet_event_slot *slot, u32 count)
 {
-	u64 closed = 0;
-
 	for (; count; count--, slot++) {
 		if (slot->file)
 			perfnet_os_perf_close(slot->file);
-		closed += !!slot->file;
 		slot->file = NULL;
 		cond_resched();
 	}
-	if (closed)
-		perfnet_account_refund(PERFNET_COST_EVENTS, closed * perfnet_slot_cost(event));
 }
 
 void perfnet_slots_close(struct perfnet_event *event, u32 n)
 {
-	perfnet_close_slots(event, event->cpus[n].slots, event->nr_tids);
+	perfnet_close_slots(event->cpus[n].slots, event->nr_tids);
 }
 
 void perfnet_event_close_all_but_one(struct perfnet_event *event)
@@ -253,5 +270,6 @@ void perfnet_event_close_all_but_one(struct perfnet_event *event)
 
 	while (i < count && !event->slots[i++].file)
 		;
-	perfnet_close_slots(event, event->slots + i, count - i);
+	perfnet_close_slots(event->slots + i, count - i);
+	perfnet_account_settle(PERFNET_COST_EVENTS, &event->charged, SLOT_BYTES);
 }

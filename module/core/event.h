@@ -20,6 +20,7 @@ struct perfnet_event_slot {
 struct perfnet_event_cpu {
 	int cpu;			/* -1 for any */
 	unsigned int epoch;		/* the CPU's, when the slots were opened */
+	u32 paid;			/* the number of slots that are charged */
 	bool came_late;			/* the CPU has come online since the event was enabled */
 	int gap;			/* why the event could not be opened then, or 0 */
 	struct perfnet_totals past;	/* from before the CPU went offline */
@@ -33,6 +34,7 @@ struct perfnet_event {
 	struct perfnet_event *leader;
 	char *filter;
 	struct file *cgroup;
+	u64 charged;
 
 	u32 nr_tids;			/* at least 1: a tid of -1 stands for all */
 	pid_t *tids;
@@ -41,7 +43,7 @@ struct perfnet_event {
 	struct perfnet_event_cpu cpus[];
 };
 
-struct perfnet_event *perfnet_event_new(u32 nr_cpus, u32 nr_tids);
+struct perfnet_event *perfnet_event_new(u32 nr_cpus, u32 nr_tids, struct perfnet_request *req);
 
 /* For these two, the event must have been unhooked. */
 void perfnet_event_close_all_but_one(struct perfnet_event *event);

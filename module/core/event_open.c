@@ -225,7 +225,8 @@ static int perfnet_open_new_event(const struct perfnet_open *open, struct perfne
 	if (err)
 		return err;
 
-	event = perfnet_event_new(le32_to_cpu(open->nr_cpus) ?: 1, le32_to_cpu(open->nr_tids) ?: 1);
+	event = perfnet_event_new(le32_to_cpu(open->nr_cpus) ?: 1, le32_to_cpu(open->nr_tids) ?: 1,
+				  req);
 	if (!event)
 		return -ENOMEM;
 

@@ -8,10 +8,14 @@
 
 /* What core/pinned.c knows of a held file. */
 struct perfnet_pin {
-	u32 pid;				/* mapped it at @address, unless that is 0 */
-	u64 address;
-	u64 device, bytes;			/* valid during a review */
-	bool is_program, is_local;
+	struct {
+		u32 pid;
+		u64 address;
+	} mapper;				/* the last that is known, or zeros */
+	struct perfnet_fs fs;
+	u64 bytes;				/* that it costs or soon may; for most files 0 */
+	bool is_program;
+	bool unreviewed;			/* within a review */
 	bool only_ours;				/* it is deleted, and mapped by no process */
 	bool urgent, told;			/* the host should fetch it now, and knows that */
 	bool kept, let_go;			/* after the second, only its handle is left */

@@ -63,20 +63,23 @@ static int perfnet_hold_add(struct perfnet_held_file **new, struct perfnet_reque
 	struct perfnet_held_file *held;
 
 	perfnet_array_for_each(holds, i, held) {
-		if (!held)
+		if (!held) {
 			vacant = min(vacant, i);
-		else if (perfnet_hold_same(held, *new))
+		} else if (perfnet_hold_same(held, *new)) {
+			held->pin.mapper = (*new)->pin.mapper.pid ? (*new)->pin.mapper :
+								    held->pin.mapper;
 			return i + 1;
+		}
 	}
 	if (vacant == PERFNET_MAX_HOLDS)
 		return perfnet_refuse(req, -EMFILE, "a recording's limit is %d held files",
 				      PERFNET_MAX_HOLDS);
 	if (vacant == holds->len && perfnet_array_add(holds, NULL))
 		return -ENOMEM;
-	if (perfnet_account_charge(PERFNET_COST_FILES, cost, req))
-		return -ENOMEM;
+	if (!perfnet_account_may_keep(0, cost))
+		return perfnet_refuse(req, -ENOMEM, "the target has no memory left to hold it");
 
-	(*new)->cost = cost;
+	perfnet_account_settle(PERFNET_COST_FILES, &(*new)->cost, cost);
 	holds->items[vacant] = *new;
 	perfnet_pinned_add(req->rec, *new);
 	*new = NULL;
@@ -129,8 +132,8 @@ static int perfnet_hold_new(const struct perfnet_hold *hold, const char *path,
 
 	new->pin.is_program = kind == PERFNET_HOLD_MAPPED || kind == PERFNET_HOLD_PATH;
 	if (kind == PERFNET_HOLD_MAPPED || kind == PERFNET_HOLD_DUMP) {
-		new->pin.pid = le32_to_cpu(hold->pid);
-		new->pin.address = le64_to_cpu(hold->address);
+		new->pin.mapper.pid = le32_to_cpu(hold->pid);
+		new->pin.mapper.address = le64_to_cpu(hold->address);
 	}
 	ret = perfnet_find(hold, path, base, new, req) ?: perfnet_hold_describe(new, reply, req) ?:
 	      perfnet_hold_add(&new, req);

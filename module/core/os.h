@@ -221,9 +221,15 @@ struct perfnet_file_stat {
 	bool is_mount;
 };
 
-struct perfnet_fs_stat {
+/* The file system that has a file's data, which for overlayfs is a layer's. */
+struct perfnet_fs {
+	u64 id;
 	u32 magic;
-	u64 size, free;			/* in bytes. A size of 0 means that it has no limit */
+};
+
+/* In bytes. A size of 0 means that there is no limit. */
+struct perfnet_space {
+	u64 size, free;
 };
 
 #define PERFNET_NO_UID	(~0U)
@@ -256,7 +262,8 @@ void perfnet_os_file_close(struct file *file);
 /* 0 if @file may be read, -ENODATA if it is empty, -EREMOTE if a read could hang for good. */
 int perfnet_os_file_check(struct file *file);
 int perfnet_os_file_stat(struct file *file, struct perfnet_file_stat *stat);
-int perfnet_os_file_statfs(struct file *file, struct perfnet_fs_stat *stat);
+struct perfnet_fs perfnet_os_file_fs(struct file *file);
+struct perfnet_space perfnet_os_file_space(struct file *file);
 bool perfnet_os_file_same(struct file *a, struct file *b);
 
 /* Whether a process still maps @file. @pid did, at @address, unless that is 0. */

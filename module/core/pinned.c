@@ -5,11 +5,16 @@
 #include "core/pinned.h"
 #include "core/recording.h"
 
-#define REVIEW_MS	1000
-#define AT_RISK_MS	10
+/* A sweep looks at every held file, and other reviews only at those that cost something. */
+#define SWEEP_MS	1000
+#define SOON_MS		10
 
-/* A closed file's space shows as free only a while later. No kept file is let go meanwhile. */
+/*
+ * A closed file's space shows as free only a while later. So the files that were kept
+ * are judged anew only once nothing has been closed for a while, or after a long time.
+ */
 #define SETTLE_MS	1000
+#define UNSETTLED_MS	5000
 
 /* The host is called when files would take this part of the room that there is for them. */
 #define URGENT_PART	8
@@ -19,7 +24,7 @@ static bool perfnet_fs_is_remote(u32 magic)
 {
 	return magic == NFS_SUPER_MAGIC || magic == V9FS_MAGIC || magic == CEPH_SUPER_MAGIC ||
 	       magic == CIFS_SUPER_MAGIC || magic == SMB2_SUPER_MAGIC || magic == AFS_FS_MAGIC ||
-	       magic == FUSE_SUPER_MAGIC;
+	       magic == OCFS2_SUPER_MAGIC || magic == FUSE_SUPER_MAGIC;
 }
 
 static bool perfnet_fs_is_memory(u32 magic)
@@ -34,7 +39,6 @@ static bool perfnet_changed_during(const struct perfnet_recording *rec, u64 ctim
 	       perfnet_os_clock_ns(CLOCK_MONOTONIC) - rec->began;
 }
 
-/* Sets ->pin.bytes to what the file costs or soon may, which for most files is 0. */
 static void perfnet_pin_examine(const struct perfnet_recording *rec, struct perfnet_held_file *held)
 {
 	struct perfnet_pin *pin = &held->pin;
@@ -42,134 +46,167 @@ static void perfnet_pin_examine(const struct perfnet_recording *rec, struct perf
 
 	pin->bytes = 0;
 	pin->urgent = false;
-	if (!held->file || !pin->is_local || perfnet_os_file_stat(held->file, &stat))
+	if (!held->file || perfnet_fs_is_remote(pin->fs.magic) ||
+	    perfnet_os_file_stat(held->file, &stat))
 		return;
 
-	pin->device = stat.device;
-	pin->only_ours = !stat.nlink &&
-			 !perfnet_os_file_is_mapped(held->file, pin->pid, pin->address);
-	pin->kept &= pin->only_ours && perfnet_os_now_ms() < rec->pinned.settled_at;
+	pin->only_ours = !stat.nlink && !perfnet_os_file_is_mapped(held->file, pin->mapper.pid,
+								   pin->mapper.address);
+	pin->kept &= pin->only_ours;
 	if (pin->only_ours || (pin->is_program && perfnet_changed_during(rec, stat.ctime)))
 		pin->bytes = stat.allocated;
 }
 
 void perfnet_pinned_add(struct perfnet_recording *rec, struct perfnet_held_file *held)
 {
-	struct perfnet_fs_stat fs;
-
-	held->pin.is_local = held->file && !perfnet_os_file_statfs(held->file, &fs) &&
-			     !perfnet_fs_is_remote(fs.magic);
+	if (held->file)
+		held->pin.fs = perfnet_os_file_fs(held->file);
 	perfnet_pin_examine(rec, held);
-	if (held->pin.bytes)
-		rec->pinned.due = 0;
+	rec->pinned.soon |= held->pin.bytes > 0;
 }
 
 void perfnet_pinned_remove(struct perfnet_pinned *pinned, const struct perfnet_held_file *held)
 {
 	if (held->pin.kept) {
-		pinned->due = 0;
-		pinned->settled_at = perfnet_os_now_ms() + SETTLE_MS;
+		pinned->soon = true;
+		pinned->closed_at = perfnet_os_now_ms();
 	}
 }
 
-/* A review's sums for one file system. */
-struct perfnet_pin_sums {
-	u64 device;
-	u64 ours;		/* of the files that only perfnet keeps */
-	u64 kept;		/* of those among them that the last review kept */
-	u64 all;		/* with the files that may soon be only ours */
+/* What a review has found so far. */
+struct perfnet_review {
+	struct perfnet_recording *rec;
+	u64 in_memory, on_disk;		/* of the file systems that are done */
+
+	/* Of the present file system. */
+	struct perfnet_fs fs;
+	struct perfnet_space space;	/* as it would be without perfnet */
+	u64 kept;			/* of the files that only perfnet keeps */
+	u64 all;			/* with those that may soon be such */
 };
 
-static bool perfnet_pin_is_on(const struct perfnet_held_file *held, u64 device)
+static bool perfnet_review_has(const struct perfnet_review *review,
+			       const struct perfnet_held_file *held)
 {
-	return held && held->pin.bytes && held->pin.device == device;
+	return held && held->pin.unreviewed && held->pin.fs.id == review->fs.id;
 }
 
-static void perfnet_pinned_sum(struct perfnet_recording *rec, struct perfnet_pin_sums *sums)
+static void perfnet_review_begin_fs(struct perfnet_review *review, struct perfnet_held_file *first)
 {
 	struct perfnet_held_file *held;
 	u32 i;
 
-	perfnet_array_for_each(&rec->holds, i, held) {
-		if (!perfnet_pin_is_on(held, sums->device))
+	review->fs = first->pin.fs;
+	review->space = perfnet_os_file_space(first->file);
+	review->kept = 0;
+	review->all = 0;
+	perfnet_array_for_each(&review->rec->holds, i, held) {
+		if (!perfnet_review_has(review, held))
 			continue;
-		sums->all += held->pin.bytes;
-		sums->ours += held->pin.only_ours ? held->pin.bytes : 0;
-		sums->kept += held->pin.kept ? held->pin.bytes : 0;
+		review->all += held->pin.bytes;
+		review->kept += held->pin.kept ? held->pin.bytes : 0;
+		review->space.free += held->pin.only_ours ? held->pin.bytes : 0;
 	}
 }
 
-/* Whether @bytes of a file system's files fit, beside those that @found has from others. */
-static bool perfnet_pinned_fit(const struct perfnet_recording *rec,
-			       const struct perfnet_pinned *found, const struct perfnet_fs_stat *fs,
-			       u64 bytes)
+/* The slack leaves room for holding more files. */
+static bool perfnet_review_fits(const struct perfnet_review *review, u64 bytes)
 {
-	if (fs->size && bytes > fs->free / 2)
+	if (review->space.size && bytes > review->space.free / 2)
 		return false;
-	return !perfnet_fs_is_memory(fs->magic) ||
-	       perfnet_account_may_keep(rec->pinned.in_memory, found->in_memory + bytes);
+	return !perfnet_fs_is_memory(review->fs.magic) ||
+	       perfnet_account_may_keep(review->rec->pinned.in_memory,
+					review->in_memory + bytes + PERFNET_RECORDING_BYTES);
 }
 
-/* Deals with all files on the file system of @first, and adds the outcome to @found. */
-static void perfnet_pinned_review_fs(struct perfnet_recording *rec, struct perfnet_held_file *first,
-				     struct perfnet_pinned *found)
+static void perfnet_review_keep_or_let_go(struct perfnet_review *review,
+					  struct perfnet_held_file *held)
 {
-	struct perfnet_pin_sums sums = { .device = first->pin.device };
+	if (perfnet_review_fits(review, review->kept + held->pin.bytes)) {
+		held->pin.kept = true;
+		review->kept += held->pin.bytes;
+		return;
+	}
+	perfnet_held_file_release(held);
+	held->pin.let_go = true;
+	review->rec->pinned.closed_at = perfnet_os_now_ms();
+}
+
+/* Deals with all files on the file system of @first. */
+static void perfnet_review_fs(struct perfnet_review *review, struct perfnet_held_file *first)
+{
+	struct perfnet_pinned *pinned = &review->rec->pinned;
 	struct perfnet_held_file *held;
-	struct perfnet_fs_stat fs = {};
 	bool urgent;
 	u32 i;
 
-	perfnet_os_file_statfs(first->file, &fs);
-	perfnet_pinned_sum(rec, &sums);
-	fs.free += sums.ours;
-	urgent = !perfnet_pinned_fit(rec, found, &fs, URGENT_PART * sums.all);
-	found->at_risk |= !perfnet_pinned_fit(rec, found, &fs, sums.all);
+	perfnet_review_begin_fs(review, first);
+	urgent = !perfnet_review_fits(review, URGENT_PART * review->all);
+	pinned->soon |= !perfnet_review_fits(review, review->all);
 
-	perfnet_array_for_each(&rec->holds, i, held) {
-		if (!perfnet_pin_is_on(held, sums.device))
+	perfnet_array_for_each(&review->rec->holds, i, held) {
+		if (!perfnet_review_has(review, held))
 			continue;
 
-		if (held->pin.only_ours && !held->pin.kept) {
-			held->pin.kept = perfnet_pinned_fit(rec, found, &fs,
-							    sums.kept + held->pin.bytes);
-			held->pin.let_go = !held->pin.kept;
-			sums.kept += held->pin.kept ? held->pin.bytes : 0;
-		}
-		if (held->pin.let_go) {
-			perfnet_held_file_release(held);
-			found->settled_at = perfnet_os_now_ms() + SETTLE_MS;
-		}
+		if (held->pin.only_ours && !held->pin.kept)
+			perfnet_review_keep_or_let_go(review, held);
+		held->pin.unreviewed = false;
 		held->pin.urgent = urgent && !held->pin.let_go;
-		found->has_news |= held->pin.urgent && !held->pin.told;
-		held->pin.bytes = 0;
+		pinned->has_news |= held->pin.urgent && !held->pin.told;
 	}
-	*(perfnet_fs_is_memory(fs.magic) ? &found->in_memory : &found->on_disk) += sums.kept;
+	if (perfnet_fs_is_memory(review->fs.magic))
+		review->in_memory += review->kept;
+	else
+		review->on_disk += review->kept;
+}
+
+static void perfnet_pinned_examine(struct perfnet_recording *rec, u64 now)
+{
+	struct perfnet_pinned *pinned = &rec->pinned;
+	bool sweep = now >= pinned->swept_at + SWEEP_MS;
+	bool anew = now >= pinned->closed_at + SETTLE_MS || now >= pinned->judged_at + UNSETTLED_MS;
+	struct perfnet_held_file *held;
+	u32 i;
+
+	pinned->swept_at = sweep ? now : pinned->swept_at;
+	pinned->judged_at = anew ? now : pinned->judged_at;
+	perfnet_array_for_each(&rec->holds, i, held) {
+		if (!held || !(sweep || held->pin.bytes))
+			continue;
+		perfnet_pin_examine(rec, held);
+		held->pin.kept &= !anew;
+		held->pin.unreviewed = held->pin.bytes;
+		cond_resched();
+	}
+}
+
+u64 perfnet_pinned_due(const struct perfnet_pinned *pinned)
+{
+	return pinned->soon ? pinned->reviewed_at + SOON_MS : PERFNET_NEVER;
 }
 
 void perfnet_pinned_poll(struct perfnet_recording *rec)
 {
-	struct perfnet_pinned *pinned = &rec->pinned, found = { .settled_at = pinned->settled_at };
+	struct perfnet_pinned *pinned = &rec->pinned;
+	struct perfnet_review review = { .rec = rec };
+	u64 now = perfnet_os_now_ms();
 	struct perfnet_held_file *held;
 	u32 i;
 
-	if (!rec->holds.len || perfnet_os_now_ms() < pinned->due)
+	if (now < perfnet_pinned_due(pinned) && now < pinned->swept_at + SWEEP_MS)
 		return;
 
+	perfnet_pinned_examine(rec, now);
+	pinned->soon = false;
+	pinned->has_news = false;
 	perfnet_array_for_each(&rec->holds, i, held) {
-		if (held)
-			perfnet_pin_examine(rec, held);
-		cond_resched();
-	}
-	perfnet_array_for_each(&rec->holds, i, held) {
-		if (held && held->pin.bytes)
-			perfnet_pinned_review_fs(rec, held, &found);
+		if (held && held->pin.unreviewed)
+			perfnet_review_fs(&review, held);
 	}
 
-	perfnet_account_settle(PERFNET_COST_FILES, &pinned->in_memory, found.in_memory);
-	perfnet_account_settle(PERFNET_COST_DISK, &pinned->on_disk, found.on_disk);
-	found.due = perfnet_os_now_ms() + (found.at_risk ? AT_RISK_MS : REVIEW_MS);
-	*pinned = found;
+	perfnet_account_settle(PERFNET_COST_FILES, &pinned->in_memory, review.in_memory);
+	perfnet_account_settle(PERFNET_COST_DISK, &pinned->on_disk, review.on_disk);
+	pinned->reviewed_at = perfnet_os_now_ms();
 }
 
 void perfnet_pinned_clear(struct perfnet_pinned *pinned)

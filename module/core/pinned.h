@@ -13,9 +13,8 @@
 
 struct perfnet_pinned {
 	u64 in_memory, on_disk;		/* as charged */
-	u64 due;			/* of the next review */
-	u64 settled_at;			/* the space of the files that were closed is free by then */
-	bool at_risk;			/* a deletion would pass the limit, so reviews are frequent */
+	u64 reviewed_at, swept_at, judged_at, closed_at;
+	bool soon;			/* a file has come or gone, or a deletion would pass the limit */
 	bool has_news;			/* the host has not heard of an urgent file */
 };
 
@@ -25,6 +24,9 @@ void perfnet_pinned_remove(struct perfnet_pinned *pinned, const struct perfnet_h
 
 /* Reviews the held files, if that is due. No request may be using one. */
 void perfnet_pinned_poll(struct perfnet_recording *rec);
+
+/* When to poll at the latest, beyond once a second. */
+u64 perfnet_pinned_due(const struct perfnet_pinned *pinned);
 void perfnet_pinned_clear(struct perfnet_pinned *pinned);
 
 int perfnet_serve_urgent(struct perfnet_request *req);

@@ -177,7 +177,7 @@ int perfnet_recording_send(struct perfnet_recording *rec, struct perfnet_conn *c
 	else
 		err = perfnet_recording_send_state(rec, conn);
 
-	*until = rec->pinned.at_risk ? min(rec->pace.due, rec->pinned.due) : rec->pace.due;
+	*until = rec->pace.due;
 	return err;
 }
 

@@ -43,6 +43,8 @@ static void perfnet_session_wait(struct perfnet_session *session, unsigned int m
 {
 	struct perfnet_waker *waker = session->waker;
 
+	if (session->rec)
+		until = min(until, perfnet_pinned_due(&session->rec->pinned));
 	perfnet_session_sleep(session, mask, until);
 	perfnet_os_take_wakeup(waker, PERFNET_WAKEUP_STATE);
 	if (session->rec) {

@@ -113,23 +113,25 @@ int perfnet_os_file_stat(struct file *file, struct perfnet_file_stat *stat)
 	return 0;
 }
 
-int perfnet_os_file_statfs(struct file *file, struct perfnet_fs_stat *stat)
+struct perfnet_fs perfnet_os_file_fs(struct file *file)
+{
+	const struct super_block *sb = d_real_inode(file->f_path.dentry)->i_sb;
+
+	return (struct perfnet_fs) { sb->s_dev, sb->s_magic };
+}
+
+struct perfnet_space perfnet_os_file_space(struct file *file)
 {
 	struct kstatfs fs;
-	int err = vfs_statfs(&file->f_path, &fs);
 
-	if (!err)
-		*stat = (struct perfnet_fs_stat) {
-			.magic = fs.f_type,
-			.size = fs.f_blocks * fs.f_frsize,
-			.free = fs.f_bavail * fs.f_frsize,
-		};
-	return err;
+	if (vfs_statfs(&file->f_path, &fs))
+		return (struct perfnet_space) {};
+	return (struct perfnet_space) { fs.f_blocks * fs.f_frsize, fs.f_bavail * fs.f_frsize };
 }
 
 bool perfnet_os_file_is_mapped(struct file *file, u32 pid, u64 address)
 {
-	return mapping_mapped(file->f_mapping);
+	return mapping_mapped(d_real_inode(file->f_path.dentry)->i_mapping);
 }
 
 /* Two mounts of one folder can have different mounts beneath them. */

@@ -13,10 +13,9 @@
 #include <linux/slab.h>
 #include <linux/string.h>
 
-/* This fails sooner than wake the OOM killer. */
 static inline void *perfnet_alloc(size_t size)
 {
-	return kvmalloc(size, GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	return kvmalloc(size, GFP_KERNEL | __GFP_NOWARN);
 }
 
 static inline void perfnet_free(void *memory)

@@ -168,6 +168,7 @@ static inline unsigned long perfnet_perf_nr_copies(struct file *file)
 /*
  * Keeps @task's next children from inheriting the events that have @tag. perf has no
  * call for that. It changes other bits of that word only under the context's lock.
+ * An original that samples its count is left alone: that would take in its children's.
  */
 static inline void perfnet_perf_stop_inheriting(struct task_struct *task, const void *tag)
 {
@@ -183,7 +184,8 @@ static inline void perfnet_perf_stop_inheriting(struct task_struct *task, const 
 			continue;
 		raw_spin_lock_irqsave(&context->lock, flags);
 		list_for_each_entry(event, &context->event_list, event_entry) {
-			if (perfnet_perf_has_tag(event->parent ?: event, tag))
+			if (perfnet_perf_has_tag(event->parent ?: event, tag) &&
+			    (event->parent || !(event->attr.sample_type & PERF_SAMPLE_READ)))
 				event->attr.inherit = 0;
 		}
 		raw_spin_unlock_irqrestore(&context->lock, flags);

@@ -22,6 +22,7 @@ struct perfnet_copies {
 
 	/* An exit frees copies unseen, so this is too high until the next count. */
 	atomic_long_t estimate;
+	unsigned long counted_at;		/* by the probe, in jiffies */
 	u64 charged;
 	u64 recount_at;
 	bool stopped, left_out;
@@ -42,21 +43,34 @@ static unsigned long perfnet_copies_recount(struct perfnet_copies *copies)
 	return bytes;
 }
 
-static bool perfnet_copies_fit(struct perfnet_copies *copies, unsigned long added)
+/*
+ * When the copies stop, each task that has the events can still pass them to one child,
+ * and never to a second. So there must be room for twice as many as there are.
+ */
+static bool perfnet_copies_may_double(struct perfnet_copies *copies, unsigned long bytes)
 {
-	unsigned long estimate = atomic_long_add_return(added, &copies->estimate);
-	u64 charged = READ_ONCE(copies->charged);
-
-	return perfnet_account_may_keep(charged, estimate) ||
-	       perfnet_account_may_keep(charged, perfnet_copies_recount(copies));
+	return perfnet_account_may_keep(READ_ONCE(copies->charged), 2ULL * bytes);
 }
 
-/*
- * Runs in the parent, before the child does. Once the copies have stopped, each
- * task that has the events can still pass them to one child, and never to a second.
- */
-static void perfnet_copies_on_fork(void *data, struct task_struct *parent,
-				   struct task_struct *child)
+/* Within a jiffy of the last count the estimate is good enough, and a count can take long. */
+static bool perfnet_copies_fit(struct perfnet_copies *copies, unsigned long added)
+{
+	unsigned long now = jiffies;
+	bool fits;
+
+	if (perfnet_copies_may_double(copies, atomic_long_add_return(added, &copies->estimate)))
+		return true;
+	if (READ_ONCE(copies->counted_at) == now)
+		return false;
+
+	fits = perfnet_copies_may_double(copies, perfnet_copies_recount(copies));
+	WRITE_ONCE(copies->counted_at, now);
+	return fits;
+}
+
+/* Runs in the parent, before the child does. Unlike sched_process_fork, for io_uring's too. */
+static void perfnet_copies_on_new_task(void *data, struct task_struct *child,
+				       perfnet_clone_flags_t flags)
 {
 	struct perfnet_copies *copies = data;
 	unsigned long added = perfnet_perf_count_tagged(child, copies) * PERFNET_PERF_COPY_BYTES;
@@ -64,12 +78,12 @@ static void perfnet_copies_on_fork(void *data, struct task_struct *parent,
 
 	if (added && (stopped || !perfnet_copies_fit(copies, added))) {
 		WRITE_ONCE(copies->stopped, true);
-		perfnet_perf_stop_inheriting(parent, copies);
+		perfnet_perf_stop_inheriting(current, copies);
 		perfnet_perf_stop_inheriting(child, copies);
-	} else if (!added && stopped && !READ_ONCE(copies->left_out) &&
-		   perfnet_perf_count_tagged(parent, copies)) {
-		WRITE_ONCE(copies->left_out, true);
 	}
+	if (stopped && !READ_ONCE(copies->left_out) &&
+	    added < perfnet_perf_count_tagged(current, copies) * PERFNET_PERF_COPY_BYTES)
+		WRITE_ONCE(copies->left_out, true);
 }
 
 /* Without tracepoints the copies are charged, but nothing can stop them. */
@@ -79,8 +93,8 @@ static struct perfnet_copies *perfnet_copies_new(void)
 	int err = copies ? 0 : -ENOMEM;
 
 	if (!err && IS_ENABLED(CONFIG_TRACEPOINTS))
-		err = perfnet_tracepoint_attach(&copies->on_fork, "sched_process_fork",
-						perfnet_copies_on_fork, copies);
+		err = perfnet_tracepoint_attach(&copies->on_fork, "task_newtask",
+						perfnet_copies_on_new_task, copies);
 	if (!err)
 		return copies;
 	perfnet_free(copies);
@@ -103,6 +117,9 @@ int perfnet_copies_count(struct perfnet_event *event, struct perfnet_request *re
 
 	for (i = 0; i < nr_slots; i++)
 		untagged += event->slots[i].file && !perfnet_perf_is_tagged(event->slots[i].file);
+	if (!untagged)
+		return 0;
+
 	new = perfnet_zalloc(struct_size(new, files, untagged));
 	if (!new)
 		return -ENOMEM;

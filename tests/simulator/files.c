@@ -121,10 +121,14 @@ int perfnet_os_file_stat(struct file *file, struct perfnet_file_stat *stat)
 	return 0;
 }
 
-int perfnet_os_file_statfs(struct file *file, struct perfnet_fs_stat *stat)
+struct perfnet_fs perfnet_os_file_fs(struct file *file)
 {
-	*stat = (struct perfnet_fs_stat) { .size = 64 * sizeof(program), .free = 2 * sizeof(program) };
-	return 0;
+	return (struct perfnet_fs) { .id = file->inode % 3 };
+}
+
+struct perfnet_space perfnet_os_file_space(struct file *file)
+{
+	return (struct perfnet_space) { 64 * sizeof(program), 2 * sizeof(program) };
 }
 
 bool perfnet_os_file_is_mapped(struct file *file, u32 pid, u64 address)

@@ -80,7 +80,7 @@ static void add_late_cpu(struct gaps *gaps, const struct counters *counters, u32
 			     "it came online, and its first moments are not measured");
 		return;
 	}
-	text = g_strdup_printf("it came online, but %s%s could not be opened there (%s), so it is not measured; %s",
+	text = g_strdup_printf("it came online, but %s%s could not be opened there (%s), so it went unmeasured; %s",
 			       name_at(counters, late->first), late->count > 1 ? more : "",
 			       g_strerror((int)late->error),
 			       late->error == ENOMEM ? "use a smaller -m or fewer events" :

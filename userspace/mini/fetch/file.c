@@ -141,19 +141,24 @@ int perfnet_os_file_stat(struct file *file, struct perfnet_file_stat *stat)
 	return 0;
 }
 
-int perfnet_os_file_statfs(struct file *file, struct perfnet_fs_stat *stat)
+/* A process cannot see the layers of an overlay. */
+struct perfnet_fs perfnet_os_file_fs(struct file *file)
+{
+	struct statfs fs;
+
+	return (struct perfnet_fs) { file->device, fstatfs(file->fd, &fs) ? 0 : fs.f_type };
+}
+
+struct perfnet_space perfnet_os_file_space(struct file *file)
 {
 	struct statfs fs;
 
 	if (fstatfs(file->fd, &fs))
-		return -errno;
-
-	*stat = (struct perfnet_fs_stat) {
-		.magic = fs.f_type,
+		return (struct perfnet_space) {};
+	return (struct perfnet_space) {
 		.size = (u64)fs.f_blocks * fs.f_frsize,
 		.free = (u64)fs.f_bavail * fs.f_frsize,
 	};
-	return 0;
 }
 
 bool perfnet_os_file_same(struct file *a, struct file *b)
