@@ -15,7 +15,7 @@ struct options *options_new(void)
 	struct options *options = g_new0(struct options, 1);
 
 	options->events = g_ptr_array_new_with_free_func(event_option_free);
-	options->given = g_hash_table_new(NULL, NULL);
+	options->given = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	for (const struct option_spec *spec = option_specs; spec->set; spec++) {
 		GArray **ids = spec->type == FIELD_IDS ? option_field(options, spec) : NULL;
 

@@ -101,7 +101,7 @@ struct options {
 	uint32_t repeat;	/* stat -r; 1 if not given */
 	char *separator;	/* stat -x */
 
-	GHashTable *given;	/* the address of each field that an option has set */
+	GHashTable *given;	/* by a field's address, the text that an option set it with */
 };
 
 /* The module's parameters. Each is "" if insmod was not given it. */

@@ -5,6 +5,7 @@
 #include "options/rules.h"
 #include "options/spelling.h"
 #include "options/table.h"
+#include "util/message.h"
 
 struct scanner {
 	struct options *options;
@@ -88,6 +89,22 @@ static const struct option_spec *look_up_option(const struct scanner *scanner, c
 	return spec;
 }
 
+static bool note_given(struct options *options, const struct option_spec *spec, const char *option,
+		       const char *value, GError **error)
+{
+	void *field = option_field(options, spec);
+	const char *earlier = g_hash_table_lookup(options->given, field);
+	bool differs = earlier && g_strcmp0(earlier, value);
+
+	if (differs && spec->where & ONCE)
+		return fail(error, ERROR_USAGE, "%s is given twice, as '%s' and '%s'; remove one",
+			    option, earlier, value);
+	if (differs && spec->where & LAST_WINS)
+		message_warn("%s is given twice; '%s' replaces '%s'", option, value, earlier);
+	g_hash_table_insert(options->given, field, g_strdup(value));
+	return true;
+}
+
 /* @value is what was joined to the option, or NULL. */
 static bool apply_option(struct scanner *scanner, const struct option_spec *spec,
 			 const char *option, const char *value, GError **error)
@@ -102,8 +119,8 @@ static bool apply_option(struct scanner *scanner, const struct option_spec *spec
 		value = *scanner->words++;
 	}
 
-	if (spec->size)
-		g_hash_table_add(scanner->options->given, option_field(scanner->options, spec));
+	if (spec->size && !note_given(scanner->options, spec, option, value, error))
+		return false;
 	if (spec->set(scanner->options, spec, value, error))
 		return true;
 	if (value)
