@@ -62,6 +62,8 @@ struct event {
 	bool most_precise;	/* the modifier P */
 	bool guest_chosen;	/* the modifier G or H */
 	bool is_uncore;		/* its PMU counts no tasks */
+	bool pmu_by_cpu;	/* config names no PMU any more, so only a CPU selects it */
+	bool on_each_cpu;	/* even a count of tasks is opened on each of @cpus */
 };
 
 /* How the events reach the tasks that they measure. */
@@ -93,6 +95,9 @@ struct plan *plan_stat(const struct options *options, struct event_source *sourc
  * something worth another try, such as cpu-clock for the default cycles.
  */
 bool event_fall_back(struct event *event, int code);
+
+/* Takes the PMU's type out of a generic event's config. False if it had none. */
+bool event_select_pmu_by_cpu(struct event *event);
 
 /* Sets @error to what @code most likely means for @event. Returns false. */
 bool event_explain(const struct event *event, int code, GError **error);

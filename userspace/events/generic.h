@@ -28,4 +28,7 @@ bool generic_needs_pmu(uint32_t type);
 /* Whether @attr is cpu-clock or task-clock. */
 bool generic_is_clock(const struct perf_event_attr *attr);
 
+/* Whether @attr is a hardware or cache event with a PMU's type in the upper half of its config. */
+bool generic_names_pmu(const struct perf_event_attr *attr);
+
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kernel has no group across PMUs, so {cycles,instructions} on a hybrid is two groups. */
+#include "events/generic.h"
 #include "events/parser.h"
 
 /* Returns the PMU that ties @parsed to some CPUs, or NULL. */
@@ -32,6 +33,9 @@ static bool add_group(struct parser *parser, GPtrArray *events, const GPtrArray 
 			leader = &parsed->event;
 			leader->group_name = *name ? g_strdup(name) : NULL;
 		}
+
+		/* A member may turn out to need a CPU, and by then its leader is open. */
+		leader->on_each_cpu |= generic_names_pmu(&parsed->event.attr);
 	}
 	return true;
 }

@@ -20,10 +20,16 @@ static bool means_unsupported(int code)
 	return code == EINVAL || code == EOPNOTSUPP;
 }
 
-static bool names_pmu_in_config(const struct perf_event_attr *attr)
+/* arm64's PMUs take no type in config before Linux 6.6. On any CPU, the first would count it. */
+bool event_select_pmu_by_cpu(struct event *event)
 {
-	return (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE) &&
-	       attr->config >> PERF_PMU_TYPE_SHIFT;
+	if (!event->cpus || !generic_names_pmu(&event->attr))
+		return false;
+
+	event->attr.config &= PERF_HW_EVENT_MASK;
+	event->pmu_by_cpu = true;
+	event->on_each_cpu = true;
+	return true;
 }
 
 static void use_cpu_clock(struct event *event)
@@ -41,11 +47,11 @@ bool event_fall_back(struct event *event, int code)
 {
 	struct perf_event_attr *attr = &event->attr;
 
+	if (code == ENOENT && event_select_pmu_by_cpu(event))
+		return true;
+
 	if (means_unsupported(code) && event->most_precise && attr->precise_ip) {
 		attr->precise_ip--;
-	} else if (code == ENOENT && names_pmu_in_config(attr) && event->cpus) {
-		/* Some drivers take no PMU type in config. The event's CPU then selects the PMU. */
-		attr->config &= PERF_HW_EVENT_MASK;
 	} else if (code == EINVAL && attr->inherit && (attr->sample_type & PERF_SAMPLE_READ)) {
 		message_info("the target's kernel cannot inherit %s; new tasks are left out",
 			     event->name);

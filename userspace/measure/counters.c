@@ -41,7 +41,8 @@ static GArray *cpus_for(const struct opening *opening, const struct event *event
 	GArray *cpus = g_array_new(false, false, sizeof(u32));
 	guint i;
 
-	if (opening->counting && is_per_task(opening, event) && !opening->options->cpus->len)
+	if (opening->counting && is_per_task(opening, event) &&
+	    !(event->leader ?: event)->on_each_cpu)
 		return cpus;
 
 	/* A task that is sampled on one CPU can exec on another. */
@@ -170,6 +171,26 @@ static bool explain_refusal(const struct event *event, GError *refusal, GError *
 	return fail(error, refusal->code, "cannot open %s: %s", event->name, refusal->message);
 }
 
+static void counter_clear(struct counter *counter)
+{
+	g_clear_pointer(&counter->cpus, g_array_unref);
+	g_clear_pointer(&counter->ids, g_array_unref);
+	g_free(counter->cpu_ids);
+	g_free(counter->cpu_open);
+	g_free(counter->totals);
+}
+
+/* This is done for each try, since a fallback may change the event's CPUs. */
+static void counter_lay_out(const struct opening *opening, struct counter *counter)
+{
+	counter_clear(counter);
+	counter->cpus = cpus_for(opening, counter->event);
+	counter->ids = g_array_new(false, false, sizeof(u64));
+	counter->cpu_ids = g_new0(u64, counter_nr_cpus(counter));
+	counter->cpu_open = g_new0(bool, counter_nr_cpus(counter));
+	counter->totals = g_new0(struct totals, counter_nr_cpus(counter));
+}
+
 /* Also true, with ->open unset, for an event that the measurement can do without. */
 static bool counter_open(const struct opening *opening, struct counter *counter, GError **error)
 {
@@ -177,15 +198,12 @@ static bool counter_open(const struct opening *opening, struct counter *counter,
 	g_autoptr(GByteArray) reply = NULL;
 	g_autoptr(GError) refusal = NULL;
 
-	counter->cpus = cpus_for(opening, counter->event);
-	counter->ids = g_array_new(false, false, sizeof(u64));
-	counter->cpu_ids = g_new0(u64, counter_nr_cpus(counter));
-	counter->cpu_open = g_new0(bool, counter_nr_cpus(counter));
-	counter->totals = g_new0(struct totals, counter_nr_cpus(counter));
-	if (!counter->cpus->len && !(opening->counting && is_per_task(opening, counter->event)))
-		return true;
-
 	do {
+		counter_lay_out(opening, counter);
+		if (!counter->cpus->len &&
+		    !(opening->counting && is_per_task(opening, counter->event)))
+			return true;
+
 		g_clear_error(&refusal);
 		reply = ask_to_open(opening, counter, &refusal);
 		if (link_failure(counters->target->link))
@@ -257,7 +275,7 @@ static bool find_tasks(struct opening *opening, u32 command, GError **error)
 static bool open_all(struct opening *opening, GError **error)
 {
 	struct counters *counters = opening->counters;
-	bool any = opening->counting;
+	bool any = opening->counting, pmus_by_cpu = false;
 	u32 i;
 
 	for (i = 0; i < opening->options->cpus->len; i++) {
@@ -277,8 +295,12 @@ static bool open_all(struct opening *opening, GError **error)
 	for (i = 0; i < counters->len; i++) {
 		struct counter *counter = &counters->all[i];
 
+		/* A cluster that is offline refuses nothing, so it learns from the one before. */
+		if (pmus_by_cpu)
+			event_select_pmu_by_cpu(counter->event);
 		if (!counter_open(opening, counter, error))
 			return false;
+		pmus_by_cpu |= counter->open && counter->event->pmu_by_cpu;
 		any |= counter->open && (!i || counter->event->role == EVENT_USER);
 	}
 	return any || fail(error, ENOENT, "none of the events exists on the chosen CPUs");
@@ -317,13 +339,8 @@ void counters_free(struct counters *counters)
 	if (!counters)
 		return;
 
-	for (i = 0; i < counters->len && counters->all[i].cpus; i++) {
-		g_array_unref(counters->all[i].cpus);
-		g_array_unref(counters->all[i].ids);
-		g_free(counters->all[i].cpu_ids);
-		g_free(counters->all[i].cpu_open);
-		g_free(counters->all[i].totals);
-	}
+	for (i = 0; i < counters->len; i++)
+		counter_clear(&counters->all[i]);
 	g_free(counters->all);
 	g_free(counters);
 }

@@ -191,10 +191,30 @@ static void add_event(struct report *report, unsigned int index, const GArray *r
 	}
 }
 
+/* A task's event on one CPU is enabled for as long as the task runs on any. */
+static GArray *join_cpus(const GArray *readings)
+{
+	GArray *joined = g_array_new(false, false, sizeof(struct reading));
+	struct reading sum = { .cpu = -1 };
+
+	for (unsigned int i = 0; i < readings->len; i++) {
+		const struct reading *part = &g_array_index(readings, struct reading, i);
+
+		sum.value += part->value;
+		sum.running += part->running;
+		sum.enabled = MAX(sum.enabled, part->enabled);
+	}
+	return g_array_append_vals(joined, &sum, !!readings->len);
+}
+
 static void add_readings(struct report *report, const GPtrArray *readings)
 {
-	for (unsigned int i = 0; i < report->plan->events->len; i++)
-		add_event(report, i, readings->pdata[i]);
+	for (unsigned int i = 0; i < report->plan->events->len; i++) {
+		g_autoptr(GArray) joined = report->plan->scope == SCOPE_SYSTEM ? NULL :
+					   join_cpus(readings->pdata[i]);
+
+		add_event(report, i, joined ?: readings->pdata[i]);
+	}
 	visit_cells(report, cell_end_run);
 }
 
