@@ -44,6 +44,7 @@ struct parsed_event {
 	bool has_inherit;
 	bool inherit;
 	bool sample_read;
+	bool is_uprobe;
 };
 
 /* KEY[=VALUE], between slashes. */
@@ -129,6 +130,7 @@ bool tracepoint_add(struct parser *parser, GPtrArray *events, const char *at, co
 		    const char *name);
 bool tracepoint_add_exact(struct parser *parser, GPtrArray *events, const char *system,
 			  const char *name);
+bool tracepoint_is(const struct event *event, const char *system, const char *name);
 struct parsed_event *marker_add(struct parser *parser, GPtrArray *events);
 
 /* breakpoint.c: reads what follows "mem:". */

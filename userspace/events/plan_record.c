@@ -2,6 +2,7 @@
 /* The events of a recording: the user's, triggers, the marker, then tracking. */
 #include <errno.h>
 
+#include "events/follow.h"
 #include "events/planner.h"
 #include "events/sampling.h"
 
@@ -100,21 +101,11 @@ static bool add_tracking(struct planner *planner)
 	return true;
 }
 
-/*
- * The target follows tasks by a test in the overflow handler of a CPU-wide event. Precise events
- * bypass that handler, and arm64 cannot step over a breakpoint whose handler is wrapped. A count
- * that is read from a CPU-wide event would include every other task.
- */
 static bool can_follow(const struct planner *planner)
 {
-	for (unsigned int i = 0; i < planner->events->len; i++) {
-		const struct parsed_event *parsed = planner->events->pdata[i];
-		const struct event *event = &parsed->event;
-
-		if (event->attr.precise_ip || event->most_precise || parsed->sample_read ||
-		    event->attr.type == PERF_TYPE_BREAKPOINT || parsed->has_inherit)
+	for (unsigned int i = 0; i < planner->events->len; i++)
+		if (follow_needs_threads(planner->events->pdata[i]))
 			return false;
-	}
 	return planner->limits->can_follow;
 }
 

@@ -65,7 +65,7 @@ static bool probe_create(struct parser *parser, GPtrArray *events, struct probe 
 {
 	g_autofree char *group = NULL;
 	unsigned int repeats;
-	struct event *event;
+	struct parsed_event *parsed;
 
 	if (!parser->probes)
 		parser->probes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -84,9 +84,10 @@ static bool probe_create(struct parser *parser, GPtrArray *events, struct probe 
 		return false;
 
 	/* The group differs from one recording to the next, so it stays out of the name. */
-	event = events->pdata[events->len - 1];
-	g_free(event->name);
-	event->name = repeats ? g_strdup_printf("%s_%u", label, repeats) : g_strdup(label);
+	parsed = events->pdata[events->len - 1];
+	g_free(parsed->event.name);
+	parsed->event.name = repeats ? g_strdup_printf("%s_%u", label, repeats) : g_strdup(label);
+	parsed->is_uprobe = probe->user;
 	return true;
 }
 

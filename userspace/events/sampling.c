@@ -149,8 +149,7 @@ static bool set_callgraph(struct sampler *sampler, struct parsed_event *parsed)
 	struct perf_event_attr *attr = &parsed->event.attr;
 
 	/* The kernel refuses user stacks for ftrace:function, since reading them may fault. */
-	if (!g_strcmp0(parsed->event.system, "ftrace") &&
-	    g_str_has_prefix(parsed->event.format, "name: function\n"))
+	if (tracepoint_is(&parsed->event, "ftrace", "function"))
 		attr->exclude_callchain_user = 1;
 	if (!choice.mode)
 		return true;

@@ -138,6 +138,14 @@ bool tracepoint_add(struct parser *parser, GPtrArray *events, const char *at, co
 	return events->len > before || explain_absence(parser, at, system, name);
 }
 
+/* This goes by the format, since a term may have changed the event's name. */
+bool tracepoint_is(const struct event *event, const char *system, const char *name)
+{
+	g_autofree char *line = g_strdup_printf("name: %s\n", name);
+
+	return !g_strcmp0(event->system, system) && g_str_has_prefix(event->format, line);
+}
+
 struct parsed_event *marker_add(struct parser *parser, GPtrArray *events)
 {
 	struct parsed_event *parsed = parser_add_event(parser, events, PERF_TYPE_SOFTWARE,

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * For -p and -t, the module can follow tasks by a test in the overflow handler of a CPU-wide
+ * event. This decides where that is not as good as an event for each thread.
+ */
+#ifndef PERFNET_EVENTS_FOLLOW_H
+#define PERFNET_EVENTS_FOLLOW_H
+
+#include "events/parser.h"
+
+/* The event's rate and sample fields must have been set. */
+bool follow_needs_threads(const struct parsed_event *parsed);
+
+#endif
