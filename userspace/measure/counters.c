@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "events/cgroup.h"
 #include "measure/counters.h"
 #include "measure/walk.h"
 #include "options/value.h"
@@ -96,6 +97,7 @@ static GByteArray *ask_to_open(const struct opening *opening, struct counter *co
 		.nr_tids = htole32(nr_tids),
 	};
 	g_autoptr(GByteArray) request = g_byte_array_new();
+	g_autofree char *cgroup = event->cgroup ? cgroup_plain_name(event->cgroup) : NULL;
 	struct perf_event_attr attr = event->attr;
 
 	if (leader && !leader->open) {
@@ -111,7 +113,7 @@ static GByteArray *ask_to_open(const struct opening *opening, struct counter *co
 	if (nr_tids)
 		append_ids(request, opening->tids);
 	append_text(request, event->filter ?: "");
-	append_text(request, event->cgroup ?: "");
+	append_text(request, cgroup ?: "");
 	return link_call(opening->counters->target->link, PERFNET_OPEN, request->data, request->len,
 			 error);
 }
