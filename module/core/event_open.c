@@ -95,8 +95,13 @@ static int perfnet_open_cgroup(struct perfnet_event *event, const char *name,
 			event->cgroup = file;
 			return 0;
 		}
+		if (PTR_ERR(file) != -ENOENT && PTR_ERR(file) != -ENOTDIR)
+			return perfnet_refuse(req, -EDOM,
+					      "its cgroup cannot be opened (" PERFNET_PE ")",
+					      perfnet_pe(PTR_ERR(file)));
 	}
-	return perfnet_refuse(req, -EDOM, "the target has no such cgroup in /sys/fs/cgroup");
+	return perfnet_refuse(req, -EDOM, "the target has no such cgroup in /sys/fs/cgroup: %s",
+			      name);
 }
 
 static bool perfnet_open_is_consistent(const struct perfnet_event *event,
@@ -159,6 +164,9 @@ static int perfnet_open_parse(struct perfnet_event *event, const struct perfnet_
 	if (perfnet_os.adjust_attr)
 		perfnet_os.adjust_attr(req->rec, attr);
 
+	if (strlen(filter) >= PAGE_SIZE)
+		return perfnet_refuse(req, -E2BIG, "a filter's limit is %u bytes; shorten it",
+				      (u32)PAGE_SIZE - 1);
 	event->filter = perfnet_alloc(strlen(filter) + 1);
 	if (!event->filter)
 		return -ENOMEM;

@@ -62,6 +62,7 @@ struct event {
 	bool most_precise;	/* the modifier P */
 	bool guest_chosen;	/* the modifier G or H */
 	bool is_uncore;		/* its PMU counts no tasks */
+	bool lost_inherit;
 	bool pmu_by_cpu;	/* config names no PMU any more, so only a CPU selects it */
 	bool on_each_cpu;	/* even a count of tasks is opened on each of @cpus */
 };
@@ -99,7 +100,13 @@ bool event_fall_back(struct event *event, int code);
 /* Takes the PMU's type out of a generic event's config. False if it had none. */
 bool event_select_pmu_by_cpu(struct event *event);
 
-/* Sets @error to what @code most likely means for @event. Returns false. */
+/* Call this once @event is open. It reports what was given up, and fails if that was needed. */
+bool event_accept(const struct event *event, GError **error);
+
+/* Whether @code says that the target, or these CPUs of it, cannot have such an event. */
+bool event_is_absent(const struct event *event, int code);
+
+/* Sets @error to the cause of @code, or else to @code and its likely causes. Returns false. */
 bool event_explain(const struct event *event, int code, GError **error);
 
 void plan_free(struct plan *plan);

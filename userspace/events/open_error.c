@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What to do, or to say, when the target's kernel refuses an event. */
 #include <errno.h>
+#include <time.h>
 
 #include "events/generic.h"
 #include "util/message.h"
@@ -18,6 +19,15 @@ static bool means_absent(int code)
 static bool means_unsupported(int code)
 {
 	return code == EINVAL || code == EOPNOTSUPP;
+}
+
+/* Any event but a software one may fire in an NMI, where only these two clocks can be read. */
+static bool lacks_clock(const struct event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	return attr->use_clockid && attr->type != PERF_TYPE_SOFTWARE &&
+	       attr->clockid != CLOCK_MONOTONIC && attr->clockid != CLOCK_MONOTONIC_RAW;
 }
 
 /* arm64's PMUs take no type in config before Linux 6.6. On any CPU, the first would count it. */
@@ -49,13 +59,14 @@ bool event_fall_back(struct event *event, int code)
 
 	if (code == ENOENT && event_select_pmu_by_cpu(event))
 		return true;
+	if (code == EINVAL && lacks_clock(event))
+		return false;
 
 	if (means_unsupported(code) && event->most_precise && attr->precise_ip) {
 		attr->precise_ip--;
 	} else if (code == EINVAL && attr->inherit && (attr->sample_type & PERF_SAMPLE_READ)) {
-		message_info("the target's kernel cannot inherit %s; new tasks are left out",
-			     event->name);
 		attr->inherit = 0;
+		event->lost_inherit = true;
 	} else if (code == EINVAL && is_hardware(event) && attr->exclude_guest &&
 		   !event->guest_chosen) {
 		/* Many PMUs refuse every exclude bit, and the user did not ask for this one. */
@@ -69,73 +80,111 @@ bool event_fall_back(struct event *event, int code)
 	return true;
 }
 
-static const char *explain_absent(const struct event *event)
+/* Only now is it known that what was given up had been the cause. */
+bool event_accept(const struct event *event, GError **error G_GNUC_UNUSED)
 {
-	if (event->cgroup && !is_hardware(event))
-		return "its cgroup lacks perf_event; enable any controller in cgroup.subtree_control";
-	if (event->attr.type == PERF_TYPE_BREAKPOINT)
-		return "the target has no hardware breakpoints; try a kprobe or a uprobe";
-	if (is_hardware(event))
+	if (event->lost_inherit)
+		message_info("the target's kernel cannot inherit %s; new tasks are left out",
+			     event->name);
+	return true;
+}
+
+/* For a software event, which every CPU has, ENOENT can only be about the cgroup. */
+bool event_is_absent(const struct event *event, int code)
+{
+	return code == EOPNOTSUPP || (means_absent(code) && (!event->cgroup || is_hardware(event)));
+}
+
+/* Returns NULL unless the kernel has only one reason to give @code for @event. */
+static const char *known_cause(const struct event *event, int code)
+{
+	if (code == EINVAL && lacks_clock(event))
+		return "only software events can use the clock of -k; use -k mono or -k raw";
+	if (code == ENOENT && is_hardware(event) && !event->cgroup)
 		return "the target has no PMU that counts it; try -e cpu-clock";
-	return "the target's kernel lacks it; 'perfnet list' shows what there is";
-}
-
-static const char *explain_unsupported(const struct event *event, int code)
-{
-	const struct perf_event_attr *attr = &event->attr;
-
-	if (attr->branch_sample_type)
-		return "it cannot sample such branches here; remove -b, -j or --call-graph lbr";
-	if (attr->precise_ip)
-		return "the target's PMU is not that precise; use the modifier P, or fewer p";
-	if (event->filter)
-		return "the target refused its filter; check the syntax and the fields' names";
-	if (attr->type == PERF_TYPE_BREAKPOINT)
-		return "the target cannot watch that; align the address, and use :rw, :w or :x";
-	if (event->is_uncore)
-		return "its PMU only counts, and only the whole system; use stat -a";
-	if (event->leader)
-		return "it does not fit in its group; split the group";
-	if (attr->use_clockid && is_hardware(event))
-		return "that clock is not safe in an NMI; use -k mono or -k raw";
-	if (attr->sample_period && code == EOPNOTSUPP)
-		return "the target's PMU cannot sample it; use stat, or -e cpu-clock";
-	return "the target's kernel refused its settings; check its terms, modifiers and rate";
-}
-
-static const char *explain_errno(const struct event *event, int code)
-{
-	if (means_absent(code))
-		return explain_absent(event);
-	if (means_unsupported(code))
-		return explain_unsupported(event, code);
 
 	switch (code) {
-	case EACCES:
-	case EPERM:
-		return "the target forbids it; check its lockdown mode and security policy";
+	case EBADF:
+		return event->cgroup ? "-G names a folder that is no cgroup; see /proc/PID/cgroup" :
+				       NULL;
 	case ESRCH:
 		return "the target has no such task; check -p or -t";
-	case EBUSY:
-		return "another user holds the PMU for itself; stop that, or try -e cpu-clock";
-	case ENOSPC:
-		return "the target has no counter or breakpoint left; choose fewer events";
 	case EOVERFLOW:
 		return "its call chains are above the target's perf_event_max_stack; ask for less";
 	case EMFILE:
 	case ENFILE:
+		return "the target is out of file descriptors; choose fewer events or threads";
 	case ENOMEM:
 		return "the target is short of memory; choose fewer events, CPUs or threads";
-	case E2BIG:
-		return "its samples would be too large; use a smaller group or stack size";
 	default:
-		return g_strerror(code);
+		return NULL;
 	}
+}
+
+static void suspect(GString *guesses, bool fits, const char *cause, const char *remedy)
+{
+	if (fits)
+		g_string_append_printf(guesses, "%s %s (%s)", guesses->len ? ", or" : "; perhaps",
+				       cause, remedy);
+}
+
+static void guess_absent(GString *guesses, const struct event *event)
+{
+	suspect(guesses, event->cgroup, "its cgroup lacks perf_event",
+		"enable any controller in cgroup.subtree_control, or use version 1's perf_event");
+	suspect(guesses, event->attr.type == PERF_TYPE_BREAKPOINT,
+		"the target has no hardware breakpoints", "try a kprobe or a uprobe");
+	suspect(guesses, is_hardware(event), "no PMU counts it", "try -e cpu-clock");
+	suspect(guesses, !guesses->len, "the kernel lacks it", "see 'perfnet list'");
+}
+
+/* The filter is never a suspect: the target sets it later, and says so itself if that fails. */
+static void guess_unsupported(GString *guesses, const struct event *event, int code)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	suspect(guesses, attr->branch_sample_type, "it cannot sample such branches here",
+		"remove -b, -j or --call-graph lbr");
+	suspect(guesses, attr->precise_ip, "the PMU is not that precise",
+		"use the modifier P, or fewer p");
+	suspect(guesses, attr->type == PERF_TYPE_BREAKPOINT, "the CPU cannot watch that",
+		"align the address, and use :rw, :w or :x");
+	suspect(guesses, event->is_uncore, "its PMU only counts, and only the whole system",
+		"use stat -a");
+	suspect(guesses, event->leader && code == EINVAL, "it does not fit in its group",
+		"split the group");
+	suspect(guesses, attr->sample_period && is_hardware(event) && !event->is_uncore &&
+		(code == EOPNOTSUPP || attr->type >= PERF_TYPE_MAX),
+		"its PMU takes no samples", "use stat, or -e cpu-clock");
+	suspect(guesses, !guesses->len, "it does not take these settings",
+		"check its terms, modifiers and rate");
+}
+
+static void guess(GString *guesses, const struct event *event, int code)
+{
+	if (means_absent(code))
+		guess_absent(guesses, event);
+	if (means_unsupported(code))
+		guess_unsupported(guesses, event, code);
+	suspect(guesses, code == EACCES || code == EPERM, "a policy forbids it",
+		"check the target's lockdown mode and security modules");
+	suspect(guesses, code == EBUSY, "another user holds the PMU for itself",
+		"stop that, or try -e cpu-clock");
+	suspect(guesses, code == ENOSPC, "no counter or breakpoint is left", "choose fewer events");
+	suspect(guesses, code == E2BIG, "its samples would be too large",
+		"use a smaller group or stack size");
 }
 
 bool event_explain(const struct event *event, int code, GError **error)
 {
+	g_autoptr(GString) guesses = g_string_new(NULL);
 	g_autofree char *name = escape(event->name);
+	const char *cause = known_cause(event, code);
 
-	return fail(error, code, "cannot open %s: %s", name, explain_errno(event, code));
+	if (cause)
+		return fail(error, code, "cannot open %s: %s", name, cause);
+
+	guess(guesses, event, code);
+	return fail(error, code, "cannot open %s: the target's kernel says \"%s\"%s", name,
+		    g_strerror(code), guesses->str);
 }

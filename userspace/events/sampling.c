@@ -6,6 +6,7 @@
 #include "util/message.h"
 
 #define DEFAULT_FREQ	4000
+#define UNKNOWN_FREQ	UINT64_MAX
 #define MAX_RATE_FILE	"proc/sys/kernel/perf_event_max_sample_rate"
 
 #define DATA_FIELDS	(PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC)
@@ -30,7 +31,8 @@ struct sampler {
 	struct event_source *source;
 	GError **error;
 	const struct machine *machine;	/* or NULL */
-	uint64_t freq;			/* 0 until an event needs it */
+	uint64_t freq;			/* these two: 0 until an event needs it */
+	uint64_t max_freq;
 };
 
 bool sampling_wants_data(const struct options *options)
@@ -38,29 +40,42 @@ bool sampling_wants_data(const struct options *options)
 	return options->sample_address || options->callgraph == CALLGRAPH_DWARF;
 }
 
-static bool choose_freq(struct sampler *sampler)
+static bool read_max_freq(struct sampler *sampler)
 {
-	const struct options *options = sampler->options;
 	g_autofree char *text = NULL;
-	uint64_t max;
 
-	if (sampler->freq)
+	if (sampler->max_freq)
 		return true;
 	if (!source_read(sampler->source, &text, sampler->error, MAX_RATE_FILE))
 		return false;
-
-	sampler->freq = options->freq ?: DEFAULT_FREQ;
-	if (!text || !value_range(g_strstrip(text), 1, INT32_MAX, &max, NULL))
-		return !options->freq_max ||
-		       fail(sampler->error, ERROR_USAGE,
-			    "the target does not tell its highest rate; give -F a number");
-
-	if (!options->freq_max && sampler->freq > max)
-		message_info("lowering %" PRIu64 " Hz to %" PRIu64 ", the target's /%s",
-			     sampler->freq, max, MAX_RATE_FILE);
-	if (options->freq_max || sampler->freq > max)
-		sampler->freq = max;
+	if (!text || !value_range(g_strstrip(text), 1, INT32_MAX, &sampler->max_freq, NULL))
+		sampler->max_freq = UNKNOWN_FREQ;
 	return true;
+}
+
+/* The kernel would refuse a higher rate with a bare EINVAL. */
+static uint64_t limit_freq(const struct sampler *sampler, uint64_t freq)
+{
+	if (freq > sampler->max_freq)
+		message_info("lowering %" PRIu64 " Hz to %" PRIu64 ", the target's /%s", freq,
+			     sampler->max_freq, MAX_RATE_FILE);
+	return MIN(freq, sampler->max_freq);
+}
+
+static bool choose_freq(struct sampler *sampler)
+{
+	const struct options *options = sampler->options;
+
+	if (sampler->freq)
+		return true;
+	if (!read_max_freq(sampler))
+		return false;
+
+	sampler->freq = options->freq_max ? sampler->max_freq :
+					    limit_freq(sampler, options->freq ?: DEFAULT_FREQ);
+	return sampler->freq != UNKNOWN_FREQ ||
+	       fail(sampler->error, ERROR_USAGE,
+		    "the target does not tell its highest rate; give -F a number");
 }
 
 static void set_freq(struct perf_event_attr *attr, uint64_t freq)
@@ -77,7 +92,9 @@ static bool set_rate(struct sampler *sampler, struct parsed_event *parsed)
 	struct perf_event_attr *attr = &parsed->event.attr;
 
 	if (parsed->freq) {
-		set_freq(attr, parsed->freq);
+		if (!read_max_freq(sampler))
+			return false;
+		set_freq(attr, limit_freq(sampler, parsed->freq));
 	} else if (parsed->period && !(parsed->rate_is_weak && rate_given)) {
 		attr->sample_period = parsed->period;
 		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;

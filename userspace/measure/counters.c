@@ -114,6 +114,11 @@ static GByteArray *ask_to_open(const struct opening *opening, struct counter *co
 		append_ids(request, opening->tids);
 	append_text(request, event->filter ?: "");
 	append_text(request, cgroup ?: "");
+	if (request->len > PERFNET_MAX_REQUEST && nr_tids > PERFNET_MAX_REQUEST / 8) {
+		fail(error, E2BIG, "%u threads are above a request's limit of 128 KiB; %s", nr_tids,
+		     "choose some with -t, or use -a");
+		return NULL;
+	}
 	return link_call(opening->counters->target->link, PERFNET_OPEN, request->data, request->len,
 			 error);
 }
@@ -153,24 +158,28 @@ static bool take_slots(struct counter *counter, const GByteArray *reply, GError 
 	return true;
 }
 
-/* On a hybrid CPU an event may exist for only some kinds of core, and stat needs no event. */
-static bool can_do_without(const struct opening *opening, const struct counter *counter, int code)
-{
-	g_autofree char *cpus = value_format_ids(counter->cpus);
-
-	if (code != ENOENT && code != EOPNOTSUPP && code != ENODEV && code != ENXIO)
-		return false;
-	if (!opening->counting && counter->event->cpus)
-		message_warn("%s does not exist on CPU %s", counter->event->name, cpus);
-	return opening->counting || counter->event->cpus;
-}
-
 static bool explain_refusal(const struct event *event, GError *refusal, GError **error)
 {
 	/* If the target sent no sentence, it was the kernel that refused the attr. */
 	if (!strcmp(refusal->message, g_strerror(refusal->code)))
 		return event_explain(event, refusal->code, error);
 	return fail(error, refusal->code, "cannot open %s: %s", event->name, refusal->message);
+}
+
+/* On a hybrid CPU an event may exist for only some kinds of core, and stat needs no event. */
+static bool can_do_without(const struct opening *opening, const struct counter *counter,
+			   GError *refusal)
+{
+	g_autofree char *cpus = value_format_ids(counter->cpus);
+	g_autoptr(GError) why = NULL;
+
+	if (!event_is_absent(counter->event, refusal->code))
+		return false;
+	if (!opening->counting && counter->event->cpus) {
+		explain_refusal(counter->event, refusal, &why);
+		message_warn("on CPU %s: %s", cpus, why->message);
+	}
+	return opening->counting || counter->event->cpus;
 }
 
 static void counter_clear(struct counter *counter)
@@ -213,12 +222,12 @@ static bool counter_open(const struct opening *opening, struct counter *counter,
 	} while (!reply && event_fall_back(counter->event, refusal->code));
 
 	if (!reply)
-		return can_do_without(opening, counter, refusal->code) ||
+		return can_do_without(opening, counter, refusal) ||
 		       explain_refusal(counter->event, refusal, error);
 
 	counter->open = true;
 	counter->index = counters->nr_open++;
-	return take_slots(counter, reply, error);
+	return take_slots(counter, reply, error) && event_accept(counter->event, error);
 }
 
 bool follow_tasks(struct target *target, const struct options *options, u32 command,
@@ -305,7 +314,7 @@ static bool open_all(struct opening *opening, GError **error)
 		pmus_by_cpu |= counter->open && counter->event->pmu_by_cpu;
 		any |= counter->open && (!i || counter->event->role == EVENT_USER);
 	}
-	return any || fail(error, ENOENT, "none of the events exists on the chosen CPUs");
+	return any || fail(error, ENOENT, "none of the events can be opened on the chosen CPUs");
 }
 
 struct counters *counters_open(struct target *target, const struct options *options,

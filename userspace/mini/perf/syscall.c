@@ -121,12 +121,14 @@ int perf_explain_open(const struct perf_event_attr *attr, int err, struct perfne
 {
 	if ((err == -EACCES || err == -EPERM) && geteuid())
 		return perfnet_refuse(req, err,
-				      "the mini recorder lacks the privilege; run it as root, or lower kernel.perf_event_paranoid");
+				      "permission is denied, and the mini recorder is not root; run it as root, or lower kernel.perf_event_paranoid");
 	if (err == -EMFILE)
 		return perfnet_refuse(req, err,
 				      "the mini recorder is out of descriptors; raise its ulimit -n, or choose fewer events or threads");
 	if (access("/proc/sys/kernel/perf_event_paranoid", F_OK))
-		return perfnet_refuse(req, err, "the target's kernel lacks CONFIG_PERF_EVENTS");
+		return perfnet_refuse(req, err,
+				      "%s, and kernel.perf_event_paranoid is missing; perhaps the kernel lacks CONFIG_PERF_EVENTS",
+				      strerror(-err));
 	if (err == -EINVAL && kernel_lacks_read_format(attr->read_format & PERF_FORMAT_LOST))
 		return perfnet_refuse(req, -ENOPKG,
 				      "sampling needs Linux 6.0 on the target, to count what is lost; stat works");
