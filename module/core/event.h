@@ -8,8 +8,12 @@
 
 #include "core/os.h"
 
+/* This flag is not on the wire. It drops the samples of the thread that opens the event. */
+#define PERFNET_OPEN_NOT_SENDER	(1U << 31)
+
 /* The flags of an event that the system hooks. */
-#define PERFNET_OPEN_HOOKED	(PERFNET_OPEN_FOLLOW | PERFNET_OPEN_MARKER)
+#define PERFNET_OPEN_HOOKED	(PERFNET_OPEN_FOLLOW | PERFNET_OPEN_MARKER | \
+				 PERFNET_OPEN_NOT_SENDER)
 
 struct perfnet_event_slot {
 	struct file *file;		/* NULL when not open */

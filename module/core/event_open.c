@@ -3,8 +3,10 @@
 #include "core/event_open.h"
 #include "core/policy.h"
 #include "core/recording.h"
+#include "core/sender_filter.h"
 
-#define OPEN_FLAGS	(PERFNET_OPEN_HOOKED | PERFNET_OPEN_PARTIAL | PERFNET_OPEN_ONE_ID)
+#define OPEN_FLAGS	(PERFNET_OPEN_FOLLOW | PERFNET_OPEN_MARKER | PERFNET_OPEN_PARTIAL | \
+			 PERFNET_OPEN_ONE_ID)
 
 /* Whether the event fits beside those that the recording has. */
 static int perfnet_open_check_limits(const struct perfnet_open *open, struct perfnet_request *req)
@@ -171,6 +173,7 @@ static int perfnet_open_parse(struct perfnet_event *event, const struct perfnet_
 	if (!event->filter)
 		return -ENOMEM;
 	memcpy(event->filter, filter, strlen(filter) + 1);
+	perfnet_sender_filter_take(event);
 	return 0;
 }
 

@@ -5,7 +5,8 @@
 #include "perf/private.h"
 
 struct perfnet_overflow_stages {
-	const struct perfnet_task_filter *filter;
+	const struct perfnet_task_filter *filter;	/* or NULL, and then ... */
+	pid_t sender;				/* ... only this thread is dropped */
 	perf_overflow_handler_t writer;		/* perf's own, which fills the ring */
 	struct rcu_head rcu;
 };
@@ -26,6 +27,15 @@ static void perfnet_overflow_handler(struct perf_event *event, struct perf_sampl
 		stages->writer(event, data, regs);
 }
 
+static void perfnet_overflow_skip_sender(struct perf_event *event, struct perf_sample_data *data,
+					 struct pt_regs *regs)
+{
+	const struct perfnet_overflow_stages *stages = perfnet_perf_handler_context(event);
+
+	if (current->pid != stages->sender)
+		stages->writer(event, data, regs);
+}
+
 int perfnet_overflow_install(struct file *event, const struct perfnet_task_filter *filter)
 {
 	struct perfnet_overflow_stages *stages = kmalloc(sizeof(*stages), GFP_KERNEL);
@@ -34,8 +44,10 @@ int perfnet_overflow_install(struct file *event, const struct perfnet_task_filte
 		return -ENOMEM;
 
 	stages->filter = filter;
+	stages->sender = current->pid;
 	stages->writer = perfnet_perf_handler(event);
-	perfnet_perf_set_handler(event, perfnet_overflow_handler, stages);
+	perfnet_perf_set_handler(event, filter ? perfnet_overflow_handler :
+						 perfnet_overflow_skip_sender, stages);
 	return 0;
 }
 

@@ -21,7 +21,10 @@ static inline pid_t perfnet_task_filter_pid(const struct perfnet_task_filter *fi
 	return filter->by_thread ? task->pid : task->tgid;
 }
 
-/* The event must not be inherited, since a child's copy could outlive the module. */
+/*
+ * With no @filter, all tasks but the calling thread are sampled. The event must
+ * not be inherited, since a child's copy could outlive the module.
+ */
 int perfnet_overflow_install(struct file *event, const struct perfnet_task_filter *filter);
 
 /* Gives the event perf's handler back. The filter is in use for one more RCU grace period. */

@@ -2,6 +2,7 @@
 #include <linux/cpuhotplug.h>
 #include <linux/sched/clock.h>
 
+#include "core/event.h"
 #include "record/command.h"
 #include "record/copies.h"
 #include "record/follow.h"
@@ -118,6 +119,8 @@ int perfnet_hook_event(struct perfnet_recording *rec, u32 flags, int cpu, struct
 {
 	int err = 0;
 
+	if (flags & PERFNET_OPEN_NOT_SENDER)
+		return perfnet_overflow_install(event, NULL);
 	if (flags & PERFNET_OPEN_FOLLOW)
 		err = perfnet_overflow_install(event, perfnet_follow_filter(rec->os->follow));
 	if (!err && flags & PERFNET_OPEN_MARKER) {
@@ -133,6 +136,6 @@ void perfnet_unhook_event(u32 flags, int cpu, struct file *event)
 {
 	if (flags & PERFNET_OPEN_MARKER)
 		perfnet_marker_remove_sink(event, cpu);
-	if (flags & PERFNET_OPEN_FOLLOW)
+	if (flags & (PERFNET_OPEN_FOLLOW | PERFNET_OPEN_NOT_SENDER))
 		perfnet_overflow_remove(event);
 }

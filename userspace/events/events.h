@@ -40,6 +40,13 @@ enum event_role {
 	EVENT_TRACKING,		/* the dummy that owns MMAP2, COMM, FORK and EXIT */
 };
 
+/* The function tracer's filter has no pids. Only some targets can leave their sender out. */
+enum sender_rule {
+	SENDER_BY_FILTER,	/* as for any other tracepoint */
+	SENDER_OUT_BY_DEFAULT,
+	SENDER_OUT_AS_ASKED,
+};
+
 struct event {
 	enum event_role role;
 	char *name;		/* as perf would show it */
@@ -62,6 +69,9 @@ struct event {
 	bool most_precise;	/* the modifier P */
 	bool guest_chosen;	/* the modifier G or H */
 	bool is_uncore;		/* its PMU counts no tasks */
+	enum sender_rule sender_rule;
+	char *own_filter;	/* under such a rule, the user's part of @filter */
+	bool has_sender;	/* the rule was given up */
 	bool lost_inherit;
 	bool pmu_by_cpu;	/* config names no PMU any more, so only a CPU selects it */
 	bool on_each_cpu;	/* even a count of tasks is opened on each of @cpus */

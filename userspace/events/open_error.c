@@ -71,6 +71,11 @@ bool event_fall_back(struct event *event, int code)
 		   !event->guest_chosen) {
 		/* Many PMUs refuse every exclude bit, and the user did not ask for this one. */
 		attr->exclude_guest = 0;
+	} else if (code == EDOM && event->sender_rule && !event->has_sender) {
+		/* The next try shows which part of the filter the target rejected. */
+		g_free(event->filter);
+		event->filter = g_steal_pointer(&event->own_filter);
+		event->has_sender = true;
 	} else if (event->is_default && is_hardware(event) && !attr->branch_sample_type &&
 		   (means_absent(code) || code == EOPNOTSUPP)) {
 		use_cpu_clock(event);
@@ -81,8 +86,19 @@ bool event_fall_back(struct event *event, int code)
 }
 
 /* Only now is it known that what was given up had been the cause. */
-bool event_accept(const struct event *event, GError **error G_GNUC_UNUSED)
+bool event_accept(const struct event *event, GError **error)
 {
+	if (event->has_sender && event->sender_rule == SENDER_OUT_AS_ASKED)
+		return fail(error, EOPNOTSUPP,
+			    "this target cannot leave perfnet's thread out of %s; %s", event->name,
+			    "load a newer module, or use -p or a command in place of --exclude-perf");
+	if (event->has_sender)
+		message_warn("this target cannot leave perfnet's thread out of %s, so the %s",
+			     event->name,
+			     "recording may feed on itself; use -p, a command or a narrow --filter");
+	else if (event->sender_rule == SENDER_OUT_BY_DEFAULT)
+		message_info("%s leaves out perfnet's thread, which would feed on itself",
+			     event->name);
 	if (event->lost_inherit)
 		message_info("the target's kernel cannot inherit %s; new tasks are left out",
 			     event->name);

@@ -22,6 +22,7 @@ static void event_free(void *data)
 	g_free(event->name);
 	g_free(event->group_name);
 	g_free(event->filter);
+	g_free(event->own_filter);
 	g_free(event->cgroup);
 	g_clear_pointer(&event->cpus, g_array_unref);
 	g_free(event->system);
@@ -67,6 +68,7 @@ struct parsed_event *parser_add_copy(struct parser *parser, GPtrArray *events,
 	event->name = g_strdup(event->name);
 	event->group_name = g_strdup(event->group_name);
 	event->filter = g_strdup(event->filter);
+	event->own_filter = g_strdup(event->own_filter);
 	event->cgroup = g_strdup(event->cgroup);
 	event->cpus = event->cpus ? g_array_ref(event->cpus) : NULL;
 	event->system = g_strdup(event->system);

@@ -6,15 +6,26 @@ static bool set_filter(struct planner *planner, struct event *event,
 		       const struct event_option *option)
 {
 	uint32_t sender = planner->parser.source->sender;
+	bool without_sender = option->exclude_perf;
 
-	if (!option->filter && !option->exclude_perf)
+	/* Sending a sample calls many functions. Events of chosen tasks never see the sender. */
+	if (tracepoint_is(event, "ftrace", "function") && !planner->parser.counting) {
+		without_sender = planner_scope(planner) == SCOPE_SYSTEM;
+		if (without_sender) {
+			event->sender_rule = option->exclude_perf ? SENDER_OUT_AS_ASKED :
+								    SENDER_OUT_BY_DEFAULT;
+			event->own_filter = g_strdup(option->filter);
+		}
+	}
+
+	if (!option->filter && !without_sender)
 		return true;
 	if (event->attr.type != PERF_TYPE_TRACEPOINT)
 		return fail(planner->error, ERROR_USAGE,
 			    "%s is for tracepoints, which %s is not; give that an -e of its own",
 			    option->filter ? "--filter" : "--exclude-perf", event->name);
 
-	if (!option->exclude_perf)
+	if (!without_sender)
 		event->filter = g_strdup(option->filter);
 	else if (option->filter)
 		event->filter = g_strdup_printf("(%s) && (common_pid != %u)", option->filter,
