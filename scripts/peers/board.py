@@ -45,6 +45,7 @@ class Opened:
     flags: int
     cpus: tuple[int, ...]
     tids: tuple[int, ...]
+    filter: str
     cgroup: str
     # The CPUs on which each of its rows counts.
     reach: list[set[int]] = field(default_factory=list)
@@ -54,9 +55,9 @@ class Opened:
         _, leader, flags, attr_size, nr_cpus, nr_tids = wire.OPEN.unpack_from(payload)
         rest = payload[wire.OPEN.size + attr_size:]
         ids = struct.unpack_from(f"<{nr_cpus + nr_tids}I", rest)
-        _, cgroup, _ = rest[4 * len(ids):].decode().split("\0")
+        text, cgroup, _ = rest[4 * len(ids):].decode().split("\0")
         return cls(Attr.unpack(payload[wire.OPEN.size:][:attr_size]), leader, flags,
-                   ids[:nr_cpus] or (ANY_CPU,), ids[nr_cpus:], cgroup)
+                   ids[:nr_cpus] or (ANY_CPU,), ids[nr_cpus:], text, cgroup)
 
 
 @dataclass

@@ -9,8 +9,7 @@ from harness import numbered
 from harness.live import interrupt
 
 NUMBERED = ("-e", numbered.EVENT)
-FUNCTION = ("-e", "ftrace:function")
-SENDING = ("--filter", "ip == tcp_sendmsg_locked || ip == ksys_readahead")
+CPU1 = "/sys/devices/system/cpu/cpu1/online"
 # The ids of one event that fit in a record of perf's pipe format.
 MAX_IDS = 8174
 
@@ -59,32 +58,13 @@ def test_a_cgroup_by_its_path(guest, remote):
     assert re.findall(r"^\d+", said, re.M) == ["9", "9", "16"]
 
 
-@pytest.mark.parametrize("asked", [(), ("--exclude-perf",)], ids=["unasked", "asked"])
-def test_the_function_tracer_leaves_the_sender_out(guest, host, remote, asked):
-    recorder = remote.begin("record", "-a", *FUNCTION, *SENDING, *asked)
+@pytest.mark.slow
+def test_the_function_tracer_leaves_the_sender_out(guest, host, remote):
+    """Each open patches every function of the kernel, which is quickest with one CPU."""
+    guest.run(f"echo 0 > {CPU1}")
+    guest.defer(f"echo 1 > {CPU1}")
+    recorder = remote.begin("record", "-a", "-e", "ftrace:function", "--filter",
+                            "ip == tcp_send_mss || ip == ksys_readahead", "--exclude-perf")
     guest.run("count 5")
-    said = interrupt(recorder).stderr
-    data = host.data()
-    assert len(data.samples("count")) == 5 and not data.samples("perfnet")
-    assert ("leaves out perfnet's thread" in said) == (not asked)
-
-
-@pytest.mark.mini(only=True)
-def test_a_sender_that_the_function_tracer_cannot_leave_out_is_named(guest, remote):
-    options = ("record", "-a", *FUNCTION, *SENDING)
-    refusal = remote.run(*options, "--exclude-perf", "sleep", "0.1", status=1).stderr
-    assert "cannot leave perfnet's thread out" in refusal and "filter (" not in refusal
-    assert "feed on itself" in remote.run(*options, "sleep", "0.1").stderr
-
-
-def test_the_function_tracer_of_a_command_has_no_sender_to_leave_out(host, remote):
-    remote.run("record", *FUNCTION, *SENDING, "--exclude-perf", "count", "5")
-    assert len(host.data().samples("count")) == 5
-
-
-@pytest.mark.mini
-def test_a_bad_filter_of_the_function_tracer_is_still_blamed(remote):
-    for asked in (), ("--exclude-perf",):
-        said = remote.run("record", "-a", *FUNCTION, "--filter", "ip == nonesuch", *asked,
-                          "sleep", "0.1", status=1).stderr
-        assert "rejects the filter" in said and said.count("\n") == 1
+    interrupt(recorder)
+    assert [sample.comm for sample in host.data().samples()] == ["count"] * 5

@@ -157,3 +157,41 @@ def test_a_cgroup_is_sent_in_one_spelling_and_shown_as_typed(host, name, sent):
     board = Board()
     said = run(host, board, f"stat -x, -e cs -G {name} -a sleep 0.01").stderr
     assert (board.opened[0].cgroup, said.split(",")[3]) == (sent, name)
+
+
+def function_tracer(leaves_sender_out):
+    """ftrace_function_check_pred() in kernel/trace/trace_events_filter.c takes only "ip"."""
+    def open_event(payload):
+        text = Opened.unpack(payload).filter
+        if "nonesuch" in text or ("common_pid" in text and not leaves_sender_out):
+            raise Refused(errno.EDOM, "the kernel rejects the filter")
+        return board.reply(Type.OPEN, payload)
+
+    board = Board(hooks={Type.OPEN: open_event})
+    board.metadata["tracing/events/ftrace/function/format"] = machine.format_of(0).replace(
+        b"event0", b"function")
+    return board
+
+
+@pytest.mark.parametrize("able, options, sent, words", [
+    (True, "-a", "common_pid != 2", "leaves out perfnet's thread"),
+    (True, "--filter ip==f --exclude-perf -a", "(ip==f) && (common_pid != 2)", ""),
+    (False, "--filter ip==f -a", "ip==f", "may feed on itself"),
+    (False, f"--exclude-perf {PROCESS}", "", ""),
+    (False, "--exclude-perf", "", ""),
+])
+def test_the_function_tracer_and_the_sender(host, able, options, sent, words):
+    board = function_tracer(able)
+    said = run(host, board, f"record -B -e ftrace:function {options} sleep 0.01").stderr
+    assert board.opened[0].filter == sent
+    assert words in said and ("perfnet's thread" in said) == bool(words)
+
+
+@pytest.mark.parametrize("able, text, words", [
+    (False, "ip==f", "cannot leave perfnet's thread out"),
+    (False, "ip==nonesuch", "rejects the filter"), (True, "ip==nonesuch", "rejects the filter"),
+])
+def test_which_part_of_the_function_tracers_filter_is_blamed(host, able, text, words):
+    line = f"record -e ftrace:function --filter {text} --exclude-perf -a sleep 0.01"
+    said = run(host, function_tracer(able), line, status=1).stderr
+    assert words in said and said.count("\n") == 1
