@@ -7,6 +7,7 @@ import pytest
 
 from harness import numbered
 from harness.live import interrupt
+from harness.remote import Remote
 
 NUMBERED = ("-e", numbered.EVENT)
 CPU1 = "/sys/devices/system/cpu/cpu1/online"
@@ -40,6 +41,19 @@ def test_more_threads_times_cpus_than_a_file_has_ids(guest, host, remote, output
     last.wait()
     interrupt(recorder)
     assert numbered.streams(host.data(output)) == {0: list(range(20))}
+
+
+@pytest.mark.mini(only=True)
+def test_more_threads_times_cpus_than_the_mini_recorder_has_descriptors(guest, host):
+    limit = "/proc/sys/fs/nr_open"
+    guest.defer(f"echo {guest.read(limit).strip()} > {limit}")
+    guest.run(f"echo 128 > {limit}")
+    remote = Remote(guest, host)
+    swarm = guest.start_ready("exec swarm 100 4")
+    swarm.signal("STOP")
+    options = ("record", *NUMBERED, "--duration", "0.1")
+    assert "out of descriptors" in remote.run(*options, "-p", str(swarm.pid), status=1).stderr
+    remote.run(*options, "-t", str(swarm.pid))
 
 
 def test_a_clock_that_tracepoints_lack_is_not_blamed_on_the_filter(remote):
