@@ -32,6 +32,15 @@ static bool put_record(GByteArray *out, u32 type, GByteArray *body)
 	return fits;
 }
 
+/* Then each thread has its own id. Otherwise only an old mini recorder gives it one. */
+static bool samples_have_counts(const struct counters *counters)
+{
+	for (u32 i = 0; i < counters->len; i++)
+		if (counters->all[i].event->attr.sample_type & PERF_SAMPLE_READ)
+			return true;
+	return false;
+}
+
 static bool put_attr(GByteArray *out, const struct counters *counters,
 		     const struct counter *counter, GError **error)
 {
@@ -50,9 +59,11 @@ static bool put_attr(GByteArray *out, const struct counters *counters,
 	append(body, &attr, PIPE_ATTR_SIZE);
 	append(body, counter->ids->data, counter->ids->len * sizeof(u64));
 	return put_record(out, RECORD_ATTR, body) ||
-	       fail(error, E2BIG, "%s has %u CPUs times threads, above the limit of %zu with :S",
+	       fail(error, E2BIG, "%s has %u CPUs times threads, above the limit of %zu; %s",
 		    counter->event->name, counter->ids->len,
-		    (LONGEST_BODY - PIPE_ATTR_SIZE) / sizeof(u64));
+		    (LONGEST_BODY - PIPE_ATTR_SIZE) / sizeof(u64),
+		    samples_have_counts(counters) ? "remove :S, or choose threads with -t" :
+						    "use a newer mini recorder, or -t");
 }
 
 static void put_name(GByteArray *out, const struct counter *counter)

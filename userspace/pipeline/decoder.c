@@ -6,12 +6,15 @@
  */
 #include "data/marker.h"
 #include "pipeline/decoder.h"
+#include "util/message.h"
 
 /* The consumer writes this much of a run while the rest of it is being checked. */
 #define SLICE	(64 << 10)
 
 /* Addresses in the first page are left out, so that none is taken for EVERY_ADDRESS. */
 #define FIRST_PAGE	4096
+
+#define FEEDBACK_WINDOW	(4 << 20)
 
 enum verdict { MALFORMED, WRITE, TAKEN };
 
@@ -119,6 +122,8 @@ static enum verdict decode_sample(struct decoder *decoder, const u8 *record,
 	decoder->stats.samples++;
 	decoder->newest = MAX(decoder->newest, sample.time);
 	contents_add_sample(&decoder->stats.contents, sample.time);
+	if (sample.tid == decoder->sender && known->attr.type == PERF_TYPE_TRACEPOINT)
+		decoder->own_bytes += header.size;
 
 	/* Under -p the target samples only followed processes, which makes up for a lost FORK. */
 	if (sample.pid != decoder->last_pid) {
@@ -197,6 +202,23 @@ static void write_run(struct consumer *consumer, const u8 *start, const u8 *end)
 		consumer->ops->write(consumer, start, end - start);
 }
 
+/* Where sending a sample causes more than one, the sender's own soon fill the stream. */
+static void watch_feedback(struct decoder *decoder, size_t len)
+{
+	decoder->window += len;
+	if (!decoder->sender || decoder->window < FEEDBACK_WINDOW)
+		return;
+
+	if (decoder->own_bytes > decoder->window / 2) {
+		message_warn("the recording feeds on itself: %u%% of its latest data is from %s",
+			     (unsigned int)(100 * decoder->own_bytes / decoder->window),
+			     "perfnet's own thread; add --exclude-perf after -e, or use -p");
+		decoder->sender = 0;
+	}
+	decoder->window = 0;
+	decoder->own_bytes = 0;
+}
+
 ssize_t decoder_take(struct decoder *decoder, u32 ring, const u8 *bytes, size_t len,
 		     GError **error)
 {
@@ -244,6 +266,7 @@ ssize_t decoder_take(struct decoder *decoder, u32 ring, const u8 *bytes, size_t 
 	write_run(consumer, run, next);
 	if (consumer->ops->wait)
 		consumer->ops->wait(consumer);
+	watch_feedback(decoder, next - bytes);
 
 	if (verdict != MALFORMED)
 		return next - bytes;

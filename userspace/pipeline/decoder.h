@@ -28,6 +28,7 @@ struct decoder {
 	u64 sample_type;	/* all events have the same trailer, which this describes */
 	u64 newest;		/* the latest time of any record */
 	bool saw_loss;
+	u32 sender;		/* the target's thread that sends the records; 0 for none */
 	u64 *lost_on_cpu;	/* the sum of each CPU's LOST records */
 
 	/* The rest is private. */
@@ -41,6 +42,7 @@ struct decoder {
 	u64 last_id;
 	const struct known_event *last_event;
 	u32 last_pid;
+	u64 window, own_bytes;	/* see watch_feedback() */
 };
 
 /* @kernel is NULL if there is no target, and so nothing to fetch. */

@@ -355,6 +355,7 @@ bool live_open(struct live_source *live, struct counters *counters, GError **err
 				    live->event_id, counters->plan->scope == SCOPE_FOLLOW);
 	decoder_init(&live->decoder, consumer, live->tracker, live->kernel, live->sample_type,
 		     live->target->nr_cpus);
+	live->decoder.sender = live->target->source.sender;
 	for (i = 0; i < counters->len; i++)
 		decoder_add_event(&live->decoder, counters->all[i].event, counters->all[i].ids);
 	if (!consumer->ops->open(consumer, live, error))
