@@ -261,9 +261,9 @@ SETTER(set_ssh)
 #define ANYWHERE	(CONNECTING | FOR(COMMAND_KEYGEN) | FOR(COMMAND_REPAIR) | ADDMAP)
 
 const struct option_spec option_specs[] = {
-	{ 0, "listen", "ADDR", RECEIVE | ONCE,
+	{ 0, "listen", "ADDR", RECEIVE | LAST_WINS,
 	  "where to wait (default: every address, port 7373)", set_text, AT(listen) },
-	{ 0, "serve", "DIR", RECEIVE | ONCE,
+	{ 0, "serve", "DIR", RECEIVE | LAST_WINS,
 	  "keep running, and write a file for each recording", set_text, AT(serve) },
 	{ 0, "trace", NULL, RECEIVE,
 	  "print a live log in place of perf.data", set_flag, AT(trace) },
@@ -326,7 +326,7 @@ const struct option_spec option_specs[] = {
 
 	{ 'o', "output", "FILE", FOR_RECORDING | STAT | LAST_WINS,
 	  "where to write; - for stdout", set_text, AT(output) },
-	{ 0, "symfs", "DIR", FOR_RECORDING | ONCE,
+	{ 0, "symfs", "DIR", FOR_RECORDING | LAST_WINS,
 	  "look here first for the target's files", set_text, AT(symfs) },
 	{ 'B', "no-buildid", NULL, FOR_RECORDING,
 	  "collect no build-ids", set_flag, AT(no_buildid) },
@@ -345,14 +345,14 @@ const struct option_spec option_specs[] = {
 
 	{ 0, "remote", "TARGET", CALLING | ONCE,
 	  "HOST[:PORT] that listens, or USER@HOST for ssh", set_text, AT(remote) },
-	{ 0, "ssh", "COMMAND", CALLING | ONCE,
+	{ 0, "ssh", "COMMAND", CALLING | LAST_WINS,
 	  "log in with this in place of ssh", set_ssh, AT(ssh) },
 	{ 0, "tunnel", NULL, CALLING, "keep all data inside ssh", set_flag, AT(tunnel) },
-	{ 0, "module", "PATH", CALLING | ONCE,
+	{ 0, "module", "PATH", CALLING | LAST_WINS,
 	  "a perfnet.ko to upload, or a folder of them", set_text, AT(module) },
-	{ 0, "mini", "FILE", CALLING | ONCE,
+	{ 0, "mini", "FILE", CALLING | LAST_WINS,
 	  "the mini recorder to upload if no module loads", set_text, AT(mini) },
-	{ 0, "keyfile", "FILE", CONNECTING | ONCE,
+	{ 0, "keyfile", "FILE", CONNECTING | LAST_WINS,
 	  "the shared key (default: $PERFNET_KEYFILE)", set_text, AT(keyfile) },
 	{ 0, "duration", "SECONDS", CONNECTING,
 	  "stop after this time", set_duration, AT(duration) },

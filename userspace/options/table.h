@@ -15,8 +15,8 @@
 			 FOR(COMMAND_LIST) | FOR(COMMAND_STATUS))
 #define FOR_TARGET	(1U << 16)	/* also in the module's record= */
 #define BY_RULE		(1U << 17)	/* tied to other options, so merge.c has a rule for it */
-#define ONCE		(1U << 18)	/* names one thing, so a second value is refused */
-#define LAST_WINS	(1U << 19)	/* the same, but perf takes the last value; so warn */
+#define ONCE		(1U << 18)	/* a second value is refused */
+#define LAST_WINS	(1U << 19)	/* a second value replaces the first, with a warning */
 
 /* Says how a field is freed and compared. */
 enum field_type {
