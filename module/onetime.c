@@ -4,6 +4,7 @@
 #include <linux/proc_fs.h>
 #include <linux/uaccess.h>
 
+#include "core/advice.h"
 #include "core/listener.h"
 #include "core/log.h"
 #include "lib/text.h"
@@ -84,7 +85,8 @@ static int perfnet_onetime_file_start(struct perfnet_onetime_file *state, char *
 	listener = perfnet_listener_new(&state->address, &state->onetime);
 	if (IS_ERR(listener)) {
 		perfnet_onetime_file_set_expiry(&state->onetime, PERFNET_NEVER);
-		perfnet_log("cannot listen on %s (%pe)", state->address.name, listener);
+		perfnet_log("cannot listen on %s (%pe)%s", state->address.name, listener,
+			    perfnet_listen_advice(PTR_ERR(listener)));
 		return PTR_ERR(listener);
 	}
 

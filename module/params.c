@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
+#include "core/advice.h"
 #include "core/listener.h"
 #include "core/log.h"
 #include "core/settings.h"
 #include "link/keyfile.h"
 #include "link/wait.h"
+#include "load_error.h"
 #include "params.h"
 
 #define VALUE_SIZE	1025	/* the kernel's own limit for a string, and a NUL */
@@ -77,8 +79,8 @@ static int perfnet_apply_listen(const char *value)
 	if (*value)
 		new = perfnet_listener_new(&address, NULL);
 	if (IS_ERR(new)) {
-		perfnet_log("listen=%s failed (%pe); choose a free port on an address of this machine",
-			    value, new);
+		perfnet_log("listen=%s failed (%pe)%s", value, new,
+			    perfnet_listen_advice(PTR_ERR(new)));
 		return PTR_ERR(new);
 	}
 	perfnet_listener_free(listener);
@@ -233,7 +235,7 @@ int perfnet_params_start(void)
 
 	if (err)
 		perfnet_params_stop();
-	return err;
+	return perfnet_load_error(err, -EINVAL);
 }
 
 void perfnet_params_stop(void)

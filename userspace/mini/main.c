@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
+#include "core/advice.h"
 #include "core/greeting.h"
 #include "core/listener.h"
 #include "core/log.h"
@@ -117,8 +118,8 @@ static bool start_listening(void)
 		set_onetime_expiry(&onetime, PERFNET_ONETIME_WAIT_MS);
 	listener = perfnet_listener_new(address, *params.once ? &onetime : NULL);
 	if (IS_ERR(listener))
-		perfnet_log("cannot listen on %s: %s; choose a free port on a local address",
-			    address->name, strerror(-PTR_ERR(listener)));
+		perfnet_log("cannot listen on %s: %s%s", address->name,
+			    strerror(-PTR_ERR(listener)), perfnet_listen_advice(PTR_ERR(listener)));
 	else if (*params.once)
 		dprintf(STDOUT_FILENO, "port %u\n", perfnet_address_port(address));
 	else
