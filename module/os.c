@@ -10,7 +10,7 @@
 #include "record/recording.h"
 
 const struct perfnet_os perfnet_os = {
-	.caps = PERFNET_CAP_SPLICE | PERFNET_CAP_MARKERS | PERFNET_CAP_NAMES |
+	.caps = PERFNET_CAP_SPLICE | PERFNET_CAP_MARKERS | PERFNET_CAP_NAMES | PERFNET_CAP_PIPES |
 		(IS_ENABLED(CONFIG_TRACEPOINTS) ? PERFNET_CAP_FOLLOW : 0),
 	.exec_refusal = "running a command needs the key and allow_exec=1 at insmod",
 	.ending_refusal = "the module is being unloaded",

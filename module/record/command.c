@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/delay.h>
-#include <linux/fdtable.h>
 #include <linux/file.h>
 #include <linux/kthread.h>
 #include <linux/namei.h>
@@ -12,9 +11,9 @@
 #include "perf/private.h"
 #include "record/command.h"
 #include "record/command_output.h"
+#include "record/command_setting.h"
 #include "record/recording.h"
 
-#define SEARCH_PATH	"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define TIME_TO_DIE	(3 * HZ)
 
 struct perfnet_command {
@@ -23,6 +22,7 @@ struct perfnet_command {
 	char *strings;
 	char **argv;
 	char **envp;			/* the tail of @argv's allocation */
+	struct file *input;
 	struct perfnet_output output[2];
 
 	struct task_struct *waiter;	/* sits in call_usermodehelper_exec() */
@@ -36,8 +36,6 @@ struct perfnet_command {
 	/* An inherited dummy event: its copies name every descendant. */
 	struct file *descendants;
 };
-
-static const char environment[] = "PATH=" SEARCH_PATH "\0HOME=/";
 
 /* Fails as exec would. Failing this early keeps the host from replacing its last file. */
 static int perfnet_command_check_path(const char *name)
@@ -55,7 +53,7 @@ static int perfnet_command_check_path(const char *name)
 
 static char *perfnet_command_search_path(const char *name)
 {
-	const char *dir = SEARCH_PATH;
+	const char *dir = PERFNET_SEARCH_PATH;
 
 	if (strchr(name, '/'))
 		return ERR_PTR(perfnet_command_check_path(name)) ?: kstrdup(name, GFP_KERNEL) ?:
@@ -77,7 +75,8 @@ static int perfnet_command_copy_arguments(struct perfnet_command *command,
 					  struct perfnet_request *req)
 {
 	struct perfnet_reader in = req->in;
-	size_t count = 0, i;
+	size_t count = 0, size, i;
+	const char *environment;
 
 	while (!req->in.failed && (!count || req->in.left)) {
 		perfnet_get_text(&req->in);
@@ -86,36 +85,33 @@ static int perfnet_command_copy_arguments(struct perfnet_command *command,
 	if (perfnet_request_parsed(req))
 		return -EBADMSG;
 
-	command->strings = kvmalloc(in.left + sizeof(environment), GFP_KERNEL);
-	command->argv = kvcalloc(count + 4, sizeof(char *), GFP_KERNEL);
+	environment = perfnet_setting_environment(&size);
+	command->strings = kvmalloc(in.left + size, GFP_KERNEL);
+	command->argv = kvcalloc(count + PERFNET_NR_VARIABLES + 2, sizeof(char *), GFP_KERNEL);
 	if (!command->strings || !command->argv)
 		return -ENOMEM;
 
 	/* The environment is copied too: an exec that hangs can outlive the module. */
 	in.next = memcpy(command->strings, in.next, in.left);
-	memcpy(command->strings + in.left, environment, sizeof(environment));
-	in.left += sizeof(environment);
+	memcpy(command->strings + in.left, environment, size);
+	in.left += size;
 	for (i = 0; in.left; i++)
 		command->argv[i + (i >= count)] = (char *)perfnet_get_text(&in);
 	command->envp = command->argv + count + 1;
 	return 0;
 }
 
-/* Runs in the new process, which has a copy of the kernel threads' descriptor table. */
+/* Runs in the new process. */
 static int perfnet_command_before_exec(struct subprocess_info *info, struct cred *cred)
 {
 	struct perfnet_command *command = info->data;
-	int i;
+	struct file *const stdio[] = {
+		command->input, command->output[0].theirs, command->output[1].theirs,
+	};
+	int err = perfnet_setting_enter(stdio);
 
-	for (i = 0; i < 3; i++) {
-		int fd;
-
-		close_fd(i);
-		fd = get_unused_fd_flags(0);
-		if (fd < 0)
-			return fd;
-		fd_install(fd, get_file(command->output[i == 2].theirs));
-	}
+	if (err)
+		return err;
 
 	command->pid = get_task_pid(current, PIDTYPE_PID);
 	complete_all(&command->born);
@@ -170,23 +166,29 @@ static int perfnet_command_start(struct perfnet_command *command)
 
 static int perfnet_command_init(struct perfnet_command *command, struct perfnet_request *req)
 {
+	struct file *input;
 	char *path;
 	int err;
 
-	if (IS_ENABLED(CONFIG_STATIC_USERMODEHELPER))
-		return perfnet_refuse(req, -EPERM,
-				      "CONFIG_STATIC_USERMODEHELPER forbids commands; use -a or -p");
-
-	err = perfnet_command_copy_arguments(command, req);
+	err = perfnet_setting_check(req) ?: perfnet_command_copy_arguments(command, req);
 	if (err)
 		return err;
 
 	path = perfnet_command_search_path(command->argv[0]);
 	if (path == ERR_PTR(-ENOENT) && !strchr(command->argv[0], '/'))
-		return perfnet_refuse(req, -ENOENT, "it is not in the target's %s", SEARCH_PATH);
+		return perfnet_refuse(req, -ENOENT, "it is not in the target's %s",
+				      PERFNET_SEARCH_PATH);
+	if (path == ERR_PTR(-EACCES) && perfnet_setting_selinux_enforces())
+		return perfnet_refuse(req, -EACCES,
+				      "Permission denied, and SELinux is enforcing; if it is a program, start through ssh");
 	if (IS_ERR(path))
 		return PTR_ERR(path);
 	command->path = path;
+
+	input = perfnet_empty_input();
+	if (IS_ERR(input))
+		return PTR_ERR(input);
+	command->input = input;
 
 	return perfnet_output_init(&command->output[0], command->waker) ?:
 	       perfnet_output_init(&command->output[1],
@@ -215,6 +217,7 @@ int perfnet_os_serve_spawn(struct perfnet_request *req)
 		req->rec->os->command = command;
 	}
 	perfnet_put_le64(&req->out, pid_nr(command->pid));
+	perfnet_put_le64(&req->out, perfnet_setting_selinux_enforces() ? PERFNET_SPAWN_SELINUX : 0);
 	return 0;
 }
 
@@ -236,8 +239,8 @@ static void perfnet_command_signal_task(struct task_struct *task, void *data)
 }
 
 /*
- * Signals the command and its descendants, and returns whether any is left. Their
- * process group is of no use: it is 0, which the kernel's threads share.
+ * Signals the command and its descendants, and returns whether any is left. They are
+ * found by their events, since a daemon leaves the command's process group.
  */
 static bool perfnet_command_signal_all(struct perfnet_command *command, int number)
 {
@@ -245,6 +248,8 @@ static bool perfnet_command_signal_all(struct perfnet_command *command, int numb
 
 	/* A set-uid program loses its events at exec, so the command is signalled by its pid. */
 	kill_pid(command->pid, number, 1);
+	if (number == SIGKILL)
+		kill_pgrp(command->pid, number, 1);
 	return perfnet_perf_visit_tasks(command->descendants, perfnet_command_signal_task,
 					  &signal);
 }
@@ -300,7 +305,7 @@ void perfnet_command_state(struct perfnet_command *command, struct perfnet_state
 	if (!command)
 		return;
 
-	/* The exit is looked at first, since after it all the output is in the sockets. */
+	/* The exit is looked at first, since after it all the output is in the pipes. */
 	if (completion_done(&command->over)) {
 		state->flags |= cpu_to_le32(PERFNET_STATE_EXITED);
 		state->status = cpu_to_le32(command->status);
@@ -349,6 +354,8 @@ void perfnet_command_free(struct perfnet_command *command)
 	put_pid(command->pid);
 	if (command->descendants)
 		perfnet_os_perf_close(command->descendants);
+	if (command->input)
+		fput(command->input);
 	perfnet_output_free(&command->output[0]);
 	perfnet_output_free(&command->output[1]);
 	kfree(command);

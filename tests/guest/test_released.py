@@ -118,6 +118,13 @@ def test_todays_host_drives_a_released_recorder(guest, host, recorder):
     assert interrupt(tracer).stdout.count("probe:ksys_readahead") == 20
 
 
+def test_a_released_modules_command_ends_when_nobody_reads_it(guest, host):
+    guest.recorder = ReleasedModule()
+    recorder, reader = Remote(guest, host).pipe("head -1", "record", "-e", numbered.EVENT, "sh",
+                                                "-c", "count 3; exec yes")
+    assert recorder.wait(141).summary.samples == 3 and reader.wait().stdout == "y\n"
+
+
 @pytest.mark.mini(only=True)
 @pytest.mark.slow
 def test_the_released_host_serves_todays_mini_recorder(guest, host):

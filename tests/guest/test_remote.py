@@ -74,12 +74,11 @@ def test_arguments_arrive_as_given(guest, remote):
 
 def test_what_a_command_finds_around_it(remote):
     assert remote.run("stat", "env").stdout == \
-        "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\nHOME=/\n"
+        "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\nHOME=/root\n" \
+        "USER=root\nLOGNAME=root\nSHELL=/bin/sh\n"
     done = remote.run("stat", "sh", "-c", "id -u; pwd; cat; ls /proc/$$/fd; readlink /proc/$$/fd/1;"
-                      "grep SigBlk /proc/self/status; echo x > /dev/stdout", status=None)
-    assert re.match(r"0\n/\n0\n1\n2\nsocket:.*\nSigBlk:\s+0+\n", done.stdout)
-    done = remote.run("stat", "sh", "-c", "echo x > /proc/self/fd/1", status=1)
-    assert "No such device or address" in done.stderr
+                      "grep SigBlk /proc/self/status")
+    assert re.match(r"0\n/\n0\n1\n2\npipe:.*\nSigBlk:\s+0+\n", done.stdout)
 
 
 def test_much_output_comes_whole_and_in_order(remote):

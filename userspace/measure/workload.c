@@ -12,6 +12,11 @@
 /* A daemon that is left behind can write for ever. This is more than the target's buffers hold. */
 #define MOST_LATE_OUTPUT	(2 << 20)
 
+/* After a signal in place of a closed pipe, output may be on its way for this long. */
+#define TIME_FOR_SIGPIPE	(2 * NS_PER_S)
+
+#define THROUGH_SSH	"start through ssh, with --remote root@HOST"
+
 /* Returns the nanoseconds of "sleep N" as sleep(1) would read it, or 0 for another command. */
 static u64 sleep_time(char **argv)
 {
@@ -42,6 +47,7 @@ void workload_init(struct workload *workload, struct target *target,
 		.job = target->job,
 		.argv = *options->args && !sleep ? options->args : NULL,
 		.out_fd = stdout_taken ? STDERR_FILENO : STDOUT_FILENO,
+		.can_close = target->caps & PERFNET_CAP_PIPES,
 		.attached = options_have_tasks(options),
 		.duration = sleep && limit ? MIN(sleep, limit) : sleep ?: limit,
 	};
@@ -50,15 +56,21 @@ void workload_init(struct workload *workload, struct target *target,
 static bool spawn_in_module(struct workload *workload, GError **error)
 {
 	g_autoptr(GByteArray) request = g_byte_array_new();
-	struct perfnet_value pid;
+	g_autoptr(GByteArray) reply = NULL;
+	struct perfnet_spawned spawned = {};
 	char **arg;
 
 	for (arg = workload->argv; *arg; arg++)
 		append_text(request, *arg);
-	if (!link_ask(workload->link, PERFNET_SPAWN, request->data, request->len, &pid,
-		      sizeof(pid), error))
+	reply = link_call(workload->link, PERFNET_SPAWN, request->data, request->len, error);
+	if (!reply)
 		return false;
-	workload->pid = le64toh(pid.value);
+	if (reply->len < sizeof(spawned.pid))
+		return fail(error, EPROTO, "the target broke the protocol: a reply is too short");
+
+	memcpy(&spawned, reply->data, MIN(reply->len, sizeof(spawned)));
+	workload->pid = le64toh(spawned.pid);
+	workload->selinux = le64toh(spawned.flags) & PERFNET_SPAWN_SELINUX;
 	return true;
 }
 
@@ -93,29 +105,47 @@ bool workload_start(struct workload *workload, GError **error)
 	return link_ask(link, PERFNET_RUNNING, NULL, 0, NULL, 0, error);
 }
 
+static GByteArray *ask_for_output(struct workload *workload, int stream, u64 pos, GError **error)
+{
+	const struct perfnet_position from = { .ring = htole32(stream + 1), .pos = htole64(pos) };
+
+	return link_call(workload->link, PERFNET_OUTPUT, &from, sizeof(from), error);
+}
+
+static bool close_output(struct workload *workload, int stream, GError **error)
+{
+	g_autoptr(GByteArray) reply = ask_for_output(workload, stream, PERFNET_OUTPUT_CLOSE, error);
+
+	workload->closed[stream] = true;
+	return reply;
+}
+
+/* Output that cannot be written is no reason to lose a recording. */
 static bool forward_output(struct workload *workload, int stream, GError **error)
 {
-	const struct perfnet_position from = {
-		.ring = htole32(stream + 1),
-		.pos = htole64(workload->output[stream]),
-	};
-	g_autoptr(GByteArray) bytes = link_call(workload->link, PERFNET_OUTPUT, &from,
-						sizeof(from), error);
+	g_autoptr(GByteArray) bytes = ask_for_output(workload, stream, workload->output[stream],
+						     error);
 
 	if (!bytes)
 		return false;
 
-	/* Output that nobody reads is no reason to lose a recording. */
-	message_clear_status();
-	write_all(stream ? STDERR_FILENO : workload->out_fd, bytes->data, bytes->len);
 	workload->output[stream] += bytes->len;
 	workload->unacked[stream] = bytes->len;
+	message_clear_status();
+	if (write_all(stream ? STDERR_FILENO : workload->out_fd, bytes->data, bytes->len) ||
+	    errno != EPIPE)
+		return true;
+	if (workload->can_close)
+		return close_output(workload, stream, error);
+	workload->unread++;
 	return true;
 }
 
 /* A request for output also acks the bytes before it, so one is due after any have come. */
 static bool has_output(const struct workload *workload, int stream)
 {
+	if (workload->closed[stream])
+		return false;
 	return workload->unacked[stream] ||
 	       link_state(workload->link)->output[stream] > workload->output[stream];
 }
@@ -131,6 +161,31 @@ static bool send_signal(struct workload *workload, int number, GError **error)
 	return link_ask(workload->link, PERFNET_SIGNAL, &value, sizeof(value), NULL, 0, error);
 }
 
+/*
+ * Signals stand in for a closed pipe if the command writes again after its reader has gone.
+ * An older module cannot send SIGPIPE, and a command that ignores it would never see EPIPE,
+ * so those get SIGTERM.
+ */
+static bool end_if_unread(struct workload *workload, GError **error)
+{
+	struct job *job = workload->job;
+
+	if (job)
+		workload->unread += shell_take_unread(job->shell);
+	if (workload->unread < 2 || workload->sigterm_sent)
+		return true;
+
+	workload->unread = 1;
+	if (job && !workload->sigpipe_sent) {
+		workload->sigpipe_sent = now_ns();
+		return send_signal(workload, SIGPIPE, error);
+	}
+	if (job && now_ns() - workload->sigpipe_sent < TIME_FOR_SIGPIPE)
+		return true;
+	workload->sigterm_sent = true;
+	return send_signal(workload, SIGTERM, error);
+}
+
 bool workload_poll(struct workload *workload, GError **error)
 {
 	int stream, number;
@@ -144,6 +199,8 @@ bool workload_poll(struct workload *workload, GError **error)
 		if (has_output(workload, stream) && !forward_output(workload, stream, error))
 			return false;
 	}
+	if (!end_if_unread(workload, error))
+		return false;
 	if (workload->signals_passed == signals_count())
 		return true;
 
@@ -183,10 +240,12 @@ static bool drain_output(struct workload *workload, int stream, GError **error)
 {
 	u64 limit = workload->output[stream] + MOST_LATE_OUTPUT;
 
-	do {
+	while (!workload->closed[stream] && workload->output[stream] < limit) {
 		if (!forward_output(workload, stream, error))
 			return false;
-	} while (workload->unacked[stream] && workload->output[stream] < limit);
+		if (!workload->unacked[stream])
+			break;
+	}
 	return true;
 }
 
@@ -203,6 +262,29 @@ static int finish_job(struct workload *workload, struct job *job, bool ending)
 	if (workload->argv)
 		job_finish(job);
 	return status;
+}
+
+/* The module has found the file, and seen that it is marked as executable. */
+static bool fail_exec(const struct workload *workload, int err, GError **error)
+{
+	const char *name = workload->argv[0];
+
+	if (err != EACCES && err != EPERM)
+		return fail(error, ENOEXEC, "cannot run %s: %s", name, g_strerror(err));
+	if (workload->selinux)
+		return fail(error, ENOEXEC, "cannot run %s: %s, and SELinux is enforcing; %s", name,
+			    g_strerror(err), THROUGH_SSH);
+	return fail(error, ENOEXEC,
+		    "cannot run %s: %s, though it is executable; look for a noexec mount, or %s",
+		    name, g_strerror(err), THROUGH_SSH);
+}
+
+/* A denial after the exec shows only as a failure, and the command may not even get to say so. */
+static void mention_selinux(const struct workload *workload, int status)
+{
+	if (workload->selinux && status && !workload->signals_passed && status != 128 + SIGPIPE)
+		message_warn("%s ended with status %d, and SELinux is enforcing, which may confine a command that the kernel starts; if it works in a shell, %s",
+			     workload->argv[0], status, THROUGH_SSH);
 }
 
 bool workload_finish(struct workload *workload, int *status, GError **error)
@@ -226,10 +308,12 @@ bool workload_finish(struct workload *workload, int *status, GError **error)
 		return send_signal(workload, SIGKILL, error);
 	}
 	if (state.status < 0)
-		return fail(error, ENOEXEC, "cannot run %s: %s", workload->argv[0],
-			    g_strerror(-MAX(state.status, -4095)));
+		return fail_exec(workload, -MAX(state.status, -4095), error);
 
 	*status = WIFEXITED(state.status) ? WEXITSTATUS(state.status) :
 					    128 + WTERMSIG(state.status);
+	if (workload->sigterm_sent && *status == 128 + SIGTERM)
+		*status = 128 + SIGPIPE;
+	mention_selinux(workload, *status);
 	return true;
 }

@@ -13,8 +13,16 @@ struct workload {
 	int out_fd;		/* for its stdout */
 	u64 output[2];		/* bytes passed on */
 	bool unacked[2];
+	bool closed[2];
 	int signals_passed;
 	bool attached;		/* by -p or -t */
+	bool can_close;		/* the module can close the command's stdout and stderr */
+	bool selinux;		/* is enforcing, and the module runs the command */
+
+	/* These serve to end a command whose output has no reader, where closing is impossible. */
+	int unread;		/* writes that have failed with EPIPE */
+	u64 sigpipe_sent;	/* when, or 0 */
+	bool sigterm_sent;
 
 	u64 duration;		/* 0 for no limit */
 	u64 started;

@@ -56,8 +56,11 @@ void job_exec(struct job *job)
 /* Signals are sent by name, since the target may number them differently. */
 void job_signal(struct job *job, int number)
 {
-	shell_printf(job->shell, "signal %s\n",
-		     number == SIGINT ? "INT" : number == SIGTERM ? "TERM" : "KILL");
+	static const char *const names[] = {
+		[SIGINT] = "INT", [SIGKILL] = "KILL", [SIGPIPE] = "PIPE", [SIGTERM] = "TERM",
+	};
+
+	shell_printf(job->shell, "signal %s\n", names[number]);
 }
 
 static bool job_read_line(struct job *job, u64 deadline)

@@ -16,7 +16,7 @@ struct job {
 bool job_spawn(struct job *job, char **argv, int out_fd, GError **error);
 void job_exec(struct job *job);
 
-/* Sends SIGINT, SIGTERM or SIGKILL to the command and to all that it has forked. */
+/* Sends SIGINT, SIGKILL, SIGPIPE or SIGTERM to the command and to all that it has forked. */
 void job_signal(struct job *job, int number);
 
 /* Handles the lines that the target's scripts have sent. It never waits. */

@@ -46,6 +46,7 @@ struct shell {
 	int stdin_allowed;	/* atomic */
 
 	struct ssh_output out, err;
+	int unread;		/* atomic */
 	GThread *err_reader;
 	int exit_wake, lines_wake;
 	GAsyncQueue *lines;	/* an empty one says that ssh has ended */
@@ -101,7 +102,8 @@ static void on_output(struct demux *demux, const u8 *data, size_t len)
 	if (to >= 0) {
 		/* This takes no lock. At worst, a status line is left on the terminal. */
 		message_clear_status();
-		write_all(to, data, len);
+		if (!write_all(to, data, len) && errno == EPIPE)
+			g_atomic_int_inc(&shell->unread);
 	} else if (output == &shell->err) {
 		g_mutex_lock(&shell->text_lock);
 		g_string_append_len(shell->text, (const char *)data, len);
@@ -311,8 +313,17 @@ void shell_allow_stdin(struct shell *shell, bool allow)
 
 void shell_pass_output(struct shell *shell, int out_fd)
 {
+	g_atomic_int_set(&shell->unread, 0);
 	g_atomic_int_set(&shell->out.to, out_fd);
 	g_atomic_int_set(&shell->err.to, out_fd < 0 ? -1 : STDERR_FILENO);
+}
+
+int shell_take_unread(struct shell *shell)
+{
+	int count = g_atomic_int_get(&shell->unread);
+
+	g_atomic_int_add(&shell->unread, -count);
+	return count;
 }
 
 char *shell_take_text(struct shell *shell)

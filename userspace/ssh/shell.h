@@ -27,6 +27,9 @@ void shell_allow_stdin(struct shell *shell, bool allow);
 /* Passes the shell's stdout to @out_fd and its stderr to ours; or with -1, neither. */
 void shell_pass_output(struct shell *shell, int out_fd);
 
+/* Returns how often passing output on has failed with EPIPE since the last call. */
+int shell_take_unread(struct shell *shell);
+
 /* Returns the last 4 KiB of ssh's stderr that was not passed on, and forgets it. */
 char *shell_take_text(struct shell *shell);
 

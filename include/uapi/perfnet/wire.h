@@ -58,6 +58,7 @@
 #define PERFNET_CAP_MARKERS		(1 << 2)	/* PERFNET_OPEN_MARKER works */
 /* KSYMBOL, WALK_TAGS, the holds from DUMP on, and metadata of caches and memory nodes. */
 #define PERFNET_CAP_NAMES		(1 << 3)
+#define PERFNET_CAP_PIPES		(1 << 4)	/* PERFNET_OUTPUT_CLOSE works */
 
 struct perfnet_hello {
 	__u8	magic[8];
@@ -142,7 +143,7 @@ enum perfnet_type {
 	PERFNET_HOLD		= 28,	/* hold, text path -> held, inode if CAP_NAMES */
 	PERFNET_READ		= 29,	/* read -> a FILE frame in place of REPLY */
 	PERFNET_RELEASE		= 30,	/* value handle -> */
-	PERFNET_SPAWN		= 31,	/* texts argv -> value pid; waits before exec */
+	PERFNET_SPAWN		= 31,	/* texts argv -> spawned; waits before exec */
 	PERFNET_EXEC		= 32,	/* -> ; lets it go */
 	PERFNET_SIGNAL		= 33,	/* value 2, 9 or 15 -> ; descendants too */
 	PERFNET_OUTPUT		= 34,	/* position -> bytes; frees those before it */
@@ -184,6 +185,17 @@ struct perfnet_position {
 	__le32	ring;
 	__le32	reserved;
 	__le64	pos;
+};
+
+/* As OUTPUT's position, this closes the stream, so that its writers get SIGPIPE. */
+#define PERFNET_OUTPUT_CLOSE		0xffffffffffffffffULL
+
+#define PERFNET_SPAWN_SELINUX		(1 << 0)	/* it is enforcing */
+
+/* An older target sends only @pid. */
+struct perfnet_spawned {
+	__le64	pid;
+	__le64	flags;
 };
 
 #define PERFNET_GRANT_PROBES		(1 << 0)
