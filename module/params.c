@@ -8,6 +8,7 @@
 #include "link/keyfile.h"
 #include "link/wait.h"
 #include "load_error.h"
+#include "origin.h"
 #include "params.h"
 
 #define VALUE_SIZE	1025	/* the kernel's own limit for a string, and a NUL */
@@ -16,6 +17,7 @@ struct perfnet_param {
 	const char *name;
 	int (*apply)(const char *value);	/* logs why it failed */
 	char value[VALUE_SIZE];
+	struct perfnet_origin origin;		/* value_lock covers both */
 };
 
 /*
@@ -141,6 +143,7 @@ static void perfnet_param_store(struct perfnet_param *param, const char *value)
 {
 	mutex_lock(&value_lock);
 	strscpy(param->value, value, sizeof(param->value));
+	perfnet_origin_set(&param->origin);
 	mutex_unlock(&value_lock);
 }
 
@@ -197,7 +200,19 @@ static int perfnet_param_get(char *buffer, const struct kernel_param *kp)
 	return len;
 }
 
-static const struct kernel_param_ops ops = { .set = perfnet_param_set, .get = perfnet_param_get };
+/* The kernel calls this at rmmod, and also when a load fails before the module's init. */
+static void perfnet_param_free(void *arg)
+{
+	struct perfnet_param *param = arg;
+
+	perfnet_origin_clear(&param->origin);
+}
+
+static const struct kernel_param_ops ops = {
+	.set = perfnet_param_set,
+	.get = perfnet_param_get,
+	.free = perfnet_param_free,
+};
 
 module_param_cb(dest, &ops, &dest, 0600);
 MODULE_PARM_DESC(dest, "call a receiver at 1.2.3.4[:port] or [::1][:port]");
@@ -260,6 +275,9 @@ int perfnet_os_serve_options(struct perfnet_request *req)
 	perfnet_put_text(&req->out, freq.value);
 	perfnet_put_text(&req->out, callgraph.value);
 	perfnet_put_text(&req->out, record.value);
+	perfnet_put_le64(&req->out, record.origin.flags |
+				    (events.origin.flags & PERFNET_ORIGIN_ROOT));
+	perfnet_origin_put_ids(&record.origin, record.value, &req->out);
 	mutex_unlock(&value_lock);
 	return 0;
 }

@@ -13,6 +13,7 @@
 #include "core/log.h"
 #include "core/settings.h"
 #include "mini/base/system.h"
+#include "mini/base/textfile.h"
 #include "mini/fetch/kallsyms.h"
 #include "mini/fetch/meta.h"
 #include "mini/params.h"
@@ -233,6 +234,19 @@ static int supervise(int signals)
 	}
 }
 
+/* Events take the pids of our namespace. A /proc of an outer one lists more than one for us. */
+static bool proc_is_ours(void)
+{
+	char status[4096];
+	const char *ids;
+
+	if (file_text(status, sizeof(status), "/proc/self/status") < 0)
+		return false;
+	ids = text_field(status, "NSpid");
+	ids += strspn(ids, " \t");
+	return ids[strspn(ids, "0123456789")] != '\t';
+}
+
 int main(int argc, char **argv)
 {
 	int signals;
@@ -248,6 +262,10 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 	if (perfnet_greeting_init() || access("/sys/devices/system/cpu/possible", R_OK)) {
 		perfnet_log("/proc and /sys are needed; mount them");
+		return EXIT_FAILURE;
+	}
+	if (!proc_is_ours()) {
+		perfnet_log("/proc is that of another pid namespace; mount this namespace's own");
 		return EXIT_FAILURE;
 	}
 	meta_init();

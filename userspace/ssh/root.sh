@@ -105,10 +105,16 @@ trap exit INT TERM
 trap clean_up EXIT
 
 read -r address key || exit
-serve_module && exit
-if [ ! -e $once ]; then
-	load
+# The module knows tasks by their ids in the first pid namespace, which always has this number.
+case $(readlink /proc/self/ns/pid 2> /dev/null) in
+'' | *4026531836*)
 	serve_module && exit
-fi
-unload
+	if [ ! -e $once ]; then
+		load
+		serve_module && exit
+	fi
+	unload
+	;;
+*) echo "the login is in a pid namespace" >&2 ;;
+esac
 serve_mini

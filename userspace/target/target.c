@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "options/value.h"
+#include "target/container.h"
 #include "target/target.h"
 #include "util/message.h"
 
@@ -168,6 +169,9 @@ struct target_memory target_memory(struct target *target)
 bool target_merge_options(struct target *target, struct options *options, GError **error)
 {
 	g_autoptr(GByteArray) reply = link_call(target->link, PERFNET_OPTIONS, NULL, 0, error);
+	struct adopted adopted = {
+		!options_have_tasks(options), !options->cgroups, !options->events->len,
+	};
 	struct target_options given;
 	struct perfnet_reader in;
 
@@ -179,5 +183,9 @@ bool target_merge_options(struct target *target, struct options *options, GError
 	given.freq = perfnet_get_text(&in);
 	given.callgraph = perfnet_get_text(&in);
 	given.record = perfnet_get_text(&in);
-	return options_merge_target(options, &given, error);
+	if (!options_merge_target(options, &given, error))
+		return false;
+
+	adopted.cgroups = adopted.cgroups && options->cgroups;
+	return container_translate(options, adopted, in, error);
 }

@@ -119,7 +119,7 @@ enum perfnet_type {
 
 	/* Requests that need no recording.   request -> reply */
 	PERFNET_INFO		= 2,	/* -> info */
-	PERFNET_OPTIONS		= 3,	/* -> 4 texts: events, freq, callgraph, record */
+	PERFNET_OPTIONS		= 3,	/* -> 4 texts: events, freq, callgraph, record; origin */
 	PERFNET_STATUS		= 4,	/* -> bytes of /proc/perfnet */
 	PERFNET_META		= 5,	/* text path -> bytes */
 	PERFNET_META_LIST	= 6,	/* text path -> a line for each entry */
@@ -211,6 +211,20 @@ struct perfnet_info {
 	char	hostname[72];
 	char	release[72];
 	char	machine[72];
+};
+
+/*
+ * The texts of OPTIONS may be followed by a value with these flags, which say how
+ * the place where they were given differs from init's, and then by id_pair[].
+ */
+#define PERFNET_ORIGIN_PIDS		(1 << 0)	/* record=: its pid namespace */
+#define PERFNET_ORIGIN_CGROUPS		(1 << 1)	/* record=: its cgroup namespace */
+#define PERFNET_ORIGIN_ROOT		(1 << 2)	/* record= or events=: its root */
+
+/* A number in record= that is the id of a task there, and that task's id in all else. */
+struct perfnet_id_pair {
+	__le32	inner;
+	__le32	outer;
 };
 
 #define PERFNET_BEGIN_CLOCKID		(1 << 0)	/* else perf's own clock */

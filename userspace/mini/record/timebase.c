@@ -2,16 +2,36 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "mini/base/textfile.h"
 #include "mini/perf/syscall.h"
 #include "mini/record/timebase.h"
 
 #define FRESH_MS	2000
 #define TRIES		3
 
+/* A time namespace shifts the clocks that we read, but not those that stamp the records. */
+static u64 namespace_shift(clockid_t clock)
+{
+	char text[128] = "", *next;
+	u64 seconds;
+
+	if (clock != CLOCK_MONOTONIC && clock != CLOCK_MONOTONIC_RAW && clock != CLOCK_BOOTTIME)
+		return 0;
+
+	file_text(text, sizeof(text), "/proc/self/timens_offsets");
+	next = strstr(text, clock == CLOCK_BOOTTIME ? "boottime" : "monotonic");
+	if (!next)
+		return 0;
+	next_word(&next);
+	seconds = strtoll(next, &next, 10);
+	return seconds * NS_PER_S + strtoull(next, NULL, 10);
+}
+
 void timebase_init(struct timebase *base, bool use_clockid, clockid_t clockid)
 {
 	base->perfs_own = !use_clockid;
 	base->clock = use_clockid ? clockid : CLOCK_MONOTONIC_RAW;
+	base->offset = -namespace_shift(base->clock);
 }
 
 /* Giving this thread its own name again makes a COMM record, which ends with perf's time. */
