@@ -51,7 +51,7 @@ def in_a_container(guest, script):
         (read go < /tmp/go; exec count 5) &
         {script}
         echo ready; exec sleep 900""")
-    return guest.start_ready(f"exec unshare -pf --mount-proc sh /tmp/inside")
+    return guest.start_ready("exec unshare -pf --mount-proc sh /tmp/inside")
 
 
 @pytest.mark.kernels("6.12", "debug")
@@ -121,7 +121,7 @@ def test_the_mini_recorder_takes_the_ids_of_its_own_namespace(guest, host):
     receiver.wait_until_recording()
     guest.run("count 3; echo > /tmp/go")
     assert receiver.wait().summary.samples == 5
-    assert "count" == host.data().names()[14]
+    assert {sample.pid for sample in host.data().samples()} == {14}
 
 
 @pytest.mark.mini(only=True)

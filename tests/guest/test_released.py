@@ -121,7 +121,7 @@ def test_todays_host_drives_a_released_recorder(guest, host, recorder):
 def test_a_released_modules_command_ends_when_nobody_reads_it(guest, host):
     guest.recorder = ReleasedModule()
     recorder, reader = Remote(guest, host).pipe("head -1", "record", "-e", numbered.EVENT, "sh",
-                                                "-c", "count 3; exec yes")
+                                                "-c", "count 3 > /dev/null; exec yes")
     assert recorder.wait(141).summary.samples == 3 and reader.wait().stdout == "y\n"
 
 
