@@ -56,8 +56,11 @@ static u32 perfnet_origin_take_number(const char **text)
 	bool hex = !strncasecmp(*text, "0x", 2);
 	u32 number = 0;
 
-	for (*text += 2 * hex; hex ? isxdigit(**text) : isdigit(**text); ++*text)
-		number = min_t(u32, number * (hex ? 16 : 10) + hex_to_bin(**text), PID_MAX_LIMIT);
+	for (*text += 2 * hex; hex ? isxdigit(**text) : isdigit(**text); ++*text) {
+		u32 digit = isdigit(**text) ? **text - '0' : tolower(**text) - 'a' + 10;
+
+		number = min_t(u32, number * (hex ? 16 : 10) + digit, PID_MAX_LIMIT);
+	}
 	return number;
 }
 
