@@ -6,6 +6,7 @@
 #include "core/greeting.h"
 #include "fetch/meta.h"
 #include "link/socket.h"
+#include "load_error.h"
 #include "onetime.h"
 #include "params.h"
 #include "perf/selftest.h"
@@ -55,7 +56,7 @@ static int __init perfnet_init(void)
 			if (steps[i].what)
 				pr_err("cannot %s (%pe)\n", steps[i].what, ERR_PTR(err));
 			perfnet_undo_steps(i);
-			return err;
+			return perfnet_load_error(err, -EIO);
 		}
 	}
 	return 0;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The kernel exports no way to give an event a ring, so this calls the system
- * call's own handler: the only unexported function that perfnet calls. Its
- * behaviour is the stable user ABI, with the kernel's checks and LSM hooks, and
- * being in sys_call_table keeps it a valid target for an indirect call.
+ * call's own handler, which is not exported either. Its behaviour is the stable
+ * user ABI, with the kernel's checks and LSM hooks, and being in sys_call_table
+ * keeps it a valid target for an indirect call.
  */
 #include <linux/fdtable.h>
 #include <linux/file.h>

@@ -88,8 +88,8 @@ class Type(IntEnum):
     IDENTIFY = 36
     SNAPSHOT = 37
     KSYMBOL = 38
-    URGENT = 41
-    GAPS = 42
+    URGENT = 39
+    GAPS = 40
     REPLY = 128
     ERROR = 129
     DATA = 130

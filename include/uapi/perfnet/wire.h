@@ -153,8 +153,8 @@ enum perfnet_type {
 	PERFNET_KSYMBOL		= 38,	/* value address -> a symbol line, or nothing */
 
 	/* Within a recording, once STATE has had the flag of the same name. */
-	PERFNET_URGENT		= 41,	/* -> value handle[] of the files to fetch now */
-	PERFNET_GAPS		= 42,	/* -> gap[] */
+	PERFNET_URGENT		= 39,	/* -> value handle[] of the files to fetch now */
+	PERFNET_GAPS		= 40,	/* -> gap[] */
 
 	/* From the target. */
 	PERFNET_REPLY		= 128,
