@@ -2,6 +2,7 @@
 /* perfnet: streams perf events to another machine. */
 #include <linux/module.h>
 
+#include "base/alarm.h"
 #include "base/loader.h"
 #include "core/greeting.h"
 #include "fetch/meta.h"
@@ -23,6 +24,7 @@ static const struct {
 	void (*exit)(void);
 } steps[] = {
 	{ NULL, perfnet_syscall_init },
+	{ "create a work queue", perfnet_wq_init, perfnet_wq_exit },
 	{ "keep the loader's address space", perfnet_loader_init, perfnet_loader_exit },
 	{ NULL, perfnet_selftest_run },
 	{ "mount proc and sysfs", perfnet_meta_init, perfnet_meta_exit },

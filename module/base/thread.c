@@ -4,12 +4,17 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 
+#include "base/alarm.h"
 #include "base/thread.h"
 #include "compat/compat.h"
+
+/* This is within the host's limit for silence. */
+#define LONGEST_REPRIEVE_MS	20000
 
 struct perfnet_thread {
 	struct task_struct *task;
 	struct delayed_work watchdog;
+	u64 watched_ms, watched_cpu_ns;	/* the clock and the CPU time when that was set */
 	void (*fn)(void *data);
 	void *data;
 };
@@ -40,10 +45,25 @@ static int perfnet_thread_main(void *data)
 	return 0;
 }
 
+/* Whether the request is slow only because other tasks have the CPU. */
+static bool perfnet_thread_lacks_cpu(const struct perfnet_thread *thread)
+{
+	u64 cpu_ns = READ_ONCE(thread->task->se.sum_exec_runtime) - thread->watched_cpu_ns;
+	u64 ms = perfnet_os_now_ms() - thread->watched_ms;
+
+	return task_is_running(thread->task) && cpu_ns < ms * NSEC_PER_MSEC / 4 &&
+	       ms < LONGEST_REPRIEVE_MS;
+}
+
 /* Ends a wait for a file system or an address space that does not answer. */
 static void perfnet_thread_interrupt(struct work_struct *work)
 {
-	send_sig(SIGKILL, container_of(work, struct perfnet_thread, watchdog.work)->task, 1);
+	struct perfnet_thread *thread = container_of(work, struct perfnet_thread, watchdog.work);
+
+	if (perfnet_thread_lacks_cpu(thread))
+		queue_delayed_work(perfnet_wq, &thread->watchdog, HZ / 2);
+	else
+		send_sig(SIGKILL, thread->task, 1);
 }
 
 int perfnet_os_thread_start(struct perfnet_thread **thread, void (*fn)(void *data), void *data,
@@ -80,7 +100,9 @@ void perfnet_os_thread_join(struct perfnet_thread *thread)
 void perfnet_thread_set_watchdog(struct perfnet_thread *thread, unsigned int seconds)
 {
 	if (seconds) {
-		queue_delayed_work(system_long_wq, &thread->watchdog, seconds * HZ);
+		thread->watched_ms = perfnet_os_now_ms();
+		thread->watched_cpu_ns = current->se.sum_exec_runtime;
+		queue_delayed_work(perfnet_wq, &thread->watchdog, seconds * HZ);
 	} else {
 		cancel_delayed_work_sync(&thread->watchdog);
 		flush_signals(current);
@@ -93,10 +115,10 @@ int perfnet_os_checkpoint(struct perfnet_request *req)
 	return fatal_signal_pending(current) ? -EINTR : 0;
 }
 
-void perfnet_os_set_realtime(bool realtime)
+void perfnet_os_set_realtime(struct perfnet_thread *thread, bool realtime)
 {
-	if (realtime && current->policy != SCHED_FIFO)
-		sched_set_fifo_low(current);
-	else if (!realtime && current->policy == SCHED_FIFO)
-		sched_set_normal(current, 0);
+	if (realtime)
+		sched_set_fifo_low(thread->task);
+	else
+		sched_set_normal(thread->task, 0);
 }

@@ -167,21 +167,17 @@ static int perfnet_request_reply(const struct perfnet_request_type *type,
 	return err;
 }
 
-/*
- * The payload must be read before anything is sent, since a stalled send receives.
- *
- * A ring would overflow while its sender waited for a time slice, so the thread
- * is real-time while events sample. Requests can take long, and run without that.
- */
+/* The payload must be read before anything is sent, since a stalled send receives. */
 static int perfnet_request_answer(struct perfnet_request *req)
 {
 	const struct perfnet_request_type *type = perfnet_request_type(req->type);
 	struct perfnet_session *session = req->session;
 	int err;
 
-	perfnet_os_set_realtime(false);
+	perfnet_priority_pause(&session->priority);
 	err = perfnet_request_admit(type, req) ?: perfnet_request_run(type, req);
-	perfnet_os_set_realtime(session->rec && session->rec->sampling);
+	perfnet_priority_set(&session->priority, session->thread,
+			     session->rec && session->rec->sampling);
 
 	/* The host's heartbeats have been waiting in the socket meanwhile. */
 	session->conn->last_received_ms = perfnet_os_now_ms();

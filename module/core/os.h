@@ -14,6 +14,7 @@
 
 /* Each system has its own definition of these. */
 struct file;
+struct perfnet_alarm;
 struct perfnet_chunk;
 struct perfnet_hmac;
 struct perfnet_socket;
@@ -43,7 +44,17 @@ void perfnet_os_log(const char *line);
 int perfnet_os_thread_start(struct perfnet_thread **thread, void (*fn)(void *data), void *data,
 			    const char *name);
 void perfnet_os_thread_join(struct perfnet_thread *thread);
-void perfnet_os_set_realtime(bool realtime);
+
+/* The lowest real-time priority, or an ordinary one. Any thread may call it, and it never waits. */
+void perfnet_os_set_realtime(struct perfnet_thread *thread, bool realtime);
+
+/*
+ * An alarm calls @fn in an ordinary task, never twice at once. Setting it replaces the time that
+ * it had. Freeing it waits for @fn, which may set it meanwhile.
+ */
+struct perfnet_alarm *perfnet_os_alarm_new(void (*fn)(void *data), void *data);
+void perfnet_os_alarm_set(struct perfnet_alarm *alarm, u64 when);
+void perfnet_os_alarm_free(struct perfnet_alarm *alarm);
 
 /* A session's thread is about to end. Another thread must call perfnet_sessions_reap(). */
 void perfnet_os_session_done(void);

@@ -21,6 +21,7 @@ static void perfnet_session_sleep(struct perfnet_session *session, unsigned int 
 	u64 patience = perfnet_patience_ms();
 	u64 start = perfnet_os_now_ms();
 
+	perfnet_priority_refresh(&session->priority);
 	if (!READ_ONCE(session->ending)) {
 		perfnet_os_sleep(session->waker, mask, until);
 	} else if (session->waited_ms >= patience) {
@@ -66,7 +67,7 @@ void perfnet_session_set_recording(struct perfnet_session *session, struct perfn
 	session->rec = rec;
 	WRITE_ONCE(session->cut, false);
 	mutex_unlock(&session->lock);
-	perfnet_os_set_realtime(false);
+	perfnet_priority_set(&session->priority, session->thread, false);
 	perfnet_recording_free(old);
 }
 
@@ -315,6 +316,7 @@ void perfnet_session_main(void *data)
 	}
 	perfnet_session_abandon(session, "the host made no progress in time");
 
+	perfnet_priority_exit(&session->priority);
 	WRITE_ONCE(session->done, true);
 	perfnet_os_session_done();
 }

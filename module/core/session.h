@@ -8,12 +8,14 @@
 #define PERFNET_CORE_SESSION_H
 
 #include "core/conn.h"
+#include "core/priority.h"
 #include "core/recording.h"
 
 struct perfnet_session {
 	struct perfnet_session *next;
 	struct perfnet_thread *thread;
 	struct perfnet_waker *waker;
+	struct perfnet_priority priority;
 	bool dials;
 	struct perfnet_onetime *onetime;	/* the key that let the host in, or NULL */
 

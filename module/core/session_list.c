@@ -9,6 +9,7 @@ static struct perfnet_session *sessions;
 
 static void perfnet_session_free(struct perfnet_session *session)
 {
+	perfnet_priority_exit(&session->priority);
 	if (session->waker)
 		perfnet_os_waker_free(session->waker);
 	perfnet_free(session);
@@ -54,7 +55,8 @@ static int perfnet_sessions_start(const struct perfnet_address *peer, struct per
 	mutex_init(&session->lock);
 	session->waker = perfnet_os_waker_new();
 	if (session->waker)
-		err = perfnet_os_thread_start(&session->thread, perfnet_session_main, session,
+		err = perfnet_priority_init(&session->priority) ?:
+		      perfnet_os_thread_start(&session->thread, perfnet_session_main, session,
 					      "perfnet");
 	if (err) {
 		perfnet_session_free(session);
@@ -178,6 +180,8 @@ void perfnet_sessions_show(struct perfnet_buffer *out)
 		mutex_lock(&session->lock);
 		perfnet_printf(out, "\nlink: %s %s\nstate: %s\n", session->dials ? "to" : "from",
 			       session->peer.name, perfnet_session_state(session));
+		if (session->rec && READ_ONCE(session->priority.starved))
+			perfnet_printf(out, "sender: ordinary priority, after a second without a CPU\n");
 		if (session->rec)
 			perfnet_recording_show(session->rec, out);
 		mutex_unlock(&session->lock);

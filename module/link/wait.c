@@ -2,6 +2,7 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
+#include "base/alarm.h"
 #include "core/settings.h"
 #include "link/wait.h"
 
@@ -70,7 +71,7 @@ static DECLARE_WORK(reap_work, perfnet_reap_work);
 
 void perfnet_os_session_done(void)
 {
-	queue_work(system_long_wq, &reap_work);
+	queue_work(perfnet_wq, &reap_work);
 }
 
 /* A session gives a silent host up by itself. The deadline is for a host that never finishes. */

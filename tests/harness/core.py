@@ -35,6 +35,13 @@ class Step(IntEnum):
     MMAP = 6
     UNLOAD = 7
     NO_MEMORY = 8
+    LOAD = 9
+
+
+class Load(IntEnum):
+    IDLE = 0
+    CROWD = 1
+    HOG = 2
 
 
 class CoreHost:

@@ -32,7 +32,15 @@ enum sim_step {
 	SIM_MMAP,	/* a task maps code */
 	SIM_UNLOAD,	/* as rmmod */
 	SIM_NO_MEMORY,	/* the Nth allocation from now fails */
+	SIM_LOAD,	/* other tasks use the CPU as enum sim_load N says */
 	SIM_NR_STEPS
+};
+
+enum sim_load {
+	SIM_IDLE,
+	SIM_CROWD,	/* an ordinary task runs only at every 100th ms */
+	SIM_HOG,	/* it runs in the last 50 ms of each second, and a real-time one never */
+	SIM_NR_LOADS
 };
 
 #define SIM_CPUS	4

@@ -16,6 +16,12 @@ struct perfnet_socket {
 	bool broken;
 };
 
+struct perfnet_alarm {
+	void (*fn)(void *data);
+	void *data;
+	u64 when;
+};
+
 u8 sim_settings;
 
 static struct {
@@ -23,6 +29,9 @@ static struct {
 	u32 failing_allocation;
 	void (*session)(void *data);
 	void *session_data;
+	bool realtime;
+	enum sim_load load;
+	struct perfnet_alarm alarm;
 
 	struct perfnet_socket *sock;
 	u32 connections, window;
@@ -96,6 +105,9 @@ static bool take_step(u8 step, u16 n)
 		break;
 	case SIM_NO_MEMORY:
 		sim.failing_allocation = n;
+		break;
+	case SIM_LOAD:
+		sim.load = n % SIM_NR_LOADS;
 	}
 	return true;
 }
@@ -111,15 +123,37 @@ static void run_next_step(void)
 		return;
 	perfnet_sessions_end(NULL, false);
 	sim.busy_until = PERFNET_NEVER;
+	sim.load = SIM_IDLE;
+}
+
+/* When a task that wants the CPU at @time gets it. */
+static u64 turn_of(bool realtime, u64 time)
+{
+	if (time == PERFNET_NEVER || sim.load == SIM_IDLE)
+		return time;
+	if (sim.load == SIM_CROWD)
+		return realtime ? time : roundup(time, 100);
+	return realtime ? PERFNET_NEVER : max(time, time - time % 1000 + 950);
 }
 
 void perfnet_os_sleep(struct perfnet_waker *waker, unsigned int mask, u64 until)
 {
-	while (!(waker->bits & mask) && sim.now < until) {
-		if (sim.now < sim.busy_until)
-			sim.now = min(until, sim.busy_until);
-		else
+	for (;;) {
+		u64 thread = turn_of(sim.realtime, waker->bits & mask ? sim.now :
+									max(until, sim.now));
+		u64 alarm = turn_of(false, max(sim.alarm.when, sim.now));
+		u64 next = min(thread, alarm);
+
+		if (thread == sim.now)
+			return;
+		if (alarm == sim.now) {
+			sim.alarm.when = PERFNET_NEVER;
+			sim.alarm.fn(sim.alarm.data);
+		} else if (sim.now < sim.busy_until) {
+			sim.now = min(next, sim.busy_until);
+		} else {
 			run_next_step();
+		}
 		assert(sim.now != PERFNET_NEVER);
 	}
 }
@@ -190,8 +224,26 @@ void perfnet_os_thread_join(struct perfnet_thread *thread)
 {
 }
 
-void perfnet_os_set_realtime(bool realtime)
+void perfnet_os_set_realtime(struct perfnet_thread *thread, bool realtime)
 {
+	assert(!realtime || sim.alarm.when != PERFNET_NEVER);
+	sim.realtime = realtime;
+}
+
+struct perfnet_alarm *perfnet_os_alarm_new(void (*fn)(void *data), void *data)
+{
+	sim.alarm = (struct perfnet_alarm) { fn, data, PERFNET_NEVER };
+	return &sim.alarm;
+}
+
+void perfnet_os_alarm_set(struct perfnet_alarm *alarm, u64 when)
+{
+	alarm->when = when;
+}
+
+void perfnet_os_alarm_free(struct perfnet_alarm *alarm)
+{
+	alarm->when = PERFNET_NEVER;
 }
 
 void perfnet_os_session_done(void)

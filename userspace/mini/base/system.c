@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sched.h>
 #include <sys/random.h>
+#include <sys/syscall.h>
 
 #include "core/session.h"
 #include "mini/base/system.h"
@@ -15,6 +16,7 @@
 
 struct perfnet_thread {
 	pthread_t id;
+	pid_t tid;
 	void (*fn)(void *data);
 	void *data;
 };
@@ -81,8 +83,9 @@ void log_notice(const char *fmt, ...)
 
 static void *thread_main(void *data)
 {
-	const struct perfnet_thread *thread = data;
+	struct perfnet_thread *thread = data;
 
+	thread->tid = gettid();
 	thread->fn(thread->data);
 	return NULL;
 }
@@ -116,16 +119,13 @@ void perfnet_os_thread_join(struct perfnet_thread *thread)
 	free(thread);
 }
 
-static __thread bool is_realtime;
-
-void perfnet_os_set_realtime(bool realtime)
+/* pthread_setschedparam() takes a lock, which a starved thread may be holding. */
+void perfnet_os_set_realtime(struct perfnet_thread *thread, bool realtime)
 {
 	const struct sched_param priority = { .sched_priority = realtime };
 
-	if (realtime != is_realtime)
-		pthread_setschedparam(pthread_self(), realtime ? SCHED_FIFO : SCHED_OTHER,
-				      &priority);
-	is_realtime = realtime;
+	syscall(SYS_sched_setscheduler, thread->tid, realtime ? SCHED_FIFO : SCHED_OTHER,
+		&priority);
 }
 
 /* Nothing can interrupt a request here, so a long one keeps the link and the rings going. */
