@@ -2,22 +2,19 @@
 #include <poll.h>
 
 #include "link/dial.h"
-#include "util/signals.h"
 
 bool dial_greet(int fd, const struct key *key, const u8 *resume, struct channel *channel,
 		GError **error)
 {
-	struct pollfd poller = { .fd = fd, .events = POLLIN };
-	int signals = signals_count();
 	struct greeting greeting;
 	int ret;
 
 	greeting_start(&greeting, fd, key, resume);
 	do {
-		if (signals_count() != signals)
-			greeting.deadline = 0;
-		poll(&poller, 1, ms_until(greeting.deadline));
-		ret = greeting_step(&greeting, error);
+		if (net_wait(fd, POLLIN, greeting.deadline) == EINTR)
+			ret = net_interrupted(error);
+		else
+			ret = greeting_step(&greeting, error);
 	} while (!ret);
 
 	if (ret < 0)

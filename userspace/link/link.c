@@ -29,7 +29,6 @@ struct link {
 	struct inbox inbox;
 	u64 received_at;
 	u64 round_trip;
-	int signal_limit;
 	int wake_fd;
 	GError *failure;
 
@@ -65,7 +64,7 @@ struct link *link_new(struct origin *origin, const struct channel *channel)
 	link->origin = origin;
 	link->channel.fd = -1;
 	link->round_trip = UINT64_MAX;
-	link->signal_limit = 1;
+	signals_set_limit(1);
 	link->wake_fd = -1;
 	inbox_init(&link->inbox);
 	link_use_channel(link, channel);
@@ -115,9 +114,9 @@ void link_set_sink(struct link *link, struct sink *sink)
 	link->inbox.sink = sink;
 }
 
-void link_set_signal_limit(struct link *link, int count)
+void link_set_signal_limit(struct link *link G_GNUC_UNUSED, int count)
 {
-	link->signal_limit = count;
+	signals_set_limit(count);
 }
 
 void link_set_wake_fd(struct link *link, int fd)
@@ -183,25 +182,14 @@ static bool resume_on(struct link *link, const struct channel *channel, GError *
 	return send_positions(link, PERFNET_RESUME, error);
 }
 
-static bool link_reconnect(struct link *link, const char *why, GError **error)
+static bool await_resume(struct link *link, const char *why, GError **error)
 {
+	u64 deadline = link->cut_at + link->resume_time;
 	const char *peer = link->channel.peer;
-	int signals = signals_count(), pause_ms = 10;
 	struct channel channel;
-	u64 deadline;
+	int pause_ms = 10;
 
-	link_hang_up(link);
-	if (!link->recording || !link->resume_time)
-		return fail(error, ECONNRESET, "lost the link to %s: %s", peer, why);
-
-	if (!link->cut_at)
-		message_info("lost the link to %s: %s; waiting up to %g s for it to resume", peer,
-			     why, (double)link->resume_time / NS_PER_S);
-	link->cut_at = link->cut_at ?: now_ns();
-	deadline = link->cut_at + link->resume_time;
-
-	/* Only a new signal ends this wait, so the Ctrl-C that ended the recording does not. */
-	while (now_ns() < deadline && signals_count() == signals) {
+	while (now_ns() < deadline && !signals_at_limit()) {
 		u64 wait = link->origin->fd < 0 ? 3 * NS_PER_S : WAIT_MS * NS_PER_MS;
 		g_autoptr(GError) refusal = NULL;
 
@@ -211,11 +199,37 @@ static bool link_reconnect(struct link *link, const char *why, GError **error)
 		if (refusal && refusal->code == ESHUTDOWN)
 			return fail(error, ECONNRESET, "lost the link to %s: %s", peer,
 				    refusal->message);
-		if (refusal)
+		if (refusal && !signals_at_limit())
 			poll(NULL, 0, MIN(pause_ms, ms_until(deadline)));
 		pause_ms = MIN(2 * pause_ms, 1000);
 	}
+	if (signals_at_limit())
+		return fail(error, ECANCELED, "interrupted while the link to %s was down", peer);
 	return fail(error, ECONNRESET, "lost the link to %s, and it did not resume: %s", peer, why);
+}
+
+static bool link_reconnect(struct link *link, const char *why, GError **error)
+{
+	const char *peer = link->channel.peer;
+	int signals = signals_count(), limit;
+	bool resumed;
+
+	link_hang_up(link);
+	if (signals_at_limit())
+		return fail(error, ECANCELED, "interrupted");
+	if (!link->recording || !link->resume_time)
+		return fail(error, ECONNRESET, "lost the link to %s: %s", peer, why);
+
+	if (!link->cut_at)
+		message_info("lost the link to %s: %s; waiting up to %g s for it to resume", peer,
+			     why, (double)link->resume_time / NS_PER_S);
+	link->cut_at = link->cut_at ?: now_ns();
+
+	/* Only a new signal ends this wait, so the Ctrl-C that ended the recording does not. */
+	limit = signals_set_limit(signals + 1);
+	resumed = await_resume(link, why, error);
+	signals_set_limit(limit);
+	return resumed;
 }
 
 static GError *refusal_of(struct perfnet_reader *payload)
@@ -323,7 +337,7 @@ static bool link_step(struct link *link, int timeout_ms, GError **error)
 {
 	struct answer answer;
 
-	if (signals_count() >= link->signal_limit)
+	if (signals_at_limit())
 		return fail(error, ECANCELED, "interrupted");
 
 	switch (inbox_next(&link->inbox, &answer, error)) {

@@ -5,8 +5,30 @@
 #include <poll.h>
 
 #include "link/net.h"
+#include "link/resolve.h"
+#include "util/signals.h"
 
 #define SOCKET_TYPE	(SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+#define WAIT_MS		200
+
+int net_wait(int fd, short events, u64 deadline)
+{
+	struct pollfd poller = { .fd = fd, .events = events };
+
+	while (!signals_at_limit()) {
+		if (poll(&poller, 1, MIN(ms_until(deadline), WAIT_MS)) > 0)
+			return 0;
+		if (!ms_until(deadline))
+			return ETIMEDOUT;
+	}
+	return EINTR;
+}
+
+int net_interrupted(GError **error)
+{
+	fail(error, EINTR, "interrupted");
+	return -1;
+}
 
 bool net_split(char *text, const char **host, const char **port)
 {
@@ -44,13 +66,13 @@ static struct addrinfo *net_resolve(const char *address, int flags, GError **err
 		return NULL;
 	}
 
-	code = getaddrinfo(*host ? host : NULL, port, &hints, &list);
-	if (code) {
+	code = resolve(*host ? host : NULL, port, &hints, &list);
+	if (code == EAI_INTR)
+		net_interrupted(error);
+	else if (code)
 		fail(error, EHOSTUNREACH, "cannot find an address for '%s': %s", host,
 		     gai_strerror(code));
-		return NULL;
-	}
-	return list;
+	return code ? NULL : list;
 }
 
 static void set_option(int fd, int level, int name, int value)
@@ -126,23 +148,21 @@ int net_accept(int listener)
 
 static int connect_to(const struct addrinfo *info, u64 deadline)
 {
-	struct pollfd poller = { .fd = socket(info->ai_family, SOCKET_TYPE, 0), .events = POLLOUT };
+	int fd = socket(info->ai_family, SOCKET_TYPE, 0), code;
 	socklen_t len = sizeof(int);
-	int ready, code = ETIMEDOUT;
 
-	if (poller.fd < 0)
+	if (fd < 0)
 		return -1;
 
-	set_option(poller.fd, IPPROTO_TCP, TCP_NODELAY, 1);
-	if (connect(poller.fd, info->ai_addr, info->ai_addrlen) && errno != EINPROGRESS)
-		return close_keeping_errno(poller.fd);
+	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+	if (connect(fd, info->ai_addr, info->ai_addrlen) && errno != EINPROGRESS)
+		return close_keeping_errno(fd);
 
-	ready = poll(&poller, 1, ms_until(deadline));
-	if (ready > 0)
-		getsockopt(poller.fd, SOL_SOCKET, SO_ERROR, &code, &len);
-	if (ready >= 0)
-		errno = code;
-	return code ? close_keeping_errno(poller.fd) : poller.fd;
+	code = net_wait(fd, POLLOUT, deadline);
+	if (!code)
+		getsockopt(fd, SOL_SOCKET, SO_ERROR, &code, &len);
+	errno = code;
+	return code ? close_keeping_errno(fd) : fd;
 }
 
 int net_connect(const char *address, u64 deadline, GError **error)
@@ -154,7 +174,7 @@ int net_connect(const char *address, u64 deadline, GError **error)
 	if (!list)
 		return -1;
 
-	for (info = list; fd < 0 && info; info = info->ai_next) {
+	for (info = list; fd < 0 && code != EINTR && info; info = info->ai_next) {
 		u64 half = ms_until(deadline) * NS_PER_MS / 2;
 
 		/* An address that does not answer must leave time to try the next. */
@@ -163,6 +183,8 @@ int net_connect(const char *address, u64 deadline, GError **error)
 	}
 	freeaddrinfo(list);
 
+	if (fd < 0 && code == EINTR)
+		return net_interrupted(error);
 	if (fd < 0)
 		fail(error, code, "cannot reach %s: %s; is perfnet.ko loaded there with listen=?",
 		     address, g_strerror(code));

@@ -5,6 +5,8 @@
 #include "link/sender.h"
 #include "util/thread.h"
 
+#define SILENCE	(PERFNET_SILENCE_MS * NS_PER_MS)
+
 struct sender {
 	GMutex lock;		/* covers all below, and writing to the socket */
 	GCond closing;
@@ -19,12 +21,10 @@ struct sender {
 
 static bool send_all(int fd, const u8 *data, size_t len)
 {
-	struct pollfd poller = { .fd = fd, .events = POLLOUT };
-
 	while (len) {
 		ssize_t sent = send(fd, data, len, MSG_NOSIGNAL);
 
-		if (sent < 0 && (errno != EAGAIN || !poll(&poller, 1, PERFNET_SILENCE_MS)))
+		if (sent < 0 && (errno != EAGAIN || net_wait(fd, POLLOUT, now_ns() + SILENCE)))
 			return false;
 		data += MAX(sent, 0);
 		len -= MAX(sent, 0);

@@ -14,7 +14,7 @@ bool write_all(int fd, const void *data, size_t len)
 	while (len) {
 		ssize_t done = write(fd, data, len);
 
-		if (done < 0 && (errno != EINTR || signals_count() >= 3))
+		if (done < 0 && (errno != EINTR || signals_insist()))
 			return false;
 		data = (const char *)data + MAX(done, 0);
 		len -= MAX(done, 0);

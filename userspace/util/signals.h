@@ -10,4 +10,15 @@ int signals_count(void);
 int signals_last(void);
 bool signals_take_usr2(void);
 
+/* Every wait for a target ends once there have been @count signals. Returns the old limit. */
+int signals_set_limit(int count);
+bool signals_at_limit(void);
+
+/*
+ * The same, but never for the first signal: the user insists, so even output is given up. From
+ * then on any system call that blocks fails with EINTR within a second. A signal that comes three
+ * seconds later still finds the program stuck, and kills it.
+ */
+bool signals_insist(void);
+
 #endif
