@@ -37,14 +37,34 @@ void perfnet_conn_free(struct perfnet_conn *conn)
 
 int perfnet_conn_sent(struct perfnet_conn *conn, long result)
 {
-	if (result == -EAGAIN && conn->stalled)
+	if (result == -EAGAIN && conn->stalled) {
+		/* What fills a socket is more than a heartbeat. */
+		conn->beating = false;
+		conn->news_end = conn->bytes_sent;
 		return conn->stalled(conn->owner);
+	}
 	if (result <= 0)
 		return result ?: -EPIPE;
 
 	conn->bytes_sent += result;
+	if (!conn->beating)
+		conn->news_end = conn->bytes_sent;
 	conn->last_sent_ms = perfnet_os_now_ms();
 	return 0;
+}
+
+u64 perfnet_conn_take_drained(struct perfnet_conn *conn)
+{
+	u64 before = conn->drained, queued, arrived;
+
+	if (before == conn->news_end)
+		return 0;
+
+	queued = perfnet_os_socket_queued(conn->sock);
+	arrived = conn->bytes_sent - min(queued, conn->bytes_sent);
+	if (arrived > before)
+		conn->drained = min(arrived, conn->news_end);
+	return conn->drained - before;
 }
 
 int perfnet_conn_write(struct perfnet_conn *conn, const void *data, size_t len)

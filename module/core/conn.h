@@ -22,7 +22,12 @@ struct perfnet_conn {
 	int (*stalled)(void *owner);
 	void *owner;
 
+	/* A stopped host's TCP takes heartbeats too, so what is sent while this is set is not news. */
+	bool beating;
+
 	u64 bytes_sent;
+	u64 news_end;		/* @bytes_sent after the last send of news */
+	u64 drained;		/* the most of that which has been seen to arrive */
 	u64 last_received_ms, last_sent_ms;
 };
 
@@ -44,6 +49,9 @@ int perfnet_conn_send_error(struct perfnet_conn *conn, struct perfnet_request *r
 
 /* Takes what one try to send returned, and waits if need be. 0 means that the send goes on. */
 int perfnet_conn_sent(struct perfnet_conn *conn, long result);
+
+/* How many bytes of news the host's TCP has taken since the last call. */
+u64 perfnet_conn_take_drained(struct perfnet_conn *conn);
 
 /*
  * Returns 1 for a frame whose seal holds, and 0 if there is none yet. With

@@ -61,7 +61,7 @@ void perfnet_os_session_done(void);
 
 /* What the session that dials has come to. Returns true if it is to dial no more. */
 enum perfnet_dial_event {
-	PERFNET_DIAL_PROGRESS,		/* the host has made a request */
+	PERFNET_DIAL_PROGRESS,		/* the host has made a request, or is taking a reply */
 	PERFNET_DIAL_RUNNING,
 	PERFNET_DIAL_REJECTED,
 };
@@ -114,6 +114,9 @@ struct perfnet_socket *perfnet_os_socket_accept(struct perfnet_socket *sock,
 /* As recv(2). */
 int perfnet_os_socket_read(struct perfnet_socket *sock, void *to, size_t len);
 bool perfnet_os_socket_writable(struct perfnet_socket *sock);
+
+/* About how many of the sent bytes the peer's TCP has not acked, not even selectively. */
+u32 perfnet_os_socket_queued(struct perfnet_socket *sock);
 
 /*
  * These send everything, and give each try's result to perfnet_conn_sent(), which

@@ -12,25 +12,42 @@
 #define LOCAL_WAKEUPS	(PERFNET_WAKEUP_BIT(SOCKET) | PERFNET_WAKEUP_BIT(STATE) | \
 			 PERFNET_WAKEUP_BIT(HOTPLUG))
 
+static u64 perfnet_session_take_drained(struct perfnet_session *session)
+{
+	return session->conn ? perfnet_conn_take_drained(session->conn) : 0;
+}
+
+/* insmod waits for the events to run, and long replies come before that. */
+static void perfnet_session_note_start(struct perfnet_session *session)
+{
+	if (session->dials && !(session->rec && session->rec->running) &&
+	    perfnet_session_take_drained(session))
+		perfnet_os_dial_event(PERFNET_DIAL_PROGRESS);
+}
+
 /*
  * Every wait for the host goes through here. Only these waits count against
  * patience_ms=, since a long RCU grace period of ours is not the host's fault.
  */
 static void perfnet_session_sleep(struct perfnet_session *session, unsigned int mask, u64 until)
 {
-	u64 patience = perfnet_patience_ms();
-	u64 start = perfnet_os_now_ms();
+	u64 start, left;
 
 	perfnet_priority_refresh(&session->priority);
 	if (!READ_ONCE(session->ending)) {
 		perfnet_os_sleep(session->waker, mask, until);
-	} else if (session->waited_ms >= patience) {
-		WRITE_ONCE(session->aborted, true);
-	} else {
-		perfnet_os_sleep(session->waker, mask,
-				 min(until, start + patience - session->waited_ms));
-		session->waited_ms += perfnet_os_now_ms() - start;
+		perfnet_session_note_start(session);
+		return;
 	}
+
+	left = perfnet_patience_left(&session->patience);
+	if (!left) {
+		WRITE_ONCE(session->aborted, true);
+		return;
+	}
+	start = perfnet_os_now_ms();
+	perfnet_os_sleep(session->waker, mask, min(until, start + left));
+	perfnet_patience_count(&session->patience, start, perfnet_session_take_drained(session));
 }
 
 /* Sleeps for a tick whatever happens, so that a real-time thread leaves its CPU. */
@@ -161,6 +178,14 @@ static int perfnet_session_stalled(void *owner)
 	return perfnet_session_receive(session, true) ?: perfnet_session_check_link(session);
 }
 
+/* Whether the host has yet to be told that the recording ends. */
+static bool perfnet_session_end_is_news(const struct perfnet_session *session)
+{
+	const struct perfnet_recording *rec = session->rec;
+
+	return rec && rec->ending && !(le32_to_cpu(rec->reported.flags) & PERFNET_STATE_ENDING);
+}
+
 /* Sends what is due, and says when to call again. */
 static int perfnet_session_transmit(struct perfnet_session *session, u64 *until)
 {
@@ -171,10 +196,13 @@ static int perfnet_session_transmit(struct perfnet_session *session, u64 *until)
 	int err = perfnet_session_check_link(session);
 
 	*until = now + IDLE_MS;
+	conn->beating = heartbeat && !(perfnet_session_streams(session) &&
+				       perfnet_session_end_is_news(session));
 	if (!err && perfnet_session_streams(session))
-		return perfnet_recording_send(session->rec, conn, heartbeat, until);
-	if (!err && heartbeat)
-		return perfnet_conn_send(conn, PERFNET_ROUND, &no_time, sizeof(no_time), false);
+		err = perfnet_recording_send(session->rec, conn, heartbeat, until);
+	else if (!err && heartbeat)
+		err = perfnet_conn_send(conn, PERFNET_ROUND, &no_time, sizeof(no_time), false);
+	conn->beating = false;
 	return err;
 }
 
@@ -203,12 +231,18 @@ int perfnet_session_yield(struct perfnet_session *session)
 /* Lets the host close first, since our last frame may be the reply to its END. */
 static void perfnet_session_linger(struct perfnet_session *session)
 {
-	u64 deadline = session->conn->last_sent_ms + LINGER_MS;
+	struct perfnet_conn *conn = session->conn;
+	u64 deadline = conn->last_sent_ms + LINGER_MS;
 
-	perfnet_os.shutdown(session->conn->sock);
-	while (!perfnet_conn_drain(session->conn, session->waker) && !READ_ONCE(session->aborted) &&
-	       perfnet_os_now_ms() < deadline)
+	perfnet_os.shutdown(conn->sock);
+	while (!perfnet_conn_drain(conn, session->waker) && !READ_ONCE(session->aborted) &&
+	       perfnet_os_now_ms() < deadline) {
+		u64 drained = conn->drained;
+
 		perfnet_session_idle(session, deadline);
+		if (conn->drained != drained && conn->drained != conn->news_end)
+			deadline = perfnet_os_now_ms() + LINGER_MS;
+	}
 }
 
 /* Returns 0 when the session ends, or else the error that broke the link. */
@@ -250,11 +284,15 @@ static void perfnet_session_set_conn(struct perfnet_session *session, struct per
 	if (conn)
 		session->peer = conn->peer;
 	mutex_unlock(&session->lock);
+	if (old)
+		session->left_queued = perfnet_os_socket_queued(old->sock);
 	perfnet_conn_free(old);
 
 	if (conn) {
 		conn->owner = session;
 		conn->stalled = perfnet_session_stalled;
+		/* A host that greets and then hangs up, time after time, makes no progress. */
+		conn->drained = conn->news_end;
 		session->stalled_at = 0;
 		session->yield_error = 0;
 		perfnet_os_socket_watch(conn->sock, session->waker);
@@ -303,6 +341,7 @@ static void perfnet_session_link_lost(struct perfnet_session *session, int err)
 void perfnet_session_main(void *data)
 {
 	struct perfnet_session *session = data;
+	char why[160];
 
 	for (;;) {
 		struct perfnet_conn *conn = session->dials ? perfnet_dial(session) :
@@ -314,7 +353,8 @@ void perfnet_session_main(void *data)
 		perfnet_session_link_lost(session, perfnet_session_serve(session));
 		perfnet_session_set_conn(session, NULL);
 	}
-	perfnet_session_abandon(session, "the host made no progress in time");
+	perfnet_patience_explain(&session->patience, session->left_queued, why, sizeof(why));
+	perfnet_session_abandon(session, why);
 
 	perfnet_priority_exit(&session->priority);
 	WRITE_ONCE(session->done, true);

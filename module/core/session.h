@@ -8,6 +8,7 @@
 #define PERFNET_CORE_SESSION_H
 
 #include "core/conn.h"
+#include "core/patience.h"
 #include "core/priority.h"
 #include "core/recording.h"
 
@@ -35,7 +36,8 @@ struct perfnet_session {
 	bool cut;			/* the recording waits for RESUME */
 	u64 resume_deadline;
 	u32 backoff_ms;			/* before the next call */
-	u64 waited_ms;			/* while ending, since the host last made progress */
+	struct perfnet_patience patience;	/* counts while ending */
+	u32 left_queued;		/* in the last socket, when that was closed */
 	u64 stalled_at;			/* conn->bytes_sent when the socket was last full */
 	bool was_stalled;
 	int yield_error;		/* the link broke in the middle of a request */
@@ -59,7 +61,7 @@ int perfnet_session_yield(struct perfnet_session *session);
 /* The host has done real work, so an ending session waits patience_ms= anew. */
 static inline void perfnet_session_progress(struct perfnet_session *session)
 {
-	session->waited_ms = 0;
+	session->patience.idle_ms = 0;
 }
 
 static inline bool perfnet_session_streams(const struct perfnet_session *session)

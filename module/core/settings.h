@@ -11,6 +11,9 @@
 /* The limit for one such wait as a whole, whatever progress the host makes. */
 #define PERFNET_MAX_PATIENCE_MS		120000
 
+/* At the end, the time that a slow link takes comes on top of that, up to this total. */
+#define PERFNET_LONGEST_END_MS		3600000
+
 extern bool perfnet_allow_exec;
 
 /* The target is on its way out, so no recording may begin. Hosts may still resume. */

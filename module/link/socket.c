@@ -116,3 +116,11 @@ bool perfnet_os_socket_writable(struct perfnet_socket *sock)
 {
 	return sk_stream_is_writeable(sock->sock->sk);
 }
+
+u32 perfnet_os_socket_queued(struct perfnet_socket *sock)
+{
+	const struct tcp_sock *tp = tcp_sk(sock->sock->sk);
+	u32 unacked = READ_ONCE(tp->write_seq) - READ_ONCE(tp->snd_una);
+
+	return unacked - min(unacked, READ_ONCE(tp->sacked_out) * READ_ONCE(tp->mss_cache));
+}

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
@@ -13,6 +14,7 @@ enum perfnet_verdict { NOBODY_WAITS, PENDING, RUNNING, REJECTED };
 static atomic_t verdict = ATOMIC_INIT(NOBODY_WAITS);
 static DECLARE_WAIT_QUEUE_HEAD(verdict_queue);
 static unsigned long last_progress;
+static bool answered;
 
 static DECLARE_WAIT_QUEUE_HEAD(reap_queue);
 static atomic_t nr_reaps;
@@ -23,6 +25,7 @@ bool perfnet_os_dial_event(enum perfnet_dial_event event)
 	enum perfnet_verdict outcome = event == PERFNET_DIAL_RUNNING ? RUNNING : REJECTED;
 
 	WRITE_ONCE(last_progress, jiffies);
+	WRITE_ONCE(answered, true);
 	if (event == PERFNET_DIAL_PROGRESS || atomic_cmpxchg(&verdict, PENDING, outcome) != PENDING)
 		return false;
 	wake_up(&verdict_queue);
@@ -36,6 +39,7 @@ int perfnet_dial_and_wait(const struct perfnet_address *dest)
 	int err;
 
 	atomic_set(&verdict, PENDING);
+	WRITE_ONCE(answered, false);
 	WRITE_ONCE(last_progress, jiffies);
 	err = perfnet_sessions_dial(dest);
 	if (err)
@@ -54,8 +58,12 @@ int perfnet_dial_and_wait(const struct perfnet_address *dest)
 	case REJECTED:
 		return -EINVAL;
 	case PENDING:
-		pr_info("no receiver has answered at %s; recording starts when one does\n",
-			dest->name);
+		if (READ_ONCE(answered))
+			pr_info("the receiver at %s has answered, but is not recording yet; see /proc/perfnet\n",
+				dest->name);
+		else
+			pr_info("no receiver has answered at %s; recording starts when one does\n",
+				dest->name);
 	}
 	return 0;
 }
@@ -74,16 +82,18 @@ void perfnet_os_session_done(void)
 	queue_work(perfnet_wq, &reap_work);
 }
 
-/* A session gives a silent host up by itself. The deadline is for a host that never finishes. */
+/*
+ * A session gives its host up by itself, but on a slow link that can take long. So Ctrl-C gives
+ * it up at once. The holder of a one-time key is always ended by a signal, which means no hurry.
+ */
 void perfnet_sessions_end_and_wait(const struct perfnet_onetime *onetime, bool only_dialling)
 {
-	unsigned long deadline = jiffies + LONGEST_WAIT;
-
 	perfnet_sessions_end(onetime, only_dialling);
 	for (;;) {
+		bool interrupted = !onetime && fatal_signal_pending(current);
 		int seen = atomic_read(&nr_reaps);
 
-		if (!perfnet_sessions_check_ending(onetime, time_after(jiffies, deadline)))
+		if (!perfnet_sessions_check_ending(onetime, interrupted))
 			break;
 		wait_event_idle_timeout(reap_queue, atomic_read(&nr_reaps) != seen, HZ);
 	}

@@ -6,7 +6,7 @@ import subprocess
 from collections import defaultdict
 from enum import IntEnum
 from pathlib import Path
-from typing import Sequence
+from typing import Callable, Sequence
 
 from lab.host import SANITIZER_SETTINGS
 from peers import records, wire
@@ -36,6 +36,7 @@ class Step(IntEnum):
     UNLOAD = 7
     NO_MEMORY = 8
     LOAD = 9
+    RATE = 10
 
 
 class Load(IntEnum):
@@ -115,6 +116,15 @@ class CoreHost:
 
     def step(self, step: Step, number: int = 0, data: bytes = b"") -> None:
         self._write(struct.pack("<BH", step, number) + data)
+
+    def wait_for(self, condition: Callable[[], object], interval: int = 1000) -> None:
+        """With a host's heartbeats. The session's end is a failure, unless it is the condition."""
+        while not condition():
+            self.send(Type.ACK)
+            self.wait(interval)
+
+    def has_answered(self) -> bool:
+        return bool(self._answers)
 
     def wait(self, ms: int) -> None:
         self.step(Step.WAIT, ms)

@@ -33,6 +33,7 @@ enum sim_step {
 	SIM_UNLOAD,	/* as rmmod */
 	SIM_NO_MEMORY,	/* the Nth allocation from now fails */
 	SIM_LOAD,	/* other tasks use the CPU as enum sim_load N says */
+	SIM_RATE,	/* the socket drains at N kbit/s, or with 0xffff at once */
 	SIM_NR_STEPS
 };
 
@@ -48,7 +49,7 @@ enum sim_load {
 /* The program that runs the simulator defines these. Reading fails at the end of the script. */
 bool sim_read_script(void *to, size_t len);
 
-/* Before each step: what the target has sent since the last one, and over which connection. */
+/* Before each step: what has reached the host since the last one, and over which connection. */
 void sim_report(u64 now_ms, u32 connection, const struct perfnet_buffer *sent);
 
 /* Runs a session that dials, until the script and then the session have ended. */

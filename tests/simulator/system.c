@@ -34,7 +34,8 @@ static struct {
 	struct perfnet_alarm alarm;
 
 	struct perfnet_socket *sock;
-	u32 connections, window;
+	u32 connections, window, rate;
+	u64 queued_bits;		/* at the end of @to_host, and still in the socket */
 	struct perfnet_buffer to_target, to_host;
 	size_t taken;			/* of @to_target */
 } sim;
@@ -106,10 +107,36 @@ static bool take_step(u8 step, u16 n)
 	case SIM_NO_MEMORY:
 		sim.failing_allocation = n;
 		break;
+	case SIM_RATE:
+		sim.rate = n;
+		break;
 	case SIM_LOAD:
 		sim.load = n % SIM_NR_LOADS;
 	}
 	return true;
+}
+
+static size_t queued_bytes(void)
+{
+	return howmany(sim.queued_bits, 8);
+}
+
+static void report(void)
+{
+	struct perfnet_buffer arrived = sim.to_host;
+
+	arrived.len -= queued_bytes();
+	sim_report(sim.now, sim.sock ? sim.connections : 0, &arrived);
+	sim.to_host.len = queued_bytes();
+	if (arrived.len)
+		memmove(arrived.data, arrived.data + arrived.len, sim.to_host.len);
+}
+
+static void let_time_pass(u64 until)
+{
+	assert(until != PERFNET_NEVER);
+	sim.queued_bits -= min(sim.queued_bits, (until - sim.now) * sim.rate);
+	sim.now = until;
 }
 
 /* After the script's end the host is silent, and the session has to end by itself. */
@@ -117,8 +144,7 @@ static void run_next_step(void)
 {
 	u8 step[3];
 
-	sim_report(sim.now, sim.sock ? sim.connections : 0, &sim.to_host);
-	sim.to_host.len = 0;
+	report();
 	if (sim_read_script(step, sizeof(step)) && take_step(step[0], step[1] | step[2] << 8))
 		return;
 	perfnet_sessions_end(NULL, false);
@@ -150,11 +176,10 @@ void perfnet_os_sleep(struct perfnet_waker *waker, unsigned int mask, u64 until)
 			sim.alarm.when = PERFNET_NEVER;
 			sim.alarm.fn(sim.alarm.data);
 		} else if (sim.now < sim.busy_until) {
-			sim.now = min(next, sim.busy_until);
+			let_time_pass(min(next, sim.busy_until));
 		} else {
 			run_next_step();
 		}
-		assert(sim.now != PERFNET_NEVER);
 	}
 }
 
@@ -168,6 +193,7 @@ void sim_run(void)
 
 	memset(&sim, 0, sizeof(sim));
 	sim.window = UNLIMITED;
+	sim.rate = UNLIMITED;
 	sim_perf_reset();
 	perfnet_set_key(sim_settings & SIM_KEYED ? key : NULL);
 	perfnet_allow_exec = sim_settings & SIM_ALLOW_EXEC;
@@ -178,7 +204,7 @@ void sim_run(void)
 	sim.failing_allocation = 0;
 	perfnet_sessions_reap();
 	assert(!sim.sock && !perfnet_sessions_check_ending(NULL, false));
-	sim_report(sim.now, 0, &sim.to_host);
+	report();
 	perfnet_buffer_free(&sim.to_target);
 	perfnet_buffer_free(&sim.to_host);
 }
@@ -289,6 +315,8 @@ void perfnet_os_socket_free(struct perfnet_socket *sock)
 {
 	free(sock);
 	sim.sock = NULL;
+	sim.to_host.len -= queued_bytes();
+	sim.queued_bits = 0;
 }
 
 void perfnet_os_socket_watch(struct perfnet_socket *sock, struct perfnet_waker *waker)
@@ -329,6 +357,11 @@ bool perfnet_os_socket_writable(struct perfnet_socket *sock)
 	return sim.window;
 }
 
+u32 perfnet_os_socket_queued(struct perfnet_socket *sock)
+{
+	return queued_bytes();
+}
+
 static long try_to_send(const struct perfnet_socket *sock, const void *data, size_t len)
 {
 	void *room;
@@ -345,6 +378,7 @@ static long try_to_send(const struct perfnet_socket *sock, const void *data, siz
 		return -ENOBUFS;
 	memcpy(room, data, len);
 	sim.to_host.len += len;
+	sim.queued_bits = sim.rate == UNLIMITED ? 0 : sim.queued_bits + 8 * len;
 	return len;
 }
 

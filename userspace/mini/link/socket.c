@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 
 #include "core/conn.h"
 #include "mini/base/waker.h"
@@ -105,6 +107,17 @@ int perfnet_os_socket_read(struct perfnet_socket *sock, void *to, size_t len)
 bool perfnet_os_socket_writable(struct perfnet_socket *sock)
 {
 	return poll(&(struct pollfd){ sock->fd, POLLOUT, 0 }, 1, 0) > 0;
+}
+
+u32 perfnet_os_socket_queued(struct perfnet_socket *sock)
+{
+	struct tcp_info info = {};
+	socklen_t len = sizeof(info);
+	u32 unacked = 0;
+
+	ioctl(sock->fd, SIOCOUTQ, &unacked);
+	getsockopt(sock->fd, IPPROTO_TCP, TCP_INFO, &info, &len);
+	return unacked - MIN(unacked, info.tcpi_sacked * info.tcpi_snd_mss);
 }
 
 static void msg_advance(struct msghdr *msg, size_t len)
