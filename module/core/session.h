@@ -17,8 +17,8 @@ struct perfnet_session {
 	struct perfnet_thread *thread;
 	struct perfnet_waker *waker;
 	struct perfnet_priority priority;
-	bool dials;
 	struct perfnet_onetime *onetime;	/* the key that let the host in, or NULL */
+	bool dials;
 
 	/* Other threads set these, and then the STATE bit of the waker. */
 	bool ending;			/* stop the events, and let the host finish */
@@ -36,8 +36,8 @@ struct perfnet_session {
 	bool cut;			/* the recording waits for RESUME */
 	u64 resume_deadline;
 	u32 backoff_ms;			/* before the next call */
-	struct perfnet_patience patience;	/* counts while ending */
 	u32 left_queued;		/* in the last socket, when that was closed */
+	struct perfnet_patience patience;	/* counts while ending */
 	u64 stalled_at;			/* conn->bytes_sent when the socket was last full */
 	bool was_stalled;
 	int yield_error;		/* the link broke in the middle of a request */

@@ -11,7 +11,7 @@ bool dial_greet(int fd, const struct key *key, const u8 *resume, struct channel 
 
 	greeting_start(&greeting, fd, key, resume);
 	do {
-		if (net_wait(fd, POLLIN, greeting.deadline) == EINTR)
+		if (!net_wait(fd, POLLIN, greeting.deadline) && errno == EINTR)
 			ret = net_interrupted(error);
 		else
 			ret = greeting_step(&greeting, error);

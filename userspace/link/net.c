@@ -11,17 +11,18 @@
 #define SOCKET_TYPE	(SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 #define WAIT_MS		200
 
-int net_wait(int fd, short events, u64 deadline)
+bool net_wait(int fd, short events, u64 deadline)
 {
 	struct pollfd poller = { .fd = fd, .events = events };
 
 	while (!signals_at_limit()) {
 		if (poll(&poller, 1, MIN(ms_until(deadline), WAIT_MS)) > 0)
-			return 0;
+			return true;
 		if (!ms_until(deadline))
-			return ETIMEDOUT;
+			break;
 	}
-	return EINTR;
+	errno = signals_at_limit() ? EINTR : ETIMEDOUT;
+	return false;
 }
 
 int net_interrupted(GError **error)
@@ -158,9 +159,8 @@ static int connect_to(const struct addrinfo *info, u64 deadline)
 	if (connect(fd, info->ai_addr, info->ai_addrlen) && errno != EINPROGRESS)
 		return close_keeping_errno(fd);
 
-	code = net_wait(fd, POLLOUT, deadline);
-	if (!code)
-		getsockopt(fd, SOL_SOCKET, SO_ERROR, &code, &len);
+	if (!net_wait(fd, POLLOUT, deadline) || getsockopt(fd, SOL_SOCKET, SO_ERROR, &code, &len))
+		return close_keeping_errno(fd);
 	errno = code;
 	return code ? close_keeping_errno(fd) : fd;
 }

@@ -18,8 +18,8 @@ int net_accept(int listener);
 /* Gives the peer's address; or with @local, our own address and port. */
 void net_name(int fd, bool local, char name[PEER_NAME_SIZE]);
 
-/* Waits for poll()'s @events. Returns 0, ETIMEDOUT, or EINTR once signals are at their limit. */
-int net_wait(int fd, short events, u64 deadline);
+/* Waits for poll()'s @events. It fails with ETIMEDOUT, or with EINTR at the limit on signals. */
+bool net_wait(int fd, short events, u64 deadline);
 
 /* Sets @error to an interruption, with the code EINTR, and returns -1. */
 int net_interrupted(GError **error);

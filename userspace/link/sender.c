@@ -24,7 +24,7 @@ static bool send_all(int fd, const u8 *data, size_t len)
 	while (len) {
 		ssize_t sent = send(fd, data, len, MSG_NOSIGNAL);
 
-		if (sent < 0 && (errno != EAGAIN || net_wait(fd, POLLOUT, now_ns() + SILENCE)))
+		if (sent < 0 && (errno != EAGAIN || !net_wait(fd, POLLOUT, now_ns() + SILENCE)))
 			return false;
 		data += MAX(sent, 0);
 		len -= MAX(sent, 0);
