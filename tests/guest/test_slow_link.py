@@ -26,6 +26,9 @@ def test_unloading_waits_for_a_program_that_is_still_on_its_way(guest, host, rec
     program = names.link(host, "large")
     program.write_bytes(program.read_bytes() + os.urandom(400_000))
     guest.put("/tmp/large", program)
+    # This fetches the kernel's symbols, which would take a minute.
+    with record(*names.USER_CLOCK):
+        guest.run("spin 100")
     with record(*names.USER_CLOCK, parameters=DEFAULT_PATIENCE):
         guest.run("/tmp/large 300")
         slow_down(guest, "1mbit")
