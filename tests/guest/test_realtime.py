@@ -100,10 +100,10 @@ def test_attaching_to_hogs_on_every_cpu(guest, host, remote):
     assert_hog_was_recorded(host, recorder)
 
 
-@both_schedulers
 @pytest.mark.slow
 @pytest.mark.mini
-def test_one_free_cpu_is_enough_where_nothing_is_kept_for_ordinary_tasks(guest, host):
+def test_a_hog_on_one_cpu_with_throttling_switched_off(guest, host):
+    """Not on 6.1, where that starves ksoftirqd, and no RCU grace period ends any more."""
     guest.defer(f"echo {guest.read(RT_RUNTIME).strip()} > {RT_RUNTIME}")
     guest.run(f"echo -1 > {RT_RUNTIME}")
     receiver = host.receive(*CLOCK)
