@@ -12,7 +12,8 @@ struct workqueue_struct *perfnet_wq;
 
 int perfnet_wq_init(void)
 {
-	perfnet_wq = alloc_workqueue("perfnet", WQ_UNBOUND, 0);
+	/* A kworker keeps showing this name after rmmod, and must not pass for a thread of ours. */
+	perfnet_wq = alloc_workqueue("alarms", WQ_UNBOUND, 0);
 	return perfnet_wq ? 0 : -ENOMEM;
 }
 
