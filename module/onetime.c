@@ -4,6 +4,7 @@
 #include <linux/proc_fs.h>
 #include <linux/uaccess.h>
 
+#include "base/alarm.h"
 #include "core/advice.h"
 #include "core/listener.h"
 #include "core/log.h"
@@ -41,7 +42,7 @@ static void perfnet_onetime_file_set_expiry(struct perfnet_onetime *onetime, u64
 	if (ms == PERFNET_NEVER)
 		cancel_delayed_work(&state->expiry);
 	else
-		mod_delayed_work(system_long_wq, &state->expiry, msecs_to_jiffies(ms));
+		mod_delayed_work(perfnet_wq, &state->expiry, msecs_to_jiffies(ms));
 }
 
 static void perfnet_onetime_file_stop_listening(struct perfnet_onetime_file *state)

@@ -5,6 +5,7 @@
 #include <linux/sched/mm.h>
 #include <linux/workqueue.h>
 
+#include "base/alarm.h"
 #include "base/loader.h"
 #include "compat/compat.h"
 #include "core/account.h"
@@ -78,7 +79,7 @@ static void perfnet_loader_release(struct work_struct *work)
 
 	if (atomic_read(&mm->mm_users) > 1) {
 		retry_delay = min_t(unsigned long, retry_delay + retry_delay / 2 + 1, HZ);
-		queue_delayed_work(system_long_wq, to_delayed_work(work), retry_delay);
+		queue_delayed_work(perfnet_wq, to_delayed_work(work), retry_delay);
 		return;
 	}
 
@@ -139,7 +140,7 @@ int perfnet_loader_init(void)
 		return err;
 	}
 	perfnet_account_settle(PERFNET_COST_LOADER, &charged, PERFNET_SCRATCH_SIZE);
-	queue_delayed_work(system_long_wq, &release_work, retry_delay);
+	queue_delayed_work(perfnet_wq, &release_work, retry_delay);
 	return 0;
 }
 
@@ -148,7 +149,7 @@ void perfnet_loader_exit(void)
 	cancel_delayed_work_sync(&release_work);
 
 	/* Only a kernel thread can enter. */
-	queue_work(system_long_wq, &unmap_work);
+	queue_work(perfnet_wq, &unmap_work);
 	flush_work(&unmap_work);
 	mmput(mm);
 }

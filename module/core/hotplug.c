@@ -107,8 +107,8 @@ static void perfnet_hotplug_reopen_row(struct perfnet_recording *rec, struct per
 	int err = perfnet_hotplug_open_row(event, n, &unanswered) ?:
 		  perfnet_hotplug_row_error(event, n);
 
-	if (!err && perfnet_os.count_copies)
-		err = perfnet_os.count_copies(event, &unanswered);
+	if (perfnet_os.count_copies)
+		err = perfnet_os.count_copies(event, &unanswered) ?: err;
 
 	/* The host knows that this CPU lacks the event. */
 	if (err == before && (err == -ENOENT || err == -EOPNOTSUPP))

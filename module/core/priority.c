@@ -17,6 +17,10 @@ static void perfnet_priority_alarm(void *data)
 	struct perfnet_priority *priority = data;
 	u64 now = perfnet_os_now_ms();
 
+	/* The thread may have lost its CPU just before it could lower itself. */
+	perfnet_os_set_realtime(priority->thread, false);
+	WRITE_ONCE(priority->raised, false);
+
 	if (!READ_ONCE(priority->sampling)) {
 		WRITE_ONCE(priority->starved, false);
 		return;
@@ -27,8 +31,6 @@ static void perfnet_priority_alarm(void *data)
 	if (!priority->starved || now >= priority->next_look + LATE_MS)
 		priority->last_late = now;
 	WRITE_ONCE(priority->starved, now < priority->last_late + CALM_MS);
-	WRITE_ONCE(priority->raised, false);
-	perfnet_os_set_realtime(priority->thread, false);
 
 	/* The alarm is set even when the load has gone, in case the thread is late to set it. */
 	priority->next_look = now + (priority->starved ? LOOK_MS : STARVED_MS);

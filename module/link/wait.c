@@ -82,15 +82,25 @@ void perfnet_os_session_done(void)
 	queue_work(perfnet_wq, &reap_work);
 }
 
+/* An interactive shell that writes to a parameter catches SIGINT, so that is not fatal. */
+static bool perfnet_user_interrupts(void)
+{
+	return fatal_signal_pending(current) ||
+	       sigismember(&current->signal->shared_pending.signal, SIGINT);
+}
+
 /*
  * A session gives its host up by itself, but on a slow link that can take long. So Ctrl-C gives
- * it up at once. The holder of a one-time key is always ended by a signal, which means no hurry.
+ * it up at once. The holder of a one-time key is always ended by a signal, so it has a deadline.
  */
 void perfnet_sessions_end_and_wait(const struct perfnet_onetime *onetime, bool only_dialling)
 {
+	unsigned long deadline = jiffies + LONGEST_WAIT;
+
 	perfnet_sessions_end(onetime, only_dialling);
 	for (;;) {
-		bool interrupted = !onetime && fatal_signal_pending(current);
+		bool interrupted = onetime ? time_after(jiffies, deadline) :
+					     perfnet_user_interrupts();
 		int seen = atomic_read(&nr_reaps);
 
 		if (!perfnet_sessions_check_ending(onetime, interrupted))

@@ -28,6 +28,7 @@ struct perfnet_command {
 	struct task_struct *waiter;	/* sits in call_usermodehelper_exec() */
 	struct completion born;		/* @pid is set, or it never will be */
 	struct completion go;		/* lets the new process exec, unless @cancelled */
+	struct completion left;		/* the new process is leaving our code */
 	struct completion over;		/* @status is set */
 	bool cancelled;
 	struct pid *pid;
@@ -116,8 +117,11 @@ static int perfnet_command_before_exec(struct subprocess_info *info, struct cred
 	command->pid = get_task_pid(current, PIDTYPE_PID);
 	complete_all(&command->born);
 	if (wait_for_completion_interruptible(&command->go))
-		return -EINTR;
-	return command->cancelled ? -ECANCELED : 0;
+		err = -EINTR;
+	else if (command->cancelled)
+		err = -ECANCELED;
+	complete(&command->left);
+	return err;
 }
 
 static int perfnet_command_wait(void *data)
@@ -208,6 +212,7 @@ int perfnet_os_serve_spawn(struct perfnet_request *req)
 		command->waker = req->rec->waker;
 		init_completion(&command->born);
 		init_completion(&command->go);
+		init_completion(&command->left);
 		init_completion(&command->over);
 		err = perfnet_command_init(command, req);
 		if (err) {
@@ -335,6 +340,10 @@ static bool perfnet_command_kill(struct perfnet_command *command)
 	if (!over) {
 		perfnet_log("the command, pid %d, does not end; leaving it", pid_nr(command->pid));
 		send_sig(SIGKILL, command->waiter, 1);
+
+		/* It may only have lacked a CPU, and still be in perfnet_command_before_exec(). */
+		wait_for_completion(&command->left);
+		synchronize_rcu_tasks();
 	}
 	kthread_stop(command->waiter);
 	put_task_struct(command->waiter);

@@ -16,6 +16,7 @@
 #include <linux/poll.h>
 #include <linux/splice.h>
 
+#include "base/alarm.h"
 #include "record/command_output.h"
 
 #define KEPT_SIZE	(32 << 10)
@@ -100,22 +101,34 @@ int perfnet_output_init(struct perfnet_output *output, struct perfnet_waker *wak
 	return 0;
 }
 
-/* Closing takes the pipe's lock too, but a kernel thread's fput() leaves that to a worker. */
-static void perfnet_output_close(struct perfnet_output *output)
+/*
+ * Closing takes the pipe's lock too, in the one worker that closes all kernel threads' files.
+ * So the reader leaves here. From then on, a writer fails before it can wait with that lock.
+ */
+static void perfnet_output_try_close(struct perfnet_output *output)
 {
-	if (output->ours)
-		fput(output->ours);
+	struct pipe_inode_info *pipe = perfnet_output_pipe(output);
+
+	if (!output->ours || !mutex_trylock(&pipe->mutex))
+		return;
+	pipe->readers--;
+	output->ours->f_mode &= ~FMODE_READ;
+	wake_up_interruptible_all(&pipe->wr_wait);
+	pipe_unlock(pipe);
+	fput(output->ours);
 	output->ours = NULL;
 }
 
 void perfnet_output_free(struct perfnet_output *output)
 {
-	perfnet_output_close(output);
 	if (output->theirs) {
+		perfnet_output_try_close(output);
 		cancel_delayed_work_sync(&output->retry);
 		perfnet_watch_stop(&output->watch);
 		fput(output->theirs);
 	}
+	if (output->ours)
+		fput(output->ours);
 	kvfree(output->kept);
 }
 
@@ -169,12 +182,14 @@ static void perfnet_output_release_openers(struct perfnet_output *output)
 
 u64 perfnet_output_collect(struct perfnet_output *output)
 {
-	if (!output->ours)
+	if (output->closed) {
+		perfnet_output_try_close(output);
 		perfnet_output_release_openers(output);
+	}
 
 	/* A writer wakes nobody when it adds to a pipe that was not empty. */
-	if (!output->ours || !perfnet_output_take(output))
-		queue_delayed_work(system_long_wq, &output->retry, RETRY_DELAY);
+	if (output->closed || !perfnet_output_take(output))
+		queue_delayed_work(perfnet_wq, &output->retry, RETRY_DELAY);
 	return output->start + output->len;
 }
 
@@ -186,7 +201,7 @@ int perfnet_output_read(struct perfnet_output *output, u64 pos, struct perfnet_r
 	if (pos == PERFNET_OUTPUT_CLOSE) {
 		/* Without the watch, releasing the openers does not wake this thread again. */
 		perfnet_watch_stop(&output->watch);
-		perfnet_output_close(output);
+		output->closed = true;
 		done = output->len;
 		pos = output->start + done;
 	}
@@ -198,7 +213,7 @@ int perfnet_output_read(struct perfnet_output *output, u64 pos, struct perfnet_r
 	memmove(output->kept, output->kept + done, output->len);
 
 	/* After the command's exit, the host takes an empty reply for the end of the output. */
-	while (output->ours && !perfnet_output_take(output) && tries--)
+	while (!output->closed && !perfnet_output_take(output) && tries--)
 		usleep_range(100, 200);
 	perfnet_output_collect(output);
 	perfnet_put(&req->out, output->kept, output->len);

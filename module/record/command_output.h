@@ -8,7 +8,8 @@
 #include "base/waker.h"
 
 struct perfnet_output {
-	struct file *ours;	/* NULL once the host has no reader for it */
+	bool closed;		/* the host has no reader for it */
+	struct file *ours;	/* NULL soon after that */
 	struct file *theirs;	/* keeps the pipe alive */
 	struct perfnet_watch watch;
 	struct delayed_work retry;

@@ -55,16 +55,15 @@ static bool perfnet_copies_may_double(struct perfnet_copies *copies, unsigned lo
 /* Within a jiffy of the last count the estimate is good enough, and a count can take long. */
 static bool perfnet_copies_fit(struct perfnet_copies *copies, unsigned long added)
 {
-	unsigned long now = jiffies;
 	bool fits;
 
 	if (perfnet_copies_may_double(copies, atomic_long_add_return(added, &copies->estimate)))
 		return true;
-	if (READ_ONCE(copies->counted_at) == now)
+	if (READ_ONCE(copies->counted_at) == jiffies)
 		return false;
 
 	fits = perfnet_copies_may_double(copies, perfnet_copies_recount(copies));
-	WRITE_ONCE(copies->counted_at, now);
+	WRITE_ONCE(copies->counted_at, jiffies);
 	return fits;
 }
 

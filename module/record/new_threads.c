@@ -142,7 +142,7 @@ static int perfnet_new_threads_open(const struct perfnet_thread_batch *batch,
 			rec->nr_slots += event->nr_cpus * batch->len;
 		for (n = 0; !err && n < event->nr_cpus; n++)
 			err = perfnet_slots_open(event, n, req);
-		err = err ?: perfnet_copies_count(event, req);
+		err = perfnet_copies_count(event, req) ?: err;
 		if (err)
 			break;
 	}

@@ -149,7 +149,7 @@ static bool start_threads(int signals)
 static void begin_to_end(void)
 {
 	WRITE_ONCE(perfnet_shutting_down, true);
-	deadline = MIN(deadline, perfnet_os_now_ms() + PERFNET_MAX_PATIENCE_MS);
+	deadline = MIN(deadline, perfnet_os_now_ms() + PERFNET_LONGEST_END_MS);
 }
 
 static void take_signal(int fd)

@@ -4,6 +4,7 @@
 
 #include "link/dial.h"
 #include "ssh/route.h"
+#include "util/signals.h"
 
 #define CONNECT_TIME	(5 * NS_PER_S)
 
@@ -33,12 +34,15 @@ static bool greet_through_tunnel(struct route *route, const u8 *resume, struct c
 {
 	int fd = connect_tunnel(route);
 
-	if (fd < 0 || !dial_greet(fd, &route->key, resume, channel, NULL))
-		return fail(error, ECONNREFUSED,
-			    "%s does not forward ports; let its ssh server, or leave --tunnel out",
-			    route->name);
-	g_strlcpy(channel->peer, route->name, sizeof(channel->peer));
-	return true;
+	if (fd >= 0 && dial_greet(fd, &route->key, resume, channel, NULL)) {
+		g_strlcpy(channel->peer, route->name, sizeof(channel->peer));
+		return true;
+	}
+	if (signals_at_limit())
+		return fail(error, ECANCELED, "interrupted");
+	return fail(error, ECONNREFUSED,
+		    "%s does not forward ports; let its ssh server, or leave --tunnel out",
+		    route->name);
 }
 
 static bool connect_direct(struct route *route, const char *host, const u8 *resume,
@@ -70,6 +74,8 @@ static bool route_connect(struct origin *origin, const u8 *resume, u64 deadline 
 	if (!g_str_equal(first, route->name) &&
 	    connect_direct(route, route->name, resume, channel, NULL))
 		return true;
+	if (signals_at_limit())
+		return fail(error, ECANCELED, "interrupted");
 	return fail(error, ECONNREFUSED,
 		    "cannot reach port %u of %s outside ssh (%s); add --tunnel to stay inside it",
 		    route->port, first, g_strerror(failure->code));

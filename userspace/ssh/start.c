@@ -247,7 +247,7 @@ bool ssh_start(struct ssh_start *ssh, const struct options *options, GError **er
 static void await_clean_up(struct ssh_start *ssh)
 {
 	struct shell *shell = ssh->job.shell;
-	u64 deadline = now_ns() + TIME_TO_CLEAN;
+	u64 deadline = now_ns() + (signals_insist() ? NS_PER_S : TIME_TO_CLEAN);
 
 	shell_pass_output(shell, -1);
 	shell_send_eof(shell);
