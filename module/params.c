@@ -270,14 +270,18 @@ void perfnet_params_stop(void)
 
 int perfnet_os_serve_options(struct perfnet_request *req)
 {
+	u64 origin;
+
 	mutex_lock(&value_lock);
 	perfnet_put_text(&req->out, events.value);
 	perfnet_put_text(&req->out, freq.value);
 	perfnet_put_text(&req->out, callgraph.value);
 	perfnet_put_text(&req->out, record.value);
-	perfnet_put_le64(&req->out, record.origin.flags |
-				    (events.origin.flags & PERFNET_ORIGIN_ROOT));
-	perfnet_origin_put_ids(&record.origin, record.value, &req->out);
+	origin = record.origin.flags | (events.origin.flags & PERFNET_ORIGIN_ROOT);
+	if (origin) {
+		perfnet_put_le64(&req->out, origin);
+		perfnet_origin_put_ids(&record.origin, record.value, &req->out);
+	}
 	mutex_unlock(&value_lock);
 	return 0;
 }

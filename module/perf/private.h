@@ -97,11 +97,11 @@ static inline struct perf_event_context *perfnet_perf_context(struct task_struct
 
 #define PERFNET_PERF_CONTEXTS	(sizeof_field(struct task_struct, perf_event_ctxp) / sizeof(void *))
 
+typedef bool (*perfnet_match_fn)(const struct perf_event *event, const void *key);
+
 /* How many of @task's events are, or are copies of, one that @matches. */
-static inline unsigned int
-perfnet_perf_count_events(struct task_struct *task,
-			  bool (*matches)(const struct perf_event *event, const void *key),
-			  const void *key)
+static inline unsigned int perfnet_perf_count_events(struct task_struct *task,
+						     perfnet_match_fn matches, const void *key)
 {
 	struct perf_event *event;
 	unsigned int count = 0;

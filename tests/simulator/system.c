@@ -222,7 +222,7 @@ u64 perfnet_os_clock_ns(clockid_t clock)
 void perfnet_os_memory(u64 *total_bytes, u64 *available_bytes)
 {
 	*total_bytes = 16 << 20;
-	*available_bytes = 4 << 20;
+	*available_bytes = 8 << 20;
 }
 
 int perfnet_os_random(void *to, size_t len)
