@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "core/account.h"
-#include "core/os.h"
+#include "core/session.h"
+
+/* A host that was refused may try again at once, before its last recording has been freed. */
+#define REFUND_WAIT_MS	5000
+#define REFUND_POLL_MS	50
 
 static const struct {
 	const char *name;
@@ -13,10 +17,11 @@ static const struct {
 	[PERFNET_COST_LOADER] = { "loader", "load the module with insmod" },
 };
 
-/* Covers every change of these two. @memory is the sum of all that is not on disk. */
+/* Covers every change of these three. @memory is the sum of all that is not on disk. */
 static DEFINE_MUTEX(account_lock);
 static u64 charges[PERFNET_NR_COSTS];
 static unsigned long memory;
+static unsigned int refunds_due;
 
 static void perfnet_account_change(enum perfnet_cost cost, u64 added, u64 removed)
 {
@@ -55,15 +60,33 @@ static int perfnet_account_refuse(u64 limit, bool scarce, struct perfnet_request
 			      ", or end another recording" : "");
 }
 
+void perfnet_account_expect_refunds(bool expect)
+{
+	mutex_lock(&account_lock);
+	refunds_due += expect ? 1 : -1;
+	mutex_unlock(&account_lock);
+}
+
 int perfnet_account_charge(enum perfnet_cost cost, u64 bytes, struct perfnet_request *req)
 {
+	u64 limit, deadline = perfnet_os_now_ms() + REFUND_WAIT_MS;
 	bool scarce;
-	u64 limit;
 	int err = 0;
 
-	mutex_lock(&account_lock);
-	limit = perfnet_account_limit(&scarce);
-	if (bytes && memory + bytes > limit) {
+	if (!bytes)
+		return 0;
+
+	for (;;) {
+		mutex_lock(&account_lock);
+		limit = perfnet_account_limit(&scarce);
+		if (memory + bytes <= limit || !refunds_due || !req->session ||
+		    perfnet_os_now_ms() >= deadline)
+			break;
+		mutex_unlock(&account_lock);
+		perfnet_os_sleep(req->session->waker, 0, perfnet_os_now_ms() + REFUND_POLL_MS);
+	}
+
+	if (memory + bytes > limit) {
 		charges[cost] += bytes;
 		err = perfnet_account_refuse(limit, scarce, req);
 		charges[cost] -= bytes;

@@ -29,6 +29,9 @@ enum perfnet_cost {
 int perfnet_account_charge(enum perfnet_cost cost, u64 bytes, struct perfnet_request *req);
 void perfnet_account_refund(enum perfnet_cost cost, u64 bytes);
 
+/* Around the freeing of a recording. Meanwhile a charge that does not fit waits a little. */
+void perfnet_account_expect_refunds(bool expect);
+
 /* For what is taken already: replaces the charge of *@charged by one of @bytes. */
 void perfnet_account_settle(enum perfnet_cost cost, u64 *charged, u64 bytes);
 

@@ -52,6 +52,8 @@ void perfnet_recording_free(struct perfnet_recording *rec)
 	if (!rec)
 		return;
 
+	perfnet_account_expect_refunds(true);
+
 	/* The hooks use what the system keeps, and the events use the rings and the probes. */
 	perfnet_recording_stop(rec);
 	perfnet_events_unhook(rec);
@@ -62,6 +64,7 @@ void perfnet_recording_free(struct perfnet_recording *rec)
 	perfnet_holds_free(&rec->holds);
 	perfnet_pinned_clear(&rec->pinned);
 	perfnet_account_refund(PERFNET_COST_BUFFERS, PERFNET_RECORDING_BYTES);
+	perfnet_account_expect_refunds(false);
 	perfnet_free(rec);
 }
 

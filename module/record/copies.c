@@ -22,7 +22,7 @@ struct perfnet_copies {
 
 	/* An exit frees copies unseen, so this is too high until the next count. */
 	atomic_long_t estimate;
-	unsigned long counted_at;		/* by the probe, in jiffies */
+	unsigned long counted_at;		/* by the probe */
 	u64 charged;
 	u64 recount_at;
 	bool stopped, left_out;
@@ -59,11 +59,11 @@ static bool perfnet_copies_fit(struct perfnet_copies *copies, unsigned long adde
 
 	if (perfnet_copies_may_double(copies, atomic_long_add_return(added, &copies->estimate)))
 		return true;
-	if (READ_ONCE(copies->counted_at) == jiffies)
+	if (READ_ONCE(copies->counted_at) == (unsigned long)perfnet_os_now_ms())
 		return false;
 
 	fits = perfnet_copies_may_double(copies, perfnet_copies_recount(copies));
-	WRITE_ONCE(copies->counted_at, jiffies);
+	WRITE_ONCE(copies->counted_at, perfnet_os_now_ms());
 	return fits;
 }
 

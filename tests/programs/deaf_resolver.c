@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-int getaddrinfo(const char *host, const char *port, const struct addrinfo *hints,
-		struct addrinfo **list)
+int getaddrinfo(const char *host __attribute((unused)), const char *port __attribute((unused)),
+		const struct addrinfo *hints __attribute((unused)),
+		struct addrinfo **list __attribute((unused)))
 {
 	puts("resolving");
 	fflush(stdout);

@@ -93,13 +93,14 @@ static bool find_late_cpus(struct gaps *gaps, const struct counters *counters, G
 	g_autoptr(GByteArray) reply = link_call(counters->target->link, PERFNET_GAPS, NULL, 0,
 						error);
 	u32 cpu, nr_cpus = counters->target->nr_cpus;
-	g_autofree struct late_cpu *cpus = g_new0(struct late_cpu, nr_cpus);
+	g_autoptr(GArray) cpus = g_array_new(false, true, sizeof(struct late_cpu));
 	struct perfnet_reader in;
 	struct perfnet_gap gap;
 
 	if (!reply)
 		return false;
 
+	g_array_set_size(cpus, nr_cpus);
 	for (in = reader_of(reply); in.left;) {
 		struct late_cpu *late;
 
@@ -107,7 +108,7 @@ static bool find_late_cpus(struct gaps *gaps, const struct counters *counters, G
 		    le32toh(gap.error) >= 4096)
 			return fail(error, EPROTO, "the target broke the protocol: a gap is malformed");
 
-		late = &cpus[le32toh(gap.cpu)];
+		late = &g_array_index(cpus, struct late_cpu, le32toh(gap.cpu));
 		late->listed = true;
 		if (gap.error && !late->count++) {
 			late->first = le32toh(gap.index);
@@ -115,8 +116,10 @@ static bool find_late_cpus(struct gaps *gaps, const struct counters *counters, G
 		}
 	}
 	for (cpu = 0; cpu < nr_cpus; cpu++) {
-		if (cpus[cpu].listed)
-			add_late_cpu(gaps, counters, cpu, &cpus[cpu]);
+		const struct late_cpu *late = &g_array_index(cpus, struct late_cpu, cpu);
+
+		if (late->listed)
+			add_late_cpu(gaps, counters, cpu, late);
 	}
 	return true;
 }
@@ -125,7 +128,7 @@ static bool find_offline_cpus(struct gaps *gaps, const struct counters *counters
 			      const GArray *chosen, GError **error)
 {
 	g_autoptr(GArray) online = target_cpus(counters->target, "online", error);
-	g_autofree bool *seen = g_new0(bool, PERFNET_MAX_CPUS);
+	bool seen[PERFNET_MAX_CPUS] = {};
 	u32 i, n;
 
 	if (!online)
