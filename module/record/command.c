@@ -336,7 +336,8 @@ static bool perfnet_command_kill(struct perfnet_command *command)
 	       time_before(jiffies, deadline))
 		msleep(20);
 
-	over = wait_for_completion_timeout(&command->over, HZ);
+	/* A large process takes a while to exit, even once it has lost its events. */
+	over = wait_for_completion_timeout(&command->over, TIME_TO_DIE);
 	if (!over) {
 		perfnet_log("the command, pid %d, does not end; leaving it", pid_nr(command->pid));
 		send_sig(SIGKILL, command->waiter, 1);

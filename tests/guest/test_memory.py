@@ -2,6 +2,7 @@
 """What perfnet takes from a target is bounded by what that has, and one account shows it."""
 
 import re
+import signal
 
 import pytest
 
@@ -26,7 +27,7 @@ def meminfo(guest, name):
 
 
 def assert_nobody_died(guest):
-    assert "oom_kill 0" in guest.read("/proc/vmstat")
+    assert "oom-killer" not in guest.log()
 
 
 def wait_until_all_is_returned(guest):
@@ -97,13 +98,17 @@ def test_copies_are_in_the_account_and_end_where_memory_does(guest, remote):
     wait_until(lambda: "ready" in stat.stdout, "the threads")
     wait_until(lambda: kib(guest, "for events") > 50 * 100, "the copies", interval=0.2)
     assert kib(guest, "for events") < 3 * 50 * 100
+    stat.signal(signal.SIGINT)
+    stat.wait(None)
+    wait_until_all_is_returned(guest)
 
     # Leave less available than the next command's copies need.
     guest.mount("/tmp/hog", "-t tmpfs -o size=100%")
-    guest.run(f"fallocate -l {meminfo(guest, 'MemAvailable') - (100 << 10)}K /tmp/hog/file")
-    run = remote.run("stat", *MANY_EVENTS, "brood", "200", status=1)
+    guest.run(f"fallocate -l {meminfo(guest, 'MemAvailable') - (60 << 10)}K /tmp/hog/file")
+    run = remote.run("stat", "-e", ",".join(["page-faults"] * 200), "brood", "300", status=1)
     assert "not measured" in run.stderr
     assert_nobody_died(guest)
+    wait_until_all_is_returned(guest)
 
 
 def record_spin(guest, host):
