@@ -2,6 +2,7 @@
 #include "core/event.h"
 #include "core/event_open.h"
 #include "core/policy.h"
+#include "core/queries.h"
 #include "core/recording.h"
 #include "core/sender_filter.h"
 
@@ -55,16 +56,12 @@ static int perfnet_open_check_pmu(const struct perf_event_attr *attr, const char
 	/* A hardware event names its PMU in the upper half of the config. */
 	bool extended = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 	u32 forbidden, type = extended ? attr->config >> PERF_PMU_TYPE_SHIFT : attr->type;
-	struct perfnet_buffer text = {};
 	int err;
 
 	if (type < PERF_TYPE_MAX)
 		return 0;
 
-	err = perfnet_os_meta_read(type_path, &text, req);
-	perfnet_put_text(&text, "");
-	err = err ?: text.error ?: kstrtou32((char *)text.data, 10, &forbidden);
-	perfnet_buffer_free(&text);
+	err = perfnet_meta_number(type_path, &forbidden, req);
 	if (!err && type == forbidden)
 		return perfnet_refuse(req, -EPERM,
 				      "an attr may not create a probe; use -e kprobe:NAME, with a key");

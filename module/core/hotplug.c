@@ -2,6 +2,7 @@
 #include "core/event.h"
 #include "core/hotplug.h"
 #include "core/log.h"
+#include "core/queries.h"
 
 /* The index of the event's row for @cpu, or -1. */
 static int perfnet_hotplug_row(const struct perfnet_event *event, int cpu)
@@ -59,14 +60,10 @@ static bool perfnet_hotplug_close_dead(struct perfnet_recording *rec, int cpu, u
 /* The kernel lowers this by itself when samples take too long, and then refuses a higher rate. */
 static u32 perfnet_max_sample_rate(struct perfnet_request *req)
 {
-	struct perfnet_buffer text = {};
-	int err = perfnet_os_meta_read("proc/sys/kernel/perf_event_max_sample_rate", &text, req);
-	u32 rate = 0;
+	u32 rate;
 
-	perfnet_put_text(&text, "");
-	err = err ?: text.error ?: kstrtou32((char *)text.data, 10, &rate);
-	perfnet_buffer_free(&text);
-	return err ? 0 : rate;
+	return perfnet_meta_number("proc/sys/kernel/perf_event_max_sample_rate", &rate, req) ?
+	       0 : rate;
 }
 
 /* Each sample has its period, so a CPU that samples at a lower rate still gets its true share. */

@@ -29,6 +29,17 @@ int perfnet_serve_status(struct perfnet_request *req)
 	return 0;
 }
 
+int perfnet_meta_number(const char *path, u32 *number, struct perfnet_request *req)
+{
+	struct perfnet_buffer text = {};
+	int err = perfnet_os_meta_read(path, &text, req);
+
+	perfnet_put_text(&text, "");
+	err = err ?: text.error ?: kstrtou32((char *)text.data, 10, number);
+	perfnet_buffer_free(&text);
+	return err;
+}
+
 static int perfnet_check_meta_path(struct perfnet_request *req, const char *path, bool allowed)
 {
 	if (perfnet_request_parsed(req))
