@@ -15,15 +15,6 @@ struct opening {
 	bool one_id;		/* an event's threads may share an id */
 };
 
-static bool ids_contain(const GArray *ids, u32 id)
-{
-	for (guint i = 0; i < ids->len; i++) {
-		if (g_array_index(ids, u32, i) == id)
-			return true;
-	}
-	return false;
-}
-
 static void append_ids(GByteArray *bytes, const GArray *ids)
 {
 	for (guint i = 0; i < ids->len; i++)
@@ -53,7 +44,7 @@ static GArray *cpus_for(const struct opening *opening, const struct event *event
 		g_array_append_vals(cpus, opening->options->cpus->data,
 				    opening->options->cpus->len);
 	for (i = cpus->len; limit && i--;) {
-		if (!ids_contain(limit, g_array_index(cpus, u32, i)))
+		if (!value_has_id(limit, g_array_index(cpus, u32, i)))
 			g_array_remove_index(cpus, i);
 	}
 	return cpus;
@@ -292,7 +283,7 @@ static bool open_all(struct opening *opening, GError **error)
 	for (i = 0; i < opening->options->cpus->len; i++) {
 		u32 cpu = g_array_index(opening->options->cpus, u32, i);
 
-		if (!ids_contain(opening->cpus, cpu))
+		if (!value_has_id(opening->cpus, cpu))
 			return fail(error, ERROR_USAGE, "-C: the target has no CPU %u; it has %u",
 				    cpu, opening->cpus->len);
 	}

@@ -43,11 +43,8 @@ static GArray *gaps_add(struct gaps *gaps, bool is_failure, const char *text)
 static void gaps_add_cpu(struct gaps *gaps, bool is_failure, u32 cpu, const char *text)
 {
 	GArray *cpus = gaps_add(gaps, is_failure, text);
-	guint i = 0;
 
-	while (i < cpus->len && g_array_index(cpus, u32, i) != cpu)
-		i++;
-	if (i == cpus->len)
+	if (!value_has_id(cpus, cpu))
 		g_array_append_val(cpus, cpu);
 }
 

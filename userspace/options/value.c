@@ -248,6 +248,14 @@ bool value_ids(const char *text, GArray *ids, GError **error)
 	return true;
 }
 
+bool value_has_id(const GArray *ids, uint32_t id)
+{
+	for (unsigned int i = 0; i < ids->len; i++)
+		if (g_array_index(ids, uint32_t, i) == id)
+			return true;
+	return false;
+}
+
 char *value_format_ids(const GArray *ids)
 {
 	GString *text = g_string_new(NULL);

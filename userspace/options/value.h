@@ -33,7 +33,9 @@ bool value_clock(const char *text, int *clockid, GError **error);
 bool value_cpus(const char *text, GArray *cpus, GError **error);
 bool value_ids(const char *text, GArray *ids, GError **error);
 
-/* Formats an array from either of those as a list with commas. */
+bool value_has_id(const GArray *ids, uint32_t id);
+
+/* Formats such an array as a list with commas. */
 char *value_format_ids(const GArray *ids);
 
 #endif
