@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What all tests share, and the order in which they run. docs/testing.md describes it."""
 
+import signal
 from pathlib import Path
 from typing import Any, Generator, Iterator
 
@@ -28,9 +29,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--soak", action="store_true", help="give loops their full length")
 
 
+def keep_ignored_signals_from_children() -> None:
+    """nohup and a shell's "&" ignore some. An exec keeps that, but resets a handler."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     if unknown := set(config.getoption("kernels").split(",")) - set(CHOICES):
         raise pytest.UsageError(f"no such kernel: {', '.join(unknown)}")
+    keep_ignored_signals_from_children()
     # Each worker makes its own as well, and is root by then.
     enter_private_network()
 

@@ -3,6 +3,7 @@
 
 import contextlib
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -58,8 +59,8 @@ def start(host):
     keyfile = host.folder / "key"
     keyfile.touch(0o600)
     keyfile.write_text(KEY.hex() + "\n")
-    return lambda *args, address=LOOPBACK: host.start("--remote", address, "--keyfile", keyfile,
-                                                      *args)
+    return lambda *args, address=LOOPBACK, **popen: host.start(
+        "--remote", address, "--keyfile", keyfile, *args, **popen)
 
 
 def interrupt(process, number=signal.SIGINT):
@@ -106,6 +107,14 @@ def test_while_greeting(port, start, number):
     with port.accept()[0] as caller:
         caller.recv(wire.HELLO.size)
         assert sentence(interrupt(run, number).wait(1)) == INTERRUPTED
+
+
+def test_under_nohup_a_hangup_is_no_interruption(port, start):
+    run = start("list", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+    assert select.select([port], [], [], TIMEOUT)[0]
+    interrupt(run, signal.SIGHUP)
+    ListeningTarget().serve(port)
+    assert "cpu-clock" in run.wait().stdout
 
 
 @pytest.mark.parametrize("command", [("record", "-a", *CLOCK, "sleep", "0.01"),
