@@ -8,8 +8,8 @@ import tarfile
 
 import pytest
 
-from harness.shaping import Qdisc
 from lab.elf import build_id, workload
+from lab.shaping import Qdisc
 from peers import wire
 from peers.host import hold_request, open_request, refusal
 from peers.records import Attr

@@ -9,7 +9,7 @@ import pytest
 
 from harness import numbered
 from harness.cutter import Cutter
-from harness.shaping import Qdisc
+from lab.shaping import Qdisc
 from peers import wire
 from vm.network import DEST, GUEST, HOST, TAP
 from vm.wait import wait_until

@@ -7,7 +7,7 @@ import statistics
 import pytest
 
 from harness import numbered
-from harness.shaping import Qdisc
+from lab.shaping import Qdisc
 from peers import records, wire
 from vm.network import DEST
 from vm.wait import wait_until

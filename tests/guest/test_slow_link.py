@@ -6,8 +6,8 @@ import os
 import pytest
 
 from harness import names
-from harness.shaping import Qdisc
 from lab.perf import hottest
+from lab.shaping import Qdisc
 from vm.network import DEST
 
 WMEM = "/proc/sys/net/ipv4/tcp_wmem"

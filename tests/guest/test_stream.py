@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from harness import numbered
-from harness.shaping import Qdisc
 from lab.guest import QUIET_SECONDS
 from lab.host import SUMMARY, summaries
+from lab.shaping import Qdisc
 from peers import records
 from vm import build
 from vm.network import DEST, PORT, TCP_LISTEN

@@ -7,9 +7,9 @@ import signal
 import pytest
 
 from harness import numbered
-from harness.shaping import Qdisc
 from lab.host import summaries
 from lab.perf import hottest
+from lab.shaping import Qdisc
 from vm.network import DEST
 from vm.wait import wait_until
 

@@ -3,8 +3,9 @@
 
 import re
 
-from lab.guest import Guest
 from vm.initramfs import find_program
+
+from .guest import Guest
 
 
 class Qdisc:
