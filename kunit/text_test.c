@@ -31,6 +31,23 @@ static void key_of_another_length_is_refused(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, parse("0x" HALF HALF, key));
 }
 
+static void printable_text_is_told_at_any_place_and_length(struct kunit *test)
+{
+	char text[20];
+	int len, at, byte;
+
+	for (len = 1; len <= sizeof(text); len++) {
+		for (at = 0; at < len; at++) {
+			for (byte = 0; byte < 256; byte++) {
+				memset(text, at % 2 ? ' ' : '~', sizeof(text));
+				text[at] = byte;
+				KUNIT_ASSERT_EQ(test, perfnet_is_printable(text, len),
+						byte >= ' ' && byte <= '~');
+			}
+		}
+	}
+}
+
 static void control_characters_are_escaped(struct kunit *test)
 {
 	static const char text[] = "a\n\033\xc2\x9b\xc3\xa9";
@@ -44,6 +61,7 @@ static void control_characters_are_escaped(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(key_is_read_as_editors_save_it),
 	KUNIT_CASE(key_of_another_length_is_refused),
+	KUNIT_CASE(printable_text_is_told_at_any_place_and_length),
 	KUNIT_CASE(control_characters_are_escaped),
 	{}
 };

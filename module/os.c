@@ -5,18 +5,23 @@
 #include "base/thread.h"
 #include "fetch/kallsyms.h"
 #include "perf/private.h"
+#include "perf/writer.h"
+#include "perf/writer_ring.h"
 #include "record/copies.h"
 #include "record/new_threads.h"
 #include "record/recording.h"
 
 const struct perfnet_os perfnet_os = {
 	.caps = PERFNET_CAP_SPLICE | PERFNET_CAP_MARKERS | PERFNET_CAP_NAMES | PERFNET_CAP_PIPES |
-		(IS_ENABLED(CONFIG_TRACEPOINTS) ? PERFNET_CAP_FOLLOW : 0),
+		PERFNET_CAP_COMPACT | (IS_ENABLED(CONFIG_TRACEPOINTS) ? PERFNET_CAP_FOLLOW : 0),
 	.exec_refusal = "running a command needs the key and allow_exec=1 at insmod",
 	.ending_refusal = "the module is being unloaded",
 	.set_watchdog = perfnet_thread_set_watchdog,
 	.hook_event = perfnet_hook_event,
 	.unhook_event = perfnet_unhook_event,
+	.check_compact_clock = perfnet_writer_check_clock,
+	.pause_compact_ring = perfnet_writer_ring_pause,
+	.compact_user_regs = PERFNET_COMPACT_REGS,
 	.count_copies = perfnet_copies_count,
 	.add_new_threads = perfnet_new_threads_add,
 	.enable_new_threads = perfnet_new_threads_enable,

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/swait.h>
+
 #include "base/waker.h"
 
 struct perfnet_waker {
-	wait_queue_head_t queue;
+	/* Its lock is raw, so a hard interrupt can take it under PREEMPT_RT. */
+	struct swait_queue_head queue;
 	unsigned long bits;
 };
 
@@ -11,7 +14,7 @@ struct perfnet_waker *perfnet_os_waker_new(void)
 	struct perfnet_waker *waker = kzalloc(sizeof(*waker), GFP_KERNEL);
 
 	if (waker)
-		init_waitqueue_head(&waker->queue);
+		init_swait_queue_head(&waker->queue);
 	return waker;
 }
 
@@ -24,8 +27,16 @@ void perfnet_os_wake(struct perfnet_waker *waker, enum perfnet_wakeup wakeup)
 {
 	/* Orders the cause before the bit; pairs with perfnet_os_take_wakeup(). */
 	smp_mb__before_atomic();
-	if (!test_and_set_bit(wakeup, &waker->bits) && wq_has_sleeper(&waker->queue))
-		wake_up(&waker->queue);
+	if (!test_and_set_bit(wakeup, &waker->bits) && swq_has_sleeper(&waker->queue))
+		swake_up_one(&waker->queue);
+}
+
+notrace bool perfnet_wakeup_is_pending(const struct perfnet_waker *waker,
+				       enum perfnet_wakeup wakeup)
+{
+	/* Orders the cause before the test; pairs with perfnet_os_take_wakeup(). */
+	smp_mb();
+	return test_bit(wakeup, &waker->bits);
 }
 
 bool perfnet_os_take_wakeup(struct perfnet_waker *waker, enum perfnet_wakeup wakeup)
@@ -36,10 +47,11 @@ bool perfnet_os_take_wakeup(struct perfnet_waker *waker, enum perfnet_wakeup wak
 void perfnet_os_sleep(struct perfnet_waker *waker, unsigned int mask, u64 until)
 {
 	u64 now = perfnet_os_now_ms();
+	long timeout = msecs_to_jiffies(min_t(u64, until - now, INT_MAX / 2));
 
 	if (until > now)
-		wait_event_idle_timeout(waker->queue, READ_ONCE(waker->bits) & mask,
-					msecs_to_jiffies(min_t(u64, until - now, INT_MAX / 2)));
+		swait_event_idle_timeout_exclusive(waker->queue, READ_ONCE(waker->bits) & mask,
+						   timeout);
 	cond_resched();
 }
 

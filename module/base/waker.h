@@ -7,6 +7,9 @@
 
 #include "core/os.h"
 
+/* Whether a wake-up would change nothing. This also works in an NMI. */
+bool perfnet_wakeup_is_pending(const struct perfnet_waker *waker, enum perfnet_wakeup wakeup);
+
 /* Turns each wake-up of someone else's wait queue into a bit of a waker. */
 struct perfnet_watch {
 	struct wait_queue_entry entry;

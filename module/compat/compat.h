@@ -11,6 +11,7 @@
 #include <linux/net.h>
 #include <linux/perf_event.h>
 #include <linux/uio.h>
+#include <perfnet/compact.h>
 
 #include "detected.h"
 
@@ -26,6 +27,20 @@ static inline void perfnet_set_arguments(struct pt_regs *regs, const unsigned lo
 	regs->r10 = args[3];
 	regs->r8 = args[4];
 }
+
+/* The user registers that a compact sample can have. */
+#define PERFNET_COMPACT_REGS	0
+
+static inline u64 perfnet_link_register(const struct pt_regs *regs)
+{
+	return 0;
+}
+
+/* perf gives a sample to a KVM guest within an interrupt that the guest's CPU took. */
+static __always_inline bool perfnet_may_sample_guest(void)
+{
+	return current->flags & PF_VCPU && !in_task();
+}
 #else	/* require.c leaves only arm64 */
 #define PERFNET_OPEN_HANDLER	"__arm64_sys_perf_event_open"
 
@@ -35,6 +50,28 @@ static inline void perfnet_set_arguments(struct pt_regs *regs, const unsigned lo
 	/* Linux 7.3 reads the first from here. Every kernel has the field, and fills in both. */
 	regs->orig_x0 = args[0];
 }
+
+#define PERFNET_COMPACT_REGS	PERFNET_COMPACT_ARM64_REGS
+
+static inline u64 perfnet_link_register(const struct pt_regs *regs)
+{
+	return compat_user_mode(regs) ? regs->compat_lr : regs->regs[30];
+}
+
+/* perf gives a sample to a KVM guest whenever its CPU is loaded, which registers a notifier. */
+static __always_inline bool perfnet_may_sample_guest(void)
+{
+#ifdef CONFIG_PREEMPT_NOTIFIERS
+	return !hlist_empty(&current->preempt_notifiers);
+#else
+	return false;
+#endif
+}
+#endif
+
+/* Added in 6.10. It spares a variable the zeroing of CONFIG_INIT_STACK_ALL_ZERO. */
+#ifndef __uninitialized
+#define __uninitialized
 #endif
 
 /* Named in 6.2. */

@@ -69,6 +69,32 @@ int perfnet_serve_begin(struct perfnet_request *req)
 	return 0;
 }
 
+int perfnet_serve_rings(struct perfnet_request *req)
+{
+	struct perfnet_stream *stream = &req->rec->stream;
+	u32 kind, pages[PERFNET_RING_KINDS];
+	int err = 0;
+
+	if (!perfnet_os.check_compact_clock)
+		return perfnet_refuse(req, -EOPNOTSUPP, "the mini recorder has no writer of its own");
+
+	for (kind = 0; !err && kind < PERFNET_RING_KINDS; kind++) {
+		pages[kind] = perfnet_get_le32(&req->in);
+		err = perfnet_check_ring_pages(req, pages[kind]);
+		if (!err && pages[kind] && !pages[kind & ~PERFNET_RING_COMPACT])
+			err = perfnet_request_malformed(req);
+	}
+	if (err || !memcmp(pages, stream->pages, sizeof(pages)))
+		return err;
+	if (stream->rings.len || req->rec->events.len)
+		return perfnet_request_malformed(req);
+
+	err = perfnet_os.check_compact_clock(req);
+	if (!err)
+		memcpy(stream->pages, pages, sizeof(pages));
+	return err;
+}
+
 int perfnet_serve_follow(struct perfnet_request *req)
 {
 	struct perfnet_follow follow;

@@ -6,6 +6,7 @@
 #include "core/request.h"
 
 int perfnet_serve_begin(struct perfnet_request *req);
+int perfnet_serve_rings(struct perfnet_request *req);
 int perfnet_serve_follow(struct perfnet_request *req);
 int perfnet_serve_running(struct perfnet_request *req);
 int perfnet_serve_flush(struct perfnet_request *req);

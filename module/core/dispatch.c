@@ -77,6 +77,7 @@ static const struct perfnet_request_type perfnet_requests[] = {
 	REQUEST(IDENTIFY, perfnet_serve_identify, RECORDING, ANY, .grant = PROBES, .seconds = 4),
 	REQUEST(SNAPSHOT, perfnet_serve_snapshot, RECORDING, VALUE, .flushes = true),
 	REQUEST(KSYMBOL, perfnet_os_serve_ksymbol, RECORDING, VALUE),
+	REQUEST(RINGS, perfnet_serve_rings, RECORDING, sizeof(struct perfnet_rings)),
 };
 
 static const struct perfnet_request_type *perfnet_request_type(u16 type)

@@ -54,6 +54,11 @@
 /* As above. */
 #define smp_store_release(p, value)	__atomic_store_n(p, value, __ATOMIC_RELEASE)
 
+#define barrier()			__atomic_signal_fence(__ATOMIC_SEQ_CST)
+#define cmpxchg_local			__sync_val_compare_and_swap
+#define likely(x)			__builtin_expect(!!(x), 1)
+#define unlikely(x)			__builtin_expect(!!(x), 0)
+
 #define ERR_PTR(err)		((void *)(long)(err))
 #define PTR_ERR(pointer)	((long)(pointer))
 #define IS_ERR(pointer)		((unsigned long)(pointer) > -4096UL)

@@ -3,13 +3,12 @@
 #include "core/event.h"
 #include "core/recording.h"
 
-/* A struct perf_event with its file and its part of a context; and a filter, for each letter. */
-#define SLOT_BYTES	2560
+/* What a slot's filter takes, for each letter. */
 #define FILTER_BYTES	64
 
 static u64 perfnet_slot_cost(const struct perfnet_event *event)
 {
-	return SLOT_BYTES + FILTER_BYTES * strlen(event->filter);
+	return PERFNET_SLOT_BYTES + FILTER_BYTES * strlen(event->filter);
 }
 
 /*
@@ -66,8 +65,12 @@ void perfnet_event_free(struct perfnet_event *event)
 {
 	u32 n;
 
-	for (n = 0; n < event->nr_cpus; n++)
+	for (n = 0; n < event->nr_cpus; n++) {
 		perfnet_slots_close(event, n);
+		perfnet_free(event->cpus[n].stages);
+	}
+	if (event->chain_event)
+		perfnet_os_perf_close(event->chain_event);
 	if (event->cgroup)
 		perfnet_os_file_close(event->cgroup);
 	perfnet_account_refund(PERFNET_COST_EVENTS, event->charged);
@@ -86,8 +89,20 @@ int perfnet_check_slots(struct perfnet_request *req, u64 more)
 	return 0;
 }
 
-static int perfnet_slot_set_up(const struct perfnet_event *event, int cpu, struct file *file,
-			       u64 *id, struct perfnet_request *req)
+static int perfnet_slot_hook(const struct perfnet_event *event, struct perfnet_event_cpu *row,
+			     struct file *file, struct perfnet_request *req)
+{
+	u32 kind = PERFNET_RING_COMPACT | event->attr.write_backward * PERFNET_RING_BACKWARD;
+	struct perfnet_ring *ring = NULL;
+
+	if (event->flags & PERFNET_OPEN_COMPACT)
+		ring = perfnet_stream_ring(&req->rec->stream, row->cpu, kind, req);
+	return PTR_ERR_OR_ZERO(ring) ?: perfnet_os.hook_event(req->rec, event, row, file, ring);
+}
+
+/* A compact event has perf's ring too, for its other records and for a rare sample. */
+static int perfnet_slot_set_up(const struct perfnet_event *event, struct perfnet_event_cpu *row,
+			       struct file *file, u64 *id, struct perfnet_request *req)
 {
 	int err = *event->filter ? perfnet_os_perf_set_filter(file, event->filter) : 0;
 	struct perfnet_ring *ring;
@@ -100,10 +115,11 @@ static int perfnet_slot_set_up(const struct perfnet_event *event, int cpu, struc
 		return err;
 
 	/* A perf.data lists its ids up front, so a slot that opens late keeps its first id. */
-	ring = perfnet_stream_ring(&req->rec->stream, cpu, event->attr.write_backward, req);
+	ring = perfnet_stream_ring(&req->rec->stream, row->cpu,
+				   event->attr.write_backward * PERFNET_RING_BACKWARD, req);
 	err = IS_ERR(ring) ? PTR_ERR(ring) : perfnet_os_perf_attach(file, ring, id);
 	if (!err && event->flags & PERFNET_OPEN_HOOKED)
-		err = perfnet_os.hook_event(req->rec, event->flags, cpu, file);
+		err = perfnet_slot_hook(event, row, file, req);
 	return err;
 }
 
@@ -129,7 +145,7 @@ static int perfnet_slot_open(struct perfnet_event *event, u32 n, u32 t, struct p
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 
-	err = perfnet_slot_set_up(event, cpu, file, &slot->id, req);
+	err = perfnet_slot_set_up(event, &event->cpus[n], file, &slot->id, req);
 	if (err)
 		perfnet_os_perf_close(file);
 	else
@@ -238,15 +254,19 @@ struct perfnet_totals perfnet_slots_read(const struct perfnet_event *event, u32 
 	return totals;
 }
 
-/* A hooked event is CPU-wide, so each of its rows has one slot. */
 bool perfnet_slots_unhook(const struct perfnet_event *event, u32 n)
 {
-	struct file *file = event->cpus[n].slots->file;
+	const struct perfnet_event_cpu *row = &event->cpus[n];
+	bool any = false;
+	u32 t;
 
-	if (!file || !(event->flags & PERFNET_OPEN_HOOKED))
-		return false;
-	perfnet_os.unhook_event(event->flags, event->cpus[n].cpu, file);
-	return true;
+	for (t = 0; event->flags & PERFNET_OPEN_HOOKED && t < event->nr_tids; t++) {
+		if (row->slots[t].file)
+			perfnet_os.unhook_event(event->flags, row->cpu, row->slots[t].file);
+		any |= !!row->slots[t].file;
+		cond_resched();
+	}
+	return any;
 }
 
 static void perfnet_close_slots(struct perfnet_event_slot *slot, u32 count)
@@ -271,5 +291,5 @@ void perfnet_event_close_all_but_one(struct perfnet_event *event)
 	while (i < count && !event->slots[i++].file)
 		;
 	perfnet_close_slots(event->slots + i, count - i);
-	perfnet_account_settle(PERFNET_COST_EVENTS, &event->charged, SLOT_BYTES);
+	perfnet_account_settle(PERFNET_COST_EVENTS, &event->charged, PERFNET_SLOT_BYTES);
 }

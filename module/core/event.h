@@ -13,12 +13,16 @@
 
 /* The flags of an event that the system hooks. */
 #define PERFNET_OPEN_HOOKED	(PERFNET_OPEN_FOLLOW | PERFNET_OPEN_MARKER | \
-				 PERFNET_OPEN_NOT_SENDER)
+				 PERFNET_OPEN_NOT_SENDER | PERFNET_OPEN_COMPACT)
+
+/* A struct perf_event, with its file and its part of a context. */
+#define PERFNET_SLOT_BYTES	2560
 
 struct perfnet_event_slot {
 	struct file *file;		/* NULL when not open */
 	u64 id;				/* as the host knows it */
 	int error;
+	bool copies_counted;		/* by the system */
 };
 
 struct perfnet_event_cpu {
@@ -29,15 +33,20 @@ struct perfnet_event_cpu {
 	int gap;			/* why the event could not be opened then, or 0 */
 	struct perfnet_totals past;	/* from before the CPU went offline */
 	struct perfnet_event_slot *slots;	/* this CPU's row of the event's */
+
+	/* The system allocates this when it hooks a slot. It lasts through hotplug. */
+	struct perfnet_stages *stages;
 };
 
 struct perfnet_event {
 	struct perf_event_attr attr;
+	u32 index;
 	u32 flags;			/* PERFNET_OPEN_* */
 	bool enabled;
 	struct perfnet_event *leader;
 	char *filter;
 	struct file *cgroup;
+	struct file *chain_event;	/* see compact_event.h */
 	u64 charged;
 
 	u32 nr_tids;			/* at least 1: a tid of -1 stands for all */

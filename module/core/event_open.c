@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "core/event.h"
+#include "core/compact_event.h"
 #include "core/event_open.h"
 #include "core/policy.h"
 #include "core/queries.h"
@@ -7,7 +7,7 @@
 #include "core/sender_filter.h"
 
 #define OPEN_FLAGS	(PERFNET_OPEN_FOLLOW | PERFNET_OPEN_MARKER | PERFNET_OPEN_PARTIAL | \
-			 PERFNET_OPEN_ONE_ID)
+			 PERFNET_OPEN_ONE_ID | PERFNET_OPEN_COMPACT)
 
 /* Whether the event fits beside those that the recording has. */
 static int perfnet_open_check_limits(const struct perfnet_open *open, struct perfnet_request *req)
@@ -110,7 +110,10 @@ static bool perfnet_open_is_consistent(const struct perfnet_event *event,
 	const struct perfnet_event *leader = event->leader;
 	bool cpu_wide = event->tids[0] < 0 && event->cpus[0].cpu >= 0;
 
-	if ((event->cgroup || event->flags & PERFNET_OPEN_HOOKED) && !cpu_wide)
+	if ((event->cgroup || event->flags & (PERFNET_OPEN_FOLLOW | PERFNET_OPEN_MARKER)) &&
+	    !cpu_wide)
+		return false;
+	if (event->flags & PERFNET_OPEN_COMPACT && !perfnet_compact_fits(event, rec))
 		return false;
 	if (leader && (leader->enabled || leader->nr_cpus != event->nr_cpus ||
 		       leader->nr_tids != event->nr_tids))
@@ -118,7 +121,7 @@ static bool perfnet_open_is_consistent(const struct perfnet_event *event,
 	if (!leader && !attr->disabled)
 		return false;
 
-	/* A child would inherit the module's overflow handler, and could outlive the module. */
+	/* arm64 cannot step over a breakpoint whose handler is wrapped. */
 	if (event->flags & PERFNET_OPEN_FOLLOW &&
 	    (!rec->follows || attr->inherit || attr->type == PERF_TYPE_BREAKPOINT))
 		return false;
@@ -149,6 +152,7 @@ static int perfnet_open_parse(struct perfnet_event *event, const struct perfnet_
 	if (err)
 		return err;
 
+	event->index = le32_to_cpu(open->index);
 	event->flags = le32_to_cpu(open->flags);
 	event->leader = perfnet_array_get(&req->rec->events, le32_to_cpu(open->leader));
 	if (event->flags & PERFNET_OPEN_HOOKED && !perfnet_os.hook_event)
@@ -205,7 +209,8 @@ static int perfnet_open_and_add(struct perfnet_event *event, struct perfnet_requ
 
 	mutex_lock(&rec->lock);
 	rec->opening = true;
-	err = perfnet_open_all_slots(event, req) ?: perfnet_array_add(&rec->events, event);
+	err = perfnet_compact_open_chain_event(event, req) ?: perfnet_open_all_slots(event, req) ?:
+	      perfnet_array_add(&rec->events, event);
 	if (!err && perfnet_os.count_copies) {
 		err = perfnet_os.count_copies(event, req);
 		rec->events.len -= !!err;

@@ -40,7 +40,7 @@ int perfnet_serve_enable(struct perfnet_request *req)
 	if (err || rec->stopped)
 		return err;
 
-	rec->sampling = rec->stream.forward.pages;
+	rec->sampling = rec->stream.pages[0];
 	for (; i < end; i++) {
 		struct perfnet_event *event = rec->events.items[i];
 

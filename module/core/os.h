@@ -18,11 +18,13 @@ struct perfnet_alarm;
 struct perfnet_chunk;
 struct perfnet_hmac;
 struct perfnet_socket;
+struct perfnet_stages;
 struct perfnet_thread;
 struct perfnet_waker;
 
 struct perfnet_conn;
 struct perfnet_event;
+struct perfnet_event_cpu;
 struct perfnet_ring;
 
 /* Time, memory, threads and the log */
@@ -173,7 +175,10 @@ u64 perfnet_os_perf_lost(struct file *event);
 /* Waits for an RCU grace period. perf writes each record within a read-side section. */
 void perfnet_os_synchronize(bool expedited);
 
-/* Maps the ring of ->owner, and sets ->control and ->os. Unmapping also follows a failure. */
+/*
+ * Maps the ring of ->owner, or makes a compact one, and sets ->control and ->os.
+ * Unmapping also follows a failure.
+ */
 int perfnet_os_ring_map(struct perfnet_ring *ring, bool writable, struct perfnet_request *req);
 void perfnet_os_ring_unmap(struct perfnet_ring *ring);
 int perfnet_os_ring_watch(struct perfnet_ring *ring, struct perfnet_waker *waker,
@@ -335,9 +340,19 @@ struct perfnet_os {
 	int (*explain_open)(const struct perf_event_attr *attr, int err,
 			    struct perfnet_request *req);
 
-	/* For PERFNET_OPEN_FOLLOW and _MARKER. A grace period must pass after unhooking. */
-	int (*hook_event)(struct perfnet_recording *rec, u32 flags, int cpu, struct file *event);
-	void (*unhook_event)(u32 flags, int cpu, struct file *event);
+	/*
+	 * For the flags in PERFNET_OPEN_HOOKED. @file is a slot of @row, and @ring is the
+	 * compact one or NULL. A grace period must pass after unhooking.
+	 */
+	int (*hook_event)(struct perfnet_recording *rec, const struct perfnet_event *event,
+			  struct perfnet_event_cpu *row, struct file *file,
+			  struct perfnet_ring *ring);
+	void (*unhook_event)(u32 flags, int cpu, struct file *file);
+
+	/* A system with a writer of its own has these, and may write user registers. */
+	int (*check_compact_clock)(struct perfnet_request *req);
+	void (*pause_compact_ring)(struct perfnet_ring *ring, bool paused);
+	u64 compact_user_regs;
 
 	/* @event is open. From now on, what its tasks' children inherit of it must be charged. */
 	int (*count_copies)(struct perfnet_event *event, struct perfnet_request *req);

@@ -10,7 +10,6 @@ struct perfnet_recording *perfnet_recording_new(const struct perfnet_begin *begi
 {
 	struct perfnet_recording *rec = perfnet_zalloc(sizeof(*rec));
 	u32 flags = le32_to_cpu(begin->flags);
-	struct perfnet_ring_config config;
 	int err;
 
 	if (!rec || perfnet_account_charge(PERFNET_COST_BUFFERS, PERFNET_RECORDING_BYTES, req)) {
@@ -26,13 +25,13 @@ struct perfnet_recording *perfnet_recording_new(const struct perfnet_begin *begi
 	rec->waker = waker;
 	mutex_init(&rec->lock);
 
-	config = (struct perfnet_ring_config) {
+	rec->stream.config = (struct perfnet_ring_config) {
 		.use_clockid = rec->use_clockid,
 		.clockid = rec->clockid,
 		.waker = waker,
 	};
-	perfnet_stream_init(&rec->stream, &config, le32_to_cpu(begin->ring_pages),
-			    le32_to_cpu(begin->backward_pages));
+	rec->stream.pages[0] = le32_to_cpu(begin->ring_pages);
+	rec->stream.pages[PERFNET_RING_BACKWARD] = le32_to_cpu(begin->backward_pages);
 	perfnet_pace_init(&rec->pace, flags, waker);
 
 	err = perfnet_os_recording_init(rec);

@@ -23,10 +23,9 @@ static int perfnet_ring_open_owner(struct perfnet_ring *ring,
 		.use_clockid = config->use_clockid,
 		.clockid = config->clockid,
 		.watermark = 1,
-		/* A packet holds just under 64 KiB, so an exact half would need one packet more. */
-		.wakeup_watermark = config->watches_mmap ? 1 : ring->span.size / 64 * 31,
+		.wakeup_watermark = config->watches_mmap ? 1 : perfnet_ring_watermark(ring),
 	};
-	int cpu = ring->number % PERFNET_MAX_CPUS;
+	int cpu = perfnet_ring_cpu(ring);
 	struct file *owner = perfnet_os_perf_open(&attr, -1, cpu, NULL, NULL);
 	int err = PTR_ERR_OR_ZERO(owner);
 
@@ -60,7 +59,9 @@ struct perfnet_ring *perfnet_ring_new(u32 number, const struct perfnet_ring_conf
 	/* perf overwrites the old records of a ring that is mapped read-only. */
 	writable = forward && !config->watches_mmap;
 
-	err = perfnet_ring_open_owner(ring, config) ?: perfnet_os_ring_map(ring, writable, req);
+	if (!perfnet_ring_is_compact(ring))
+		err = perfnet_ring_open_owner(ring, config);
+	err = err ?: perfnet_os_ring_map(ring, writable, req);
 	if (!err && forward)
 		err = perfnet_os_ring_watch(ring, config->waker, config->watches_mmap ?
 					    PERFNET_WAKEUP_MMAP : PERFNET_WAKEUP_RING);
@@ -124,7 +125,10 @@ int perfnet_ring_send(struct perfnet_ring *ring, struct perfnet_conn *conn)
 
 void perfnet_ring_pause(struct perfnet_ring *ring, bool paused)
 {
-	perfnet_os_perf_ioctl(ring->owner, PERF_EVENT_IOC_PAUSE_OUTPUT, paused);
+	if (perfnet_ring_is_compact(ring))
+		perfnet_os.pause_compact_ring(ring, paused);
+	else
+		perfnet_os_perf_ioctl(ring->owner, PERF_EVENT_IOC_PAUSE_OUTPUT, paused);
 	ring->paused = paused;
 }
 

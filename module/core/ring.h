@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One CPU's perf ring, which is also the retransmit buffer.
+ * One CPU's ring, which is also the retransmit buffer. It is perf's, or a compact
+ * one, whose writers are in nested_ring.h.
  *
  *	kernel					perfnet
  *	------					-------
@@ -30,7 +31,7 @@ struct perfnet_ring_config {
 struct perfnet_ring {
 	u32 number;			/* as in struct perfnet_position */
 	struct perfnet_span span;
-	struct file *owner;		/* a dummy event, so that the others may come and go */
+	struct file *owner;		/* of perf's ring: a dummy, so that events may come and go */
 	struct perf_event_mmap_page *control;
 	struct perfnet_os_ring *os;
 
@@ -40,9 +41,25 @@ struct perfnet_ring {
 	bool paused;
 };
 
+static inline int perfnet_ring_cpu(const struct perfnet_ring *ring)
+{
+	return ring->number % PERFNET_MAX_CPUS;
+}
+
 static inline bool perfnet_ring_is_backward(const struct perfnet_ring *ring)
 {
-	return ring->number >= PERFNET_MAX_CPUS;
+	return ring->number / PERFNET_MAX_CPUS & PERFNET_RING_BACKWARD;
+}
+
+static inline bool perfnet_ring_is_compact(const struct perfnet_ring *ring)
+{
+	return ring->number / PERFNET_MAX_CPUS & PERFNET_RING_COMPACT;
+}
+
+/* A packet holds just under 64 KiB, so an exact half would need one packet more. */
+static inline u64 perfnet_ring_watermark(const struct perfnet_ring *ring)
+{
+	return ring->span.size / 64 * 31;
 }
 
 struct perfnet_ring *perfnet_ring_new(u32 number, const struct perfnet_ring_config *config,

@@ -1,15 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "core/stream.h"
 
-void perfnet_stream_init(struct perfnet_stream *stream, const struct perfnet_ring_config *config,
-			 u32 forward_pages, u32 backward_pages)
-{
-	stream->forward = *config;
-	stream->forward.pages = forward_pages;
-	stream->backward = *config;
-	stream->backward.pages = backward_pages;
-}
-
 void perfnet_stream_free(struct perfnet_stream *stream)
 {
 	struct perfnet_ring *ring;
@@ -18,30 +9,33 @@ void perfnet_stream_free(struct perfnet_stream *stream)
 	perfnet_array_for_each(&stream->rings, i, ring)
 		perfnet_ring_free(ring);
 	perfnet_array_free(&stream->rings);
-	perfnet_array_free(&stream->by_cpu[0]);
-	perfnet_array_free(&stream->by_cpu[1]);
+	for (i = 0; i < PERFNET_RING_KINDS; i++)
+		perfnet_array_free(&stream->by_cpu[i]);
 	perfnet_buffer_free(&stream->round);
 }
 
 static struct perfnet_ring *perfnet_stream_find(const struct perfnet_stream *stream, u32 number)
 {
-	bool backward = number >= PERFNET_MAX_CPUS;
+	u32 kind = number / PERFNET_MAX_CPUS;
 
-	return perfnet_array_get(&stream->by_cpu[backward], number - backward * PERFNET_MAX_CPUS);
+	if (kind >= PERFNET_RING_KINDS)
+		return NULL;
+	return perfnet_array_get(&stream->by_cpu[kind], number % PERFNET_MAX_CPUS);
 }
 
-struct perfnet_ring *perfnet_stream_ring(struct perfnet_stream *stream, int cpu, bool backward,
+struct perfnet_ring *perfnet_stream_ring(struct perfnet_stream *stream, int cpu, u32 kind,
 					 struct perfnet_request *req)
 {
-	const struct perfnet_ring_config *config = backward ? &stream->backward : &stream->forward;
-	struct perfnet_array *by_cpu = &stream->by_cpu[backward];
+	struct perfnet_ring_config config = stream->config;
+	struct perfnet_array *by_cpu = &stream->by_cpu[kind];
 	struct perfnet_ring *ring = perfnet_array_get(by_cpu, cpu);
 	int err = 0;
 
-	if (ring || cpu < 0 || !config->pages)
+	config.pages = stream->pages[kind];
+	if (ring || cpu < 0 || !config.pages)
 		return ring;
 
-	ring = perfnet_ring_new(cpu + backward * PERFNET_MAX_CPUS, config, req);
+	ring = perfnet_ring_new(cpu + kind * PERFNET_MAX_CPUS, &config, req);
 	if (IS_ERR(ring))
 		return ring;
 
@@ -182,9 +176,10 @@ void perfnet_stream_show(const struct perfnet_stream *stream, struct perfnet_buf
 	u32 i;
 
 	perfnet_array_for_each(&stream->rings, i, ring) {
-		perfnet_printf(out, "%sring %u: %llu of %llu bytes in use\n",
+		perfnet_printf(out, "%s%sring %d: %llu of %llu bytes in use\n",
+			       perfnet_ring_is_compact(ring) ? "compact " : "",
 			       perfnet_ring_is_backward(ring) ? "backward " : "",
-			       ring->number % PERFNET_MAX_CPUS, (__u64)perfnet_ring_fill(ring),
+			       perfnet_ring_cpu(ring), (__u64)perfnet_ring_fill(ring),
 			       (__u64)ring->span.size);
 		sent += READ_ONCE(ring->span.sent);
 	}

@@ -7,22 +7,20 @@
 #include "core/ring.h"
 
 struct perfnet_stream {
-	struct perfnet_ring_config forward, backward;
+	struct perfnet_ring_config config;
+	u32 pages[PERFNET_RING_KINDS];	/* 0 if there are no rings of that kind */
 	struct perfnet_array rings;	/* in the order of their making */
-	struct perfnet_array by_cpu[2];	/* forward and backward, with NULL for none */
+	struct perfnet_array by_cpu[PERFNET_RING_KINDS];	/* with NULL for none */
 	struct perfnet_buffer round;
 	u64 snapshot;			/* the number of the last one */
 	bool ack_was_late;		/* an ack left a ring a quarter full */
 	bool busy;			/* the last pass found a tenth of a ring to send */
 };
 
-/* A ring of either kind is @config with that many pages. 0 means that there is none. */
-void perfnet_stream_init(struct perfnet_stream *stream, const struct perfnet_ring_config *config,
-			 u32 forward_pages, u32 backward_pages);
 void perfnet_stream_free(struct perfnet_stream *stream);
 
 /* Made on first use, so a CPU that stays offline costs nothing. NULL if there is no such kind. */
-struct perfnet_ring *perfnet_stream_ring(struct perfnet_stream *stream, int cpu, bool backward,
+struct perfnet_ring *perfnet_stream_ring(struct perfnet_stream *stream, int cpu, u32 kind,
 					 struct perfnet_request *req);
 
 /* A pass takes every head, which tells whether anything is new, and then sends up to them. */

@@ -40,15 +40,41 @@ static bool perfnet_is_c1_control(const u8 *text, size_t len, size_t i)
 	return i + 1 < len && text[i] == 0xc2 && (text[i + 1] & 0xe0) == 0x80;
 }
 
+static bool perfnet_word_is_printable(const char *text)
+{
+	const u64 ones = ~0ULL / 0xff;
+	u64 word;
+
+	/* A byte below ' ' or above '~' leaves a top bit in one of the three. */
+	memcpy(&word, text, sizeof(word));
+	return !(((word - ones * ' ') | (word + ones) | word) & ones * 0x80);
+}
+
+bool perfnet_is_printable(const char *text, size_t len)
+{
+	size_t i = 0;
+
+	if (len < sizeof(u64)) {
+		while (i < len && text[i] >= ' ' && text[i] <= '~')
+			i++;
+		return i == len;
+	}
+
+	for (; i < len - sizeof(u64); i += sizeof(u64)) {
+		if (!perfnet_word_is_printable(text + i))
+			return false;
+	}
+	return perfnet_word_is_printable(text + len - sizeof(u64));
+}
+
 size_t perfnet_escape(char *to, size_t size, const char *text, size_t len)
 {
 	const u8 *bytes = (const u8 *)text;
 	size_t i, used = 0;
 
 	for (i = 0; i < len; i++) {
-		bool control = bytes[i] < ' ' || bytes[i] == 0x7f || perfnet_is_c1_control(bytes,
-											   len,
-											   i) ||
+		bool control = bytes[i] < ' ' || bytes[i] == 0x7f ||
+			       perfnet_is_c1_control(bytes, len, i) ||
 			       (i && perfnet_is_c1_control(bytes, len, i - 1));
 
 		if (used + (control ? 4 : 1) >= size)

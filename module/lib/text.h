@@ -13,6 +13,9 @@ bool perfnet_parse_hex(const char *text, size_t len, const char *skipped, u8 *by
 /* 64 hex digits in either case, with any white space and byte-order mark. */
 bool perfnet_parse_key(const char *text, size_t len, u8 key[PERFNET_KEY_SIZE]);
 
+/* Whether @text has only ASCII that is no control character. */
+bool perfnet_is_printable(const char *text, size_t len);
+
 /*
  * Copies @len bytes with control characters as \xNN, and a NUL. Stops early
  * when @size, which is not 0, is used up. Returns the length.

@@ -1,62 +1,99 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/slab.h>
-
 #include "perf/overflow.h"
 #include "perf/private.h"
+#include "perf/writer.h"
 
-struct perfnet_overflow_stages {
+struct perfnet_stages {
+	struct perfnet_writer writer;
+	bool filters;
 	const struct perfnet_task_filter *filter;	/* or NULL, and then ... */
 	pid_t sender;				/* ... only this thread is dropped */
-	perf_overflow_handler_t writer;		/* perf's own, which fills the ring */
-	struct rcu_head rcu;
+	void *tag;
 };
 
-static bool perfnet_task_filter_passes(const struct perfnet_task_filter *filter)
+static __always_inline bool perfnet_stages_take_task(const struct perfnet_stages *stages)
 {
+	const struct perfnet_task_filter *filter = stages->filter;
+
+	if (!filter)
+		return current->pid != stages->sender;
+
 	/* A dead task still runs for a moment, with no pid left to report. */
 	return test_bit(perfnet_task_filter_pid(filter, current), filter->pids) &&
 	       !READ_ONCE(current->exit_state);
 }
 
-static void perfnet_overflow_handler(struct perf_event *event, struct perf_sample_data *data,
-				     struct pt_regs *regs)
+static notrace void perfnet_overflow_handler(struct perf_event *event,
+					     struct perf_sample_data *data, struct pt_regs *regs)
 {
-	const struct perfnet_overflow_stages *stages = perfnet_perf_handler_context(event);
+	struct perfnet_stages *stages = perfnet_perf_handler_context(event);
 
-	if (perfnet_task_filter_passes(stages->filter))
-		stages->writer(event, data, regs);
+	/* perf reads the handler with no acquire, so an event that fires early may lack these. */
+	if (unlikely(!stages))
+		return;
+	if (stages->filters && !perfnet_stages_take_task(stages))
+		return;
+	if (stages->writer.ring)
+		perfnet_writer_write(event, data, regs, &stages->writer);
+	else
+		stages->writer.perfs(event, data, regs);
 }
 
-static void perfnet_overflow_skip_sender(struct perf_event *event, struct perf_sample_data *data,
-					 struct pt_regs *regs)
+struct perfnet_stages *perfnet_stages_new(const struct perfnet_event *owner, struct file *file,
+					  const struct perfnet_task_filter *filter,
+					  struct perfnet_ring *ring)
 {
-	const struct perfnet_overflow_stages *stages = perfnet_perf_handler_context(event);
-
-	if (current->pid != stages->sender)
-		stages->writer(event, data, regs);
-}
-
-int perfnet_overflow_install(struct file *event, const struct perfnet_task_filter *filter)
-{
-	struct perfnet_overflow_stages *stages = kmalloc(sizeof(*stages), GFP_KERNEL);
+	/* A multiple of the cache line's size is aligned to it, so CPUs share none. */
+	struct perfnet_stages *stages = perfnet_zalloc(roundup_pow_of_two(sizeof(*stages)));
 
 	if (!stages)
-		return -ENOMEM;
+		return NULL;
 
+	perfnet_writer_init(&stages->writer, owner, file, ring);
+	stages->filters = owner->flags & (PERFNET_OPEN_FOLLOW | PERFNET_OPEN_NOT_SENDER);
 	stages->filter = filter;
 	stages->sender = current->pid;
-	stages->writer = perfnet_perf_handler(event);
-	perfnet_perf_set_handler(event, filter ? perfnet_overflow_handler :
-						 perfnet_overflow_skip_sender, stages);
-	return 0;
+	return stages;
 }
 
-void perfnet_overflow_remove(struct file *event)
+void perfnet_overflow_install(struct file *file, struct perfnet_stages *stages)
 {
-	struct perfnet_overflow_stages *stages;
+	perfnet_perf_set_handler(file, perfnet_overflow_handler, stages);
+}
+
+/* NULL unless the event has our handler. */
+static struct perfnet_stages *perfnet_overflow_stages(const struct perf_event *event)
+{
+	return perfnet_perf_has_handler(event, perfnet_overflow_handler) ?
+	       perfnet_perf_handler_context(event) : NULL;
+}
+
+void perfnet_overflow_remove(struct file *file)
+{
+	struct perfnet_stages *stages = perfnet_overflow_stages(perfnet_perf_event(file));
+
+	if (!stages)
+		return;
 
 	/* The context stays, for a call that has read our handler's address already. */
-	stages = perfnet_perf_handler_context(perfnet_perf_event(event));
-	perfnet_perf_set_handler(event, stages->writer, stages);
-	kfree_rcu(stages, rcu);
+	perfnet_perf_set_handler(file, stages->writer.perfs, stages);
+	perfnet_perf_set_handler_of_copies(file);
+}
+
+/* perf's own handler does not read the context, so there the tag can lie in its place. */
+void perfnet_overflow_tag(struct file *file, void *tag)
+{
+	struct perfnet_stages *stages = perfnet_overflow_stages(perfnet_perf_event(file));
+
+	if (stages)
+		WRITE_ONCE(stages->tag, tag);
+	else
+		perfnet_perf_set_handler(file, perfnet_perf_handler(file), tag);
+}
+
+bool perfnet_overflow_has_tag(const struct perf_event *event, const void *tag)
+{
+	const struct perfnet_stages *stages = perfnet_overflow_stages(event);
+
+	return (stages ? READ_ONCE(stages->tag) : perfnet_perf_handler_context(event)) == tag;
 }

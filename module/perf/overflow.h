@@ -10,6 +10,8 @@
 #include <linux/fs.h>
 #include <linux/sched.h>
 
+#include "core/event.h"
+
 struct perfnet_task_filter {
 	unsigned long *pids;	/* a bit for each task that is sampled */
 	bool by_thread;		/* the bits stand for threads, not for processes */
@@ -22,12 +24,19 @@ static inline pid_t perfnet_task_filter_pid(const struct perfnet_task_filter *fi
 }
 
 /*
- * With no @filter, all tasks but the calling thread are sampled. The event must
- * not be inherited, since a child's copy could outlive the module.
+ * Makes the stages that all of @owner's slots on one CPU share, of which @file is one.
+ * @filter is for PERFNET_OPEN_FOLLOW, and @ring for _COMPACT. perfnet_free() frees them.
  */
-int perfnet_overflow_install(struct file *event, const struct perfnet_task_filter *filter);
+struct perfnet_stages *perfnet_stages_new(const struct perfnet_event *owner, struct file *file,
+					  const struct perfnet_task_filter *filter,
+					  struct perfnet_ring *ring);
+void perfnet_overflow_install(struct file *file, struct perfnet_stages *stages);
 
-/* Gives the event perf's handler back. The filter is in use for one more RCU grace period. */
-void perfnet_overflow_remove(struct file *event);
+/* Gives perf's handler back, to inherited copies too. The stages are in use for a grace period. */
+void perfnet_overflow_remove(struct file *file);
+
+/* A tag is only ever compared. Any event may be tested for one, under RCU. */
+void perfnet_overflow_tag(struct file *file, void *tag);
+bool perfnet_overflow_has_tag(const struct perf_event *event, const void *tag);
 
 #endif

@@ -53,9 +53,22 @@ static inline perf_overflow_handler_t perfnet_perf_handler(struct file *file)
 	return perfnet_perf_event(file)->overflow_handler;
 }
 
-static inline void *perfnet_perf_handler_context(const struct perf_event *event)
+static inline bool perfnet_perf_has_handler(const struct perf_event *event,
+					    perf_overflow_handler_t handler)
 {
-	return event->overflow_handler_context;
+	/* Pairs with the release in perfnet_perf_set_handler(). */
+	return smp_load_acquire(&event->overflow_handler) == handler;
+}
+
+static __always_inline struct perf_event *perfnet_perf_original(const struct perf_event *event)
+{
+	return READ_ONCE(event->parent) ?: (struct perf_event *)event;
+}
+
+/* A fork copies the handler and its context in two steps, so only the original's are a pair. */
+static __always_inline void *perfnet_perf_handler_context(const struct perf_event *event)
+{
+	return READ_ONCE(perfnet_perf_original(event)->overflow_handler_context);
 }
 
 static inline void perfnet_perf_set_handler(struct file *file, perf_overflow_handler_t handler,
@@ -63,9 +76,77 @@ static inline void perfnet_perf_set_handler(struct file *file, perf_overflow_han
 {
 	struct perf_event *event = perfnet_perf_event(file);
 
-	WRITE_ONCE(event->overflow_handler_context, context);
+	/* The handler reads what the context points to, by an address dependency. */
+	smp_store_release(&event->overflow_handler_context, context);
 	/* Another CPU may call the handler as soon as it is visible, and needs the context. */
 	smp_store_release(&event->overflow_handler, handler);
+}
+
+/*
+ * Gives an event's copies the handler that the event has. A fork takes the handler
+ * and lists its copy under child_mutex, so a copy that is not listed yet gets it too.
+ */
+static inline void perfnet_perf_set_handler_of_copies(struct file *file)
+{
+	struct perf_event *event = perfnet_perf_event(file), *child;
+
+	mutex_lock(&event->child_mutex);
+	list_for_each_entry(child, &event->child_list, child_list)
+		WRITE_ONCE(child->overflow_handler, event->overflow_handler);
+	mutex_unlock(&event->child_mutex);
+}
+
+/* What the module's writer needs of a sample and its event. */
+
+static __always_inline const struct perf_raw_frag *perfnet_perf_raw(struct perf_sample_data *data)
+{
+	return &data->raw->frag;
+}
+
+static __always_inline u64 perfnet_perf_period(const struct perf_sample_data *data)
+{
+	return data->period;
+}
+
+static inline u64 (*perfnet_perf_clock(struct file *file))(void)
+{
+	return perfnet_perf_event(file)->clock;
+}
+
+static __always_inline bool perfnet_perf_wakes_at_once(const struct perf_event *event)
+{
+	return READ_ONCE(event->attr.wakeup_events);
+}
+
+static __always_inline void perfnet_perf_count_lost(struct perf_event *event)
+{
+	atomic64_inc(&perfnet_perf_original(event)->lost_samples);
+}
+
+/* The scheduler's tracepoints also fire for the events of the task that they name. */
+static inline bool perfnet_perf_is_for_another_task(const struct perf_event *event)
+{
+	const struct task_struct *task = READ_ONCE(event->ctx->task);
+
+	return task && task != current;
+}
+
+/*
+ * Has perf prepare a sample of an event with no ring, and returns the length of its chain.
+ * *@ips is in this CPU's buffer for the present context, where perf's writer reads it too.
+ */
+static inline u64 perfnet_perf_make_chain(struct file *file, struct pt_regs *regs,
+					  const u64 **ips, struct perf_regs *user)
+{
+	struct perf_event *event = perfnet_perf_event(file);
+	struct perf_sample_data data __uninitialized;
+
+	perf_sample_data_init(&data, 0, 0);
+	data.regs_user = (struct perf_regs) {};
+	event->overflow_handler(event, &data, regs);
+	*ips = data.callchain->ip;
+	*user = data.regs_user;
+	return READ_ONCE(data.callchain->nr);
 }
 
 /*
@@ -76,7 +157,7 @@ static inline void perfnet_perf_emit(struct file *file, void *bytes, u32 size)
 {
 	struct perf_raw_record raw = { .frag = { .data = bytes, .size = size } };
 	struct perf_event *event = perfnet_perf_event(file);
-	struct perf_sample_data data;
+	struct perf_sample_data data __uninitialized;
 
 	if (READ_ONCE(event->state) != PERF_EVENT_STATE_ACTIVE)
 		return;
@@ -114,7 +195,7 @@ static inline unsigned int perfnet_perf_count_events(struct task_struct *task,
 		if (!context)
 			continue;
 		list_for_each_entry_rcu(event, &context->event_list, event_entry)
-			count += matches(READ_ONCE(event->parent) ?: event, key);
+			count += matches(perfnet_perf_original(event), key);
 	}
 	rcu_read_unlock();
 	return count;
@@ -135,27 +216,6 @@ static inline bool perfnet_perf_task_has_event(struct task_struct *task, u64 id)
 	return perfnet_perf_count_events(task, perfnet_perf_has_id, &id);
 }
 
-/* A tag is only ever compared. It lies in a field that perf's own handler does not read. */
-static inline void perfnet_perf_tag(struct file *file, void *tag)
-{
-	WRITE_ONCE(perfnet_perf_event(file)->overflow_handler_context, tag);
-}
-
-static inline bool perfnet_perf_is_tagged(struct file *file)
-{
-	return perfnet_perf_event(file)->overflow_handler_context;
-}
-
-static inline bool perfnet_perf_has_tag(const struct perf_event *event, const void *tag)
-{
-	return READ_ONCE(event->overflow_handler_context) == tag;
-}
-
-static inline unsigned int perfnet_perf_count_tagged(struct task_struct *task, const void *tag)
-{
-	return perfnet_perf_count_events(task, perfnet_perf_has_tag, tag);
-}
-
 /* With what a slab wastes, and a part of the task's context. */
 #define PERFNET_PERF_COPY_BYTES	(sizeof(struct perf_event) * 5 / 4)
 
@@ -166,11 +226,12 @@ static inline unsigned long perfnet_perf_nr_copies(struct file *file)
 }
 
 /*
- * Keeps @task's next children from inheriting the events that have @tag. perf has no
+ * Keeps @task's next children from inheriting the events that match. perf has no
  * call for that. It changes other bits of that word only under the context's lock.
  * An original that samples its count is left alone: that would take in its children's.
  */
-static inline void perfnet_perf_stop_inheriting(struct task_struct *task, const void *tag)
+static inline void perfnet_perf_stop_inheriting(struct task_struct *task, perfnet_match_fn matches,
+						const void *key)
 {
 	struct perf_event *event;
 	unsigned long flags;
@@ -184,7 +245,7 @@ static inline void perfnet_perf_stop_inheriting(struct task_struct *task, const 
 			continue;
 		raw_spin_lock_irqsave(&context->lock, flags);
 		list_for_each_entry(event, &context->event_list, event_entry) {
-			if (perfnet_perf_has_tag(event->parent ?: event, tag) &&
+			if (matches(perfnet_perf_original(event), key) &&
 			    (event->parent || !(event->attr.sample_type & PERF_SAMPLE_READ)))
 				event->attr.inherit = 0;
 		}

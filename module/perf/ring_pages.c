@@ -1,19 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A ring is mapped into the loader's address space, which gives its pages to splice from. */
+/* perf's ring is mapped into the loader's address space, which gives its pages to splice from. */
 #include <linux/mman.h>
 
 #include "base/loader.h"
-#include "base/waker.h"
 #include "core/ring.h"
 #include "link/splice.h"
 #include "perf/private.h"
-
-struct perfnet_os_ring {
-	unsigned long address;		/* in the loader's address space */
-	struct perfnet_watch watch;
-	u32 nr_pages;			/* those that we hold a reference to */
-	struct bio_vec pages[];
-};
+#include "perf/ring_pages.h"
+#include "perf/writer_ring.h"
 
 static int perfnet_ring_get_pages(struct perfnet_ring *ring)
 {
@@ -28,10 +22,7 @@ static int perfnet_ring_get_pages(struct perfnet_ring *ring)
 		page = perfnet_get_ring_page(map->address + (map->nr_pages + 1UL) * PAGE_SIZE);
 		if (!page)
 			return -ENOMEM;
-		map->pages[map->nr_pages++] = (struct bio_vec) {
-			.bv_page = page,
-			.bv_len = PAGE_SIZE,
-		};
+		perfnet_ring_add_page(map, page);
 		cond_resched();
 	}
 	return 0;
@@ -47,6 +38,8 @@ int perfnet_os_ring_map(struct perfnet_ring *ring, bool writable, struct perfnet
 	ring->os = kvzalloc(struct_size(ring->os, pages, nr_pages), GFP_KERNEL);
 	if (!ring->os)
 		return -ENOMEM;
+	if (perfnet_ring_is_compact(ring))
+		return perfnet_writer_ring_map(ring);
 
 	perfnet_loader_enter();
 	address = vm_mmap(ring->owner, 0, ring->span.size + PAGE_SIZE, prot, MAP_SHARED, 0);
@@ -81,10 +74,12 @@ void perfnet_os_ring_unmap(struct perfnet_ring *ring)
 	struct perfnet_os_ring *map = ring->os;
 
 	perfnet_watch_stop(&map->watch);
+	if (perfnet_ring_is_compact(ring))
+		perfnet_writer_ring_unmap(ring);
+	else if (ring->control)
+		put_page(virt_to_page(ring->control));
 	while (map->nr_pages)
 		put_page(map->pages[--map->nr_pages].bv_page);
-	if (ring->control)
-		put_page(virt_to_page(ring->control));
 	if (map->address)
 		perfnet_ring_munmap(ring);
 	kvfree(map);
@@ -93,7 +88,11 @@ void perfnet_os_ring_unmap(struct perfnet_ring *ring)
 int perfnet_os_ring_watch(struct perfnet_ring *ring, struct perfnet_waker *waker,
 			  enum perfnet_wakeup wakeup)
 {
-	perfnet_watch_start(&ring->os->watch, perfnet_perf_waitq(ring->owner), waker, wakeup);
+	if (perfnet_ring_is_compact(ring))
+		ring->os->compact->waker = waker;
+	else
+		perfnet_watch_start(&ring->os->watch, perfnet_perf_waitq(ring->owner), waker,
+				    wakeup);
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 #include "base/tracepoint.h"
 #include "core/account.h"
 #include "core/event.h"
+#include "perf/overflow.h"
 #include "perf/private.h"
 #include "record/copies.h"
 #include "record/recording.h"
@@ -67,21 +68,28 @@ static bool perfnet_copies_fit(struct perfnet_copies *copies, unsigned long adde
 	return fits;
 }
 
+static unsigned long perfnet_copies_bytes_in(struct task_struct *task,
+					     const struct perfnet_copies *copies)
+{
+	return perfnet_perf_count_events(task, perfnet_overflow_has_tag, copies) *
+	       PERFNET_PERF_COPY_BYTES;
+}
+
 /* Runs in the parent, before the child does. Unlike sched_process_fork, for io_uring's too. */
 static void perfnet_copies_on_new_task(void *data, struct task_struct *child,
 				       perfnet_clone_flags_t flags)
 {
 	struct perfnet_copies *copies = data;
-	unsigned long added = perfnet_perf_count_tagged(child, copies) * PERFNET_PERF_COPY_BYTES;
+	unsigned long added = perfnet_copies_bytes_in(child, copies);
 	bool stopped = READ_ONCE(copies->stopped);
 
 	if (added && (stopped || !perfnet_copies_fit(copies, added))) {
 		WRITE_ONCE(copies->stopped, true);
-		perfnet_perf_stop_inheriting(current, copies);
-		perfnet_perf_stop_inheriting(child, copies);
+		perfnet_perf_stop_inheriting(current, perfnet_overflow_has_tag, copies);
+		perfnet_perf_stop_inheriting(child, perfnet_overflow_has_tag, copies);
 	}
 	if (stopped && !READ_ONCE(copies->left_out) &&
-	    added < perfnet_perf_count_tagged(current, copies) * PERFNET_PERF_COPY_BYTES)
+	    added < perfnet_copies_bytes_in(current, copies))
 		WRITE_ONCE(copies->left_out, true);
 }
 
@@ -115,7 +123,7 @@ int perfnet_copies_count(struct perfnet_event *event, struct perfnet_request *re
 	req->rec->os->copies = copies;
 
 	for (i = 0; i < nr_slots; i++)
-		untagged += event->slots[i].file && !perfnet_perf_is_tagged(event->slots[i].file);
+		untagged += event->slots[i].file && !event->slots[i].copies_counted;
 	if (!untagged)
 		return 0;
 
@@ -124,11 +132,12 @@ int perfnet_copies_count(struct perfnet_event *event, struct perfnet_request *re
 		return -ENOMEM;
 
 	for (i = 0; i < nr_slots; i++) {
-		struct file *file = event->slots[i].file;
+		struct perfnet_event_slot *slot = &event->slots[i];
 
-		if (file && !perfnet_perf_is_tagged(file)) {
-			perfnet_perf_tag(file, copies);
-			new->files[new->len++] = file;
+		if (slot->file && !slot->copies_counted) {
+			slot->copies_counted = true;
+			perfnet_overflow_tag(slot->file, copies);
+			new->files[new->len++] = slot->file;
 		}
 	}
 	new->next = copies->originals;

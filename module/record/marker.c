@@ -73,21 +73,36 @@ static u32 perfnet_data_loc(size_t offset, size_t len)
 	return len << 16 | offset;
 }
 
-/* Any user may be allowed to write, so text is made harmless here. Returns the size. */
-static u32 perfnet_marker_build(struct perfnet_marker_sample *sample, u32 type, const char *payload,
-				size_t len)
+/* The payload is read to its place in the sample. Data comes after an empty text. */
+static char *perfnet_marker_payload(struct perfnet_marker_sample *sample, u32 type)
+{
+	return (char *)(sample + 1) + (type != PERFNET_MARKER_TEXT);
+}
+
+/* Any user may be allowed to write, so text is made harmless here. Returns its new length. */
+static size_t perfnet_marker_clean(char *text, size_t len, char *spare)
+{
+	size_t line = len - (len && text[len - 1] == '\n');
+
+	if (perfnet_is_printable(text, line))
+		return line;
+
+	len = strnlen(text, len);
+	memcpy(spare, text, len);
+	return perfnet_escape(text, 4 * len + 1, spare, len - (len && spare[len - 1] == '\n'));
+}
+
+/* Completes a sample that has its payload, and returns the size. */
+static u32 perfnet_marker_build(struct perfnet_marker_sample *sample, u32 type, size_t len)
 {
 	char *text = (char *)(sample + 1);
-	size_t text_len = 0, size, padded;
+	size_t text_len = 0, size;
 
 	if (type == PERFNET_MARKER_TEXT) {
-		len = strnlen(payload, len);
-		text_len = perfnet_escape(text, 4 * len + 1, payload,
-					  len - (len && payload[len - 1] == '\n'));
+		text_len = perfnet_marker_clean(text, len, (char *)sample + SAMPLE_ROOM(len));
 		len = 0;
 	}
 	text[text_len++] = '\0';
-	memcpy(text + text_len, payload, len);
 
 	*sample = (struct perfnet_marker_sample) {
 		.common_type = PERFNET_MARKER_EVENT_ID,
@@ -99,15 +114,13 @@ static u32 perfnet_marker_build(struct perfnet_marker_sample *sample, u32 type, 
 
 	/* With the 4 bytes of its length, raw data fills whole 8-byte words. */
 	size = sizeof(*sample) + text_len + len;
-	padded = ALIGN(size + sizeof(u32), sizeof(u64)) - sizeof(u32);
-	memset((char *)sample + size, 0, padded - size);
-	return padded;
+	memset((char *)sample + size, 0, sizeof(u64));
+	return ALIGN(size + sizeof(u32), sizeof(u64)) - sizeof(u32);
 }
 
 static int perfnet_marker_record(u32 type, const void __user *from, size_t len)
 {
-	u32 small[(SAMPLE_ROOM(SMALL) + SMALL) / sizeof(u32)];
-	char *payload;
+	u64 small[DIV_ROUND_UP(SAMPLE_ROOM(SMALL) + SMALL, sizeof(u64))] __uninitialized;
 	void *room;
 	int err = 0;
 
@@ -120,11 +133,10 @@ static int perfnet_marker_record(u32 type, const void __user *from, size_t len)
 	if (!room)
 		return -ENOMEM;
 
-	payload = room + SAMPLE_ROOM(len);
-	if (copy_from_user(payload, from, len))
+	if (copy_from_user(perfnet_marker_payload(room, type), from, len))
 		err = -EFAULT;
 	else
-		perfnet_marker_emit(room, perfnet_marker_build(room, type, payload, len));
+		perfnet_marker_emit(room, perfnet_marker_build(room, type, len));
 	if (room != small)
 		kvfree(room);
 	return err;

@@ -115,27 +115,31 @@ u64 perfnet_os_recording_time(struct perfnet_recording *rec, bool for_round)
 	return rec->use_clockid ? perfnet_os_clock_ns(rec->clockid) : local_clock();
 }
 
-int perfnet_hook_event(struct perfnet_recording *rec, u32 flags, int cpu, struct file *event)
+int perfnet_hook_event(struct perfnet_recording *rec, const struct perfnet_event *event,
+		       struct perfnet_event_cpu *row, struct file *file, struct perfnet_ring *ring)
 {
+	bool follows = event->flags & PERFNET_OPEN_FOLLOW;
+	bool has_stages = event->flags & PERFNET_OPEN_HOOKED & ~PERFNET_OPEN_MARKER;
 	int err = 0;
 
-	if (flags & PERFNET_OPEN_NOT_SENDER)
-		return perfnet_overflow_install(event, NULL);
-	if (flags & PERFNET_OPEN_FOLLOW)
-		err = perfnet_overflow_install(event, perfnet_follow_filter(rec->os->follow));
-	if (!err && flags & PERFNET_OPEN_MARKER) {
-		err = perfnet_marker_add_sink(event, cpu);
-		if (err && flags & PERFNET_OPEN_FOLLOW)
-			perfnet_overflow_remove(event);
+	if (has_stages && !row->stages) {
+		row->stages = perfnet_stages_new(event, file, follows ?
+						 perfnet_follow_filter(rec->os->follow) : NULL, ring);
+		if (!row->stages)
+			return -ENOMEM;
 	}
+
+	if (event->flags & PERFNET_OPEN_MARKER)
+		err = perfnet_marker_add_sink(file, row->cpu);
+	if (!err && has_stages)
+		perfnet_overflow_install(file, row->stages);
 	return err;
 }
 
 /* Another process can hold the event's file for a moment, so it must not lead into the module. */
-void perfnet_unhook_event(u32 flags, int cpu, struct file *event)
+void perfnet_unhook_event(u32 flags, int cpu, struct file *file)
 {
 	if (flags & PERFNET_OPEN_MARKER)
-		perfnet_marker_remove_sink(event, cpu);
-	if (flags & (PERFNET_OPEN_FOLLOW | PERFNET_OPEN_NOT_SENDER))
-		perfnet_overflow_remove(event);
+		perfnet_marker_remove_sink(file, cpu);
+	perfnet_overflow_remove(file);
 }

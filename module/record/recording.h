@@ -23,7 +23,8 @@ void perfnet_recordings_exit(void);
 void perfnet_recordings_wake(enum perfnet_wakeup wakeup);
 
 /* See struct perfnet_os. */
-int perfnet_hook_event(struct perfnet_recording *rec, u32 flags, int cpu, struct file *event);
-void perfnet_unhook_event(u32 flags, int cpu, struct file *event);
+int perfnet_hook_event(struct perfnet_recording *rec, const struct perfnet_event *event,
+		       struct perfnet_event_cpu *row, struct file *file, struct perfnet_ring *ring);
+void perfnet_unhook_event(u32 flags, int cpu, struct file *file);
 
 #endif

@@ -8,6 +8,7 @@ import socket
 import struct
 import threading
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Callable, Self
 
@@ -54,9 +55,11 @@ class Target:
         # The text of END, once that has come.
         self.verdict: str | None = None
         self.bytes_read = 0
-        self.sent = [0] * machine.CPUS
-        self._acked = [0] * machine.CPUS
-        self._ring_size = 0
+        # By the ring's number.
+        self.sent = Counter(dict.fromkeys(range(machine.CPUS), 0))
+        self._acked: Counter[int] = Counter()
+        # By its kind.
+        self.ring_sizes = [0] * 4
         self._no_delay = False
         self._events: list[tuple[Attr, list[int]]] = []
         self._id = wire.NO_ID
@@ -109,13 +112,14 @@ class Target:
         return b"".join(records.record(kind, body + trailer, misc)
                         for kind, misc, body in records.split_with_misc(data))
 
-    def send_data(self, data: bytes, cpu: int = 0) -> None:
+    def send_data(self, data: bytes, ring: int = 0) -> None:
         """One pass over the rings. As in a real one, only an ack makes room."""
-        self._wait(lambda: self.sent[cpu] + len(data) - self._acked[cpu] <= self._ring_size,
-                   "an ack", interval=0.001)
+        size = self.ring_sizes[ring // wire.MAX_CPUS]
+        self._wait(lambda: self.sent[ring] + len(data) - self._acked[ring] <= size, "an ack",
+                   interval=0.001)
         with self._sending:
-            self.link.send(Type.DATA, wire.POSITION.pack(cpu, self.sent[cpu]) + data)
-            self.sent[cpu] += len(data)
+            self.link.send(Type.DATA, wire.POSITION.pack(ring, self.sent[ring]) + data)
+            self.sent[ring] += len(data)
             for _ in range(2 if self._no_delay else 1):
                 self._round()
 
@@ -147,7 +151,7 @@ class Target:
 
     def _round(self) -> None:
         with self._sending:
-            heads = wire.positions(dict(enumerate(self.sent)))
+            heads = wire.positions(self.sent)
             self.link.send(Type.ROUND, wire.VALUE.pack(time.monotonic_ns()) + heads)
 
     def _beat(self, link: Link, ended: threading.Event) -> None:
@@ -172,7 +176,7 @@ class Target:
 
     def _take_acks(self, payload: bytes) -> None:
         for ring, position in wire.POSITION.iter_unpack(payload):
-            if ring < wire.MAX_CPUS:
+            if ring in self.sent:
                 self._acked[ring] = position
 
     def _answer(self, kind: Type, payload: bytes) -> None:
@@ -200,12 +204,14 @@ class Target:
             case Type.KALLSYMS:
                 return wire.VALUE.pack(0) + machine.KALLSYMS
             case Type.BEGIN:
-                self._id, flags, _, pages, *_ = wire.BEGIN.unpack(payload)
+                self._id, flags, _, pages, backward, _ = wire.BEGIN.unpack(payload)
                 self._no_delay = bool(flags & wire.BEGIN_NO_DELAY)
-                self._ring_size = pages * 4096
+                self.ring_sizes = [pages * 4096, backward * 4096, 0, 0]
+            case Type.RINGS:
+                self.ring_sizes = [pages * 4096 for pages in wire.RINGS.unpack(payload)]
             case Type.RESUME:
                 assert set(wire.POSITION.iter_unpack(payload)) == {
-                    (ring, sent) for ring, sent in enumerate(self.sent) if sent}
+                    (ring, sent) for ring, sent in self.sent.items() if sent}
             case Type.END:
                 self.verdict = wire.text_of(payload)
             case Type.CLOCK:

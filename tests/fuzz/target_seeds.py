@@ -10,7 +10,7 @@ from typing import Iterator
 from harness.core import ALLOW_EXEC, KEYED, UNLIMITED, CoreHost, Step
 from peers import machine, wire
 from peers.host import hold_request
-from peers.records import WRITE_BACKWARD
+from peers.records import CALLCHAIN, INHERIT, RAW, WRITE_BACKWARD
 from peers.wire import OPEN_FOLLOW, Hold, Type
 
 
@@ -59,6 +59,19 @@ def trace_a_process(core: CoreHost) -> None:
     core.send(Type.CLOCK)
 
 
+def write_compact_samples(core: CoreHost) -> None:
+    core.begin()
+    core.ask(Type.RINGS, wire.RINGS.pack(1, 1, 2, 1))
+    core.open_compact(cpus=(0, 1), sample_type=RAW | CALLCHAIN)
+    core.open_compact(tids=(5, 6), attr_flags=WRITE_BACKWARD | INHERIT)
+    core.enable()
+    core.sample(200)
+    core.step(Step.HOTPLUG, 1)
+    core.send(Type.SNAPSHOT, wire.VALUE.pack(1))
+    core.step(Step.HOTPLUG, 1)
+    core.ack()
+
+
 def fetch_files(core: CoreHost) -> None:
     core.begin()
     for kind, address, inode in [(Hold.MAPPED, 2, 2), (Hold.TMP, 0, 0), (Hold.JIT_IN, 2, 0),
@@ -73,7 +86,8 @@ def fetch_files(core: CoreHost) -> None:
 
 
 def scripts() -> Iterator[bytes]:
-    for talk in (ask_about_the_machine, stream_through_faults, trace_a_process, fetch_files):
+    for talk in (ask_about_the_machine, stream_through_faults, trace_a_process,
+                 write_compact_samples, fetch_files):
         for settings in (0, KEYED | ALLOW_EXEC):
             with (tempfile.TemporaryDirectory() as folder,
                   contextlib.closing(CoreHost(Path(folder), settings)) as core):

@@ -178,9 +178,10 @@ class CoreHost:
         self.ask(Type.BEGIN, wire.BEGIN.pack(RECORDING, flags, 0, pages, backward_pages, resume_ms))
 
     def open(self, cpus: Sequence[int] = (0,), tids: Sequence[int] = (), flags: int = 0,
-             attr_flags: int = 0, texts: tuple[str, str] = ("", "")) -> list[int]:
+             attr_flags: int = 0, texts: tuple[str, str] = ("", ""),
+             **fields: int) -> list[int]:
         """Return the ids. The event asks for a wake-up at each sample."""
-        attr = bytearray(records.Attr(flags=records.DISABLED | attr_flags).pack())
+        attr = bytearray(records.Attr(flags=records.DISABLED | attr_flags, **fields).pack())
         attr[WAKEUP_EVENTS_AT] = 1
         header = wire.OPEN.pack(self._events, wire.NO_LEADER, flags, len(attr), len(cpus),
                                 len(tids))
@@ -188,6 +189,11 @@ class CoreHost:
         slots = self.ask(Type.OPEN, header + attr + places + wire.texts(*texts))
         self._events += 1
         return [slot[0] for slot in wire.SLOT.iter_unpack(slots)]
+
+    def open_compact(self, cpus: Sequence[int] = (0,), tids: Sequence[int] = (),
+                     attr_flags: int = 0, sample_type: int = records.RAW) -> list[int]:
+        return self.open(cpus, tids, wire.OPEN_COMPACT, attr_flags, type=records.TYPE_TRACEPOINT,
+                         sample_type=sample_type)
 
     def enable(self) -> None:
         self.ask(Type.ENABLE, wire.RANGE.pack(0, self._events))

@@ -15,7 +15,7 @@ struct file {
 	pid_t tid;
 	u64 id, count, lost;
 	bool enabled, paused, dead, hooked, wakes_for_mmap;
-	struct perfnet_ring *ring;
+	struct perfnet_ring *ring, *compact_ring;
 
 	/* A file with an odd number is a jitdump of process 1, and any other is a program. */
 	u64 inode;

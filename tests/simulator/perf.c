@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* CPUs, events and rings. A sample has 24 bytes: a header, the event's id and a serial number. */
+#include <perfnet/compact.h>
+
+#include "core/event.h"
 #include "core/recording.h"
 #include "file.h"
 
@@ -9,6 +12,7 @@ struct perfnet_os_ring {
 	struct perf_event_mmap_page control;
 	struct perfnet_waker *waker;
 	enum perfnet_wakeup wakeup;
+	bool paused;			/* of a compact ring */
 	u64 woken_at, sent_until;
 	u8 data[];
 };
@@ -32,15 +36,17 @@ void sim_perf_reset(void)
 static void write_sample(struct file *event, u64 serial)
 {
 	const u64 record[] = { PERF_RECORD_SAMPLE | 24ULL << 48, event->id, serial };
-	struct perfnet_os_ring *ring = event->ring->os;
-	u64 size = event->ring->span.size, head = ring->control.data_head;
+	const struct perfnet_ring *to = event->compact_ring ?: event->ring;
+	struct perfnet_os_ring *ring = to->os;
+	bool paused = to->owner ? to->owner->paused : ring->paused;
+	u64 size = to->span.size, head = ring->control.data_head;
 	u64 tail = ring->control.data_tail;
 	bool backward = event->attr.write_backward;
 
 	/* The socket may still need whatever the host has not acked. */
 	assert(tail <= ring->sent_until);
 	event->count++;
-	if (event->ring->owner->paused || (!backward && head + sizeof(record) - tail > size)) {
+	if (paused || (!backward && head + sizeof(record) - tail > size)) {
 		event->lost++;
 		return;
 	}
@@ -51,7 +57,7 @@ static void write_sample(struct file *event, u64 serial)
 		memcpy(ring->data + (head + 8 * i) % size, &record[i], 8);
 
 	if (!backward && (event->attr.wakeup_events ||
-			  head - ring->woken_at >= event->ring->owner->attr.wakeup_watermark)) {
+			  head - ring->woken_at >= perfnet_ring_watermark(to))) {
 		ring->woken_at = head;
 		perfnet_os_wake(ring->waker, ring->wakeup);
 	}
@@ -179,7 +185,8 @@ int perfnet_os_ring_watch(struct perfnet_ring *ring, struct perfnet_waker *waker
 {
 	ring->os->waker = waker;
 	ring->os->wakeup = wakeup;
-	ring->owner->wakes_for_mmap = wakeup == PERFNET_WAKEUP_MMAP;
+	if (wakeup == PERFNET_WAKEUP_MMAP)
+		ring->owner->wakes_for_mmap = true;
 	return 0;
 }
 
@@ -253,11 +260,25 @@ int perfnet_os_checkpoint(struct perfnet_request *req)
 	return 0;
 }
 
-static int hook_event(struct perfnet_recording *rec, u32 flags, int cpu, struct file *event)
+static int hook_event(struct perfnet_recording *rec, const struct perfnet_event *event,
+		      struct perfnet_event_cpu *row, struct file *file, struct perfnet_ring *ring)
 {
-	assert(!event->hooked && cpu >= 0 && event->tid < 0);
-	assert(!(flags & PERFNET_OPEN_FOLLOW) || (rec->follows && !event->attr.inherit));
-	event->hooked = true;
+	u32 flags = event->flags;
+
+	assert(!file->hooked && row->cpu >= 0 && !ring == !(flags & PERFNET_OPEN_COMPACT));
+	assert(file->tid < 0 || (flags & PERFNET_OPEN_HOOKED) == PERFNET_OPEN_COMPACT);
+	assert(!(flags & PERFNET_OPEN_FOLLOW) || (rec->follows && !file->attr.inherit));
+	if (ring) {
+		assert(perfnet_ring_cpu(ring) == file->cpu && file->ring);
+		assert(file->attr.sample_type & PERF_SAMPLE_RAW);
+		assert(!event->chain_event == !(file->attr.sample_type & PERF_SAMPLE_CALLCHAIN));
+	}
+
+	row->stages = row->stages ?: perfnet_alloc(1);
+	if (!row->stages)
+		return -ENOMEM;
+	file->compact_ring = ring;
+	file->hooked = true;
 	return 0;
 }
 
@@ -265,6 +286,16 @@ static void unhook_event(u32 flags, int cpu, struct file *event)
 {
 	assert(event->hooked);
 	event->hooked = false;
+}
+
+static int check_compact_clock(struct perfnet_request *req)
+{
+	return req->rec->clockid == CLOCK_TAI ? -ETIME : 0;
+}
+
+static void pause_compact_ring(struct perfnet_ring *ring, bool paused)
+{
+	ring->os->paused = paused;
 }
 
 static void set_wakeup_events(struct file *event, u32 every)
@@ -277,5 +308,8 @@ const struct perfnet_os perfnet_os = {
 	.ending_refusal = "too late",
 	.hook_event = hook_event,
 	.unhook_event = unhook_event,
+	.check_compact_clock = check_compact_clock,
+	.pause_compact_ring = pause_compact_ring,
+	.compact_user_regs = PERFNET_COMPACT_ARM64_REGS,
 	.set_wakeup_events = set_wakeup_events,
 };

@@ -59,6 +59,7 @@
 /* KSYMBOL, WALK_TAGS, the holds from DUMP on, and metadata of caches and memory nodes. */
 #define PERFNET_CAP_NAMES		(1 << 3)
 #define PERFNET_CAP_PIPES		(1 << 4)	/* PERFNET_OUTPUT_CLOSE works */
+#define PERFNET_CAP_COMPACT		(1 << 5)	/* RINGS and PERFNET_OPEN_COMPACT work */
 
 struct perfnet_hello {
 	__u8	magic[8];
@@ -156,6 +157,9 @@ enum perfnet_type {
 	PERFNET_URGENT		= 39,	/* -> value handle[] of the files to fetch now */
 	PERFNET_GAPS		= 40,	/* -> gap[] */
 
+	/* Within a recording, before its first OPEN. */
+	PERFNET_RINGS		= 41,	/* rings -> ; ETIME if the clock is too coarse */
+
 	/* From the target. */
 	PERFNET_REPLY		= 128,
 	PERFNET_ERROR		= 129,	/* value errno, text sentence */
@@ -176,8 +180,13 @@ struct perfnet_value {
 	__le64	value;
 };
 
+/* The kind of a ring is a sum of these. */
+#define PERFNET_RING_BACKWARD		(1 << 0)
+#define PERFNET_RING_COMPACT		(1 << 1)	/* has the records of compact.h */
+#define PERFNET_RING_KINDS		4
+
 /*
- * A ring's number is its CPU's, plus PERFNET_MAX_CPUS for a backward ring.
+ * A ring's number is its CPU's, plus its kind times PERFNET_MAX_CPUS.
  * For OUTPUT it is 1 for stdout and 2 for stderr. Positions count bytes from
  * the start of the recording, and an ack's lies on a record boundary.
  */
@@ -241,6 +250,11 @@ struct perfnet_begin {
 	__le32	reserved;
 };
 
+/* Replaces BEGIN's two sizes. A compact ring needs perf's of the same direction beside it. */
+struct perfnet_rings {
+	__le32	pages[PERFNET_RING_KINDS];
+};
+
 struct perfnet_clock {
 	__le64	time;		/* the recording's clock, in ns */
 	__le64	wall;		/* CLOCK_REALTIME at that moment */
@@ -270,6 +284,7 @@ struct perfnet_follow {
 #define PERFNET_OPEN_MARKER		(1 << 1)	/* receives /dev/perfnet's data */
 #define PERFNET_OPEN_PARTIAL		(1 << 2)	/* some CPUs may lack the event */
 #define PERFNET_OPEN_ONE_ID		(1 << 3)	/* a CPU's threads share an id */
+#define PERFNET_OPEN_COMPACT		(1 << 4)	/* the module writes its samples */
 #define PERFNET_NO_LEADER		0xffffffff
 
 /*

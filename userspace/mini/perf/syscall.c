@@ -103,7 +103,7 @@ void perf_adjust_attr(const struct perfnet_recording *rec, struct perf_event_att
 	if (!(attr->sample_type & PERF_SAMPLE_READ) && !attr->inherit_stat)
 		attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
 				    PERF_FORMAT_TOTAL_TIME_RUNNING |
-				    (rec->stream.forward.pages ? PERF_FORMAT_LOST : 0);
+				    (rec->stream.pages[0] ? PERF_FORMAT_LOST : 0);
 }
 
 static bool kernel_lacks_read_format(u64 format)

@@ -22,7 +22,7 @@ int perfnet_os_recording_init(struct perfnet_recording *rec)
 	rec->os = os;
 	os->possible = possible;
 	timebase_init(&os->timebase, rec->use_clockid, rec->clockid);
-	if (rec->stream.forward.pages)
+	if (rec->stream.pages[0])
 		timebase_sync(&os->timebase);
 
 	/* The socket comes before the first look at CPUs and modules, so that no change is missed. */

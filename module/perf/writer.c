@@ -1,0 +1,376 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The writer runs in any context, with preemption off. It takes no lock, allocates
+ * nothing and cannot fault. A sample that it could not write exactly as perf would
+ * goes to perf's writer, and so into the CPU's other ring. x86 has two exceptions.
+ * perf adds the base of an LDT segment to an address. And it gives a KVM guest the
+ * wake-up of ksoftirqd that ends an interrupt which the guest's CPU took.
+ */
+#include <linux/delay.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/clock.h>
+
+#include "core/recording.h"
+#include "perf/private.h"
+#include "perf/ring_pages.h"
+#include "perf/writer.h"
+#include "perf/writer_ring.h"
+
+/* Of the raw data, this much travels in the parts. */
+#define RAW_HEAD	sizeof(u64)
+#define RAW_TAIL	sizeof(u32)
+
+/* A sample and a task record of one CPU are always further apart than this. */
+#define CLOCK_STEP_NS	250
+#define CLOCK_TRIES	16
+
+/* What a sample has beyond its parts and its raw data. */
+struct perfnet_writer_chain {
+	const u64 *ips;
+	u64 nr;
+	u64 regs[2];		/* the ABI and, if there is one, the link register */
+	u32 nr_regs;
+};
+
+static __always_inline u64 *perfnet_writer_copy(u64 *to, const u64 *from, size_t words)
+{
+	size_t i = words;
+
+	/* Most records have a few words, for which memcpy() takes longer to start than this. */
+	while (i--)
+		to[i] = from[i];
+	return to + words;
+}
+
+static __always_inline u64 perfnet_writer_pair(u32 first, u32 second)
+{
+	const union {
+		u32 halves[2];
+		u64 word;
+	} pair = { { first, second } };
+
+	return pair.word;
+}
+
+static __always_inline u64 perfnet_writer_header(u64 time, u16 what, u16 size)
+{
+	const union {
+		struct perfnet_compact header;
+		u64 word;
+	} start = { { time, what, size } };
+
+	return start.word;
+}
+
+/* perf gives -1 for an id that a dead task has given up. */
+static noinline notrace u64 perfnet_writer_dying_ids(void)
+{
+	if (pid_alive(current))
+		return perfnet_writer_pair(current->pid, current->tgid);
+	return perfnet_writer_pair(-1, task_tgid_nr_ns(current, &init_pid_ns) ?: -1);
+}
+
+static __always_inline void *perfnet_writer_reserve(const struct perfnet_writer *writer, u64 size,
+						    bool plain)
+{
+	struct perfnet_writer_ring *ring = writer->ring;
+
+	if (!plain && size > PERFNET_COMPACT_MAX)
+		return NULL;
+	if (plain || !writer->backward)
+		return perfnet_nested_reserve(&ring->nested, size);
+
+	/* Pairs with the release in perfnet_writer_ring_pause(). */
+	if (smp_load_acquire(&ring->paused))
+		return NULL;
+	return perfnet_nested_reserve_backward(&ring->nested, size);
+}
+
+/* The ip decides the CPU's mode, so that needs no comparison of its own. */
+static __always_inline u16 perfnet_writer_changes(const struct perfnet_writer_parts *last,
+						  const struct perfnet_writer_parts *now)
+{
+	u16 what = 0;
+
+	if (now->rest_word != last->rest_word)
+		what |= PERFNET_COMPACT_REST;
+	if (now->ids_word != last->ids_word || now->task.raw_head != last->task.raw_head)
+		what |= PERFNET_COMPACT_TASK;
+	if (now->ip != last->ip || now->period != last->period)
+		what |= PERFNET_COMPACT_SITE;
+	return what;
+}
+
+static __always_inline u64 perfnet_writer_parts_size(u16 what)
+{
+	return (what & PERFNET_COMPACT_REST ? sizeof(struct perfnet_compact_rest) : 0) +
+	       (what & PERFNET_COMPACT_TASK ? sizeof(struct perfnet_compact_task) : 0) +
+	       (what & PERFNET_COMPACT_SITE ? sizeof(struct perfnet_compact_site) : 0);
+}
+
+static __always_inline u64 *perfnet_writer_put_parts(u64 *to, u16 what,
+						     const struct perfnet_writer_parts *now,
+						     struct pt_regs *regs)
+{
+	if (what & PERFNET_COMPACT_REST)
+		*to++ = now->rest_word;
+	if (what & PERFNET_COMPACT_TASK) {
+		*to++ = now->ids_word;
+		*to++ = now->task.raw_head;
+	}
+	if (what & PERFNET_COMPACT_SITE) {
+		*to++ = now->ip;
+		*to++ = now->period;
+		*to++ = user_mode(regs) ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL;
+	}
+	return to;
+}
+
+/* An inner writer may have told of the loss meanwhile, and then the count is 0. */
+static __always_inline u64 *perfnet_writer_put_lost(u64 *to, const struct perfnet_writer *writer,
+						    u64 time, u64 ids)
+{
+	*to++ = perfnet_writer_header(time, writer->index | PERFNET_COMPACT_LOST,
+				      sizeof(struct perfnet_compact_lost));
+	*to++ = perfnet_writer_pair(time >> 32, 0);
+	*to++ = ids;
+	*to++ = local_xchg(&writer->ring->lost, 0);
+	return to;
+}
+
+static __always_inline u64 perfnet_writer_time(const struct perfnet_writer *writer)
+{
+	return unlikely(writer->clock) ? writer->clock() : local_clock();
+}
+
+static __always_inline size_t perfnet_writer_raw_words(const struct perf_raw_frag *raw)
+{
+	return (raw->size - RAW_HEAD - RAW_TAIL) / sizeof(u64);
+}
+
+static __always_inline u64 perfnet_writer_rest(u64 time, const struct perf_raw_frag *raw)
+{
+	return perfnet_writer_pair(time >> 32, *(const u32 *)(raw->data + raw->size - RAW_TAIL));
+}
+
+/* Ends what perfnet_nested_enter() began, for a sample that was written or lost. */
+static __always_inline void perfnet_writer_finish(const struct perf_event *event,
+						  struct perfnet_writer_ring *ring,
+						  unsigned int depth, bool backward)
+{
+	if (unlikely(perfnet_perf_wakes_at_once(event)))
+		perfnet_nested_hurry(&ring->nested);
+	if (perfnet_nested_leave(&ring->nested, depth) && !backward)
+		perfnet_writer_ring_queue_wakeup(ring);
+}
+
+/*
+ * Writes a sample into a ring that has been entered. With @plain, the compiler leaves
+ * out what only a few need. A plain sample is its ring's outermost, has no call chain,
+ * goes forward, follows no loss, and is of a task that is not exiting.
+ */
+static __always_inline void perfnet_writer_put(struct perf_event *event,
+					       struct perf_sample_data *data, struct pt_regs *regs,
+					       struct perfnet_writer *writer, u64 time,
+					       const struct perfnet_writer_chain *chain,
+					       unsigned int depth, bool plain)
+{
+	struct perfnet_writer_ring *ring = writer->ring;
+	const struct perf_raw_frag *raw = perfnet_perf_raw(data);
+	size_t nr_words = perfnet_writer_raw_words(raw);
+	bool alone = !plain && (depth || writer->backward);
+	bool follows_loss = !plain && local_read(&ring->lost);
+	const u64 *words = raw->data;
+	struct perfnet_writer_parts now;
+	u64 size, *to;
+	u16 what;
+
+	now.rest_word = perfnet_writer_rest(time, raw);
+	now.ids_word = !plain && current->flags & PF_EXITING ? perfnet_writer_dying_ids() :
+		       perfnet_writer_pair(current->pid, current->tgid);
+	now.task.raw_head = words[0];
+	now.ip = instruction_pointer(regs);
+	now.period = perfnet_perf_period(data);
+
+	what = alone ? PERFNET_COMPACT_ALONE | PERFNET_COMPACT_PARTS :
+		       perfnet_writer_changes(&writer->last, &now);
+	size = sizeof(struct perfnet_compact) + nr_words * sizeof(u64);
+	if (plain && raw->size != writer->short_raw_size) {
+		writer->short_raw_size = raw->size;
+		writer->short_size = size;
+		writer->short_header = perfnet_writer_header(0, writer->index, size);
+	}
+	if (what)
+		size += perfnet_writer_parts_size(what);
+	if (chain)
+		size += (1 + chain->nr + chain->nr_regs) * sizeof(u64);
+
+	to = perfnet_writer_reserve(writer,
+				    size + follows_loss * sizeof(struct perfnet_compact_lost), plain);
+	if (unlikely(!to)) {
+		local_inc(&ring->lost);
+		perfnet_perf_count_lost(event);
+		goto out;
+	}
+
+	if (follows_loss)
+		to = perfnet_writer_put_lost(to, writer, time, now.ids_word);
+	*to++ = perfnet_writer_header(time, writer->index | what, size);
+	if (what) {
+		to = perfnet_writer_put_parts(to, what, &now, regs);
+		if (!alone)
+			writer->last = now;
+	}
+	if (chain) {
+		*to++ = chain->nr;
+		to = perfnet_writer_copy(to, chain->ips, chain->nr);
+		to = perfnet_writer_copy(to, chain->regs, chain->nr_regs);
+	}
+	perfnet_writer_copy(to, words + 1, nr_words);
+out:
+	perfnet_writer_finish(event, ring, depth, !plain && writer->backward);
+}
+
+/*
+ * The kernel's unwinders are not exported, and differ with each release. So perf makes the
+ * chain, as a sample of an event that has no ring. That event belongs to no task, and
+ * cannot know that perf gives the events of another task only the kernel's half.
+ */
+static noinline notrace void perfnet_writer_get_chain(const struct perfnet_writer *writer,
+						      struct perf_event *event,
+						      struct pt_regs *regs,
+						      struct perfnet_writer_chain *chain)
+{
+	struct perf_regs user;
+	u64 i;
+
+	chain->nr = perfnet_perf_make_chain(writer->chain_event, regs, &chain->ips, &user);
+	if (perfnet_perf_is_for_another_task(event)) {
+		for (i = 0; i < chain->nr && chain->ips[i] != PERF_CONTEXT_USER; i++)
+			;
+		chain->nr = i;
+	}
+
+	chain->nr_regs = 0;
+	if (writer->has_user_regs) {
+		chain->regs[chain->nr_regs++] = user.abi;
+		if (user.abi)
+			chain->regs[chain->nr_regs++] = perfnet_link_register(user.regs);
+	}
+}
+
+/* Tracepoints pad their data as perf wants it, but user_events does not. */
+static __always_inline bool perfnet_writer_takes(const struct perf_raw_frag *raw)
+{
+	return raw->size - (RAW_HEAD + RAW_TAIL) < SZ_32K && raw->size % sizeof(u64) == RAW_TAIL;
+}
+
+static noinline notrace void perfnet_writer_write_any(struct perf_event *event,
+						      struct perf_sample_data *data,
+						      struct pt_regs *regs,
+						      struct perfnet_writer *writer, u64 time)
+{
+	struct perfnet_writer_chain chain;
+
+	if (!perfnet_writer_takes(perfnet_perf_raw(data)) || perfnet_may_sample_guest()) {
+		writer->perfs(event, data, regs);
+		return;
+	}
+
+	if (writer->chain_event)
+		perfnet_writer_get_chain(writer, event, regs, &chain);
+	perfnet_writer_put(event, data, regs, writer, time, writer->chain_event ? &chain : NULL,
+			   perfnet_nested_enter(&writer->ring->nested), false);
+}
+
+static noinline notrace void perfnet_writer_write_plain(struct perf_event *event,
+							struct perf_sample_data *data,
+							struct pt_regs *regs,
+							struct perfnet_writer *writer, u64 time)
+{
+	perfnet_writer_put(event, data, regs, writer, time, NULL, 0, true);
+}
+
+/* Whether a record of the sample would have no parts. */
+static __always_inline bool perfnet_writer_is_short(const struct perfnet_writer *writer,
+						    struct perf_sample_data *data,
+						    struct pt_regs *regs, u64 time)
+{
+	const struct perfnet_writer_parts *last = &writer->last;
+	const struct perf_raw_frag *raw = perfnet_perf_raw(data);
+
+	return *(const u64 *)raw->data == last->task.raw_head &&
+	       raw->size == writer->short_raw_size &&
+	       perfnet_writer_pair(current->pid, current->tgid) == last->ids_word &&
+	       instruction_pointer(regs) == last->ip && perfnet_perf_period(data) == last->period &&
+	       perfnet_writer_rest(time, raw) == last->rest_word;
+}
+
+/*
+ * A flood is mostly of plain samples, and many of those are short. Each of the three
+ * kinds has its own code, so that it pays for none of the others' work or registers.
+ */
+notrace void perfnet_writer_write(struct perf_event *event, struct perf_sample_data *data,
+				  struct pt_regs *regs, struct perfnet_writer *writer)
+{
+	u64 time = perfnet_writer_time(writer), *to = NULL;
+	const struct perf_raw_frag *raw = perfnet_perf_raw(data);
+	struct perfnet_writer_ring *ring = writer->ring;
+
+	lockdep_assert_preemption_disabled();
+	lockdep_assert_once(ring->cpu == raw_smp_processor_id());
+
+	/* An inner writer that comes after this look at the ring has left before we go on. */
+	if (unlikely(READ_ONCE(ring->nested.nest) || local_read(&ring->lost) ||
+		     current->flags & PF_EXITING || perfnet_may_sample_guest() ||
+		     (raw->size != READ_ONCE(writer->short_raw_size) &&
+		      !(writer->is_plain && perfnet_writer_takes(raw))))) {
+		perfnet_writer_write_any(event, data, regs, writer, time);
+		return;
+	}
+
+	perfnet_nested_enter_outermost(&ring->nested);
+	if (likely(perfnet_writer_is_short(writer, data, regs, time)))
+		to = perfnet_nested_reserve(&ring->nested, writer->short_size);
+	if (unlikely(!to)) {
+		perfnet_writer_write_plain(event, data, regs, writer, time);
+		return;
+	}
+
+	*to = writer->short_header | perfnet_writer_header(time, 0, 0);
+	perfnet_writer_copy(to + 1, raw->data + RAW_HEAD, writer->short_size / sizeof(u64) - 1);
+	perfnet_writer_finish(event, ring, 0, false);
+}
+
+void perfnet_writer_init(struct perfnet_writer *writer, const struct perfnet_event *owner,
+			 struct file *file, struct perfnet_ring *ring)
+{
+	writer->perfs = perfnet_perf_handler(file);
+	if (!ring)
+		return;
+
+	writer->ring = ring->os->compact;
+	writer->clock = owner->attr.use_clockid ? perfnet_perf_clock(file) : NULL;
+	writer->chain_event = owner->chain_event;
+	writer->index = owner->index;
+	writer->short_raw_size = U32_MAX;
+	writer->backward = perfnet_ring_is_backward(ring);
+	writer->has_user_regs = owner->attr.sample_type & PERF_SAMPLE_REGS_USER;
+	writer->is_plain = !writer->backward && !writer->chain_event;
+}
+
+/* Only their times tell the order of two records in different rings. */
+int perfnet_writer_check_clock(struct perfnet_request *req)
+{
+	int i;
+
+	for (i = 0; i < CLOCK_TRIES; i++) {
+		u64 before = perfnet_os_recording_time(req->rec, false);
+
+		ndelay(CLOCK_STEP_NS);
+		if (perfnet_os_recording_time(req->rec, false) == before)
+			return perfnet_refuse(req, -ETIME,
+					      "the target's clock is too coarse to order two rings");
+	}
+	return 0;
+}
