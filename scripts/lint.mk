@@ -11,7 +11,7 @@ LINT_MODULE := $(GUEST_KERNELS:%=lint-module-%)
 LINT_WORKLOADS := $(WORKLOAD_SOURCES:%=lint-tidy/%)
 # All other C that runs in user space.
 LINT_HOST := $(addprefix lint-tidy/, $(sort $(HOST_SOURCES) $(filter-out $(WORKLOAD_SOURCES) \
-	kunit/% module/% tests/burner/% tests/saboteur/%, $(filter %.c,$(LINT_C)))))
+	kunit/% module/% tests/burner/% tests/nester/% tests/saboteur/%, $(filter %.c,$(LINT_C)))))
 LINTERS := lint-structure lint-python lint-shell lint-man lint-checkpatch lint-tidy $(LINT_MODULE)
 
 .PHONY: lint lint-tools $(LINTERS) $(LINT_HOST) $(LINT_WORKLOADS)

@@ -130,9 +130,13 @@ class Guest(Machine):
                    interval=0.05)
 
     def wait_until_drained(self, ring: int) -> None:
-        """Until the host has acked all that the ring has had."""
-        wait_until(lambda: self.status()[f"ring {ring}"].startswith("0 "), "the ring to drain",
-                   interval=0.05)
+        """Until the host has acked all that the CPU's rings have had."""
+        def drained() -> bool:
+            status = self.status()
+            return all(fill.startswith("0 ") for fill
+                       in (status[f"ring {ring}"], status.get(f"compact ring {ring}", "0 ")))
+
+        wait_until(drained, "the rings to drain", interval=0.05)
 
     def wait_for_cpu_time(self, *pids: int, ms: int) -> None:
         """Until each has run for that much longer in user space, and so has been sampled.

@@ -32,7 +32,8 @@ $(BUILD)/workloads/clocks: workload_link =
 $(BUILD)/workloads/sorter: workload_link = -fomit-frame-pointer
 $(BUILD)/workloads/squeeze: workload_link += -lz
 
-ARM_WORKLOADS := $(addprefix $(BUILD)/workloads-aarch64/, clocks count sorter spin)
+ARM_WORKLOADS := $(addprefix $(BUILD)/workloads-aarch64/, brood calls clocks count marks \
+	sorter spin)
 
 $(ARM_WORKLOADS): override CC = aarch64-linux-gnu-gcc
 $(ARM_WORKLOADS): $(BUILD)/workloads-aarch64/%: scripts/workloads/%.c $(WORKLOAD_DEPS)

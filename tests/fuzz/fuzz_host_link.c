@@ -77,7 +77,7 @@ static bool greet(struct perfnet_reader *in, size_t step, const struct key *key)
 static ssize_t take_data(struct sink *sink, u32 ring, const u8 *bytes, size_t len,
 			 GError **error G_GNUC_UNUSED)
 {
-	require(ring < 2 * PERFNET_MAX_CPUS);
+	require(ring < PERFNET_RING_KINDS * PERFNET_MAX_CPUS);
 	append(((struct collector *)sink)->results, bytes, len & ~7UL);
 	return (ssize_t)(len & ~7UL);
 }
@@ -103,7 +103,8 @@ static GByteArray *parse_frames(struct perfnet_reader in, size_t step, const str
 				bool recording)
 {
 	struct collector collector = {
-		{ .data = take_data, .end_pass = take_round, .ring_size = 256 }, g_byte_array_new(),
+		{ .data = take_data, .end_pass = take_round, .ring_sizes = { 256, 256, 256, 256 } },
+		g_byte_array_new(),
 	};
 	g_autoptr(GByteArray) acks = g_byte_array_new();
 	g_autoptr(GError) error = NULL;

@@ -22,7 +22,7 @@
 #define STEP_RING	1		/* of DATA */
 #define STEP_REFUSE	(1 << 1)	/* the answer is an ERROR */
 #define STEP_BUSY	(1 << 2)	/* the next of the stream comes before the answer */
-#define STEP_BACKWARD	(1 << 3)	/* of DATA */
+#define STEP_KIND_SHIFT	3		/* of DATA: two bits for the kind of ring */
 
 #define MOST_REQUESTS	1000
 
@@ -49,7 +49,7 @@ static struct scripted {
 	struct perfnet_reader next[PERFNET_REPLY];	/* where each type's search goes on */
 	struct perfnet_reader stream;
 	GByteArray *wire;
-	u64 heads[2][2];
+	u64 heads[PERFNET_RING_KINDS][2];
 	unsigned int requests;
 	bool ending;
 } target;
@@ -82,11 +82,11 @@ static bool put_stream(void)
 	struct step step;
 
 	while (next_step(&target.stream, &step, &payload)) {
-		bool backward = step.flags & STEP_BACKWARD;
+		u32 kind = (step.flags >> STEP_KIND_SHIFT) % PERFNET_RING_KINDS;
 		u32 cpu = step.flags & STEP_RING;
-		u64 *head = &target.heads[backward][cpu];
+		u64 *head = &target.heads[kind][cpu];
 		const struct perfnet_position from = {
-			.ring = htole32(cpu + backward * PERFNET_MAX_CPUS),
+			.ring = htole32(cpu + kind * PERFNET_MAX_CPUS),
 			.pos = htole64(*head),
 		};
 

@@ -5,17 +5,18 @@ import struct
 from dataclasses import dataclass
 from typing import Iterator
 
-from peers import machine, records, wire
+from peers import compact, machine, records, wire
 from peers.machine import KERNEL_TEXT, MAP_START, PID
 from peers.records import Attr, padded, record
 from peers.wire import Hold, Type
 
 from .host_seeds import TRACEPOINT
 
-BACKWARD = 8
+BACKWARD, COMPACT = 8, 16
 # For each of the fuzzer's command lines, the fields that it adds to samples.
 CHAIN, DWARF = records.CALLCHAIN, records.CALLCHAIN | records.ADDR
 FIELDS = [0, CHAIN, CHAIN, 0, DWARF, 0, 0, 0, 0]
+OVERWRITE = 5
 # Events get their ids in the order they open.
 CLOCK, WAKE, MARKER, TRACKING = 1, 3, 5, 7
 JIT_START, NO_ID_START, DUMP_START, TWIN_START = (step << 24 for step in (7, 9, 10, 11))
@@ -82,6 +83,7 @@ def files() -> bytes:
 @dataclass
 class Ring:
     fields: int
+    overwrites: bool
     time: int = 0
 
     def tracked(self, kind: int, body: bytes, misc: int = records.MISC_USER) -> bytes:
@@ -108,6 +110,19 @@ class Ring:
         return self.sample(MARKER, MAP_START, struct.pack(
             "<H2xiIHHHH", 65534, PID, kind, 20, len(text), 20, len(data)) + text + data)
 
+    def compact_wakes(self) -> bytes:
+        """Under DWARF the event has the kernel's writer."""
+        def wake(parts: int) -> bytes:
+            self.time += MS
+            return compact.sample(1, parts, self.time, raw, PID, MAP_START, chain=chain)
+
+        raw = struct.pack("<H2xi4H", 301, -1, 16, 4, 0, 2) + b"app\0"
+        chain = struct.pack("<3Q", 2, 2**64 - 512, MAP_START) * (self.fields == CHAIN)
+        parts = compact.REST | compact.TASK | compact.SITE
+        return step(Type.DATA, wake(parts) + wake(0) + compact.lost(1, self.time, 2)
+                    + wake(parts | compact.ALONE) + wake(compact.TASK),
+                    COMPACT | BACKWARD * self.overwrites) * (self.fields != DWARF)
+
     def round(self) -> bytes:
         self.time += 100 * MS
         return step(Type.ROUND, wire.VALUE.pack(self.time))
@@ -132,6 +147,7 @@ def stream(ring: Ring) -> bytes:
              + ring.marker(3, data=struct.pack("<QQ", JIT_START + 512, 16) + b"function"), 1),
         step(Type.DATA, ring.sample(CLOCK, MAP_START) * 2
              + ring.tracked(records.LOST, struct.pack("<QQ", CLOCK, 1)), BACKWARD),
+        ring.compact_wakes(),
         step(Type.STATE, wire.STATE.pack(0, 0, 1, 0, 0)),
         ring.round(),
         ring.round(),
@@ -145,4 +161,4 @@ def stream(ring: Ring) -> bytes:
 
 def recordings() -> Iterator[bytes]:
     for number, fields in enumerate(FIELDS):
-        yield bytes([number]) + set_up() + files() + stream(Ring(fields))
+        yield bytes([number]) + set_up() + files() + stream(Ring(fields, number == OVERWRITE))

@@ -95,7 +95,7 @@ def test_proc_shows_the_recording(guest, record):
         assert HOST in guest.read("/proc/perfnet")
         before = sent()
         guest.run("count 5000")
-        wait_until(lambda: sent() > before + 5000 * 64, "the events to be sent", interval=0.1)
+        wait_until(lambda: sent() > before + 5000 * 32, "the events to be sent", interval=0.1)
         assert guest.status()["lost"].split()[0] == "0"
     assert guest.run("test -e /proc/perfnet", check=False).status == 1
 

@@ -98,8 +98,9 @@ def test_loss_delay_and_reordering(guest, host, record):
     assert numbered.streams(host.data()) == {0: list(range(made)), 1: list(range(made))}
 
 
-def test_an_outage_that_outlasts_the_rings_is_counted(guest, host, record):
-    with record("-e", numbered.EVENT, "-m", "16") as receiver:
+@pytest.mark.parametrize("writer", ["module", "kernel"])
+def test_an_outage_that_outlasts_the_rings_is_counted(guest, host, record, writer):
+    with record("-e", numbered.EVENT, "-m", "16", f"--writer={writer}") as receiver:
         guest.run("taskset 1 count 100")
         Path(f"/proc/sys/net/ipv6/conf/{TAP}/keep_addr_on_down").write_text("1")
         subprocess.run(["ip", "link", "set", TAP, "down"], check=True)

@@ -13,7 +13,6 @@ from vm.network import DEST
 from vm.wait import wait_until
 
 TRACING = "/sys/kernel/tracing"
-SAMPLE_SIZE = 104
 RING_PAGES = 256
 
 # struct scatterlist on x86-64, and the most entries that a packet has.
@@ -24,7 +23,7 @@ eight_cpus = pytest.mark.machine(cpus=8, cmdline="isolcpus=6,7 nohz_full=4,5")
 
 
 def ring_pages(trace):
-    """The address of each struct page that perf allocated for a ring."""
+    """The address of each struct page that was allocated for a ring."""
     return {int(page, 16)
             for span in re.findall(r" ring_begins: (.*?) ring_made: ", trace, re.S)
             for page in re.findall(r" mm_page_alloc: page=(\w+) .* order=0 ", span)}
@@ -37,20 +36,23 @@ def queued(trace):
             yield int(page, 16) & ~3, int(length)
 
 
-def test_ring_pages_themselves_reach_the_device(guest, host, record):
+@pytest.mark.parametrize("writer, allocator, sample_size", [
+    ("kernel", "rb_alloc", 104), ("module", "perfnet:perfnet_writer_ring_map", 40)])
+def test_ring_pages_themselves_reach_the_device(guest, record, writer, allocator, sample_size):
     entries = " ".join(f"p{n}=+{n * ENTRY_SIZE}($arg2):x64 "
                        f"l{n}=+{n * ENTRY_SIZE + LENGTH_AT}($arg2):u32" for n in range(ENTRIES))
     guest.defer(f"cd {TRACING}; rmdir instances/pages; : > kprobe_events")
     guest.run(f"""set -e; cd {TRACING}; mkdir instances/pages
-        echo 'p:pages/ring_begins rb_alloc' >> kprobe_events
-        echo 'r:pages/ring_made rb_alloc' >> kprobe_events
+        echo 'p:pages/ring_begins {allocator}' >> kprobe_events
+        echo 'r:pages/ring_made {allocator}' >> kprobe_events
         echo 'p:pages/queue virtqueue_add_outbuf count=$arg3:u32 {entries}' >> kprobe_events
         cd instances/pages; echo 0 > options/hash-ptr; echo 4096 > buffer_size_kb
         echo 'comm == "perfnet"' > events/kmem/mm_page_alloc/filter
         echo 'count > 1' > events/pages/queue/filter
         echo 1 > events/kmem/mm_page_alloc/enable; echo 1 > events/pages/enable""")
 
-    with record("-B", "-m", str(RING_PAGES), "-e", numbered.EVENT) as receiver:
+    with record("-B", "-m", str(RING_PAGES), "-e", numbered.EVENT,
+                f"--writer={writer}") as receiver:
         guest.run(f"echo 0 > {TRACING}/instances/pages/events/kmem/enable; count 30000")
     trace = guest.run(f"cd {TRACING}/instances/pages; echo 0 > tracing_on; cat trace").stdout
 
@@ -59,7 +61,7 @@ def test_ring_pages_themselves_reach_the_device(guest, host, record):
     from_rings = sum(length for page, length in buffers if page in pages)
     assert RING_PAGES * 2 <= len(pages) <= (RING_PAGES + 8) * 2
     assert receiver.summary.samples > 5000
-    assert from_rings >= receiver.summary.samples * SAMPLE_SIZE
+    assert from_rings >= receiver.summary.samples * sample_size
 
 
 def next_pass(peer):

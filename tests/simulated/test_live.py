@@ -43,7 +43,7 @@ def test_200_mb_pass_in_flat_memory(host):
                                      "--no-buffering")
     target = Target().call().wait_until_running()
     count = 0
-    while sum(target.sent) < 200 << 20:
+    while target.sent.total() < 200 << 20:
         target.send_data(target.sample(depth=4000) * 32)
         count += 32
     lines(printer, count)

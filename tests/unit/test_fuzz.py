@@ -15,13 +15,14 @@ PLANS = {
     "target_core": (3000, "perfnet_serve_resume perfnet_session_stalled perfnet_ring_ack "
                           "perfnet_events_set_wakeups perfnet_hotplug_reopen "
                           "perfnet_ring_capture perfnet_os_open_cgroup perfnet_os_meta_append "
-                          "perfnet_find_jitdump perfnet_check_debug_file"),
+                          "perfnet_find_jitdump perfnet_check_debug_file "
+                          "perfnet_compact_fits pause_compact_ring"),
     "target_elf": (10000, "perfnet_elf_build_id check_id perfnet_is_jitdump"),
     "host_link": (1000, "inbox_acks take_round"),
     "host_recording": (300, "jit_parse_map jit_cache_function elf_set_id elf_write_image "
                             "jitdump_cache output_rewrite ksymbols_take request_contents "
                             "file_add_debug describe_marker describe_tracepoint switch_files "
-                            "live_snapshot reverser_add"),
+                            "live_snapshot reverser_add expand_sample expand_lost"),
     "host_options": (2000, "options_merge_target plan_stat events_list make_probe"),
     "host_repair": (5000, "append_build_id append_string"),
 }

@@ -58,6 +58,8 @@ struct event {
 	GArray *cpus;		/* of uint32_t: where its PMU counts; NULL for everywhere */
 	bool is_default;	/* nobody asked for it, so a fallback is fine */
 	bool is_trigger;	/* from --switch-output-event */
+	bool is_compact;	/* the module writes its samples, or else ... */
+	const char *not_compact;	/* ... this says why the kernel does */
 
 	char *system;		/* these two: a tracepoint's system and its format file */
 	char *format;
@@ -88,6 +90,7 @@ enum event_scope {
 struct plan {
 	GPtrArray *events;	/* of struct event: the user's, the marker, then tracking */
 	enum event_scope scope;
+	const char *machine;	/* the source's */
 };
 
 struct plan_limits {
@@ -118,6 +121,14 @@ bool event_is_absent(const struct event *event, int code);
 
 /* Sets @error to the cause of @code, or else to @code and its likely causes. Returns false. */
 bool event_explain(const struct event *event, int code, GError **error);
+
+/* Whether the threads' events on one CPU may all have one id. */
+bool plan_shares_ids(const struct plan *plan);
+
+/* Sets each event's ->is_compact. @unavailable says why the target has no such writer, or is NULL. */
+bool plan_choose_writers(struct plan *plan, enum sample_writer wanted, const char *unavailable,
+			 GError **error);
+void plan_tell_writers(const struct plan *plan);
 
 void plan_free(struct plan *plan);
 

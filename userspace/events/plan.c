@@ -141,6 +141,7 @@ static struct plan *planner_finish(struct planner *planner)
 
 	plan->events = g_ptr_array_ref(planner->events);
 	plan->scope = planner->scope;
+	plan->machine = planner->parser.source->machine;
 	return plan;
 }
 

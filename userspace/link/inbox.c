@@ -56,7 +56,7 @@ static struct ring_progress *inbox_ring_at(struct inbox *inbox,
 	u32 ring = le32toh(position->ring);
 	struct ring_progress *progress = g_hash_table_lookup(inbox->rings, &ring);
 
-	if (!progress && ring < 2 * PERFNET_MAX_CPUS) {
+	if (!progress && ring < PERFNET_RING_KINDS * PERFNET_MAX_CPUS) {
 		progress = g_new0(struct ring_progress, 1);
 		progress->ring = ring;
 		g_hash_table_insert(inbox->rings, &progress->ring, progress);
@@ -68,7 +68,7 @@ static struct ring_progress *inbox_ring_at(struct inbox *inbox,
 static bool needs_ack(const struct inbox *inbox)
 {
 	u64 unacked = inbox->current->taken - inbox->current->acked;
-	u64 ring_size = inbox->sink->ring_size;
+	u64 ring_size = inbox->sink->ring_sizes[inbox->current->ring / PERFNET_MAX_CPUS];
 
 	if (!inbox->data_left)
 		return unacked >= ring_size / 4;

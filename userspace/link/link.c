@@ -285,7 +285,8 @@ static void link_coalesce_reads(struct link *link)
 	while (sink && now_ns() + COALESCE_STEP_US * 1000ULL <= deadline &&
 	       !ioctl(link->channel.fd, FIONREAD, &queued) && queued > before) {
 		/* Nearly half a ring is a whole pass, and the ring needs the room. */
-		if ((u64)queued >= sink->ring_size / 32 * 15)
+		if ((u64)queued >= MAX(sink->ring_sizes[0], sink->ring_sizes[PERFNET_RING_COMPACT]) /
+				   32 * 15)
 			break;
 		before = queued;
 		g_usleep(COALESCE_STEP_US);

@@ -20,7 +20,7 @@ struct sink {
 	/* What was taken is about to be acked, so it must be written now. */
 	bool (*sync)(struct sink *sink, GError **error);
 
-	u64 ring_size;		/* tells the link when an ack is due */
+	u64 ring_sizes[PERFNET_RING_KINDS];	/* they tell the link when an ack is due */
 };
 
 /* The target's latest struct perfnet_state, in the host's byte order. */

@@ -53,7 +53,8 @@ static GArray *cpus_for(const struct opening *opening, const struct event *event
 static u32 flags_for(const struct opening *opening, const struct event *event)
 {
 	const struct counters *counters = opening->counters;
-	u32 flags = PERFNET_OPEN_PARTIAL | (opening->one_id ? PERFNET_OPEN_ONE_ID : 0);
+	u32 flags = PERFNET_OPEN_PARTIAL | (opening->one_id ? PERFNET_OPEN_ONE_ID : 0) |
+		    (event->is_compact ? PERFNET_OPEN_COMPACT : 0);
 
 	if (event->role == EVENT_MARKER)
 		return flags | PERFNET_OPEN_MARKER |
@@ -288,11 +289,8 @@ static bool open_all(struct opening *opening, GError **error)
 				    cpu, opening->cpus->len);
 	}
 
-	/* A sample's counts are told apart by id, so then each thread needs its own. */
-	for (i = 0; i < counters->len; i++) {
+	for (i = 0; i < counters->len; i++)
 		counters->all[i].event = counters->plan->events->pdata[i];
-		opening->one_id &= !(counters->all[i].event->attr.sample_type & PERF_SAMPLE_READ);
-	}
 
 	for (i = 0; i < counters->len; i++) {
 		struct counter *counter = &counters->all[i];
@@ -320,7 +318,7 @@ struct counters *counters_open(struct target *target, const struct options *opti
 		.counting = options->command == COMMAND_STAT,
 		.cpus = cpus,
 		.tids = tids,
-		.one_id = true,
+		.one_id = plan_shares_ids(plan),
 	};
 
 	counters->target = target;

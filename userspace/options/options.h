@@ -27,6 +27,12 @@ enum callgraph {
 	CALLGRAPH_LBR,
 };
 
+enum sample_writer {
+	WRITER_AUTO,
+	WRITER_MODULE,
+	WRITER_KERNEL,
+};
+
 /* One -e or --probe, with the options that refer back to it. */
 struct event_option {
 	char *text;
@@ -74,6 +80,7 @@ struct options {
 	bool switch_events;
 	bool use_clockid;	/* -k */
 	int clockid;
+	enum sample_writer writer;
 	uint32_t delay_ms;	/* -D */
 	uint64_t ring_pages;	/* -m as pages, a power of two, or ... */
 	uint64_t ring_bytes;	/* ... as a size; both 0 if not given */

@@ -189,6 +189,18 @@ SETTER(set_clock)
 	return value_clock(value, &options->clockid, error);
 }
 
+SETTER(set_writer)
+{
+	static const char *const names[] = {
+		[WRITER_AUTO] = "auto", [WRITER_MODULE] = "module", [WRITER_KERNEL] = "kernel",
+	};
+
+	for (options->writer = 0; options->writer < G_N_ELEMENTS(names); options->writer++)
+		if (g_str_equal(value, names[options->writer]))
+			return true;
+	return fail(error, ERROR_USAGE, "give auto, module or kernel");
+}
+
 SETTER(set_delay)
 {
 	uint64_t number;
@@ -311,6 +323,8 @@ const struct option_spec option_specs[] = {
 	{ 'D', "delay", "MS", SAMPLING, "wait before sampling", set_delay, AT(delay_ms) },
 	{ 'm', "mmap-pages", "N", SAMPLING | BY_RULE,
 	  "each ring's pages, or its size (8M)", set_ring, AT(ring_pages) },
+	{ 0, "writer", "WHO", SAMPLING,
+	  "who writes samples: auto, module or kernel", set_writer, AT(writer) },
 	{ 0, "no-buffering", NULL, SAMPLING,
 	  "send each event at once (also --no-delay)", set_flag, AT(no_delay) },
 	{ 0, "no-delay", NULL, SAMPLING, NULL, set_flag, AT(no_delay) },

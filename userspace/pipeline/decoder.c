@@ -175,9 +175,11 @@ static enum verdict decode_other(struct decoder *decoder, u32 cpu, const u8 *rec
 	decoder->stats.contents.has_markers |= known->event->role == EVENT_MARKER;
 	decoder->newest = MAX(decoder->newest, trailer.time);
 
-	if (tracker_takes(decoder->tracker, header.type))
+	if (tracker_takes(decoder->tracker, header.type)) {
+		decoder->task_bytes += header.size;
 		return tracker_take(decoder->tracker, known->ordered ? known->event : NULL, record,
 				    header.size) ? TAKEN : MALFORMED;
+	}
 	if (header.type == PERF_RECORD_KSYMBOL && decoder->kernel)
 		return decode_ksymbol(decoder, record, header.size);
 
@@ -225,7 +227,7 @@ ssize_t decoder_take(struct decoder *decoder, u32 ring, const u8 *bytes, size_t 
 	const u8 *run = bytes, *next = bytes, *end = bytes + len;
 	bool deferring = tracker_is_deferring(decoder->tracker);
 	struct consumer *consumer = decoder->consumer;
-	bool backward = ring >= PERFNET_MAX_CPUS;
+	bool backward = ring / PERFNET_MAX_CPUS & PERFNET_RING_BACKWARD;
 	struct perf_event_header header;
 	enum verdict verdict = WRITE;
 

@@ -28,6 +28,7 @@ struct decoder {
 	u64 sample_type;	/* all events have the same trailer, which this describes */
 	u64 newest;		/* the latest time of any record */
 	bool saw_loss;
+	u64 task_bytes;		/* of the task records so far */
 	u32 sender;		/* the target's thread that sends the records; 0 for none */
 	u64 *lost_on_cpu;	/* the sum of each CPU's LOST records */
 

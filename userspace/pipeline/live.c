@@ -69,7 +69,9 @@ static ssize_t live_take_data(struct sink *sink, u32 ring, const u8 *bytes, size
 			      GError **error)
 {
 	struct live_source *live = (struct live_source *)sink;
-	ssize_t taken = decoder_take(&live->decoder, ring, bytes, len, error);
+	ssize_t taken = ring / PERFNET_MAX_CPUS & PERFNET_RING_COMPACT ?
+			expander_take(live->expander, ring, bytes, len, error) :
+			decoder_take(&live->decoder, ring, bytes, len, error);
 
 	live->mid_pass = true;
 	if (taken > 0) {
@@ -165,6 +167,17 @@ static bool live_walk(struct live_source *live, u32 flags, u32 only, GError **er
 	return ok;
 }
 
+/*
+ * perf tells of a loss only before the ring's next record, and a ring without samples
+ * may never get one. But a full ring has at least a quarter still to come after any
+ * request, since no more than a half is ever left without an ack.
+ */
+static bool live_may_have_lost(const struct live_source *live)
+{
+	return live->decoder.saw_loss ||
+	       live->decoder.task_bytes - live->task_bytes_checked >= live->sink.ring_sizes[0] / 4;
+}
+
 /* Lost task records mean missing or stale names until the tasks are walked again. */
 static bool live_walk_after_loss(struct live_source *live, GError **error)
 {
@@ -174,10 +187,11 @@ static bool live_walk_after_loss(struct live_source *live, GError **error)
 	bool ok;
 	u32 n;
 
-	if (!live->decoder.saw_loss || start < live->next_loss_check)
+	if (!live_may_have_lost(live) || start < live->next_loss_check)
 		return true;
 
 	live->decoder.saw_loss = false;
+	live->task_bytes_checked = live->decoder.task_bytes;
 	live->next_loss_check = start + LOSS_CHECK_TIME;
 	if (!counters_read(counters, counters->len - 1, counters->len, error))
 		return false;
@@ -356,6 +370,8 @@ bool live_open(struct live_source *live, struct counters *counters, GError **err
 	decoder_init(&live->decoder, consumer, live->tracker, live->kernel, live->sample_type,
 		     live->target->nr_cpus);
 	live->decoder.sender = live->target->source.sender;
+	/* This needs the attrs as the target has them, and a stage may change them. */
+	live->expander = expander_new(counters, &live->decoder);
 	for (i = 0; i < counters->len; i++)
 		decoder_add_event(&live->decoder, counters->all[i].event, counters->all[i].ids);
 	if (!consumer->ops->open(consumer, live, error))
@@ -386,6 +402,7 @@ void live_init(struct live_source *live, struct target *target, const struct opt
 void live_clear(struct live_source *live)
 {
 	link_set_sink(live->target->link, NULL);
+	expander_free(live->expander);
 	decoder_clear(&live->decoder);
 	consumer_free(live->consumer);
 	tracker_free(live->tracker);

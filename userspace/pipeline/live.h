@@ -4,7 +4,7 @@
 #define PERFNET_PIPELINE_LIVE_H
 
 #include "measure/counters.h"
-#include "pipeline/decoder.h"
+#include "pipeline/expander.h"
 
 struct live_source {
 	struct sink sink;
@@ -25,10 +25,12 @@ struct live_source {
 
 	/* The rest is private. */
 	struct consumer *consumer;
+	struct expander *expander;
 	struct tracker *tracker;
 	u32 walk_flags;
 	u64 snapshots;
 	u64 tracking_lost, next_loss_check;
+	u64 task_bytes_checked;
 
 	u64 passes, pass_time;
 	gint64 clock_gap;		/* from the target's clock to ours */
@@ -40,7 +42,7 @@ struct live_source {
 	bool round_postponed;
 };
 
-/* Takes over @consumer. The caller then sets the three sizes of rings. */
+/* Takes over @consumer. The caller then sets the sizes of the rings. */
 void live_init(struct live_source *live, struct target *target, const struct options *options,
 	       struct consumer *consumer);
 void live_clear(struct live_source *live);

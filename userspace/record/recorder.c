@@ -7,15 +7,9 @@
 #include "measure/workload.h"
 #include "pipeline/live.h"
 #include "record/recorder.h"
+#include "record/rings.h"
 #include "util/message.h"
 #include "util/signals.h"
-
-#define SMALLEST_DEFAULT	(1ULL << 20)
-#define LARGEST_DEFAULT		(32ULL << 20)
-#define BYTES_PER_MS		(128 << 10)	/* of round trip, that a default ring rides out */
-
-/* A flight recorder has these rings too, for task records and triggers. */
-#define SIDE_RING		(512ULL << 10)
 
 /* With fewer, a recording of -p gets a hint about children. */
 #define FEW_SAMPLES		100
@@ -25,72 +19,32 @@ struct recorder {
 	struct target *target;
 	struct consumer *consumer;
 	struct workload workload;
+	struct rings rings;
 	struct plan *plan;
 	struct counters *counters;
 	struct live_source live;
 	struct gaps gaps;
 };
 
-/* A virtual machine may have hundreds of possible CPUs, but only a present one gets a ring. */
-static struct target_memory memory_per_cpu(struct target *target)
-{
-	g_autoptr(GArray) present = target_cpus(target, "present", NULL);
-	struct target_memory memory = target_memory(target);
-	u32 cpus = present && present->len ? present->len : target->nr_cpus;
-
-	return (struct target_memory) {
-		.total = (memory.total ?: UINT64_MAX) / cpus,
-		.available = memory.available / cpus,
-	};
-}
-
-/* Space is freed by the host's ack, so a ring must hold the rate times the round trip. */
-static u64 default_ring_size(struct target *target, const struct options *options,
-			     struct target_memory memory)
-{
-	u64 wanted = link_shortest_round_trip(target->link) / NS_PER_MS * BYTES_PER_MS;
-	u64 affordable = MIN(memory.total / 32, memory.available / 4);
-	u64 size = SMALLEST_DEFAULT * (options->callgraph == CALLGRAPH_DWARF ? 4 : 1);
-
-	while (size < wanted && size < LARGEST_DEFAULT)
-		size *= 2;
-	while (size > affordable && size > SMALLEST_DEFAULT / 8)
-		size /= 2;
-	return size;
-}
-
-static u32 pages_for(const struct target *target, u64 bytes)
-{
-	u32 pages = 1;
-
-	while ((u64)pages * target->page_size < bytes)
-		pages *= 2;
-	return pages;
-}
-
 static bool recorder_begin(struct recorder *recorder, GError **error)
 {
 	const struct options *options = recorder->options;
 	struct target *target = recorder->target;
 	struct live_source *live = &recorder->live;
-	struct target_memory memory = memory_per_cpu(target);
-	u64 bytes = options->ring_bytes ?: default_ring_size(target, options, memory);
-	u32 pages = options->ring_pages ?: pages_for(target, bytes);
-	u32 forward_pages = options->overwrite ? pages_for(target, SIDE_RING) : pages;
+	const struct rings *rings = &recorder->rings;
 	u32 flags = (options->use_clockid ? PERFNET_BEGIN_CLOCKID : 0) |
 		    (options->no_delay || options->switch_event ? PERFNET_BEGIN_NO_DELAY : 0) |
 		    (live->files->fetching ? PERFNET_BEGIN_EXEC_FLUSH : 0);
 	struct perfnet_begin begin = {
 		.flags = htole32(flags),
 		.clockid = htole32(options->clockid),
-		.ring_pages = htole32(forward_pages),
-		.backward_pages = htole32(options->overwrite ? pages : 0),
+		.ring_pages = htole32(rings->sizes[0] / target->page_size),
+		.backward_pages = htole32(rings->sizes[PERFNET_RING_BACKWARD] / target->page_size),
 		.resume_ms = htole32((u32)MIN(options->resume_timeout * 1000, UINT32_MAX)),
 	};
 
-	live->ring_size = (u64)pages * target->page_size;
-	live->largest_ring = MIN(memory.total / 4, memory.available / 2);
-	live->sink.ring_size = (u64)forward_pages * target->page_size;
+	live->ring_size = rings->size;
+	live->largest_ring = rings->largest;
 	message_debug("%s runs Linux %s; the round trip is %.2f ms, and a ring has %" PRIu64 " KiB",
 		      target->hostname, target->release,
 		      (double)link_shortest_round_trip(target->link) / NS_PER_MS,
@@ -109,11 +63,16 @@ static bool recorder_open_events(struct recorder *recorder, GError **error)
 
 	target->source.probe = probe_create;
 	recorder->plan = plan_record(recorder->options, &target->source, &limits, error);
-	if (!recorder->plan || !workload_spawn(&recorder->workload, error))
+	if (!recorder->plan ||
+	    !rings_add_compact(&recorder->rings, target, recorder->options, recorder->plan, error) ||
+	    !workload_spawn(&recorder->workload, error))
 		return false;
 
+	memcpy(recorder->live.sink.ring_sizes, recorder->rings.sizes, sizeof(recorder->rings.sizes));
 	recorder->counters = counters_open(target, recorder->options, recorder->plan,
 					   recorder->workload.pid, error);
+	if (recorder->counters)
+		plan_tell_writers(recorder->plan);
 	return recorder->counters;
 }
 
@@ -198,6 +157,7 @@ int record(struct target *target, const struct options *options, struct consumer
 	int status = -1;
 
 	workload_init(&recorder.workload, target, options, consumer->wants & WANT_STDOUT);
+	rings_init(&recorder.rings, target, options);
 	live_init(&recorder.live, target, options, consumer);
 	if (recorder_begin(&recorder, error) && recorder_open_events(&recorder, error) &&
 	    live_open(&recorder.live, recorder.counters, error)) {
