@@ -23,6 +23,8 @@ from .rig import BenchError, Rig
 
 ON_A_TARGET: dict[str, tuple[Config, Callable[[Rig, Report], None]]] = {
     "cost": (COUNTED, cost.small),
+    "events": (COUNTED, cost.other_events),
+    "link": (COUNTED, rate.over_a_slow_link),
     "dwarf": (COUNTED, cost.dwarf),
     "markers": (COUNTED, markers.measure),
     "walk": (COUNTED, tasks.walk),

@@ -7,6 +7,7 @@ from typing import Iterator
 from .rig import BenchError, Rig
 
 FOLDER = "/sys/kernel/tracing/instances/perfnet-bench"
+KPROBES = "/sys/kernel/tracing/kprobe_events"
 
 
 @contextmanager
@@ -18,6 +19,16 @@ def instance(rig: Rig, kilobytes: int) -> Iterator[str]:
         yield FOLDER
     finally:
         rig.target.run(f"rmdir {FOLDER}")
+
+
+@contextmanager
+def kprobe(rig: Rig, place: str) -> Iterator[str]:
+    """Gives the name of a probe that any recorder can use."""
+    rig.target.run(f"echo 'p:perfnet_bench/probe {place}' >> {KPROBES}")
+    try:
+        yield "perfnet_bench:probe"
+    finally:
+        rig.target.run(f"echo '-:perfnet_bench/probe' >> {KPROBES}")
 
 
 def stop_and_read(rig: Rig) -> str:

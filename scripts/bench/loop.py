@@ -22,6 +22,8 @@ class Loop:
     calls: int
     calls_per_sample: int = 1
     call: str = "lseek /dev/null"
+    # Whether the loop's samples can be told from those of other tasks.
+    tagged: bool = True
 
     def run(self, rig: Rig, recorder: Recorder) -> Run:
         result = f"{rig.scratch}/result"
@@ -30,17 +32,21 @@ class Loop:
         calls, elapsed, waits = map(int, rig.target.run(f"cat {result} && rm {result}")
                                     .stdout.split())
         samples = calls // self.calls_per_sample
-        # An idle guest's clock follows the host's. A loop that never waits keeps it busy.
-        if waits and rig.counted:
+        # An idle guest's clock follows the host's. A loop that never waits keeps it busy,
+        # and so do two threads that wait only for each other.
+        if waits and rig.counted and not self.call.startswith("switch"):
             raise BenchError(f"the loop waited {waits} times, so its time is not a count")
         if arrived is None:
             return Run(elapsed / samples)
 
-        came = arrived.steps.total()
+        came = (arrived.steps if self.tagged else arrived.sizes).total()
         if not came:
             raise BenchError(f"{recorder.label}: none of {samples} samples came")
+        if came > samples * 1.02:
+            raise BenchError(f"{recorder.label}: {came} samples came, but the cost would be "
+                             f"spread over {samples}")
         # Another task's call can shift the period, and add a sample.
-        return Run(elapsed / samples, max(samples - came, 0),
+        return Run(elapsed / samples, max(samples - came, arrived.lost),
                    arrived.sizes.most_common()[0][0] if arrived.sizes else None)
 
     def compare(self, rig: Rig, recorders: list[Recorder]) -> dict[Recorder, list[Run]]:

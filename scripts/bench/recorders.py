@@ -108,6 +108,10 @@ def dest(rig: Rig, options: str, command: str) -> Arrived:
     return count_and_remove(rig.output)
 
 
+def dest_by_kernel(rig: Rig, options: str, command: str) -> Arrived:
+    return dest(rig, f"{options} --writer=kernel", command)
+
+
 def keyed(rig: Rig, options: str, command: str) -> Arrived:
     with rig.listening(), rig.recording(options):
         rig.target.run(command)
@@ -131,6 +135,7 @@ PERF = ("perf", "bash", "chrt")
 NONE = Recorder("none", unrecorded)
 FLOOR = Recorder("the floor: `perf record --overwrite`", overwrite, ("perf",))
 DEST = Recorder("perfnet, `dest=`", dest)
+DEST_KERNEL = Recorder("perfnet, `--writer=kernel`", dest_by_kernel)
 KEYED = Recorder("perfnet, `--remote` with a key", keyed)
 MINI = Recorder("perfnet-mini", mini, ("perfnet-mini",))
 SOCKET = Recorder("`perf record -o - > /dev/tcp/…`", into_socket, PERF)

@@ -10,6 +10,7 @@ from pathlib import Path
 import zstandard
 
 PIPE_HEADER_SIZE = 16
+RECORD_LOST = 2
 RECORD_SAMPLE = 9
 RECORD_TRACING_DATA = 66
 RECORD_COMPRESSED = 81
@@ -26,6 +27,8 @@ class Arrived:
     steps: Counter[int] = field(default_factory=Counter)
     # All samples, by their size.
     sizes: Counter[int] = field(default_factory=Counter)
+    # What the file itself admits. That can only add to a count of what is missing.
+    lost: int = 0
 
 
 class Counting:
@@ -46,6 +49,8 @@ class Counting:
                 self.arrived.sizes[size] += 1
                 if (found := data.find(TAG_BYTES, at, at + size)) > 0:
                     self.arrived.steps[data[found - 1]] += 1
+            elif kind == RECORD_LOST:
+                self.arrived.lost += struct.unpack_from("<8xQ", data, at + HEADER.size)[0]
             elif kind == RECORD_COMPRESSED:
                 self._inflate(data[at + HEADER.size:at + size])
             elif kind == RECORD_TRACING_DATA:

@@ -9,7 +9,7 @@ from bench import idle
 from bench.cost import SMALL
 from bench.emulated import COUNTED, TWO_CPUS, emulated_rig, own_programs
 from bench.real import real_rig
-from bench.recorders import DEST, FLOOR, PIPE, SSH
+from bench.recorders import DEST, DEST_KERNEL, FLOOR, NONE, PIPE, SOCKET, SSH
 
 LOOP = replace(SMALL, calls=150_000)
 ATTEMPTS = 8
@@ -32,13 +32,23 @@ def whole_run(rig, recorder):
 
 
 @pytest.mark.parametrize("rig", [COUNTED], indirect=True, ids=["counted"])
-def test_costs_a_fifth_of_perf_through_nc(rig):
+def test_the_kernels_writer_costs_a_fifth_of_perf_through_nc_above_the_floor(rig):
     floor = LOOP.run(rig, FLOOR).cost
-    peer, ours = whole_run(rig, PIPE), whole_run(rig, DEST)
+    peer, ours = whole_run(rig, PIPE), whole_run(rig, DEST_KERNEL)
 
     print(f"the floor: {floor}\nperf through nc: {peer}\nperfnet: {ours}")
     assert ours.record_size == peer.record_size == 104
     assert 0 < ours.cost - floor <= (peer.cost - floor) / 5
+
+
+@pytest.mark.parametrize("rig", [COUNTED], indirect=True, ids=["counted"])
+def test_the_modules_writer_adds_under_half_of_what_perf_into_a_socket_does(rig):
+    alone = LOOP.run(rig, NONE).cost
+    peer, ours = whole_run(rig, SOCKET), whole_run(rig, DEST)
+
+    print(f"alone: {alone}\nperf into a socket: {peer}\nperfnet: {ours}")
+    assert ours.record_size == peer.record_size == 104
+    assert 0 < ours.cost - alone <= (peer.cost - alone) / 2
 
 
 def test_silent_recording_seldom_wakes(rig):
