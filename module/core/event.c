@@ -90,14 +90,19 @@ int perfnet_check_slots(struct perfnet_request *req, u64 more)
 }
 
 static int perfnet_slot_hook(const struct perfnet_event *event, struct perfnet_event_cpu *row,
-			     struct file *file, struct perfnet_request *req)
+			     struct file *file, const struct perfnet_ring *perfs,
+			     struct perfnet_request *req)
 {
 	u32 kind = PERFNET_RING_COMPACT | event->attr.write_backward * PERFNET_RING_BACKWARD;
 	struct perfnet_ring *ring = NULL;
 
-	if (event->flags & PERFNET_OPEN_COMPACT)
+	if (event->flags & PERFNET_OPEN_COMPACT) {
 		ring = perfnet_stream_ring(&req->rec->stream, row->cpu, kind, req);
-	return PTR_ERR_OR_ZERO(ring) ?: perfnet_os.hook_event(req->rec, event, row, file, ring);
+		if (IS_ERR(ring))
+			return PTR_ERR(ring);
+		ring->beside = perfs;
+	}
+	return perfnet_os.hook_event(req->rec, event, row, file, ring);
 }
 
 /* A compact event has perf's ring too, for its other records and for a rare sample. */
@@ -119,7 +124,7 @@ static int perfnet_slot_set_up(const struct perfnet_event *event, struct perfnet
 				   event->attr.write_backward * PERFNET_RING_BACKWARD, req);
 	err = IS_ERR(ring) ? PTR_ERR(ring) : perfnet_os_perf_attach(file, ring, id);
 	if (!err && event->flags & PERFNET_OPEN_HOOKED)
-		err = perfnet_slot_hook(event, row, file, req);
+		err = perfnet_slot_hook(event, row, file, ring, req);
 	return err;
 }
 

@@ -34,6 +34,7 @@ struct perfnet_ring {
 	struct file *owner;		/* of perf's ring: a dummy, so that events may come and go */
 	struct perf_event_mmap_page *control;
 	struct perfnet_os_ring *os;
+	const struct perfnet_ring *beside;	/* of a compact ring: perf's of the same direction */
 
 	/* A backward ring is sent in snapshots, and is paused until each is acked. */
 	u64 bias;			/* from a position to an offset in the ring */

@@ -5,6 +5,12 @@
  * goes to perf's writer, and so into the CPU's other ring. x86 has two exceptions.
  * perf adds the base of an LDT segment to an address. And it gives a KVM guest the
  * wake-up of ksoftirqd that ends an interrupt which the guest's CPU took.
+ *
+ * Only their times order a sample and a task record, since they are in different rings. But
+ * a clock can stand still: without a stable TSC, perf's does while a tick is late. So a
+ * sample is dated a nanosecond early, which puts it before all that follows. And once perf's
+ * ring has moved, samples go into that ring until the clock has moved too. A snapshot has no
+ * order against task records with either writer, so its times are left as they are.
  */
 #include <linux/delay.h>
 #include <linux/pid_namespace.h>
@@ -20,9 +26,10 @@
 #define RAW_HEAD	sizeof(u64)
 #define RAW_TAIL	sizeof(u32)
 
-/* A sample and a task record of one CPU are always further apart than this. */
+/* A clock that takes longer steps would send most samples to perf's ring, which is small. */
 #define CLOCK_STEP_NS	250
 #define CLOCK_TRIES	16
+#define CLOCK_TICKS	8
 
 /* What a sample has beyond its parts and its raw data. */
 struct perfnet_writer_chain {
@@ -140,7 +147,28 @@ static __always_inline u64 *perfnet_writer_put_lost(u64 *to, const struct perfne
 
 static __always_inline u64 perfnet_writer_time(const struct perfnet_writer *writer)
 {
-	return unlikely(writer->clock) ? writer->clock() : local_clock();
+	return (unlikely(writer->clock) ? writer->clock() : local_clock()) - writer->early;
+}
+
+static __always_inline bool perfnet_writer_is_behind(const struct perfnet_writer *writer)
+{
+	return READ_ONCE(*writer->perfs_head) != READ_ONCE(writer->head_passed);
+}
+
+/* Moves *@time past that of all records in perf's ring. False if the clock stands still. */
+static noinline notrace bool perfnet_writer_catch_up(struct perfnet_writer *writer, u64 *time)
+{
+	u64 head = READ_ONCE(*writer->perfs_head), latest = perfnet_writer_time(writer) + 1;
+	int i;
+
+	for (i = 0; i < CLOCK_TRIES; i++) {
+		*time = perfnet_writer_time(writer);
+		if (*time > latest) {
+			WRITE_ONCE(writer->head_passed, head);
+			return true;
+		}
+	}
+	return false;
 }
 
 static __always_inline size_t perfnet_writer_raw_words(const struct perf_raw_frag *raw)
@@ -272,7 +300,8 @@ static noinline notrace void perfnet_writer_write_any(struct perf_event *event,
 {
 	struct perfnet_writer_chain chain;
 
-	if (!perfnet_writer_takes(perfnet_perf_raw(data)) || perfnet_may_sample_guest()) {
+	if (!perfnet_writer_takes(perfnet_perf_raw(data)) || perfnet_may_sample_guest() ||
+	    (perfnet_writer_is_behind(writer) && !perfnet_writer_catch_up(writer, &time))) {
 		writer->perfs(event, data, regs);
 		return;
 	}
@@ -323,6 +352,7 @@ notrace void perfnet_writer_write(struct perf_event *event, struct perf_sample_d
 	/* An inner writer that comes after this look at the ring has left before we go on. */
 	if (unlikely(READ_ONCE(ring->nested.nest) || local_read(&ring->lost) ||
 		     current->flags & PF_EXITING || perfnet_may_sample_guest() ||
+		     perfnet_writer_is_behind(writer) ||
 		     (raw->size != READ_ONCE(writer->short_raw_size) &&
 		      !(writer->is_plain && perfnet_writer_takes(raw))))) {
 		perfnet_writer_write_any(event, data, regs, writer, time);
@@ -350,27 +380,41 @@ void perfnet_writer_init(struct perfnet_writer *writer, const struct perfnet_eve
 		return;
 
 	writer->ring = ring->os->compact;
+	writer->perfs_head = &ring->beside->control->data_head;
 	writer->clock = owner->attr.use_clockid ? perfnet_perf_clock(file) : NULL;
 	writer->chain_event = owner->chain_event;
 	writer->index = owner->index;
 	writer->short_raw_size = U32_MAX;
 	writer->backward = perfnet_ring_is_backward(ring);
+	writer->early = !writer->backward;
 	writer->has_user_regs = owner->attr.sample_type & PERF_SAMPLE_REGS_USER;
 	writer->is_plain = !writer->backward && !writer->chain_event;
 }
 
-/* Only their times tell the order of two records in different rings. */
-int perfnet_writer_check_clock(struct perfnet_request *req)
+static bool perfnet_writer_clock_is_fine(struct perfnet_recording *rec)
 {
 	int i;
 
 	for (i = 0; i < CLOCK_TRIES; i++) {
-		u64 before = perfnet_os_recording_time(req->rec, false);
+		u64 before = perfnet_os_recording_time(rec, false);
 
 		ndelay(CLOCK_STEP_NS);
-		if (perfnet_os_recording_time(req->rec, false) == before)
+		if (perfnet_os_recording_time(rec, false) == before)
+			return false;
+	}
+	return true;
+}
+
+/* A clock that waits for a late tick is fine after it. */
+int perfnet_writer_check_clock(struct perfnet_request *req)
+{
+	int ticks = 0;
+
+	while (!perfnet_writer_clock_is_fine(req->rec)) {
+		if (++ticks == CLOCK_TICKS)
 			return perfnet_refuse(req, -ETIME,
 					      "the target's clock is too coarse to order two rings");
+		schedule_timeout_idle(1);
 	}
 	return 0;
 }

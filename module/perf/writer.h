@@ -32,6 +32,10 @@ struct perfnet_writer {
 	u32 short_raw_size;			/* U32_MAX while there is none */
 	u32 short_size;
 
+	const __u64 *perfs_head;		/* of perf's ring on this CPU */
+	u64 head_passed;			/* the clock has moved since that was here */
+	u64 early;				/* by so much a sample is dated */
+
 	struct perfnet_writer_ring *ring;	/* NULL if the event has perf's writer */
 	perf_overflow_handler_t perfs;		/* which fills perf's ring */
 	u64 (*clock)(void);			/* NULL for perf's own */

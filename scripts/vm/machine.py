@@ -2,6 +2,7 @@
 """One QEMU guest."""
 
 import secrets
+import signal
 import socket
 import subprocess
 import tempfile
@@ -106,7 +107,14 @@ class Machine:
             raise GuestError(f"the guest did not boot: {error}\n{self.console()}") from None
 
     def _boot(self) -> None:
-        self._start_qemu()
+        try:
+            self._start_qemu()
+        except GuestError:
+            # QEMU can fail an assertion of its own while a second CPU starts.
+            self.power_off()
+            if self._qemu.returncode != -signal.SIGABRT:
+                raise
+            self._start_qemu()
         self.run(f"""set -e
             ipv6=/proc/sys/net/ipv6
             [ ! -d $ipv6 ] || echo 0 > $ipv6/conf/eth0/accept_dad

@@ -5,6 +5,7 @@ import pytest
 
 from harness import numbered
 from lab.elf import unique_copy
+from vm.wait import wait_until
 
 
 @pytest.mark.machine(cmdline="clocksource=jiffies")
@@ -29,3 +30,18 @@ def test_programs_that_end_in_the_tick_of_their_only_sample(guest, host, record)
     assert set(paths) <= set(receiver.fetched)
     exits = [sample for sample in host.data().samples() if sample.comm.startswith("brief")]
     assert [sample.dso for sample in exits] == paths
+
+
+@pytest.mark.machine(cmdline="highres=off nohz=off")
+def test_a_clock_that_stands_still_under_the_modules_writer(guest, host, record):
+    """churn renames a thread just before and just after each of its events."""
+    source = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
+    guest.defer(f"echo {guest.read(source).strip()} > {source}")
+    with record("-e", numbered.EVENT, "-k", "monotonic", "--writer=module", "-m", "16M"):
+        guest.run(f"echo jiffies > {source}; grep jiffies {source}; cp /guest/bin/churn /tmp/other")
+        churn = guest.start_ready("exec taskset 1 churn /tmp/other")
+        wait_until(lambda: numbered.count_so_far(host.data(), 0) > 100, "events", interval=0.1)
+        churn.kill()
+
+    events = [event for event in numbered.events(host.data()) if event.comm != "other"]
+    assert events and [event.comm for event in events] == [f"t{event.number}" for event in events]

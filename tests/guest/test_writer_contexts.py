@@ -76,12 +76,15 @@ def test_task_softirq_interrupt_and_nmi_on_one_cpu(guest, host, nester, remote, 
 
 
 @pytest.mark.kernels("debug")
-@pytest.mark.all_kernels("6.1", "6.12", "rt")
+@pytest.mark.all_kernels("rt")
 @pytest.mark.parametrize("function", [
     "irq_work_queue", "perf_prepare_sample", "perfnet_writer_ring_wake", "irq_work_run",
     "perfnet_stream_send", "tcp_sendmsg"])
 def test_a_probe_on_what_the_writer_or_the_sender_calls(guest, host, remote, function):
-    """A marker is written outside perf's guard against recursion, so the probe does fire there."""
+    """A marker is written outside perf's guard against recursion, so the probe does fire there.
+
+    Debian's kernels allow no probe on irq_work's functions.
+    """
     recorder = remote.begin("record", "-a", "-g", "--no-delay", "-e", f"kprobe:{function}",
                             "-e", numbered.EVENT)
     guest.run("count -g 1000 50; marks flood 48")

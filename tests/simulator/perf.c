@@ -270,6 +270,7 @@ static int hook_event(struct perfnet_recording *rec, const struct perfnet_event 
 	assert(!(flags & PERFNET_OPEN_FOLLOW) || (rec->follows && !file->attr.inherit));
 	if (ring) {
 		assert(perfnet_ring_cpu(ring) == file->cpu && file->ring);
+		assert(ring->beside == file->ring);
 		assert(file->attr.sample_type & PERF_SAMPLE_RAW);
 		assert(!event->chain_event == !(file->attr.sample_type & PERF_SAMPLE_CALLCHAIN));
 	}
