@@ -32,16 +32,33 @@ def test_programs_that_end_in_the_tick_of_their_only_sample(guest, host, record)
     assert [sample.dso for sample in exits] == paths
 
 
-@pytest.mark.machine(cmdline="highres=off nohz=off")
-def test_a_clock_that_stands_still_under_the_modules_writer(guest, host, record):
-    """churn renames a thread just before and just after each of its events."""
+@pytest.fixture
+def slow_the_clock(guest):
+    """A command after which the monotonic clock stands still between ticks."""
     source = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
     guest.defer(f"echo {guest.read(source).strip()} > {source}")
+    return f"echo jiffies > {source} && read now < {source} && [ $now = jiffies ]"
+
+
+@pytest.mark.machine(cmdline="highres=off nohz=off")
+def test_the_modules_sample_follows_a_task_record_of_its_time(guest, host, record, slow_the_clock):
+    """churn makes an event right after each exec."""
     with record("-e", numbered.EVENT, "-k", "monotonic", "--writer=module", "-m", "16M"):
-        guest.run(f"echo jiffies > {source}; grep jiffies {source}; cp /guest/bin/churn /tmp/other")
+        guest.run(f"{slow_the_clock} && cp /guest/bin/churn /tmp/other")
         churn = guest.start_ready("exec taskset 1 churn /tmp/other")
         wait_until(lambda: numbered.count_so_far(host.data(), 0) > 100, "events", interval=0.1)
         churn.kill()
 
     events = [event for event in numbered.events(host.data()) if event.comm != "other"]
     assert events and [event.comm for event in events] == [f"t{event.number}" for event in events]
+
+
+@pytest.mark.machine(cmdline="highres=off nohz=off")
+def test_the_modules_sample_precedes_a_task_record_of_its_time(guest, host, record, slow_the_clock):
+    """Builtins make no task record, so both samples stay in the module's ring."""
+    with record("-e", "syscalls:sys_enter_umask", "-k", "monotonic", "--writer=module"):
+        guest.run(f"""taskset 1 sh -ec 'exec 3> /proc/$$/comm; printf before >&3; umask 22
+                      {slow_the_clock} || exit; umask 22; printf after >&3'""")
+
+    names = {sample.comm for sample in host.data().samples()}
+    assert "before" in names and "after" not in names

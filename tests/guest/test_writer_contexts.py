@@ -75,16 +75,8 @@ def test_task_softirq_interrupt_and_nmi_on_one_cpu(guest, host, nester, remote, 
     wait_until(one_was_nested, "a writer inside another")
 
 
-@pytest.mark.kernels("debug")
-@pytest.mark.all_kernels("rt")
-@pytest.mark.parametrize("function", [
-    "irq_work_queue", "perf_prepare_sample", "perfnet_writer_ring_wake", "irq_work_run",
-    "perfnet_stream_send", "tcp_sendmsg"])
-def test_a_probe_on_what_the_writer_or_the_sender_calls(guest, host, remote, function):
-    """A marker is written outside perf's guard against recursion, so the probe does fire there.
-
-    Debian's kernels allow no probe on irq_work's functions.
-    """
+def assert_nothing_is_lost_with_a_probe_on(function, guest, host, remote):
+    """A marker is written outside perf's guard against recursion, so the probe does fire there."""
     recorder = remote.begin("record", "-a", "-g", "--no-delay", "-e", f"kprobe:{function}",
                             "-e", numbered.EVENT)
     guest.run("count -g 1000 50; marks flood 48")
@@ -93,6 +85,22 @@ def test_a_probe_on_what_the_writer_or_the_sender_calls(guest, host, remote, fun
     counts = Counter(sample.event for sample in host.data().samples())
     assert (counts[numbered.EVENT], counts["perfnet:marker"]) == (50, 48)
     assert counts[f"kprobe:{function}"]
+
+
+@pytest.mark.kernels("debug")
+@pytest.mark.all_kernels("6.1", "6.12", "rt")
+@pytest.mark.parametrize("function", [
+    "perf_prepare_sample", "perfnet_writer_ring_wake", "perfnet_stream_send", "tcp_sendmsg"])
+def test_a_probe_on_what_the_writer_or_the_sender_calls(guest, host, remote, function):
+    assert_nothing_is_lost_with_a_probe_on(function, guest, host, remote)
+
+
+@pytest.mark.kernels("debug")
+@pytest.mark.all_kernels("rt")
+@pytest.mark.parametrize("function", ["irq_work_queue", "irq_work_run"])
+def test_a_probe_on_the_work_that_wakes_the_sender(guest, host, remote, function):
+    """Debian's kernels allow no probe on these."""
+    assert_nothing_is_lost_with_a_probe_on(function, guest, host, remote)
 
 
 @pytest.mark.soak

@@ -57,12 +57,10 @@ def as_perf_shows(host, writer):
     return sorted(re.split(r"\n\n|\n(?!\t)", host.data(writer).script("-F", FIELDS)))
 
 
-def without_the_task(sample):
-    """Leaves out its ids, and the user's half of its call chain."""
+def without_user_frames(sample):
     (count,) = struct.unpack_from("<Q", sample.rest, 16)
     chain, rest = sample.rest[24:24 + 8 * count], sample.rest[24 + 8 * count:]
-    return sample._replace(pid=0, tid=0,
-                           rest=sample.rest[:16] + chain.partition(CONTEXT_USER)[0] + rest)
+    return sample._replace(rest=sample.rest[:16] + chain.partition(CONTEXT_USER)[0] + rest)
 
 
 @pytest.fixture
@@ -112,7 +110,11 @@ def test_a_recording_of_the_whole_system_within_another(guest, host, remote, inn
     # also change the frames that a new thread's frame pointer still leads to.
     differing = list((within - around).elements())
     assert len(differing) < len(dead) / 2
-    assert set(map(without_the_task, differing)) <= set(map(without_the_task, around))
+    kernel_halves = set(map(without_user_frames, around))
+    for sample in differing:
+        assert without_user_frames(sample) in kernel_halves or any(
+            other._replace(pid=sample.pid, tid=sample.tid) == sample
+            and NO_ID in (sample.tid, other.tid) for other in around)
 
 
 @pytest.mark.parametrize("events", [numbered.EVENT, f"{numbered.EVENT},sched:sched_waking"],
