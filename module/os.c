@@ -13,7 +13,8 @@
 
 const struct perfnet_os perfnet_os = {
 	.caps = PERFNET_CAP_SPLICE | PERFNET_CAP_MARKERS | PERFNET_CAP_NAMES | PERFNET_CAP_PIPES |
-		PERFNET_CAP_COMPACT | (IS_ENABLED(CONFIG_TRACEPOINTS) ? PERFNET_CAP_FOLLOW : 0),
+		PERFNET_CAP_COMPACT | PERFNET_CAP_UNWIND |
+		(IS_ENABLED(CONFIG_TRACEPOINTS) ? PERFNET_CAP_FOLLOW : 0),
 	.exec_refusal = "running a command needs the key and allow_exec=1 at insmod",
 	.ending_refusal = "the module is being unloaded",
 	.set_watchdog = perfnet_thread_set_watchdog,

@@ -115,9 +115,10 @@ static int perfnet_apply_freq(const char *value)
 static int perfnet_apply_callgraph(const char *value)
 {
 	if (!*value || !strcmp(value, "fp") || !strcmp(value, "dwarf") ||
-	    str_has_prefix(value, "dwarf,"))
+	    str_has_prefix(value, "dwarf,") || !strcmp(value, "unwind") ||
+	    str_has_prefix(value, "unwind,"))
 		return 0;
-	perfnet_log("callgraph=%s is neither fp nor dwarf", value);
+	perfnet_log("callgraph=%s is none of fp, dwarf and unwind", value);
 	return -EINVAL;
 }
 
@@ -225,7 +226,7 @@ MODULE_PARM_DESC(events, "as perf's -e");
 module_param_cb(freq, &ops, &freq, 0600);
 MODULE_PARM_DESC(freq, "as perf's -F");
 module_param_cb(callgraph, &ops, &callgraph, 0600);
-MODULE_PARM_DESC(callgraph, "fp or dwarf");
+MODULE_PARM_DESC(callgraph, "fp, dwarf or unwind");
 module_param_cb(record, &ops, &record, 0600);
 MODULE_PARM_DESC(record, "any other recording options, in double quotes");
 module_param_cb(patience_ms, &ops, &patience, 0600);

@@ -8,12 +8,12 @@ from typing import Iterator
 
 # Each program's folders, lowest first. A file may include from its own folder and those before.
 MODULE_LAYERS = ["module/compat", "module/lib", "module/core", "module/base", "module/link",
-                 "module/fetch", "module/perf", "module/record", "module"]
+                 "module/fetch", "module/unwind", "module/perf", "module/record", "module"]
 MINI_LAYERS = ["module/lib", "module/core",
                *(f"userspace/mini/{name}" for name in "base link fetch perf record".split()),
                "userspace/mini"]
-HOST_FOLDERS = """util options events stat link ssh target data symbols measure pipeline perfdata
-                  trace record cli"""
+HOST_FOLDERS = """util options events stat link ssh target data symbols unwind measure pipeline
+                  perfdata trace record cli"""
 HOST_LAYERS = ["module/lib", *(f"userspace/{name}" for name in HOST_FOLDERS.split())]
 PROGRAMS = [MINI_LAYERS, HOST_LAYERS, MODULE_LAYERS]
 

@@ -14,7 +14,7 @@ HOST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 HOST_LIBS = $(shell $(PKG_CONFIG) --libs $(HOST_PACKAGES)) -liberty -lm -pthread
 
 HOST_SOURCES := $(filter-out userspace/mini/%,$(wildcard userspace/*/*.c)) \
-	$(addprefix module/lib/, buffer.c buildid.c framer.c records.c text.c)
+	$(addprefix module/lib/, buffer.c buildid.c framer.c records.c stepper.c text.c)
 HOST_OBJECTS := $(HOST_SOURCES:%.c=$(BUILD)/obj/%.o)
 
 $(BUILD)/obj/%.o: %.c VERSION

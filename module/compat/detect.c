@@ -28,6 +28,10 @@
 #include <linux/fs.h>
 #define USE	exe_file_allow_write_access
 
+#elif defined(TRY_INODE_GET_CTIME)
+#include <linux/fs.h>
+#define USE	inode_get_ctime
+
 #elif defined(TRY_SAVE_RAW_DATA)
 #include <linux/perf_event.h>
 #define USE	(perf_sample_save_raw_data(NULL, NULL), 0)

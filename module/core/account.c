@@ -15,6 +15,8 @@ static const struct {
 	[PERFNET_COST_FILES] = { "held files", "try again when they are fetched" },
 	[PERFNET_COST_BUFFERS] = { "buffers", "free some memory there" },
 	[PERFNET_COST_LOADER] = { "loader", "load the module with insmod" },
+	[PERFNET_COST_UNWINDING] = { "unwinder", "use --writer=kernel" },
+	[PERFNET_COST_TABLES] = { "unwind tables", "use --writer=kernel" },
 };
 
 /* Covers every change of these three. @memory is the sum of all that is not on disk. */

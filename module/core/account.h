@@ -18,6 +18,8 @@ enum perfnet_cost {
 	PERFNET_COST_FILES,
 	PERFNET_COST_BUFFERS,
 	PERFNET_COST_LOADER,
+	PERFNET_COST_UNWINDING,
+	PERFNET_COST_TABLES,
 	PERFNET_COST_DISK,	/* this one is no memory, and core/pinned.c bounds it */
 	PERFNET_NR_COSTS
 };

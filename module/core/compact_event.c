@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <perfnet/compact.h>
+#include <perfnet/unwind.h>
 
 #include "core/account.h"
 #include "core/compact_event.h"
@@ -9,20 +10,37 @@
 
 _Static_assert(PERFNET_MAX_EVENTS - 1 <= PERFNET_COMPACT_EVENT, "a record holds any index");
 
+/* Precise samples bypass the handler, and arm64 cannot step over a breakpoint that has one. */
+static bool perfnet_compact_may_unwind(const struct perfnet_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	return perfnet_os.caps & PERFNET_CAP_UNWIND && event->flags & PERFNET_OPEN_COMPACT &&
+	       (attr->sample_type & CHAIN_FIELDS) == PERF_SAMPLE_CALLCHAIN &&
+	       attr->exclude_callchain_user && !attr->precise_ip &&
+	       attr->type != PERF_TYPE_BREAKPOINT && attr->sample_max_stack &&
+	       attr->sample_max_stack <= PERFNET_UNWIND_MAX_DEPTH;
+}
+
 bool perfnet_compact_fits(const struct perfnet_event *event, const struct perfnet_recording *rec)
 {
 	const struct perf_event_attr *attr = &event->attr;
 	u32 kind = PERFNET_RING_COMPACT | attr->write_backward * PERFNET_RING_BACKWARD;
 
+	if (event->flags & PERFNET_OPEN_UNWIND && !perfnet_compact_may_unwind(event))
+		return false;
 	if (attr->sample_type & PERF_SAMPLE_REGS_USER &&
 	    (attr->sample_regs_user != perfnet_os.compact_user_regs ||
 	     !(attr->sample_type & PERF_SAMPLE_CALLCHAIN)))
 		return false;
 
 	/* Only these two kinds always come with raw data, and only if the event asks for it. */
-	return (attr->type == PERF_TYPE_TRACEPOINT || event->flags & PERFNET_OPEN_MARKER) &&
-	       attr->sample_type & PERF_SAMPLE_RAW && !(attr->sample_type & ~PERFNET_COMPACT_FIELDS) &&
-	       event->cpus[0].cpu >= 0 && rec->stream.pages[kind];
+	if (attr->sample_type & PERF_SAMPLE_RAW ?
+	    attr->type != PERF_TYPE_TRACEPOINT && !(event->flags & PERFNET_OPEN_MARKER) :
+	    !(event->flags & PERFNET_OPEN_UNWIND))
+		return false;
+	return !(attr->sample_type & ~PERFNET_COMPACT_FIELDS) && event->cpus[0].cpu >= 0 &&
+	       rec->stream.pages[kind];
 }
 
 int perfnet_compact_open_chain_event(struct perfnet_event *event, struct perfnet_request *req)

@@ -78,6 +78,8 @@ static const struct perfnet_request_type perfnet_requests[] = {
 	REQUEST(SNAPSHOT, perfnet_serve_snapshot, RECORDING, VALUE, .flushes = true),
 	REQUEST(KSYMBOL, perfnet_os_serve_ksymbol, RECORDING, VALUE),
 	REQUEST(RINGS, perfnet_serve_rings, RECORDING, sizeof(struct perfnet_rings)),
+	REQUEST(WANTED, perfnet_os_serve_wanted, RECORDING, 0, .seconds = 2),
+	REQUEST(TABLE, perfnet_os_serve_table, RECORDING, ANY),
 };
 
 static const struct perfnet_request_type *perfnet_request_type(u16 type)

@@ -102,7 +102,7 @@ static int perfnet_slot_hook(const struct perfnet_event *event, struct perfnet_e
 			return PTR_ERR(ring);
 		ring->beside = perfs;
 	}
-	return perfnet_os.hook_event(req->rec, event, row, file, ring);
+	return perfnet_os.hook_event(event, row, file, ring, req);
 }
 
 /* A compact event has perf's ring too, for its other records and for a rare sample. */

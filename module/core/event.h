@@ -42,6 +42,7 @@ struct perfnet_event {
 	struct perf_event_attr attr;
 	u32 index;
 	u32 flags;			/* PERFNET_OPEN_* */
+	u32 unwind_depth;		/* 0 without PERFNET_OPEN_UNWIND */
 	bool enabled;
 	struct perfnet_event *leader;
 	char *filter;

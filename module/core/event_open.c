@@ -7,7 +7,7 @@
 #include "core/sender_filter.h"
 
 #define OPEN_FLAGS	(PERFNET_OPEN_FOLLOW | PERFNET_OPEN_MARKER | PERFNET_OPEN_PARTIAL | \
-			 PERFNET_OPEN_ONE_ID | PERFNET_OPEN_COMPACT)
+			 PERFNET_OPEN_ONE_ID | PERFNET_OPEN_COMPACT | PERFNET_OPEN_UNWIND)
 
 /* Whether the event fits beside those that the recording has. */
 static int perfnet_open_check_limits(const struct perfnet_open *open, struct perfnet_request *req)
@@ -113,7 +113,8 @@ static bool perfnet_open_is_consistent(const struct perfnet_event *event,
 	if ((event->cgroup || event->flags & (PERFNET_OPEN_FOLLOW | PERFNET_OPEN_MARKER)) &&
 	    !cpu_wide)
 		return false;
-	if (event->flags & PERFNET_OPEN_COMPACT && !perfnet_compact_fits(event, rec))
+	if (event->flags & (PERFNET_OPEN_COMPACT | PERFNET_OPEN_UNWIND) &&
+	    !perfnet_compact_fits(event, rec))
 		return false;
 	if (leader && (leader->enabled || leader->nr_cpus != event->nr_cpus ||
 		       leader->nr_tids != event->nr_tids))
@@ -160,6 +161,12 @@ static int perfnet_open_parse(struct perfnet_event *event, const struct perfnet_
 				      "that needs the module, and the target runs the mini recorder");
 	if (!perfnet_open_is_consistent(event, req->rec))
 		return perfnet_request_malformed(req);
+
+	/* The kernel would refuse a depth above its own limit, which is for its own half. */
+	if (event->flags & PERFNET_OPEN_UNWIND) {
+		event->unwind_depth = attr->sample_max_stack;
+		attr->sample_max_stack = 0;
+	}
 
 	/* Only no-delay mode bounds its passes, so that the sender cannot keep waking itself. */
 	if (!req->rec->pace.no_delay)

@@ -57,5 +57,8 @@ void perfnet_mmap_watch_pause(struct perfnet_mmap_watch *watch, bool paused)
 		if (watch->cpus[cpu].ring)
 			perfnet_ring_pause(watch->cpus[cpu].ring, paused);
 	}
+	/* What was mapped during a pause has woken nobody, so the end of one counts too. */
+	if (watch->paused != paused)
+		WRITE_ONCE(watch->changes, watch->changes + 1);
 	watch->paused = paused;
 }

@@ -310,6 +310,8 @@ int __module_only perfnet_os_serve_spawn(struct perfnet_request *req);
 int __module_only perfnet_os_serve_exec(struct perfnet_request *req);
 int __module_only perfnet_os_serve_signal(struct perfnet_request *req);
 int __module_only perfnet_os_serve_output(struct perfnet_request *req);
+int __module_only perfnet_os_serve_wanted(struct perfnet_request *req);
+int __module_only perfnet_os_serve_table(struct perfnet_request *req);
 
 /* The payload still has the pids, of which there is one at least. */
 int perfnet_os_follow(struct perfnet_request *req, u32 flags);
@@ -344,9 +346,8 @@ struct perfnet_os {
 	 * For the flags in PERFNET_OPEN_HOOKED. @file is a slot of @row, and @ring is the
 	 * compact one or NULL. A grace period must pass after unhooking.
 	 */
-	int (*hook_event)(struct perfnet_recording *rec, const struct perfnet_event *event,
-			  struct perfnet_event_cpu *row, struct file *file,
-			  struct perfnet_ring *ring);
+	int (*hook_event)(const struct perfnet_event *event, struct perfnet_event_cpu *row,
+			  struct file *file, struct perfnet_ring *ring, struct perfnet_request *req);
 	void (*unhook_event)(u32 flags, int cpu, struct file *file);
 
 	/* A system with a writer of its own has these, and may write user registers. */

@@ -33,15 +33,18 @@ static notrace void perfnet_overflow_handler(struct perf_event *event,
 		return;
 	if (stages->filters && !perfnet_stages_take_task(stages))
 		return;
-	if (stages->writer.ring)
+	if (stages->writer.only_copies)
 		perfnet_writer_write(event, data, regs, &stages->writer);
+	else if (stages->writer.unwinder)
+		perfnet_writer_unwind(event, data, regs, &stages->writer);
 	else
 		stages->writer.perfs(event, data, regs);
 }
 
 struct perfnet_stages *perfnet_stages_new(const struct perfnet_event *owner, struct file *file,
 					  const struct perfnet_task_filter *filter,
-					  struct perfnet_ring *ring)
+					  struct perfnet_ring *ring,
+					  struct perfnet_unwinder_cpu *unwinder)
 {
 	/* A multiple of the cache line's size is aligned to it, so CPUs share none. */
 	struct perfnet_stages *stages = perfnet_zalloc(roundup_pow_of_two(sizeof(*stages)));
@@ -49,7 +52,7 @@ struct perfnet_stages *perfnet_stages_new(const struct perfnet_event *owner, str
 	if (!stages)
 		return NULL;
 
-	perfnet_writer_init(&stages->writer, owner, file, ring);
+	perfnet_writer_init(&stages->writer, owner, file, ring, unwinder);
 	stages->filters = owner->flags & (PERFNET_OPEN_FOLLOW | PERFNET_OPEN_NOT_SENDER);
 	stages->filter = filter;
 	stages->sender = current->pid;

@@ -2,7 +2,8 @@
 /*
  * The module's overflow handler, which perf calls for each sample in any
  * context, NMI included. It runs the stages that are in force for the event: the
- * task filter, then the writer. An event that needs no stage keeps perf's handler.
+ * task filter, then the writer, which may unwind. An event that needs no stage keeps
+ * perf's handler.
  */
 #ifndef PERFNET_PERF_OVERFLOW_H
 #define PERFNET_PERF_OVERFLOW_H
@@ -11,6 +12,8 @@
 #include <linux/sched.h>
 
 #include "core/event.h"
+
+struct perfnet_unwinder_cpu;
 
 struct perfnet_task_filter {
 	unsigned long *pids;	/* a bit for each task that is sampled */
@@ -25,11 +28,13 @@ static inline pid_t perfnet_task_filter_pid(const struct perfnet_task_filter *fi
 
 /*
  * Makes the stages that all of @owner's slots on one CPU share, of which @file is one.
- * @filter is for PERFNET_OPEN_FOLLOW, and @ring for _COMPACT. perfnet_free() frees them.
+ * @filter is for PERFNET_OPEN_FOLLOW, @ring for _COMPACT, and @unwinder for _UNWIND.
+ * perfnet_free() frees them.
  */
 struct perfnet_stages *perfnet_stages_new(const struct perfnet_event *owner, struct file *file,
 					  const struct perfnet_task_filter *filter,
-					  struct perfnet_ring *ring);
+					  struct perfnet_ring *ring,
+					  struct perfnet_unwinder_cpu *unwinder);
 void perfnet_overflow_install(struct file *file, struct perfnet_stages *stages);
 
 /* Gives perf's handler back, to inherited copies too. The stages are in use for a grace period. */

@@ -21,6 +21,7 @@
 #include "perf/ring_pages.h"
 #include "perf/writer.h"
 #include "perf/writer_ring.h"
+#include "unwind/unwinder.h"
 
 /* Of the raw data, this much travels in the parts. */
 #define RAW_HEAD	sizeof(u64)
@@ -37,6 +38,8 @@ struct perfnet_writer_chain {
 	u64 nr;
 	u64 regs[2];		/* the ABI and, if there is one, the link register */
 	u32 nr_regs;
+	const u64 *stack;	/* the unwinder's */
+	u32 stack_words;
 };
 
 static __always_inline u64 *perfnet_writer_copy(u64 *to, const u64 *from, size_t words)
@@ -200,11 +203,11 @@ static __always_inline void perfnet_writer_finish(const struct perf_event *event
 static __always_inline void perfnet_writer_put(struct perf_event *event,
 					       struct perf_sample_data *data, struct pt_regs *regs,
 					       struct perfnet_writer *writer, u64 time,
+					       const struct perf_raw_frag *raw,
 					       const struct perfnet_writer_chain *chain,
 					       unsigned int depth, bool plain)
 {
 	struct perfnet_writer_ring *ring = writer->ring;
-	const struct perf_raw_frag *raw = perfnet_perf_raw(data);
 	size_t nr_words = perfnet_writer_raw_words(raw);
 	bool alone = !plain && (depth || writer->backward);
 	bool follows_loss = !plain && local_read(&ring->lost);
@@ -231,7 +234,7 @@ static __always_inline void perfnet_writer_put(struct perf_event *event,
 	if (what)
 		size += perfnet_writer_parts_size(what);
 	if (chain)
-		size += (1 + chain->nr + chain->nr_regs) * sizeof(u64);
+		size += (1 + chain->nr + chain->nr_regs + chain->stack_words) * sizeof(u64);
 
 	to = perfnet_writer_reserve(writer,
 				    size + follows_loss * sizeof(struct perfnet_compact_lost), plain);
@@ -253,6 +256,7 @@ static __always_inline void perfnet_writer_put(struct perf_event *event,
 		*to++ = chain->nr;
 		to = perfnet_writer_copy(to, chain->ips, chain->nr);
 		to = perfnet_writer_copy(to, chain->regs, chain->nr_regs);
+		to = perfnet_writer_copy(to, chain->stack, chain->stack_words);
 	}
 	perfnet_writer_copy(to, words + 1, nr_words);
 out:
@@ -280,6 +284,7 @@ static noinline notrace void perfnet_writer_get_chain(const struct perfnet_write
 	}
 
 	chain->nr_regs = 0;
+	chain->stack_words = 0;
 	if (writer->has_user_regs) {
 		chain->regs[chain->nr_regs++] = user.abi;
 		if (user.abi)
@@ -293,22 +298,30 @@ static __always_inline bool perfnet_writer_takes(const struct perf_raw_frag *raw
 	return raw->size - (RAW_HEAD + RAW_TAIL) < SZ_32K && raw->size % sizeof(u64) == RAW_TAIL;
 }
 
+/* Whether the sample is for perf's writer. If not, *@time may have moved on. */
+static __always_inline bool perfnet_writer_passes_on(struct perfnet_writer *writer,
+						     const struct perf_raw_frag *raw, u64 *time)
+{
+	return !perfnet_writer_takes(raw) || perfnet_may_sample_guest() ||
+	       (perfnet_writer_is_behind(writer) && !perfnet_writer_catch_up(writer, time));
+}
+
 static noinline notrace void perfnet_writer_write_any(struct perf_event *event,
 						      struct perf_sample_data *data,
 						      struct pt_regs *regs,
 						      struct perfnet_writer *writer, u64 time)
 {
+	const struct perf_raw_frag *raw = perfnet_perf_raw(data);
 	struct perfnet_writer_chain chain;
 
-	if (!perfnet_writer_takes(perfnet_perf_raw(data)) || perfnet_may_sample_guest() ||
-	    (perfnet_writer_is_behind(writer) && !perfnet_writer_catch_up(writer, &time))) {
+	if (perfnet_writer_passes_on(writer, raw, &time)) {
 		writer->perfs(event, data, regs);
 		return;
 	}
 
 	if (writer->chain_event)
 		perfnet_writer_get_chain(writer, event, regs, &chain);
-	perfnet_writer_put(event, data, regs, writer, time, writer->chain_event ? &chain : NULL,
+	perfnet_writer_put(event, data, regs, writer, time, raw, writer->chain_event ? &chain : NULL,
 			   perfnet_nested_enter(&writer->ring->nested), false);
 }
 
@@ -317,7 +330,7 @@ static noinline notrace void perfnet_writer_write_plain(struct perf_event *event
 							struct pt_regs *regs,
 							struct perfnet_writer *writer, u64 time)
 {
-	perfnet_writer_put(event, data, regs, writer, time, NULL, 0, true);
+	perfnet_writer_put(event, data, regs, writer, time, perfnet_perf_raw(data), NULL, 0, true);
 }
 
 /* Whether a record of the sample would have no parts. */
@@ -372,8 +385,57 @@ notrace void perfnet_writer_write(struct perf_event *event, struct perf_sample_d
 	perfnet_writer_finish(event, ring, 0, false);
 }
 
+/* Dumps leave a quarter of a ring to the samples that need none. */
+static __always_inline u64 perfnet_writer_spare(const struct perfnet_writer *writer)
+{
+	const struct perfnet_nested_ring *ring = &writer->ring->nested;
+	u64 quarter = ring->mask / 4, fill;
+
+	if (writer->backward)
+		return quarter;
+	fill = READ_ONCE(ring->reserved) - READ_ONCE(ring->control.data_tail);
+	return 3 * quarter - min(fill, 3 * quarter);
+}
+
+notrace void perfnet_writer_unwind(struct perf_event *event, struct perf_sample_data *data,
+				   struct pt_regs *regs, struct perfnet_writer *writer)
+{
+	static u64 zeros[2];
+	static const struct perf_raw_frag no_raw = { .data = zeros, .size = RAW_HEAD + RAW_TAIL };
+	const struct perf_raw_frag *raw = writer->has_raw ? perfnet_perf_raw(data) : &no_raw;
+	struct perfnet_writer_chain chain = {};
+	u64 time = perfnet_writer_time(writer);
+	const struct perfnet_stack *stack;
+	struct perfnet_unwind_order order;
+
+	lockdep_assert_preemption_disabled();
+	if (perfnet_writer_passes_on(writer, raw, &time)) {
+		writer->perfs(event, data, regs);
+		return;
+	}
+
+	/* The chain has only the kernel's half. */
+	if (!user_mode(regs))
+		perfnet_writer_get_chain(writer, event, regs, &chain);
+
+	order = (struct perfnet_unwind_order) {
+		.regs = perfnet_perf_is_for_another_task(event) ? NULL : regs,
+		.time = time + writer->early,
+		.depth = writer->unwind_depth,
+		.most = SZ_32K - min_t(u64, raw->size + chain.nr * sizeof(u64), SZ_16K),
+		.spare = perfnet_writer_spare(writer),
+	};
+	stack = perfnet_unwind_begin(writer->unwinder, &order);
+	chain.stack = (const u64 *)stack;
+	chain.stack_words = stack->size / sizeof(u64);
+	perfnet_writer_put(event, data, regs, writer, time, raw, &chain,
+			   perfnet_nested_enter(&writer->ring->nested), false);
+	perfnet_unwind_end(writer->unwinder);
+}
+
 void perfnet_writer_init(struct perfnet_writer *writer, const struct perfnet_event *owner,
-			 struct file *file, struct perfnet_ring *ring)
+			 struct file *file, struct perfnet_ring *ring,
+			 struct perfnet_unwinder_cpu *unwinder)
 {
 	writer->perfs = perfnet_perf_handler(file);
 	if (!ring)
@@ -383,7 +445,11 @@ void perfnet_writer_init(struct perfnet_writer *writer, const struct perfnet_eve
 	writer->perfs_head = &ring->beside->control->data_head;
 	writer->clock = owner->attr.use_clockid ? perfnet_perf_clock(file) : NULL;
 	writer->chain_event = owner->chain_event;
+	writer->unwinder = unwinder;
+	writer->unwind_depth = owner->unwind_depth;
 	writer->index = owner->index;
+	writer->only_copies = !unwinder;
+	writer->has_raw = owner->attr.sample_type & PERF_SAMPLE_RAW;
 	writer->short_raw_size = U32_MAX;
 	writer->backward = perfnet_ring_is_backward(ring);
 	writer->early = !writer->backward;

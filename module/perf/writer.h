@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The module's writer. It takes the place of perf's for tracepoints and markers, and
- * puts a record of perfnet/compact.h into a ring of the module's own.
+ * The module's writer. It takes the place of perf's for tracepoints, markers and events
+ * that unwind, and puts a record of perfnet/compact.h into a ring of the module's own.
  */
 #ifndef PERFNET_PERF_WRITER_H
 #define PERFNET_PERF_WRITER_H
@@ -40,7 +40,11 @@ struct perfnet_writer {
 	perf_overflow_handler_t perfs;		/* which fills perf's ring */
 	u64 (*clock)(void);			/* NULL for perf's own */
 	struct file *chain_event;		/* NULL without call chains */
+	struct perfnet_unwinder_cpu *unwinder;	/* NULL unless the event unwinds */
+	u16 unwind_depth;
 	u16 index;
+	bool only_copies;			/* it has a ring, and does not unwind */
+	bool has_raw;
 	bool backward;
 	bool has_user_regs;
 	bool is_plain;				/* forward, and with no call chain */
@@ -48,11 +52,14 @@ struct perfnet_writer {
 
 /* @file is one of @owner's slots on the CPU of @ring. */
 void perfnet_writer_init(struct perfnet_writer *writer, const struct perfnet_event *owner,
-			 struct file *file, struct perfnet_ring *ring);
+			 struct file *file, struct perfnet_ring *ring,
+			 struct perfnet_unwinder_cpu *unwinder);
 
 /* For the overflow handler. @event may be an inherited copy. */
 void perfnet_writer_write(struct perf_event *event, struct perf_sample_data *data,
 			  struct pt_regs *regs, struct perfnet_writer *writer);
+void perfnet_writer_unwind(struct perf_event *event, struct perf_sample_data *data,
+			   struct pt_regs *regs, struct perfnet_writer *writer);
 
 /* See struct perfnet_os. */
 int perfnet_writer_check_clock(struct perfnet_request *req);

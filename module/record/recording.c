@@ -10,6 +10,7 @@
 #include "record/modules.h"
 #include "record/recording.h"
 #include "record/walk_maps.h"
+#include "unwind/unwinder.h"
 
 static DEFINE_MUTEX(recordings_lock);	/* covers the list; no other mutex is taken under it */
 static LIST_HEAD(recordings);
@@ -90,6 +91,7 @@ void perfnet_os_recording_exit(struct perfnet_recording *rec)
 	perfnet_copies_free(os->copies);
 	perfnet_follow_free(os->follow);
 	perfnet_walk_files_free(&os->walk_files);
+	perfnet_unwinder_free(os->unwinder);
 	perfnet_modules_put();
 	kfree(os);
 }
@@ -106,6 +108,8 @@ void perfnet_os_recording_state(struct perfnet_recording *rec, struct perfnet_st
 		state->flags |= cpu_to_le32(PERFNET_STATE_GONE);
 	if (perfnet_copies_left_out_a_task(rec->os->copies))
 		state->flags |= cpu_to_le32(PERFNET_STATE_UNINHERITED);
+	if (rec->os->unwinder && READ_ONCE(rec->os->unwinder->codes.nr_asked))
+		state->flags |= cpu_to_le32(PERFNET_STATE_TABLES);
 	state->modules = cpu_to_le64(perfnet_modules_epoch());
 	perfnet_command_state(rec->os->command, state);
 }
@@ -115,21 +119,42 @@ u64 perfnet_os_recording_time(struct perfnet_recording *rec, bool for_round)
 	return rec->use_clockid ? perfnet_os_clock_ns(rec->clockid) : local_clock();
 }
 
-int perfnet_hook_event(struct perfnet_recording *rec, const struct perfnet_event *event,
-		       struct perfnet_event_cpu *row, struct file *file, struct perfnet_ring *ring)
+static struct perfnet_unwinder_cpu *perfnet_recording_unwinder(int cpu, struct perfnet_request *req)
 {
-	bool follows = event->flags & PERFNET_OPEN_FOLLOW;
+	struct perfnet_os_recording *os = req->rec->os;
+	struct perfnet_unwinder *unwinder = os->unwinder ?: perfnet_unwinder_new(req);
+
+	if (IS_ERR(unwinder))
+		return ERR_CAST(unwinder);
+	os->unwinder = unwinder;
+	return perfnet_unwinder_cpu(unwinder, cpu, req);
+}
+
+static int perfnet_make_stages(const struct perfnet_event *event, struct perfnet_event_cpu *row,
+			       struct file *file, struct perfnet_ring *ring,
+			       struct perfnet_request *req)
+{
+	const struct perfnet_task_filter *filter = NULL;
+	struct perfnet_unwinder_cpu *unwinder = NULL;
+
+	if (event->flags & PERFNET_OPEN_FOLLOW)
+		filter = perfnet_follow_filter(req->rec->os->follow);
+	if (event->flags & PERFNET_OPEN_UNWIND)
+		unwinder = perfnet_recording_unwinder(row->cpu, req);
+	if (IS_ERR(unwinder))
+		return PTR_ERR(unwinder);
+
+	row->stages = perfnet_stages_new(event, file, filter, ring, unwinder);
+	return row->stages ? 0 : -ENOMEM;
+}
+
+int perfnet_hook_event(const struct perfnet_event *event, struct perfnet_event_cpu *row,
+		       struct file *file, struct perfnet_ring *ring, struct perfnet_request *req)
+{
 	bool has_stages = event->flags & PERFNET_OPEN_HOOKED & ~PERFNET_OPEN_MARKER;
-	int err = 0;
+	int err = has_stages && !row->stages ? perfnet_make_stages(event, row, file, ring, req) : 0;
 
-	if (has_stages && !row->stages) {
-		row->stages = perfnet_stages_new(event, file, follows ?
-						 perfnet_follow_filter(rec->os->follow) : NULL, ring);
-		if (!row->stages)
-			return -ENOMEM;
-	}
-
-	if (event->flags & PERFNET_OPEN_MARKER)
+	if (!err && event->flags & PERFNET_OPEN_MARKER)
 		err = perfnet_marker_add_sink(file, row->cpu);
 	if (!err && has_stages)
 		perfnet_overflow_install(file, row->stages);

@@ -14,6 +14,7 @@ struct perfnet_os_recording {
 	struct perfnet_command *command;
 	struct perfnet_copies *copies;
 	struct perfnet_walk_files *walk_files;
+	struct perfnet_unwinder *unwinder;
 };
 
 int perfnet_recordings_init(void);
@@ -23,8 +24,8 @@ void perfnet_recordings_exit(void);
 void perfnet_recordings_wake(enum perfnet_wakeup wakeup);
 
 /* See struct perfnet_os. */
-int perfnet_hook_event(struct perfnet_recording *rec, const struct perfnet_event *event,
-		       struct perfnet_event_cpu *row, struct file *file, struct perfnet_ring *ring);
+int perfnet_hook_event(const struct perfnet_event *event, struct perfnet_event_cpu *row,
+		       struct file *file, struct perfnet_ring *ring, struct perfnet_request *req);
 void perfnet_unhook_event(u32 flags, int cpu, struct file *file);
 
 #endif

@@ -6,7 +6,6 @@
 #include "base/task.h"
 #include "compat/compat.h"
 #include "core/find.h"
-#include "lib/records.h"
 #include "record/walk_maps.h"
 
 /* How much is done under one hold of a process's mmap lock. */
@@ -51,6 +50,31 @@ static struct perfnet_walk_file *perfnet_walk_find_file(struct perfnet_walk_file
 	return NULL;
 }
 
+const char *perfnet_walk_file_name(struct file *file, char *buffer)
+{
+	const char *name = d_path(file_user_path(file), buffer, PATH_MAX);
+
+	return IS_ERR(name) ? "//toolong" : name;
+}
+
+void perfnet_walk_identify(struct perfnet_mmap2_record *record, const struct file *file,
+			   const struct perfnet_build_id *id, bool tagged)
+{
+	const struct inode *inode = file_inode(file);
+
+	if (id->size) {
+		record->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+		record->id = *id;
+		if (tagged)
+			perfnet_tag_id(&record->id, inode->i_sb->s_dev, inode->i_ino);
+	} else {
+		record->major = MAJOR(inode->i_sb->s_dev);
+		record->minor = MINOR(inode->i_sb->s_dev);
+		record->inode = inode->i_ino;
+		record->generation = inode->i_generation;
+	}
+}
+
 static struct perfnet_walk_file *perfnet_walk_add_file(struct perfnet_walk_files *files,
 						       struct file *file)
 {
@@ -67,10 +91,7 @@ static struct perfnet_walk_file *perfnet_walk_add_file(struct perfnet_walk_files
 	if (err == -ENOMEM || (err && fatal_signal_pending(current)))
 		return ERR_PTR(err);
 
-	name = d_path(path, files->path, sizeof(files->path));
-	if (IS_ERR(name))
-		name = "//toolong";
-
+	name = perfnet_walk_file_name(file, files->path);
 	known = kmalloc(struct_size(known, name, strlen(name) + 1), GFP_KERNEL);
 	if (!known)
 		return ERR_PTR(-ENOMEM);
@@ -134,23 +155,12 @@ static int perfnet_walk_put_map(struct perfnet_walk_files *files, struct perfnet
 	struct perfnet_walk_file *known = map->file ? perfnet_walk_add_file(files,
 									    map->file) : map->known;
 	struct perfnet_mmap2_record *record = &map->record;
-	const struct inode *inode;
 
 	if (IS_ERR(known))
 		return PTR_ERR(known);
 
-	inode = known ? file_inode(known->file) : NULL;
-	if (known && known->id.size) {
-		record->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-		record->id = known->id;
-		if (flags & PERFNET_WALK_TAGS)
-			perfnet_tag_id(&record->id, inode->i_sb->s_dev, inode->i_ino);
-	} else if (known) {
-		record->major = MAJOR(inode->i_sb->s_dev);
-		record->minor = MINOR(inode->i_sb->s_dev);
-		record->inode = inode->i_ino;
-		record->generation = inode->i_generation;
-	}
+	if (known)
+		perfnet_walk_identify(record, known->file, &known->id, flags & PERFNET_WALK_TAGS);
 	perfnet_put_record(out, record, sizeof(*record), known ? known->name : map->name);
 	return 0;
 }

@@ -6,6 +6,7 @@
 #include <linux/mm_types.h>
 
 #include "core/os.h"
+#include "lib/records.h"
 
 /* The files that a walk has met. It is made on first use. */
 struct perfnet_walk_files;
@@ -14,5 +15,12 @@ struct perfnet_walk_files;
 int perfnet_walk_maps(struct perfnet_walk_files **cache, struct mm_struct *mm, pid_t pid,
 		      struct perfnet_walk *walk, struct perfnet_buffer *out);
 void perfnet_walk_files_free(struct perfnet_walk_files **cache);
+
+/* How an MMAP2 names @file. @buffer has PATH_MAX bytes. */
+const char *perfnet_walk_file_name(struct file *file, char *buffer);
+
+/* Puts @id into @record or, if that is empty, the numbers of @file's inode. */
+void perfnet_walk_identify(struct perfnet_mmap2_record *record, const struct file *file,
+			   const struct perfnet_build_id *id, bool tagged);
 
 #endif

@@ -260,14 +260,14 @@ int perfnet_os_checkpoint(struct perfnet_request *req)
 	return 0;
 }
 
-static int hook_event(struct perfnet_recording *rec, const struct perfnet_event *event,
-		      struct perfnet_event_cpu *row, struct file *file, struct perfnet_ring *ring)
+static int hook_event(const struct perfnet_event *event, struct perfnet_event_cpu *row,
+		      struct file *file, struct perfnet_ring *ring, struct perfnet_request *req)
 {
 	u32 flags = event->flags;
 
 	assert(!file->hooked && row->cpu >= 0 && !ring == !(flags & PERFNET_OPEN_COMPACT));
 	assert(file->tid < 0 || (flags & PERFNET_OPEN_HOOKED) == PERFNET_OPEN_COMPACT);
-	assert(!(flags & PERFNET_OPEN_FOLLOW) || (rec->follows && !file->attr.inherit));
+	assert(!(flags & PERFNET_OPEN_FOLLOW) || (req->rec->follows && !file->attr.inherit));
 	if (ring) {
 		assert(perfnet_ring_cpu(ring) == file->cpu && file->ring);
 		assert(ring->beside == file->ring);

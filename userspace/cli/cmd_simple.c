@@ -11,7 +11,7 @@
 #include "trace/log.h"
 #include "util/message.h"
 
-/* A recording's consumer is chosen here, and stages are added to it here. */
+/* A recording's consumer is chosen here. */
 int cmd_record(struct target *target, const struct options *options, GError **error)
 {
 	struct consumer *consumer = options->trace ? log_new(options) : perfdata_new(options);

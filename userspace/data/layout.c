@@ -98,6 +98,7 @@ bool sample_parse(const struct perf_event_attr *attr, const u8 *record, size_t l
 		sample->branches = take_array(&in, sample->nr_branches,
 					      sizeof(struct perf_branch_entry));
 	}
+	sample->regs_at = in.at;
 	return check_rest(&in, attr);
 }
 

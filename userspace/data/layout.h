@@ -28,6 +28,7 @@ struct trailer {
 struct sample {
 	u64 ip, time, address, period;
 	u32 pid, tid, cpu;
+	u32 regs_at;		/* where the user registers are, or would be; 0 in a plain sample */
 	const u8 *chain;	/* unaligned, like all that points into the record */
 	u64 chain_len;
 	const u8 *raw;

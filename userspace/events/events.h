@@ -58,6 +58,7 @@ struct event {
 	GArray *cpus;		/* of uint32_t: where its PMU counts; NULL for everywhere */
 	bool is_default;	/* nobody asked for it, so a fallback is fine */
 	bool is_trigger;	/* from --switch-output-event */
+	bool unwinds;		/* --call-graph unwind, to the depth of attr.sample_max_stack */
 	bool is_compact;	/* the module writes its samples, or else ... */
 	const char *not_compact;	/* ... this says why the kernel does */
 
@@ -125,9 +126,15 @@ bool event_explain(const struct event *event, int code, GError **error);
 /* Whether the threads' events on one CPU may all have one id. */
 bool plan_shares_ids(const struct plan *plan);
 
-/* Sets each event's ->is_compact. @unavailable says why the target has no such writer, or is NULL. */
-bool plan_choose_writers(struct plan *plan, enum sample_writer wanted, const char *unavailable,
-			 GError **error);
+/* Why the target cannot use a writer of its own, and why it cannot unwind. NULL if it can. */
+struct writer_limits {
+	const char *writing, *unwinding;
+};
+
+/* Sets each event's ->is_compact. One that unwinds and is not compact takes perf's dumps. */
+bool plan_choose_writers(struct plan *plan, enum sample_writer wanted,
+			 const struct writer_limits *limits, GError **error);
+bool plan_unwinds(const struct plan *plan);
 void plan_tell_writers(const struct plan *plan);
 
 void plan_free(struct plan *plan);

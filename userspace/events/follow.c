@@ -6,7 +6,7 @@
  * Intel's precise events write their samples past the handler, and so may any PMU that is not the
  * cores'. arm64 cannot step over a breakpoint whose handler is wrapped.
  */
-static bool bypasses_handler(const struct parsed_event *parsed)
+bool bypasses_handler(const struct parsed_event *parsed)
 {
 	const struct perf_event_attr *attr = &parsed->event.attr;
 

@@ -20,8 +20,9 @@ static bool add_default(struct planner *planner)
 		struct event *event = event_at(planner, i);
 
 		event->is_default = true;
-		/* With -p or -t, a precise event would have to be opened for each thread. */
-		event->most_precise = !options_have_tasks(planner->options);
+		/* A precise event bypasses the handler, in which the module follows and unwinds. */
+		event->most_precise = !options_have_tasks(planner->options) &&
+				      planner->options->callgraph != CALLGRAPH_UNWIND;
 	}
 	return true;
 }

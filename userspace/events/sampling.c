@@ -160,6 +160,27 @@ static bool set_dwarf(struct sampler *sampler, struct perf_event_attr *attr, uin
 	return true;
 }
 
+/* The event starts with perf's dumps, and loses them if the module's writer takes it. */
+static bool set_unwind(struct sampler *sampler, struct event *event,
+		       const struct callgraph_choice *choice)
+{
+	const struct options *options = sampler->options;
+
+	if (choice->max_stack > PERFNET_UNWIND_MAX_DEPTH)
+		return fail(sampler->error, ERROR_USAGE,
+			    "the limit of unwind is %d frames; use a smaller max-stack",
+			    PERFNET_UNWIND_MAX_DEPTH);
+	if (options->no_buildid || options->no_buildid_cache)
+		return fail(sampler->error, ERROR_USAGE,
+			    "unwind needs the target's files in the cache; remove -B and -N");
+	if (options->trace)
+		return fail(sampler->error, ERROR_USAGE,
+			    "the live log does not unwind; use -g, or record -o -");
+
+	event->unwinds = true;
+	return set_dwarf(sampler, &event->attr, choice->stack_size);
+}
+
 static bool set_callgraph(struct sampler *sampler, struct parsed_event *parsed)
 {
 	struct callgraph_choice choice = choose_callgraph(sampler->options, parsed);
@@ -173,9 +194,13 @@ static bool set_callgraph(struct sampler *sampler, struct parsed_event *parsed)
 
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->sample_max_stack = choice.max_stack;
+	if (attr->exclude_callchain_user && choice.mode == CALLGRAPH_UNWIND)
+		attr->sample_max_stack = 0;
 	if (attr->exclude_callchain_user)
 		return true;
 
+	if (choice.mode == CALLGRAPH_UNWIND)
+		return set_unwind(sampler, &parsed->event, &choice);
 	if (choice.mode == CALLGRAPH_DWARF) {
 		if (parsed->has_callgraph)
 			attr->sample_type |= DATA_FIELDS;
@@ -235,6 +260,12 @@ static void configure_member(struct parsed_event *parsed)
 	attr->read_format = leader->event.attr.read_format;
 	attr->sample_type = leader->event.attr.sample_type;
 	attr->write_backward = 0;
+	parsed->event.unwinds = leader->event.unwinds;
+	if (leader->event.unwinds) {
+		attr->sample_max_stack = leader->event.attr.sample_max_stack;
+		attr->sample_regs_user = leader->event.attr.sample_regs_user;
+		attr->sample_stack_user = leader->event.attr.sample_stack_user;
+	}
 	if (!parsed->freq && (!parsed->period || parsed->rate_is_weak)) {
 		attr->freq = 0;
 		attr->sample_period = 0;

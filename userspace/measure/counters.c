@@ -54,7 +54,8 @@ static u32 flags_for(const struct opening *opening, const struct event *event)
 {
 	const struct counters *counters = opening->counters;
 	u32 flags = PERFNET_OPEN_PARTIAL | (opening->one_id ? PERFNET_OPEN_ONE_ID : 0) |
-		    (event->is_compact ? PERFNET_OPEN_COMPACT : 0);
+		    (event->is_compact ? PERFNET_OPEN_COMPACT : 0) |
+		    (event->is_compact && event->unwinds ? PERFNET_OPEN_UNWIND : 0);
 
 	if (event->role == EVENT_MARKER)
 		return flags | PERFNET_OPEN_MARKER |
@@ -98,6 +99,9 @@ static GByteArray *ask_to_open(const struct opening *opening, struct counter *co
 	}
 	if (event->is_trigger || (opening->options->no_delay && event->role != EVENT_TRACKING))
 		attr.wakeup_events = 1;
+	/* That depth is for the host's unwinder, and the kernel would refuse it. */
+	if (event->unwinds && !event->is_compact)
+		attr.sample_max_stack = 0;
 
 	append(request, &open, sizeof(open));
 	append(request, &attr, attr.size);

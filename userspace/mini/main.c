@@ -35,7 +35,7 @@ static const char usage[] =
 	"  listen=ADDR     answer `perfnet --remote`\n"
 	"  once=ADDR       the same for one host, with the key on stdin\n"
 	"  keyfile=FILE    the key, from `perfnet keygen`\n"
-	"  events=LIST, freq=HZ, callgraph=fp|dwarf\n"
+	"  events=LIST, freq=HZ, callgraph=fp|dwarf|unwind\n"
 	"                  as perf's -e, -F and --call-graph\n"
 	"  record=OPTIONS  any other recording options\n"
 	"  patience_ms=MS  how long a greeting and the end wait for the host (5000)\n"

@@ -25,6 +25,7 @@ enum callgraph {
 	CALLGRAPH_FP,
 	CALLGRAPH_DWARF,
 	CALLGRAPH_LBR,
+	CALLGRAPH_UNWIND,
 };
 
 enum sample_writer {
@@ -72,8 +73,8 @@ struct options {
 	uint64_t period;	/* -c; 0 if not given */
 	bool no_period;
 	enum callgraph callgraph;
-	uint32_t stack_size;	/* for CALLGRAPH_DWARF */
-	uint16_t max_stack;	/* --call-graph fp,DEPTH; 0 if not given */
+	uint32_t stack_size;	/* of a dump */
+	uint16_t max_stack;	/* --call-graph MODE,DEPTH; 0 if not given */
 	uint64_t branch_type;	/* -b, -j */
 	bool sample_address;	/* -d */
 	bool sample_cpu;

@@ -126,10 +126,17 @@ bool value_callgraph(const char *text, struct callgraph_choice *choice, GError *
 			return false;
 		choice->mode = CALLGRAPH_DWARF;
 		choice->stack_size = comma ? (number + 7) & ~7U : DEFAULT_STACK_SIZE;
+	} else if (g_str_equal(mode, "unwind")) {
+		if (comma && !value_range(comma + 1, 1, PERFNET_UNWIND_MAX_DEPTH, &number, error))
+			return false;
+		choice->mode = CALLGRAPH_UNWIND;
+		choice->max_stack = comma ? number : DEFAULT_UNWIND_DEPTH;
+		choice->stack_size = UNWIND_STACK_SIZE;
 	} else if (g_str_equal(text, "lbr")) {
 		choice->mode = CALLGRAPH_LBR;
 	} else {
-		return fail(error, ERROR_USAGE, "choose from fp[,DEPTH], dwarf[,BYTES] and lbr");
+		return fail(error, ERROR_USAGE,
+			    "choose from fp[,DEPTH], unwind[,DEPTH], dwarf[,BYTES] and lbr");
 	}
 	return true;
 }

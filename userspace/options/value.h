@@ -3,10 +3,16 @@
 #ifndef PERFNET_OPTIONS_VALUE_H
 #define PERFNET_OPTIONS_VALUE_H
 
+#include <perfnet/unwind.h>
+
 #include "options/options.h"
 
 #define DEFAULT_STACK_SIZE	8192
 #define MAX_STACK_SIZE		65528
+#define DEFAULT_UNWIND_DEPTH	256
+
+/* Of the dumps that stand in for the module's unwinder. 8 KiB cut one in eight of Python's. */
+#define UNWIND_STACK_SIZE	16384
 
 struct callgraph_choice {
 	enum callgraph mode;

@@ -67,8 +67,9 @@ bool consumer_deliver(struct consumer *consumer, const struct event *event,
 		      const struct perf_event_header *header, bool may_wait)
 {
 	consumer->awaited = NULL;
+	consumer->awaits_poll = false;
 	consumer_route(consumer, consumer->stages, event, header, may_wait);
-	return !consumer->awaited;
+	return !consumer->awaited && !consumer->awaits_poll;
 }
 
 void consumer_drain_stages(struct consumer *consumer)
@@ -79,6 +80,24 @@ void consumer_drain_stages(struct consumer *consumer)
 		if (stage->ops->drain)
 			stage->ops->drain(stage);
 	}
+}
+
+bool consumer_poll_stages(struct consumer *consumer, bool is_recording, GError **error)
+{
+	bool ok = true;
+
+	for (struct stage *stage = consumer->stages; ok && stage; stage = stage->next)
+		ok = !stage->ops->poll || stage->ops->poll(stage, is_recording, error);
+	return ok;
+}
+
+bool consumer_is_busy(const struct consumer *consumer)
+{
+	const struct stage *stage = consumer->stages;
+
+	while (stage && !stage->is_busy)
+		stage = stage->next;
+	return stage;
 }
 
 void stage_emit(struct stage *stage, const struct event *event,
@@ -95,4 +114,11 @@ bool stage_await_file(struct stage *stage, const struct ordered_record *record, 
 	if (record->may_wait && files->fetching && g_ptr_array_find(files->touched, file, NULL))
 		stage->consumer->awaited = file;
 	return stage->consumer->awaited;
+}
+
+bool stage_await_poll(struct stage *stage, const struct ordered_record *record)
+{
+	stage->is_busy = true;
+	stage->consumer->awaits_poll = record->may_wait;
+	return record->may_wait;
 }

@@ -72,6 +72,7 @@ struct consumer {
 	struct stage *stages;
 	const struct tasks *tasks;
 	struct file *awaited;
+	bool awaits_poll;
 };
 
 struct stage_ops {
@@ -83,6 +84,12 @@ struct stage_ops {
 	/* Whatever this does not give to stage_emit(), now or later, is dropped. */
 	void (*take)(struct stage *stage, const struct ordered_record *record);
 
+	/*
+	 * Optional: a live source calls this often, with rounds held, and it may make requests. It
+	 * goes on calling it after the events have stopped, for as long as the stage waits.
+	 */
+	bool (*poll)(struct stage *stage, bool is_recording, GError **error);
+
 	/* Optional: an output ends, so what the stage holds back is due. */
 	void (*drain)(struct stage *stage);
 	void (*free)(struct stage *stage);
@@ -90,6 +97,7 @@ struct stage_ops {
 
 struct stage {
 	const struct stage_ops *ops;
+	bool is_busy;		/* poll() has more to do, so the source is not to sleep */
 
 	/* The pipeline's. */
 	struct consumer *consumer;
@@ -104,10 +112,12 @@ void consumer_free(struct consumer *consumer);
 /* Offers @event to the stages. True if its records must go through consumer_deliver(). */
 bool consumer_claim(struct consumer *consumer, struct event *event);
 
-/* False if a stage waits for the file ->awaited, and must get this record again. */
+/* False if a stage waits, and must get this record again. */
 bool consumer_deliver(struct consumer *consumer, const struct event *event,
 		      const struct perf_event_header *header, bool may_wait);
 void consumer_drain_stages(struct consumer *consumer);
+bool consumer_poll_stages(struct consumer *consumer, bool is_recording, GError **error);
+bool consumer_is_busy(const struct consumer *consumer);
 
 /* Passes a record to the next stage that has claimed @event, or else to the consumer. */
 void stage_emit(struct stage *stage, const struct event *event,
@@ -119,5 +129,8 @@ void stage_emit(struct stage *stage, const struct event *event,
  * there is room for the records behind it; otherwise the cache may lack @file.
  */
 bool stage_await_file(struct stage *stage, const struct ordered_record *record, struct file *file);
+
+/* The same, for something that the stage's own poll() will get. */
+bool stage_await_poll(struct stage *stage, const struct ordered_record *record);
 
 #endif

@@ -76,12 +76,14 @@ static void touch_chain(struct decoder *decoder, const struct sample *sample)
 		else if (context == PERF_CONTEXT_KERNEL)
 			kernel_touch(decoder->kernel, address, sample->time, 0);
 	}
+	if (context == PERF_CONTEXT_USER)
+		chain_stats_add_by_fp(&decoder->stats.chains, sample->chain_len - i);
 	order_add_callers(decoder->touches, sample);
 }
 
 /* A sample touches every address that a reader will want a name for. */
 static void touch_sample(struct decoder *decoder, const struct sample *sample, u16 mode,
-			 u64 sample_type)
+			 const struct known_event *known)
 {
 	u64 i;
 
@@ -96,7 +98,7 @@ static void touch_sample(struct decoder *decoder, const struct sample *sample, u
 		touch_address(decoder, sample, sample_branch_end(sample, i));
 	if (sample->address && !(sample->address >> 63))
 		touch_address(decoder, sample, sample->address);
-	if (sample_type & PERF_SAMPLE_STACK_USER)
+	if (known->attr.sample_type & PERF_SAMPLE_STACK_USER && !known->event->unwinds)
 		order_add_touch(decoder->touches, sample->time, sample->pid, EVERY_ADDRESS, 0);
 }
 
@@ -131,8 +133,7 @@ static enum verdict decode_sample(struct decoder *decoder, const u8 *record,
 		tracker_follow(decoder->tracker, sample.pid);
 	}
 	if (decoder->touches)
-		touch_sample(decoder, &sample, header.misc & PERF_RECORD_MISC_CPUMODE_MASK,
-			     known->attr.sample_type);
+		touch_sample(decoder, &sample, header.misc & PERF_RECORD_MISC_CPUMODE_MASK, known);
 	if (known->plain)
 		return WRITE;
 

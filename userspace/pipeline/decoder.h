@@ -4,6 +4,7 @@
 #define PERFNET_PIPELINE_DECODER_H
 
 #include "data/convert.h"
+#include "pipeline/chain_stats.h"
 #include "pipeline/reverse.h"
 #include "pipeline/tracker.h"
 #include "symbols/kernel.h"
@@ -21,6 +22,7 @@ struct output_stats {
 	u64 began, ended;	/* by the host's clock */
 	bool triggered;		/* by --switch-output-event */
 	struct contents contents;
+	struct chain_stats chains;
 };
 
 struct decoder {

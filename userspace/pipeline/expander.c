@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 #include <perfnet/compact.h>
+#include <perfnet/unwind.h>
 
 #include "pipeline/expander.h"
 #include "util/message.h"
@@ -24,6 +25,7 @@ struct compact_slot {
 struct compact_event {
 	const struct counter *counter;	/* NULL if the event is not compact */
 	u64 sample_type;
+	bool unwinds;
 	u32 kind;			/* of its rings */
 	struct compact_slot *slots;	/* by CPU; NULL until its first record */
 };
@@ -90,6 +92,27 @@ static const u8 *take_chain(struct input *in, u64 sample_type)
 	return chain_end;
 }
 
+/* Passes over the unwinder's stack. Only its stage looks inside. */
+static void take_stack(struct input *in)
+{
+	struct perfnet_stack stack = {};
+
+	get(in, &stack, sizeof(stack));
+	in->failed |= stack.size < sizeof(stack) || stack.size % sizeof(u64);
+	if (!in->failed)
+		take(in, stack.size - sizeof(stack));
+}
+
+static u8 *put_raw(u8 *out, const struct parts *parts, const u8 *middle, size_t len)
+{
+	u32 size = sizeof(parts->task.raw_head) + len + sizeof(parts->rest.raw_tail);
+
+	out = put(out, &size, sizeof(size));
+	out = put_u64(out, parts->task.raw_head);
+	out = put(out, middle, len);
+	return put(out, &parts->rest.raw_tail, sizeof(parts->rest.raw_tail));
+}
+
 /* Returns the end of the sample that it has put at @start, or NULL. */
 static u8 *expand_sample(const struct compact_event *event, struct compact_slot *slot, u32 cpu,
 			 struct perfnet_compact header, struct input *in, u8 *start)
@@ -98,7 +121,6 @@ static u8 *expand_sample(const struct compact_event *event, struct compact_slot 
 	const u8 *chain, *regs, *raw;
 	u8 *out = start + SAMPLE_START_SIZE;
 	struct sample_start fields;
-	u32 raw_size;
 
 	if (header.what & PERFNET_COMPACT_ALONE) {
 		parts = &alone;
@@ -112,6 +134,8 @@ static u8 *expand_sample(const struct compact_event *event, struct compact_slot 
 		get(in, &parts->site, sizeof(parts->site));
 	chain = in->next;
 	regs = take_chain(in, event->sample_type);
+	if (event->unwinds)
+		take_stack(in);
 	raw = in->next;
 	if (in->failed || parts->site.misc & ~(u64)PERF_RECORD_MISC_CPUMODE_MASK)
 		return NULL;
@@ -123,11 +147,10 @@ static u8 *expand_sample(const struct compact_event *event, struct compact_slot 
 	if (regs != chain)
 		out = put(out, chain, regs - chain);
 
-	raw_size = sizeof(parts->task.raw_head) + (in->end - raw) + sizeof(parts->rest.raw_tail);
-	out = put(out, &raw_size, sizeof(raw_size));
-	out = put_u64(out, parts->task.raw_head);
-	out = put(out, raw, in->end - raw);
-	out = put(out, &parts->rest.raw_tail, sizeof(parts->rest.raw_tail));
+	if (event->sample_type & PERF_SAMPLE_RAW)
+		out = put_raw(out, parts, raw, in->end - raw);
+	else if (raw != in->end)
+		return NULL;
 	if (raw != regs)
 		out = put(out, regs, raw - regs);
 
@@ -255,6 +278,7 @@ struct expander *expander_new(const struct counters *counters, struct decoder *d
 			expander->events[counter->index] = (struct compact_event) {
 				.counter = counter,
 				.sample_type = attr->sample_type,
+				.unwinds = counter->event->unwinds,
 				.kind = PERFNET_RING_COMPACT |
 					attr->write_backward * PERFNET_RING_BACKWARD,
 			};

@@ -222,10 +222,21 @@ static bool live_fetch_urgent(struct live_source *live, GError **error)
 	return ok;
 }
 
+static bool live_poll_stages(struct live_source *live, bool is_recording, GError **error)
+{
+	bool ok;
+
+	live_hold_rounds(live);
+	ok = consumer_poll_stages(live->consumer, is_recording, error);
+	live_release_rounds(live);
+	return ok;
+}
+
 bool live_poll(struct live_source *live, GError **error)
 {
-	return live_poll_rounds(live, error) && live_fetch_urgent(live, error) &&
-	       live_sync(&live->sink, error) && live_walk_after_loss(live, error);
+	return live_poll_stages(live, true, error) && live_poll_rounds(live, error) &&
+	       live_fetch_urgent(live, error) && live_sync(&live->sink, error) &&
+	       live_walk_after_loss(live, error);
 }
 
 static bool live_count_losses(struct live_source *live, bool last, GError **error)
@@ -242,6 +253,8 @@ static bool live_drain(struct live_source *live, GError **error)
 
 	do {
 		ok &= live_resolve_names(live, ok ? error : NULL);
+		if (live->consumer->awaits_poll)
+			ok &= live_poll_stages(live, false, ok ? error : NULL);
 	} while (!tracker_advance(live->tracker, UINT64_MAX));
 	decoder_end_pass(&live->decoder);
 	return ok;

@@ -22,6 +22,7 @@ struct live_source {
 	u64 largest_ring;		/* that the target has the memory for */
 	u64 bytes;			/* from the rings */
 	u64 started;
+	u64 pass_time;			/* the target's, when its last pass began */
 
 	/* The rest is private. */
 	struct consumer *consumer;
@@ -32,7 +33,7 @@ struct live_source {
 	u64 tracking_lost, next_loss_check;
 	u64 task_bytes_checked;
 
-	u64 passes, pass_time;
+	u64 passes;
 	gint64 clock_gap;		/* from the target's clock to ours */
 	u64 covered;			/* ->pass_time, by our clock */
 	bool mid_pass;

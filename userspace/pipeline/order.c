@@ -7,6 +7,9 @@
 
 #define MOST_BYTES	(6 << 20)
 
+/* Stacks wait while a file is fetched, and would be cut if they were delivered early. */
+#define MOST_STACK_BYTES	(512 << 20)
+
 /* After make_room(), begin_run() adds up to three. A flush then adds two for every run. */
 #define MOST_TOUCHES	(MOST_BYTES / sizeof(struct touch) + 3 + 2UL * ORDER_SLOTS)
 
@@ -75,7 +78,7 @@ static void take_records(struct order *order, u64 limit, GArray *due)
 			*item_at(order->records, kept++) = *record;
 			continue;
 		}
-		order->record_bytes -= sizeof(*record) + record->record_size;
+		order->record_bytes[record->has_stack] -= sizeof(*record) + record->record_size;
 		g_array_append_vals(due, record, 1);
 	}
 	g_array_set_size(order->records, kept);
@@ -225,32 +228,37 @@ static u64 middle_time(const struct order *order)
 	return probes[PROBES / 2].time;
 }
 
-static size_t bytes_held(const struct order *order)
+/* Whether either limit is reached to so many quarters. */
+static bool is_full(const struct order *order, size_t quarters)
 {
-	return order->record_bytes + order->nr_touches * sizeof(struct touch);
+	return order->record_bytes[false] + order->nr_touches * sizeof(struct touch) >=
+	       MOST_BYTES / 4 * quarters ||
+	       order->record_bytes[true] >= MOST_STACK_BYTES / 4 * quarters;
 }
 
 /* When the order is full, its older half is delivered early, and may be out of order. */
 static void order_overflow(struct order *order)
 {
 	order->overflowing = true;
-	while (bytes_held(order) > MOST_BYTES / 4 * 3)
+	while (is_full(order, 3))
 		order_flush(order, middle_time(order));
 	order->overflowing = false;
 }
 
 static inline void make_room(struct order *order)
 {
-	if (bytes_held(order) >= MOST_BYTES)
+	if (is_full(order, 4))
 		order_overflow(order);
 }
 
-void order_add_record(struct order *order, u64 time, void *record, size_t size)
+void order_add_record(struct order *order, u64 time, void *record, size_t size, bool has_stack)
 {
-	const struct order_item item = { .time = time, .record = record, .record_size = size };
+	const struct order_item item = {
+		.time = time, .record = record, .record_size = size, .has_stack = has_stack,
+	};
 
 	make_room(order);
-	order->record_bytes += sizeof(item) + size;
+	order->record_bytes[has_stack] += sizeof(item) + size;
 	g_array_append_val(order->records, item);
 }
 

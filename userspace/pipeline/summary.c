@@ -52,4 +52,5 @@ void live_summarize(const struct live_source *live, const char *what,
 	if (stats->throttles)
 		message_info("the target's kernel paused sampling %" PRIu64 " times, to keep to its perf_event_max_sample_rate; try a lower rate",
 			     stats->throttles);
+	chain_stats_print(&stats->chains);
 }

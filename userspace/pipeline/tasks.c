@@ -84,10 +84,34 @@ static guint find_map(const struct space *space, u64 address)
 	return low;
 }
 
+static bool has_same_code(const struct map *a, const struct map *b)
+{
+	if (a->is_data || b->is_data)
+		return false;
+	if (file_is_generated(map_file(a)))
+		return file_is_generated(map_file(b));
+	return map_file(a) == map_file(b) && a->bias == b->bias;
+}
+
+/* A change of protection repeats a map's record, and anonymous maps grow into one another. */
+static u64 time_of_code(const struct space *space, guint first, const struct map *new)
+{
+	u64 since = 0;
+	guint i;
+
+	for (i = first; i < space->maps->len && map_at(space, i)->start < new->end; i++) {
+		if (!has_same_code(map_at(space, i), new))
+			return new->since;
+		since = MAX(since, map_at(space, i)->since);
+	}
+	return i == first ? new->since : since;
+}
+
 static void insert_map(struct tasks *tasks, struct space *space, struct map new)
 {
 	guint i = find_map(space, new.start);
 
+	new.since = time_of_code(space, i, &new);
 	if (i < space->maps->len && map_at(space, i)->start < new.start) {
 		struct map before = *map_at(space, i);
 
@@ -164,7 +188,8 @@ static void apply_comm(struct tasks *tasks, const struct perfnet_comm_record *co
 		set_space(tasks, thread->process, NULL);
 }
 
-void tasks_apply(struct tasks *tasks, const struct perf_event_header *record, struct file *file)
+void tasks_apply(struct tasks *tasks, const struct perf_event_header *record, struct file *file,
+		 u64 since)
 {
 	const struct perfnet_mmap2_record *map = (const void *)record;
 
@@ -178,13 +203,19 @@ void tasks_apply(struct tasks *tasks, const struct perf_event_header *record, st
 		insert_map(tasks,
 			   unshare_space(tasks, thread_of(tasks, map->pid, map->tid)->process),
 			   (struct map) { map->start, map->start + map->len, file_get(file),
-				      !(map->prot & PROT_EXEC), map->start - map->pgoff });
+				      !(map->prot & PROT_EXEC), map->start - map->pgoff, since });
+}
+
+static const struct space *space_of(const struct tasks *tasks, u32 pid)
+{
+	const struct process *process = g_hash_table_lookup(tasks->processes, &pid);
+
+	return process ? process->space : NULL;
 }
 
 const struct map *tasks_map_at(const struct tasks *tasks, u32 pid, u64 address)
 {
-	const struct process *process = g_hash_table_lookup(tasks->processes, &pid);
-	const struct space *space = process ? process->space : NULL;
+	const struct space *space = space_of(tasks, pid);
 	u64 page = address & ~4095ULL;
 	guint i = space ? find_map(space, page) : 0;
 
@@ -196,14 +227,20 @@ const struct map *tasks_map_at(const struct tasks *tasks, u32 pid, u64 address)
 
 void tasks_touch_all(struct tasks *tasks, u32 pid)
 {
-	const struct process *process = g_hash_table_lookup(tasks->processes, &pid);
-	const struct space *space = process ? process->space : NULL;
+	const struct space *space = space_of(tasks, pid);
 	guint i;
 
 	for (i = 0; space && i < space->maps->len; i++) {
 		if (!map_at(space, i)->is_data)
 			files_touch(tasks->files, map_at(space, i)->file, 0);
 	}
+}
+
+u64 tasks_top(const struct tasks *tasks, u32 pid)
+{
+	const struct space *space = space_of(tasks, pid);
+
+	return space && space->maps->len ? map_at(space, space->maps->len - 1)->end - 1 : 0;
 }
 
 u64 tasks_born(const struct tasks *tasks, u32 pid)

@@ -13,6 +13,7 @@ struct map {
 	struct file *file;
 	bool is_data;
 	u64 bias;		/* an address less its offset in the file */
+	u64 since;		/* when this code came here; 0 if that is unknown or does not matter */
 };
 
 static inline struct file *map_file(const struct map *map)
@@ -32,12 +33,16 @@ struct tasks {
 void tasks_init(struct tasks *tasks, struct files *files);
 void tasks_clear(struct tasks *tasks);
 
-/* Records come in time order. @file is an MMAP2's, or NULL. */
-void tasks_apply(struct tasks *tasks, const struct perf_event_header *record, struct file *file);
+/* Records come in time order. @file and @since are an MMAP2's; the file may be NULL. */
+void tasks_apply(struct tasks *tasks, const struct perf_event_header *record, struct file *file,
+		 u64 since);
 
 /* The first map in @address's page, or NULL. It is valid until the next record is applied. */
 const struct map *tasks_map_at(const struct tasks *tasks, u32 pid, u64 address);
 void tasks_touch_all(struct tasks *tasks, u32 pid);
+
+/* The last address of the process's highest map, or 0. */
+u64 tasks_top(const struct tasks *tasks, u32 pid);
 
 bool tasks_has_process(const struct tasks *tasks, u32 pid);
 

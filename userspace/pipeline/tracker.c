@@ -120,7 +120,7 @@ static struct file *inherit_code(struct tracker *tracker, const struct order_ite
 	/* The map gets the earliest time at which a reader can still take it. */
 	copy.trailer.time = MAX(tracker->released, tasks_born(&tracker->tasks, item->pid));
 	tracker_emit(tracker, &copy);
-	tasks_apply(&tracker->tasks, &copy.header, copy.file);
+	tasks_apply(&tracker->tasks, &copy.header, copy.file, 0);
 	file_put(tracker->files, copy.file);
 	return copy.file;
 }
@@ -145,13 +145,29 @@ static void tracker_apply_touch(struct tracker *tracker, const struct order_item
 	}
 }
 
+void tracker_touch_callers(struct tracker *tracker, const struct sample *sample, const u64 *frames,
+			   u32 count)
+{
+	struct order_item item = { .time = sample->time, .pid = sample->pid };
+
+	for (u32 i = 0; i < count; i++) {
+		u64 page = frames[i] | ANYWHERE_IN_PAGE;
+
+		if (page == item.address)
+			continue;
+		item.address = page;
+		tracker_apply_touch(tracker, &item);
+	}
+}
+
 /* Takes over @copy. With @samples_may_follow, the maps that it ends count as touched. */
 static void tracker_apply_task_record(struct tracker *tracker, struct record_copy *copy,
 				      bool samples_may_follow)
 {
 	tracker->tasks.touch_when_dropped = samples_may_follow;
 	tracker->may_miss_maps |= samples_may_follow;
-	tasks_apply(&tracker->tasks, &copy->header, copy->file);
+	tasks_apply(&tracker->tasks, &copy->header, copy->file,
+		    copy->walked ? 0 : copy->trailer.time);
 	if (copy->header.type == PERF_RECORD_EXIT &&
 	    !tasks_has_process(&tracker->tasks, copy->fork.pid)) {
 		runtime_end(tracker->files, copy->fork.pid, copy->trailer.time);
@@ -186,7 +202,7 @@ void tracker_queue(struct tracker *tracker, const struct event *event, const u8 
 
 	copy->event = event;
 	order_add_record(&tracker->order, record_time(tracker->sample_type, record), copy,
-			 sizeof(*copy) + len);
+			 sizeof(*copy) + len, event->unwinds);
 }
 
 static bool waits_for_id(const struct record_copy *copy)
@@ -250,7 +266,7 @@ static void tracker_dispatch(struct tracker *tracker, struct record_copy *copy)
 		copy_free(copy, tracker);
 	else if (copy->trailer.time)
 		order_add_record(&tracker->order, copy->trailer.time, copy,
-				 sizeof(*copy) + copy->len);
+				 sizeof(*copy) + copy->len, false);
 	else
 		tracker_apply_task_record(tracker, copy, false);
 }
@@ -372,6 +388,7 @@ void tracker_name_code(struct tracker *tracker, const struct trailer *trailer, u
 	copy = copy_new(record->data, record->len);
 	copy->trailer = *trailer;
 	copy->file = files_get_by_id(files, FILE_ELF, &id, path);
+	copy->file->is_marked_code = true;
 	tracker_dispatch(tracker, copy);
 }
 

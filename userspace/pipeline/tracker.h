@@ -19,6 +19,10 @@ void tracker_free(struct tracker *tracker);
 /* Where the addresses that samples touch are to be added. */
 struct order *tracker_order(struct tracker *tracker);
 
+/* For a stage, within take(): it has found these frames, so their files need symbols. */
+void tracker_touch_callers(struct tracker *tracker, const struct sample *sample, const u64 *frames,
+			   u32 count);
+
 /* Under -p, counts @pid among the followed processes. */
 void tracker_follow(struct tracker *tracker, u32 pid);
 

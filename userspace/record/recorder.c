@@ -5,7 +5,7 @@
 #include "measure/gaps.h"
 #include "measure/probe.h"
 #include "measure/workload.h"
-#include "pipeline/live.h"
+#include "pipeline/unwinder.h"
 #include "record/recorder.h"
 #include "record/rings.h"
 #include "util/message.h"
@@ -68,6 +68,9 @@ static bool recorder_open_events(struct recorder *recorder, GError **error)
 	    !workload_spawn(&recorder->workload, error))
 		return false;
 
+	if (plan_unwinds(recorder->plan))
+		consumer_add_stage(recorder->consumer, unwinder_new(&recorder->live));
+
 	memcpy(recorder->live.sink.ring_sizes, recorder->rings.sizes, sizeof(recorder->rings.sizes));
 	recorder->counters = counters_open(target, recorder->options, recorder->plan,
 					   recorder->workload.pid, error);
@@ -97,7 +100,7 @@ static bool recorder_run(struct recorder *recorder, GError **error)
 		     "" : "; Ctrl-C ends it");
 
 	while (!workload_is_over(workload) && !consumer->ops->is_over(consumer)) {
-		int timeout = workload_timeout_ms(workload);
+		int timeout = consumer_is_busy(consumer) ? 0 : workload_timeout_ms(workload);
 
 		if (enable_at && !ms_until(enable_at)) {
 			enable_at = 0;

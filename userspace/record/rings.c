@@ -31,7 +31,8 @@ static u64 default_ring_size(struct target *target, const struct options *option
 {
 	u64 wanted = link_shortest_round_trip(target->link) / NS_PER_MS * BYTES_PER_MS;
 	u64 affordable = MIN(memory.total / 32, memory.available / 4);
-	u64 size = SMALLEST_DEFAULT * (options->callgraph == CALLGRAPH_DWARF ? 4 : 1);
+	bool dumps = options->callgraph == CALLGRAPH_DWARF || options->callgraph == CALLGRAPH_UNWIND;
+	u64 size = SMALLEST_DEFAULT * (dumps ? 4 : 1);
 
 	while (size < wanted && size < LARGEST_DEFAULT)
 		size *= 2;
@@ -102,10 +103,14 @@ bool rings_add_compact(struct rings *rings, struct target *target, const struct 
 {
 	u64 sizes[PERFNET_RING_KINDS] = {};
 	g_autoptr(GError) refusal = NULL;
+	const char *lacks = "the target runs the mini recorder or an older module";
+	struct writer_limits limits = {
+		.writing = target->caps & PERFNET_CAP_COMPACT ? NULL : lacks,
+		.unwinding = target->caps & PERFNET_CAP_UNWIND ? NULL : lacks,
+	};
 	struct perfnet_rings request;
 
-	if (!plan_choose_writers(plan, options->writer, target->caps & PERFNET_CAP_COMPACT ? NULL :
-				 "the target runs the mini recorder or an older module", error))
+	if (!plan_choose_writers(plan, options->writer, &limits, error))
 		return false;
 	if (!size_by_events(rings, plan, sizes))
 		return true;
@@ -118,6 +123,6 @@ bool rings_add_compact(struct rings *rings, struct target *target, const struct 
 	}
 	if (refusal->code != ETIME || link_failure(target->link))
 		return fail(error, refusal->code, "%s", refusal->message);
-	return plan_choose_writers(plan, options->writer,
-				   "the target's clock is too coarse to order two rings", error);
+	limits.writing = "the target's clock is too coarse to order two rings";
+	return plan_choose_writers(plan, options->writer, &limits, error);
 }

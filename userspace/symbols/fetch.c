@@ -27,10 +27,9 @@ static void show_progress(struct files *files, const char *path, u64 done, u64 s
 
 /* A short reply leaves a gap, so the replies after it are dropped and asked for again. */
 static bool read_chunks(struct files *files, const struct held *held, struct cache_temp *temp,
-			u64 *done, GError **error)
+			u64 *done, guint most, GError **error)
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
-	guint most = files->is_urgent ? URGENT_READS_AT_ONCE : READS_AT_ONCE;
 
 	for (u64 at = *done; at < held->size && calls->len < most; at += PERFNET_MAX_READ)
 		g_ptr_array_add(calls, read_call(held->handle, at, held->size - at));
@@ -58,6 +57,7 @@ bool files_download(struct files *files, const struct held *held, const char *na
 		    struct cache_temp *temp, GError **error)
 {
 	g_autofree char *safe = escape(name);
+	guint most = files->is_urgent ? URGENT_READS_AT_ONCE : READS_AT_ONCE;
 	u64 done = lseek(temp->fd, 0, SEEK_END);
 
 	if (held->size > limit)
@@ -65,7 +65,7 @@ bool files_download(struct files *files, const struct held *held, const char *na
 
 	while (done < held->size) {
 		show_progress(files, name, done, held->size);
-		if (!read_chunks(files, held, temp, &done, error) ||
+		if (!read_chunks(files, held, temp, &done, most, error) ||
 		    (files->is_urgent && !files_hold(files, error)))
 			return false;
 	}
@@ -135,6 +135,22 @@ static bool commit_to_cache(struct file *file, struct cache_temp *temp, const ch
 	return cache_commit(temp, &file->id, file->name, part, error);
 }
 
+/* The target may have come to hold another copy of the program since the last piece. */
+static void drop_stale_copy(struct file *file)
+{
+	const struct held *now = &file->held, *then = &file->copied;
+
+	if (now->handle != then->handle || now->size != then->size || now->changed != then->changed)
+		cache_temp_clear(&file->copy);
+	file->copied = file->held;
+}
+
+static char *local_copy_of(const struct file *file)
+{
+	return file_has_derived_id(file) ? NULL :
+	       local_program(&file->id, file->name, &file->fingerprint);
+}
+
 static bool fetch_part(struct files *files, struct file *file, const char *part, GError **error)
 {
 	g_autofree char *local = NULL;
@@ -146,12 +162,17 @@ static bool fetch_part(struct files *files, struct file *file, const char *part,
 		return true;
 
 	image = local_vdso(&file->id, &len);
-	if (!file_has_derived_id(file))
-		local = local_program(&file->id, file->name, &file->fingerprint);
+	local = local_copy_of(file);
 	if (!image && !local && !file->held.handle)
 		return true;
-	if (!cache_temp_open(&temp, error))
+
+	drop_stale_copy(file);
+	if (!image && !local && file->copy.path) {
+		temp = file->copy;
+		file->copy = (struct cache_temp)CACHE_TEMP_INIT;
+	} else if (!cache_temp_open(&temp, error)) {
 		return false;
+	}
 
 	if (image || local)
 		return (image ? cache_temp_write(&temp, image, len, error) :
@@ -228,6 +249,50 @@ static bool fetch_file(struct files *files, struct file *file, unsigned int outp
 		file->wanted = false;
 		held_release(files, &file->held);
 	}
+	return true;
+}
+
+static const char *code_part(const struct file *file)
+{
+	return file->kind == FILE_VDSO ? "vdso" : "elf";
+}
+
+char *file_code_path(const struct file *file)
+{
+	return cache_find(&file->id, code_part(file));
+}
+
+/* True if more pieces must follow. After a failure, fetch_part() tries again and finds the cause. */
+static bool fetch_piece(struct files *files, struct file *file)
+{
+	g_autofree char *local = local_copy_of(file);
+	u64 done;
+
+	if (local || !file->held.handle || cache_has(&file->id, code_part(file)))
+		return false;
+
+	drop_stale_copy(file);
+	if (!file->copy.path && !cache_temp_open(&file->copy, NULL))
+		return false;
+	done = lseek(file->copy.fd, 0, SEEK_END);
+	return read_chunks(files, &file->held, &file->copy, &done, URGENT_READS_AT_ONCE, NULL) &&
+	       done < file->held.size;
+}
+
+bool files_fetch_code_step(struct files *files, struct file *file)
+{
+	g_autoptr(GError) trouble = NULL;
+
+	if (!file_has_derived_id(file))
+		files_queue(files, file);
+	if (file->queued)
+		files_hold(files, NULL);
+	if (fetch_piece(files, file))
+		return false;
+
+	if (!fetch_part(files, file, code_part(file), &trouble))
+		file_set_trouble(file, trouble->message, GIVE_SYMFS);
+	cache_temp_clear(&file->copy);
 	return true;
 }
 

@@ -66,13 +66,15 @@ struct file {
 	bool wanted;		/* the host lacks its names */
 	bool queued;		/* for files_hold() */
 	bool probed;		/* it has a uprobe, and is known by its path alone */
+	bool is_marked_code;	/* a JIT's function, which a marker has named */
 	struct held held;
 	struct perfnet_build_id stamp;	/* stands for this inode as it is now, in this boot */
 	struct fingerprint fingerprint;
 	char *trouble;		/* why it has no symbols, and what to do */
 
 	struct jit jit;
-	struct cache_temp copy;	/* of a FILE_DUMP, as far as it has been fetched */
+	struct cache_temp copy;	/* of a FILE_DUMP, or by files_fetch_code_step(), so far */
+	struct held copied;	/* what the second is a copy of; its handle is not counted */
 
 	bool touched;		/* by a sample of the present output */
 	u64 samples;
@@ -111,6 +113,11 @@ void file_set_trouble(struct file *file, const char *cause, const char *remedy);
 static inline bool file_has_derived_id(const struct file *file)
 {
 	return !id_equal(&file->id, &file->note_id);
+}
+
+static inline bool file_is_generated(const struct file *file)
+{
+	return file->kind == FILE_JIT || file->kind == FILE_DUMP || file->is_marked_code;
 }
 
 static inline bool file_is_vdso(const struct file *file)
@@ -159,6 +166,13 @@ bool files_fetch(struct files *files, unsigned int output, GError **error);
 
 /* Does the same for one file of ->touched. */
 bool files_fetch_one(struct files *files, struct file *file, unsigned int output, GError **error);
+
+/*
+ * Brings the next piece of a program or a vDSO, with no debug file, and leaves it held. Returns
+ * true when there is no more to bring; file_code_path() then gives the cache's copy, or NULL.
+ */
+bool files_fetch_code_step(struct files *files, struct file *file);
+char *file_code_path(const struct file *file);
 
 /* Fetches and releases the files that the target may soon have to let go, touched or not. */
 bool files_fetch_urgent(struct files *files, GError **error);

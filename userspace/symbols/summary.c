@@ -30,7 +30,7 @@ static const char *why_stripped(const struct file *file, const char *path)
 
 static void summarize_program(const struct file *file, u64 samples)
 {
-	g_autofree char *path = cache_find(&file->id, file->kind == FILE_VDSO ? "vdso" : "elf");
+	g_autofree char *path = file_code_path(file);
 	g_autofree char *debug = file_debug_path(file);
 	g_autofree char *part = g_strconcat("some of ", file->name, NULL);
 	u64 unnamed;

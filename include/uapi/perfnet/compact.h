@@ -12,7 +12,8 @@
  *	struct perfnet_compact_site	with PERFNET_COMPACT_SITE
  *	the call chain			with PERF_SAMPLE_CALLCHAIN, as perf writes it
  *	the user registers		with PERF_SAMPLE_REGS_USER, as perf writes them
- *	the raw data, without its first 8 and its last 4 bytes
+ *	struct perfnet_stack		with PERFNET_OPEN_UNWIND, and what follows it
+ *	the raw data			with PERF_SAMPLE_RAW, less its first 8 and last 4 bytes
  *
  * A part that is left out is as it was in the same event's last sample in this
  * ring, or zero before the first. A sample with PERFNET_COMPACT_ALONE has all
@@ -25,7 +26,7 @@
 #include <linux/perf_event.h>
 #include <linux/types.h>
 
-/* The sample_type of an event with PERFNET_OPEN_COMPACT has RAW, and nothing beyond these. */
+/* An event with PERFNET_OPEN_COMPACT has no fields beyond these. Unless it unwinds, it has RAW. */
 #define PERFNET_COMPACT_FIELDS	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | \
 				 PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | \
 				 PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER)

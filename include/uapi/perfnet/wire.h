@@ -60,6 +60,7 @@
 #define PERFNET_CAP_NAMES		(1 << 3)
 #define PERFNET_CAP_PIPES		(1 << 4)	/* PERFNET_OUTPUT_CLOSE works */
 #define PERFNET_CAP_COMPACT		(1 << 5)	/* RINGS and PERFNET_OPEN_COMPACT work */
+#define PERFNET_CAP_UNWIND		(1 << 6)	/* PERFNET_OPEN_UNWIND, WANTED and TABLE work */
 
 struct perfnet_hello {
 	__u8	magic[8];
@@ -159,6 +160,10 @@ enum perfnet_type {
 
 	/* Within a recording, before its first OPEN. */
 	PERFNET_RINGS		= 41,	/* rings -> ; ETIME if the clock is too coarse */
+
+	/* Within a recording, once STATE has had the flag TABLES. */
+	PERFNET_WANTED		= 42,	/* -> for each file: value number, an MMAP2 as in WALK */
+	PERFNET_TABLE		= 43,	/* table_piece, bytes -> ; ENOMEM if it does not fit */
 
 	/* From the target. */
 	PERFNET_REPLY		= 128,
@@ -285,6 +290,8 @@ struct perfnet_follow {
 #define PERFNET_OPEN_PARTIAL		(1 << 2)	/* some CPUs may lack the event */
 #define PERFNET_OPEN_ONE_ID		(1 << 3)	/* a CPU's threads share an id */
 #define PERFNET_OPEN_COMPACT		(1 << 4)	/* the module writes its samples */
+/* With COMPACT. Its samples have a user stack of up to sample_max_stack frames; see unwind.h. */
+#define PERFNET_OPEN_UNWIND		(1 << 5)
 #define PERFNET_NO_LEADER		0xffffffff
 
 /*
@@ -419,12 +426,24 @@ struct perfnet_probe {
 	__le32	flags;
 };
 
+/*
+ * The pieces of a table come in order. The first takes its file off the list that WANTED gives.
+ * A @size of 0 says that there is no table yet, and then a later sample may want it again.
+ */
+struct perfnet_table_piece {
+	__le32	number;
+	__le32	size;		/* of the whole table */
+	__le32	offset;
+	__le32	reserved;
+};
+
 #define PERFNET_STATE_ENDING		(1 << 0)	/* rmmod: please finish */
 #define PERFNET_STATE_GONE		(1 << 1)	/* the followed tasks ended */
 #define PERFNET_STATE_EXITED		(1 << 2)	/* @status is valid */
 #define PERFNET_STATE_URGENT		(1 << 3)	/* held files may have to be let go */
 #define PERFNET_STATE_GAPS		(1 << 4)	/* a CPU came online */
 #define PERFNET_STATE_UNINHERITED	(1 << 5)	/* for want of memory, a task got no events */
+#define PERFNET_STATE_TABLES		(1 << 6)	/* samples need unwind tables */
 
 struct perfnet_state {
 	__le32	flags;

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/stepper.h"
+
+/* No frame is this large, so a frame pointer that is further away is some other value. */
+#define LARGEST_FRAME	(8 << 20)
+
+const struct perfnet_abi perfnet_abis[PERFNET_NR_ABIS] = {
+	/* ax, bx, cx, dx, si, di, bp and sp; r8 to r15 are numbered from 16. */
+	[PERFNET_ABI_X86_64] = {
+		.word = 8, .sp = 7, .kept = { 6, 1 },
+		.below_ip = { 3, 5, 2, 4, 7, 8, 6, 1, [16] = 16, 15, 14, 13, 12, 11, 10, 9 },
+	},
+	[PERFNET_ABI_I386] = {
+		.word = 4, .sp = 7, .kept = { 6, 1 },
+		.below_ip = { 3, 6, 4, 5, 9, 10, 8, 7 },
+	},
+	[PERFNET_ABI_ARM64] = {
+		.word = 8, .sp = 31, .kept = { 29, 19 }, .has_link_register = true,
+		.below_ip = { 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17,
+			      16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1 },
+	},
+};
+
+static int perfnet_stepper_get(const struct perfnet_stepper *stepper, u32 reg, u64 *value,
+			       perfnet_peek_fn *peek)
+{
+	int i;
+
+	if (reg == stepper->abi->sp) {
+		*value = stepper->sp;
+		return 0;
+	}
+	for (i = 0; i < PERFNET_NR_KEPT; i++) {
+		if (reg == stepper->abi->kept[i] && stepper->kept_at[i])
+			return peek(stepper, stepper->kept_at[i], value);
+	}
+	if (reg >= PERFNET_NR_REGS || !(stepper->known & 1U << reg))
+		return PERFNET_END_NO_RULE;
+	*value = stepper->regs[reg];
+	return 0;
+}
+
+void perfnet_stepper_settle(struct perfnet_stepper *stepper, perfnet_peek_fn *peek)
+{
+	int i;
+
+	for (i = 0; i < PERFNET_NR_KEPT; i++) {
+		u8 reg = stepper->abi->kept[i];
+
+		if (perfnet_stepper_get(stepper, reg, &stepper->regs[reg], peek))
+			stepper->known &= ~(1U << reg);
+		else
+			stepper->known |= 1U << reg;
+		stepper->kept_at[i] = 0;
+	}
+}
+
+/* After a frame record, sp is only a lower bound. Then the next record shows the CFA. */
+static int perfnet_stepper_cfa_by_record(const struct perfnet_stepper *stepper,
+					 const struct perfnet_unwind_rule *rule, u64 *cfa,
+					 perfnet_peek_fn *peek)
+{
+	int end = perfnet_stepper_get(stepper, stepper->abi->kept[0], cfa, peek);
+
+	if (rule->flags || rule->ra - (long long)rule->kept[0] != stepper->word)
+		return PERFNET_END_NO_RULE;
+	*cfa -= rule->kept[0];
+	return end;
+}
+
+static int perfnet_stepper_cfa(const struct perfnet_stepper *stepper,
+			       const struct perfnet_unwind_rule *rule, u64 *cfa,
+			       perfnet_peek_fn *peek)
+{
+	u8 reg = rule->kind == PERFNET_RULE_BY_SP ? stepper->abi->sp : rule->reg;
+	int end;
+
+	if (reg == stepper->abi->sp && stepper->flags & PERFNET_DUMP_VAGUE_SP)
+		return perfnet_stepper_cfa_by_record(stepper, rule, cfa, peek);
+
+	end = perfnet_stepper_get(stepper, reg, cfa, peek);
+	if (!end && rule->flags & PERFNET_RULE_LOAD)
+		end = peek(stepper, *cfa + rule->load, cfa);
+	*cfa += rule->cfa;
+	return end;
+}
+
+static int perfnet_stepper_by_cfa(struct perfnet_stepper *stepper,
+				  const struct perfnet_unwind_rule *rule, perfnet_peek_fn *peek)
+{
+	u64 cfa = 0, ra = 0, base;
+	int i, end;
+
+	if (rule->flags & PERFNET_RULE_CLONE && stepper->known & 1 && !stepper->regs[0])
+		return PERFNET_END_WHOLE;
+
+	end = perfnet_stepper_cfa(stepper, rule, &cfa, peek);
+	if (end)
+		return end;
+	if (cfa < stepper->sp && !(rule->flags & PERFNET_RULE_NEW_STACK))
+		return PERFNET_END_BROKEN;
+
+	base = cfa;
+	end = rule->flags & PERFNET_RULE_RA_IN_REG ?
+	      perfnet_stepper_get(stepper, rule->ra, &ra, peek) : peek(stepper, cfa + rule->ra, &ra);
+	if (!end && rule->flags & PERFNET_RULE_FROM_FP)
+		end = perfnet_stepper_get(stepper, stepper->abi->kept[0], &base, peek);
+	if (end)
+		return end;
+
+	for (i = 0; i < PERFNET_NR_KEPT; i++)
+		perfnet_stepper_keep(stepper, i, rule->kept[i], base);
+	perfnet_stepper_return(stepper, cfa, ra);
+	return 0;
+}
+
+static int perfnet_stepper_by_frame(struct perfnet_stepper *stepper,
+				    const struct perfnet_unwind_rule *rule, perfnet_peek_fn *peek)
+{
+	u64 fp = 0, ra = 0;
+	int end;
+
+	if (perfnet_stepper_get(stepper, stepper->abi->kept[0], &fp, peek) || !fp ||
+	    fp & (stepper->word - 1) ||
+	    (fp - stepper->sp > LARGEST_FRAME && !(rule->flags & PERFNET_RULE_NEW_STACK)))
+		return PERFNET_END_NO_RULE;
+
+	end = peek(stepper, fp + stepper->word, &ra);
+	if (end)
+		return end;
+
+	perfnet_stepper_keep(stepper, 0, 0, fp);
+	perfnet_stepper_keep(stepper, 1, PERFNET_KEPT_LOST, 0);
+	perfnet_stepper_return(stepper, fp + 2ULL * stepper->word, ra);
+	if (stepper->abi->has_link_register)
+		stepper->flags |= PERFNET_DUMP_VAGUE_SP;
+	return 0;
+}
+
+/* The frame that a signal has interrupted is like a sample's first: it has all its registers. */
+static int perfnet_stepper_by_signal(struct perfnet_stepper *stepper,
+				     const struct perfnet_unwind_rule *rule, perfnet_peek_fn *peek)
+{
+	const struct perfnet_abi *abi = stepper->abi;
+	u64 at = stepper->sp + rule->cfa, ip = 0, sp = 0;
+	u32 reg, known = 0;
+	int end;
+
+	if (stepper->flags & PERFNET_DUMP_VAGUE_SP)
+		return PERFNET_END_NO_RULE;
+	end = peek(stepper, at, &ip) ?: peek(stepper, at - (u64)abi->below_ip[abi->sp] * abi->word, &sp);
+	if (end)
+		return end;
+
+	for (reg = 0; reg < PERFNET_NR_REGS; reg++) {
+		if (abi->below_ip[reg] &&
+		    !peek(stepper, at - (u64)abi->below_ip[reg] * abi->word, &stepper->regs[reg]))
+			known |= 1U << reg;
+	}
+	perfnet_stepper_init(stepper, abi - perfnet_abis, ip, sp, known, stepper->code_mask);
+	return 0;
+}
+
+int perfnet_stepper_step_any(struct perfnet_stepper *stepper,
+			     const struct perfnet_unwind_rule *rule, perfnet_peek_fn *peek)
+{
+	if (rule->kind == PERFNET_RULE_BY_SP || rule->kind == PERFNET_RULE_BY_REG)
+		return perfnet_stepper_by_cfa(stepper, rule, peek);
+	if (rule->kind == PERFNET_RULE_FRAME)
+		return perfnet_stepper_by_frame(stepper, rule, peek);
+	if (rule->kind == PERFNET_RULE_SIGNAL)
+		return perfnet_stepper_by_signal(stepper, rule, peek);
+	return rule->kind == PERFNET_RULE_OUTERMOST ? PERFNET_END_WHOLE : PERFNET_END_NO_RULE;
+}

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A step reads only return addresses and pointers into the stack, which are a small part of
+ * it. With the other words left out, a dump can reach far up and still be short.
+ */
+#include <linux/uaccess.h>
+
+#include "unwind/dump.h"
+
+/* Nothing is mapped below this, unless root has allowed it. */
+#define LOWEST_CODE	SZ_32K
+
+struct perfnet_sieve {
+	u64 sp, code_mask;
+	u64 heap, heap_size;
+	const struct perfnet_index *index;
+};
+
+static __always_inline bool perfnet_sieve_keeps(const struct perfnet_sieve *sieve, u64 word)
+{
+	u64 code = word & sieve->code_mask;
+
+	if (word - sieve->sp <= PERFNET_DUMP_SPAN)
+		return true;
+	if (code < LOWEST_CODE || code >= TASK_SIZE_MAX || code - sieve->heap < sieve->heap_size)
+		return false;
+	return !sieve->index || perfnet_index_map_at(sieve->index, code - 1);
+}
+
+/* Returns the group's end, or NULL if it cannot be read. Being aligned, it lies in one page. */
+static notrace u64 *perfnet_dump_group(const struct perfnet_sieve *sieve, u8 word_size,
+				       unsigned long address, u64 *to)
+{
+	const void __user *from = (const void __user *)address;
+	size_t size = PERFNET_DUMP_GROUP * word_size;
+	union {
+		u64 wide[PERFNET_DUMP_GROUP];
+		u32 narrow[PERFNET_DUMP_GROUP];
+	} words;
+	u64 present = 0, *next = to + 1;
+	int i;
+
+	/* The other copies check their buffer, which can take a lock. */
+	if (!access_ok(from, size) || raw_copy_from_user(&words, from, size))
+		return NULL;
+
+	for (i = sieve->sp > address ? (sieve->sp - address) / word_size : 0; i < PERFNET_DUMP_GROUP;
+	     i++) {
+		u64 word = word_size == sizeof(u64) ? words.wide[i] : words.narrow[i];
+
+		if (perfnet_sieve_keeps(sieve, word)) {
+			present |= BIT_ULL(i);
+			*next++ = word;
+		}
+	}
+	*to = present;
+	return next;
+}
+
+notrace u64 *perfnet_dump_write(const struct perfnet_stepper *stepper,
+				const struct perfnet_index *index, u64 *to, const u64 *limit)
+{
+	const struct mm_struct *mm = current->mm;
+	const struct perfnet_sieve sieve = {
+		stepper->sp, stepper->code_mask, mm->start_brk, READ_ONCE(mm->brk) - mm->start_brk,
+		index,
+	};
+	unsigned long size = PERFNET_DUMP_GROUP * stepper->word, done;
+	unsigned long start = round_down(stepper->sp, size);
+	struct perfnet_dump *dump = (void *)to;
+	unsigned long known = stepper->known;
+	unsigned int reg;
+
+	*dump = (struct perfnet_dump) {
+		stepper->ip, stepper->sp, stepper->known, stepper->abi - perfnet_abis, stepper->flags,
+		PERFNET_END_NO_ROOM,
+	};
+	to = (u64 *)(dump + 1);
+	for_each_set_bit(reg, &known, PERFNET_NR_REGS)
+		*to++ = stepper->regs[reg];
+
+	for (done = 0; done < PERFNET_DUMP_SPAN && limit - to > PERFNET_DUMP_GROUP; done += size) {
+		u64 *next = perfnet_dump_group(&sieve, stepper->word, start + done, to);
+
+		to = next ?: to;
+		/* Above its first frame, the main thread's stack has only arguments. */
+		if (!next || mm->start_stack - (start + done) < size) {
+			dump->end = PERFNET_END_UNREADABLE;
+			break;
+		}
+	}
+	return to;
+}
