@@ -80,6 +80,21 @@ runtimes()
 	ln -s "$root/$JDK/bin/javac" "$dir/bin"
 }
 
+# python ARCH: Debian's Python and xz, which have no frame pointers.
+python()
+{
+	use_suite bookworm "$1"
+	unpack "$root" python3.11-minimal libpython3.11-minimal libpython3.11-stdlib xz-utils \
+		libc6 libexpat1 liblzma5 zlib1g
+}
+
+# More such programs.
+programs()
+{
+	use_suite bookworm
+	unpack --closure "$root" redis-server openssl g++-12
+}
+
 # Its programs are static.
 go()
 {
@@ -118,7 +133,9 @@ for name in "$@"; do
 	qemu-aarch64) make=(qemu arm aarch64) ;;
 	busybox-x86_64) make=(busybox amd64) ;;
 	busybox-aarch64) make=(busybox arm64) ;;
-	perf | hotspot | samply | runtimes | go) make=("$name") ;;
+	python-x86_64) make=(python amd64) ;;
+	python-aarch64) make=(python arm64) ;;
+	perf | hotspot | samply | runtimes | programs | go) make=("$name") ;;
 	perf-newest) make=(perf_newest) ;;
 	ssh-servers) make=(ssh_servers) ;;
 	*) die "no tool named '$name'; docs/testing.md lists them" ;;

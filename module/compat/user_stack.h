@@ -51,12 +51,16 @@ static __always_inline bool perfnet_user_regs_are_saved(const struct pt_regs *re
 			     regs->sp - 1 - (unsigned long)task_pt_regs(current) >= sizeof(*regs));
 }
 
-/* A copy of no bytes would not tell. This is the only export that asks nmi_uaccess_okay(). */
-static __always_inline bool perfnet_user_memory_is_currents(unsigned long sp)
+/*
+ * Within a context switch, or a call to the firmware, the CPU has other page tables. This copy
+ * is the only export that checks for that. A page fault may be for sp's page, or for ip's.
+ */
+static __always_inline bool perfnet_user_memory_is_currents(const struct pt_regs *user)
 {
 	u8 byte;
 
-	return !copy_from_user_nmi(&byte, (const void __user *)sp, sizeof(byte));
+	return !copy_from_user_nmi(&byte, (const void __user *)user->sp, sizeof(byte)) ||
+	       !copy_from_user_nmi(&byte, (const void __user *)user->ip, sizeof(byte));
 }
 #else	/* require.c leaves only arm64 */
 #define PERFNET_USER_REGS	0x7fffffff
@@ -73,8 +77,7 @@ static __always_inline bool perfnet_user_regs_are_saved(const struct pt_regs *re
 	return true;
 }
 
-/* Within a context switch, or a call to the firmware, the CPU has other page tables. */
-static __always_inline bool perfnet_user_memory_is_currents(unsigned long sp)
+static __always_inline bool perfnet_user_memory_is_currents(const struct pt_regs *user)
 {
 #ifdef CONFIG_ARM64_SW_TTBR0_PAN
 	/* Each access then loads the task's own. */

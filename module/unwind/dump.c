@@ -69,6 +69,7 @@ notrace u64 *perfnet_dump_write(const struct perfnet_stepper *stepper,
 	unsigned long start = round_down(stepper->sp, size);
 	struct perfnet_dump *dump = (void *)to;
 	unsigned long known = stepper->known;
+	bool has_read = false;
 	unsigned int reg;
 
 	*dump = (struct perfnet_dump) {
@@ -82,6 +83,12 @@ notrace u64 *perfnet_dump_write(const struct perfnet_stepper *stepper,
 	for (done = 0; done < PERFNET_DUMP_SPAN && limit - to > PERFNET_DUMP_GROUP; done += size) {
 		u64 *next = perfnet_dump_group(&sieve, stepper->word, start + done, to);
 
+		/* A new frame's lowest pages have not been touched yet. */
+		if (!next && !has_read) {
+			*to++ = 0;
+			continue;
+		}
+		has_read = true;
 		to = next ?: to;
 		/* Above its first frame, the main thread's stack has only arguments. */
 		if (!next || mm->start_stack - (start + done) < size) {

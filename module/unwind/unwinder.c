@@ -210,7 +210,7 @@ static __always_inline u64 *perfnet_walk_stack(struct perfnet_stack_walk *walk, 
 
 	if (abi < 0) {
 		stack->end = PERFNET_END_NO_RULE;
-	} else if (!perfnet_user_memory_is_currents(user_stack_pointer(user))) {
+	} else if (!perfnet_user_memory_is_currents(user)) {
 		stack->end = PERFNET_END_UNREADABLE;
 	} else {
 		perfnet_stepper_init(stepper, abi, instruction_pointer(user),

@@ -21,6 +21,9 @@ $(SPIN_VARIANTS): scripts/workloads/spin.c $(WORKLOAD_DEPS)
 $(BUILD)/workloads/clocks_32: scripts/workloads/clocks.c $(WORKLOAD_DEPS)
 	$(build_workload)
 
+$(BUILD)/workloads/stacks_32: scripts/workloads/stacks.c $(WORKLOAD_DEPS)
+	$(build_workload)
+
 $(BUILD)/workloads/spin_other: workload_link += -DSPIN_LOOP=other_loop
 # The default compiler's multilib package cannot be installed beside the cross compiler.
 $(BUILD)/workloads/%_32: override CC = gcc-12
@@ -30,19 +33,23 @@ $(BUILD)/workloads/spin_no_id: workload_link += -Wl,--build-id=none -DSPIN_LOOP=
 $(BUILD)/workloads/spin_stripped: workload_link += -s -DSPIN_LOOP=stripped_loop
 $(BUILD)/workloads/clocks: workload_link =
 $(BUILD)/workloads/sorter: workload_link = -fomit-frame-pointer
+$(BUILD)/workloads/stacks: workload_link = -O2 -fomit-frame-pointer -Wl,-z,lazy
+$(BUILD)/workloads/stacks_32: workload_link += -O2 -fomit-frame-pointer -DSTATIC
 $(BUILD)/workloads/squeeze: workload_link += -lz
 
 ARM_WORKLOADS := $(addprefix $(BUILD)/workloads-aarch64/, brood calls clocks count marks \
-	sorter spin)
+	sorter spin stacks)
 
 $(ARM_WORKLOADS): override CC = aarch64-linux-gnu-gcc
 $(ARM_WORKLOADS): $(BUILD)/workloads-aarch64/%: scripts/workloads/%.c $(WORKLOAD_DEPS)
 	$(build_workload)
 
 $(BUILD)/workloads-aarch64/sorter: workload_link += -fomit-frame-pointer
+$(BUILD)/workloads-aarch64/stacks: workload_link += -O2 -fomit-frame-pointer -DSTATIC \
+	-mbranch-protection=pac-ret
 # Or a leaf's caller would be in the link register alone.
 $(BUILD)/workloads-aarch64/spin: workload_link += -mno-omit-leaf-frame-pointer
 
 .PHONY: workloads workloads-aarch64
-workloads: $(WORKLOADS) $(SPIN_VARIANTS) $(BUILD)/workloads/clocks_32
+workloads: $(WORKLOADS) $(SPIN_VARIANTS) $(BUILD)/workloads/clocks_32 $(BUILD)/workloads/stacks_32
 workloads-aarch64: $(ARM_WORKLOADS)

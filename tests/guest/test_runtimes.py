@@ -1,18 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """Real runtimes, with the flags that docs/symbols.md gives for them."""
 
-import io
 import re
 import subprocess
-import tarfile
 from collections import defaultdict
 
 import pytest
 
 from harness.live import interrupt
 from harness.names import USER_CLOCK, hot_names
+from lab.programs import build_go, install, install_node
 from vm import tools
-from vm.initramfs import libraries_of
 from vm.paths import SOURCE
 
 pytestmark = [pytest.mark.slow, pytest.mark.machine(memory_mb=2000)]
@@ -21,22 +19,8 @@ PROGRAMS = SOURCE / "tests/programs"
 JDK = "usr/lib/jvm/java-17-openjdk-amd64"
 
 
-def install(guest, programs, *others):
-    """At their own paths, with their libraries."""
-    root = tools.root("runtimes")
-    files = {f"/{name}": root / name for name in (*programs, *others)}
-    files |= libraries_of([root / name for name in programs], root)
-    data = io.BytesIO()
-    with tarfile.open(fileobj=data, mode="w", dereference=True) as tar:
-        for path, source in files.items():
-            tar.add(source, path[1:])
-    guest.put("/tmp/runtime.tar", data.getvalue())
-    guest.run("tar -C / -xf /tmp/runtime.tar; rm /tmp/runtime.tar")
-
-
 def test_node_with_code_that_is_collected_and_replaced(guest, host, remote):
-    install(guest, ["usr/bin/node"], *(f"usr/share/nodejs/{name}" for name in (
-        "acorn/dist", "acorn-walk/dist", "cjs-module-lexer", "undici/undici-fetch.js")))
+    install_node(guest)
     guest.put("/tmp/churn.js", PROGRAMS / "churn.js")
     remote.run("record", *USER_CLOCK, "sh", "-c",
                "cd /tmp; exec node --perf-prof --expose-gc churn.js 30 150")
@@ -52,9 +36,9 @@ def test_node_with_code_that_is_collected_and_replaced(guest, host, remote):
 
 
 def test_a_jvm_that_writes_its_map_as_it_ends(guest, host, remote):
-    install(guest, [f"{JDK}/bin/java", *(f"{JDK}/lib/{name}.so" for name in (
+    install(guest, "runtimes", [f"{JDK}/bin/java", *(f"{JDK}/lib/{name}.so" for name in (
         "libjli", "libjava", "libjimage", "libjsvml", "server/libjvm"))],
-        f"{JDK}/lib/modules", f"{JDK}/lib/jvm.cfg", f"{JDK}/lib/server/classes.jsa")
+        f"{JDK}/lib/modules", f"{JDK}/lib/jvm.cfg", f"{JDK}/lib/server/classes.jsa", prefix="")
     subprocess.run([tools.launcher("runtimes", "javac"), "-d", host.folder, PROGRAMS / "Hot.java"],
                    check=True)
     guest.put("/tmp/Hot.class", host.folder / "Hot.class")
@@ -76,14 +60,11 @@ def test_a_jvm_that_writes_its_map_as_it_ends(guest, host, remote):
 
 
 def test_go_as_it_is_built_and_as_it_is_stripped(guest, host, record):
-    goroot = tools.root("go") / "usr/lib/go-1.24"
-    host.env |= {"GOROOT": str(goroot), "GOCACHE": str(host.folder / "cache")}
     builds = {"plain": (), "stripped": ("-ldflags=-s -w",), "noid": ("-ldflags=-s -B none",),
               "external": ("-buildmode=pie",
                            "-ldflags=-s -linkmode=external -extldflags=-static-pie")}
     for name, flags in builds.items():
-        host.spawn(goroot / "bin/go", "build", *flags, "-o", name, PROGRAMS / "hot.go").wait()
-        guest.put(f"/tmp/{name}", host.folder / name)
+        guest.put(f"/tmp/{name}", build_go(host, name, *flags, PROGRAMS / "hot.go"))
 
     with record(*USER_CLOCK):
         jobs = [guest.start_ready(f"exec /tmp/{name} 2>&1") for name in builds]

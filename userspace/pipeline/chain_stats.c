@@ -72,6 +72,7 @@ static void print_unwound(const struct chain_stats *stats)
 		g_string_append_printf(line, "; %s", reasons[worst].remedy);
 	message_info("%s", line->str);
 
+	message_debug("%" PRIu64 " stacks came with a dump", stats->dumps);
 	for (int end = PERFNET_END_DEPTH; end < NR_ENDS; end++) {
 		if (stats->ends[end].count)
 			message_debug("%" PRIu64 " stacks end at %s", stats->ends[end].count,

@@ -21,6 +21,7 @@ struct chain_stats {
 		u64 lead;	/* of ->file over all other files together */
 		char file[128];
 	} ends[NR_ENDS];
+	u64 dumps;		/* that the host has stepped through */
 
 	/* Of the chains by frame pointers that have a user half. */
 	u64 by_fp, by_fp_short;

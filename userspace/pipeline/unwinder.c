@@ -131,6 +131,8 @@ static int step_dump(struct unwinder *unwinder, int end)
 	/* The first frame is true even where no code is known. */
 	if (!unwinder->nr_frames && end != PERFNET_END_NO_USER && stepper->ip)
 		unwinder->frames[unwinder->nr_frames++] = stepper->ip;
+	if (end != MUST_WAIT && end != PERFNET_END_NO_USER)
+		unwinder->live->stats->chains.dumps++;
 	return end ?: PERFNET_END_DEPTH;
 }
 

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Debian's own programs in a guest. None of them has frame pointers."""
+
+import io
+import tarfile
+from pathlib import Path
+
+from vm import tools
+from vm.initramfs import libraries_of
+
+from .guest import Guest
+from .host import Host
+
+# No host has this folder, so its files must be fetched.
+PREFIX = "/guest/debian"
+PYTHON_LIBRARY = ("encodings", "json", "re", "collections", "*.py")
+
+
+def put_files(guest: Guest, files: dict[str, Path]) -> None:
+    """In one archive, since each request to a guest is slow."""
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w", dereference=True) as tar:
+        for path, source in files.items():
+            tar.add(source, path[1:])
+    guest.put("/tmp/files.tar", data.getvalue())
+    guest.run("tar -C / -xf /tmp/files.tar; rm /tmp/files.tar")
+
+
+def install(guest: Guest, tool: str, programs: list[str], *others: str,
+            prefix: str = PREFIX) -> None:
+    """Put some of a tool's programs under the prefix, with their libraries and other files."""
+    root = tools.root(tool)
+    files = {f"{prefix}/{path.relative_to(root)}": path
+             for pattern in (*programs, *others) for path in root.glob(pattern)}
+    if guest.kernel.machine == "x86_64":
+        files |= libraries_of([root / name for name in programs], root)
+    else:
+        files |= {f"/lib/{path.name}": path for path in root.glob("**/aarch64-linux-gnu/l*.so.?")}
+    put_files(guest, {path: source for path, source in files.items() if source.exists()})
+
+
+def install_python(guest: Guest) -> str:
+    """Returns the command. The same tool has xz, which lands beside it."""
+    install(guest, f"python-{guest.kernel.machine}", ["usr/bin/python3.11", "usr/bin/xz"],
+            *(f"usr/lib/python3.11/{name}" for name in PYTHON_LIBRARY))
+    return f"{PREFIX}/usr/bin/python3.11 -S"
+
+
+def install_node(guest: Guest) -> None:
+    """At its own paths, since it has those of its scripts built in."""
+    install(guest, "runtimes", ["usr/bin/node"], *(f"usr/share/nodejs/{name}" for name in (
+        "acorn/dist", "acorn-walk/dist", "cjs-module-lexer", "undici/undici-fetch.js")), prefix="")
+
+
+def go_root() -> Path:
+    return tools.root("go") / "usr/lib/go-1.24"
+
+
+def build_go(host: Host, name: str, *arguments: str | Path) -> Path:
+    host.env |= {"GOROOT": str(go_root()), "GOCACHE": str(host.folder / "cache")}
+    host.spawn(go_root() / "bin/go", "build", "-o", name, *arguments).wait()
+    return host.folder / name

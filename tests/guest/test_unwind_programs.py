@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Programs that others have written get whole stacks, from an empty cache."""
+
+from collections import Counter
+
+import pytest
+
+from harness.stacks import CLOCK, UNWIND, chains, whole_share
+from lab.programs import PREFIX, build_go, go_root, install, install_node, install_python
+from vm.paths import SOURCE
+
+BIN = f"{PREFIX}/usr/bin"
+large = pytest.mark.machine(memory_mb=2000)
+
+
+def assert_whole(host, remote, command, roots):
+    """99% by the summary. By perf, as many end in so few places: _start, clone and the like."""
+    host.use_empty_home()
+    recorder = remote.run("-v", "record", *CLOCK, *UNWIND, "sh", "-c", command)
+    found = [chain for chain in chains(host.data()) if chain.comm not in ("sh", "rm")]
+    outermost = Counter(chain.frames[-1] for chain in found)
+    print(whole_share(recorder), *outermost.most_common(25), sep="\n")
+
+    assert len(found) > 200
+    assert sum(count for _, count in outermost.most_common(roots)) >= 0.99 * len(found)
+    assert whole_share(recorder)[0] >= 99
+    return found
+
+
+@pytest.mark.kernels("6.12", "arm64")
+def test_python(guest, host, remote):
+    python = install_python(guest)
+    guest.put("/tmp/job.py", SOURCE / "scripts/workloads/job.py")
+    found = assert_whole(host, remote, f"exec {python} /tmp/job.py 6", roots=2)
+    assert sum(chain.names[-1] == "_start" and "Py_BytesMain" in chain.names
+               for chain in found) > 0.9 * len(found)
+
+
+@pytest.mark.kernels("arm64")
+@pytest.mark.all_kernels("6.12", "arm64-16k", "arm64-newest")
+def test_xz_with_threads(guest, host, remote):
+    install_python(guest)
+    found = assert_whole(host, remote, f"exec {BIN}/xz -T2 -1 --block-size=300k -c {BIN}/python3.11 "
+                         "> /dev/null", roots=3)
+    assert len({chain.tid for chain in found}) > 1
+
+
+@pytest.mark.slow
+@large
+def test_redis_under_load(guest, host, remote):
+    install(guest, "programs", ["usr/bin/redis-server", "usr/bin/redis-benchmark",
+                                "usr/bin/redis-cli"])
+    found = assert_whole(host, remote, f"""cd /tmp; {BIN}/redis-server --save '' > log &
+        until {BIN}/redis-cli ping; do sleep 1; done > /dev/null 2>&1
+        {BIN}/redis-benchmark -q -n 3000 -P 8 > /dev/null; {BIN}/redis-cli shutdown; wait""",
+                         roots=6)
+    assert any("processCommand" in chain.names for chain in found)
+
+
+@pytest.mark.slow
+@large
+def test_openssl_speed(guest, host, remote):
+    install(guest, "programs", ["usr/bin/openssl"])
+    assert_whole(host, remote, f"exec {BIN}/openssl speed -seconds 1 -bytes 8192 md5 sha1 sha256 "
+                 "sha512 aes-128-cbc ghash rsa2048 ecdsap256 ecdhx25519 ed25519 > /dev/null", roots=2)
+
+
+@pytest.mark.slow
+@large
+def test_a_build_of_many_short_processes(guest, host, remote):
+    install(guest, "programs", ["usr/bin/g++-12", "usr/bin/as",
+                                "usr/lib/gcc/x86_64-linux-gnu/12/cc1plus"])
+    guest.put("/tmp/part.cc", """template<int n> struct Sum {
+            static long of(long x) { return Sum<n - 1>::of(x * 3) + x % n; } };
+        template<> struct Sum<0> { static long of(long x) { return x; } };
+        long part(long x) { return Sum<PART>::of(x); }""")
+    found = assert_whole(host, remote, f"""cd /tmp; for part in $(seq 20); do
+        {BIN}/g++-12 -B {BIN} -O2 -DPART=$part -c part.cc || exit; done""", roots=5)
+    assert len({chain.tid for chain in found}) > 40
+
+
+@pytest.mark.slow
+@large
+def test_node(guest, host, remote):
+    install_node(guest)
+    guest.put("/tmp/churn.js", SOURCE / "tests/programs/churn.js")
+    found = assert_whole(host, remote, "cd /tmp; exec node --perf-basic-prof --expose-gc churn.js "
+                         "20 150", roots=3)
+    assert any("_hot" in chain.names[0] and "node::Start" in chain.names for chain in found)
+
+
+@pytest.mark.slow
+@pytest.mark.kernels("6.12", "arm64")
+def test_gofmt_stripped(guest, host, remote):
+    host.env["GOARCH"] = "amd64" if guest.kernel.machine == "x86_64" else "arm64"
+    guest.put("/tmp/gofmt", build_go(host, "gofmt", "-ldflags=-s -w", "cmd/gofmt"))
+    guest.put("/tmp/in.go", go_root().parents[1] / "share/go-1.24/src/net/http/h2_bundle.go")
+    found = assert_whole(host, remote, f"exec /tmp/gofmt {'/tmp/in.go ' * 6} > /dev/null", roots=12)
+    assert any(chain.names[-1] == "runtime.goexit" and "go/parser.ParseFile" in chain.names
+               for chain in found)
