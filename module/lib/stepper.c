@@ -73,14 +73,17 @@ static int perfnet_stepper_cfa(const struct perfnet_stepper *stepper,
 			       perfnet_peek_fn *peek)
 {
 	u8 reg = rule->kind == PERFNET_RULE_BY_SP ? stepper->abi->sp : rule->reg;
+	u64 index = 0;
 	int end;
 
 	if (reg == stepper->abi->sp && stepper->flags & PERFNET_DUMP_VAGUE_SP)
 		return perfnet_stepper_cfa_by_record(stepper, rule, cfa, peek);
 
 	end = perfnet_stepper_get(stepper, reg, cfa, peek);
+	if (!end && rule->flags & PERFNET_RULE_INDEXED)
+		end = perfnet_stepper_get(stepper, rule->index, &index, peek);
 	if (!end && rule->flags & PERFNET_RULE_LOAD)
-		end = peek(stepper, *cfa + rule->load, cfa);
+		end = peek(stepper, *cfa + rule->load + 8 * index, cfa);
 	*cfa += rule->cfa;
 	return end;
 }
@@ -97,7 +100,7 @@ static int perfnet_stepper_by_cfa(struct perfnet_stepper *stepper,
 	end = perfnet_stepper_cfa(stepper, rule, &cfa, peek);
 	if (end)
 		return end;
-	if (cfa < stepper->sp && !(rule->flags & PERFNET_RULE_NEW_STACK))
+	if (cfa < stepper->sp)
 		return PERFNET_END_BROKEN;
 
 	base = cfa;
@@ -117,12 +120,15 @@ static int perfnet_stepper_by_cfa(struct perfnet_stepper *stepper,
 static int perfnet_stepper_by_frame(struct perfnet_stepper *stepper,
 				    const struct perfnet_unwind_rule *rule, perfnet_peek_fn *peek)
 {
+	bool switches = rule->flags & PERFNET_RULE_NEW_STACK;
 	u64 fp = 0, ra = 0;
 	int end;
 
-	if (perfnet_stepper_get(stepper, stepper->abi->kept[0], &fp, peek) || !fp ||
-	    fp & (stepper->word - 1) ||
-	    (fp - stepper->sp > LARGEST_FRAME && !(rule->flags & PERFNET_RULE_NEW_STACK)))
+	if (perfnet_stepper_get(stepper, stepper->abi->kept[0], &fp, peek))
+		return PERFNET_END_NO_RULE;
+	if (switches && !fp)
+		return PERFNET_END_WHOLE;
+	if (fp & (stepper->word - 1) || (!switches && fp - stepper->sp > LARGEST_FRAME))
 		return PERFNET_END_NO_RULE;
 
 	end = peek(stepper, fp + stepper->word, &ra);

@@ -97,8 +97,9 @@ class HostPeer:
         self.rings.clear()
         self.ask(Type.BEGIN, wire.BEGIN.pack(self.id, flags, 0, pages, backward_pages, resume_ms))
 
-    def open(self, attr: Attr, cpus: Sequence[int] = (0,), tids: Sequence[int] = ()) -> bytes:
-        slots = self.ask(Type.OPEN, open_request(self._events, attr, cpus, tids))
+    def open(self, attr: Attr, cpus: Sequence[int] = (0,), tids: Sequence[int] = (),
+             flags: int = 0) -> bytes:
+        slots = self.ask(Type.OPEN, open_request(self._events, attr, cpus, tids, flags))
         self._events += 1
         return slots
 
@@ -132,10 +133,11 @@ class HostPeer:
 
 
 def open_request(index: int, attr: Attr, cpus: Sequence[int] = (0,),
-                 tids: Sequence[int] = ()) -> bytes:
+                 tids: Sequence[int] = (), flags: int = 0) -> bytes:
     packed = attr.pack()
-    return (wire.OPEN.pack(index, wire.NO_LEADER, 0, len(packed), len(cpus), len(tids)) + packed
-            + struct.pack(f"<{len(cpus) + len(tids)}I", *cpus, *tids) + wire.texts("", ""))
+    return (wire.OPEN.pack(index, wire.NO_LEADER, flags, len(packed), len(cpus), len(tids))
+            + packed + struct.pack(f"<{len(cpus) + len(tids)}I", *cpus, *tids)
+            + wire.texts("", ""))
 
 
 def hold_request(kind: int = Hold.PATH, pid: int = 0, address: int = 0, inode: int = 0,

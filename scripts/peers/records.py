@@ -13,12 +13,13 @@ MISC_KERNEL, MISC_USER, MISC_BUILD_ID = 1, 2, 1 << 14
 MISC_FORK_EXEC = MISC_COMM_EXEC = 1 << 13
 
 DISABLED, INHERIT, WRITE_BACKWARD, SIGTRAP = 1, 2, 1 << 27, 1 << 37
+EXCLUDE_CALLCHAIN_USER = 1 << 22
 IP, TID, TIME, ADDR, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID = (
     1 << bit for bit in (0, 1, 2, 3, 5, 6, 7, 8, 9))
-RAW, REGS_USER, IDENTIFIER = 1 << 10, 1 << 12, 1 << 16
+RAW, REGS_USER, STACK_USER, IDENTIFIER = 1 << 10, 1 << 12, 1 << 13, 1 << 16
 
 HEADER = struct.Struct("<IHH")
-ATTR = struct.Struct("<IIQQQQQ8xQ64x")
+ATTR = struct.Struct("<IIQQQQQ8xQ44xH18x")
 
 
 @dataclass
@@ -30,10 +31,11 @@ class Attr:
     read_format: int = 0
     flags: int = DISABLED
     config1: int = 0
+    max_stack: int = 0
 
     def pack(self) -> bytes:
         return ATTR.pack(self.type, ATTR.size, self.config, self.period, self.sample_type,
-                         self.read_format, self.flags, self.config1)
+                         self.read_format, self.flags, self.config1, self.max_stack)
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:

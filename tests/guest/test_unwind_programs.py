@@ -75,7 +75,7 @@ def test_a_build_of_many_short_processes(guest, host, remote):
         template<> struct Sum<0> { static long of(long x) { return x; } };
         long part(long x) { return Sum<PART>::of(x); }""")
     found = assert_whole(host, remote, f"""cd /tmp; for part in $(seq 20); do
-        {BIN}/g++-12 -B {BIN} -O2 -DPART=$part -c part.cc || exit; done""", roots=5)
+        {BIN}/g++-12 -B {BIN} -ffreestanding -nostdinc -O2 -DPART=$part -c part.cc || exit; done""", roots=5)
     assert len({chain.tid for chain in found}) > 40
 
 

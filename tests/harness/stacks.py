@@ -11,7 +11,8 @@ from vm.wait import wait_until
 UNWIND = ("--call-graph", "unwind")
 CLOCK = ("-e", "cpu-clock", "-F", "499")
 
-HEAD = re.compile(r"\s*(.*?) +(\d+) +(\S+): *")
+SORTER = re.compile(r"weigh compare .*qsort.* sort_all main .*_start")
+HEAD = re.compile(r"\s*(.*?) +(-?\d+) +(\S+): *")
 FRAME = re.compile(r"\s+([0-9a-f]+) (.*?) \((.*)\)")
 
 
@@ -75,3 +76,11 @@ def has_sent(process: Process, *names: str) -> bool:
 
 def wait_for_tables(process: Process, *names: str) -> None:
     wait_until(lambda: has_sent(process, *names), f"the tables of {', '.join(names)}")
+
+
+def assert_sorter_is_whole(data: PerfData) -> None:
+    stacks = [" ".join(chain.names) for chain in chains(data, "sorter")
+              if chain.names[0] == "weigh"]
+    assert len(stacks) > 20
+    for stack in stacks:
+        assert SORTER.fullmatch(stack), stack

@@ -4,6 +4,7 @@
  * It is known here by its bytes. Other code is stepped by the frame pointer, but only after a
  * prologue that sets one up: elsewhere that register would lead past some callers, or nowhere.
  */
+#include "data/layout.h"
 #include "unwind/bare_code.h"
 
 #define MOST_PADDING	64
@@ -12,6 +13,9 @@
 /* From a signal frame's start to the ip in its struct sigcontext. */
 #define X86_64_SIGNAL_IP	168
 #define ARM64_SIGNAL_IP		568
+
+#define ARM64_PACIASP		0xd503233f
+#define ARM64_RET		0xd65f03c0
 
 enum shape {
 	BODY,		/* whatever held before the idiom; the last mark of each */
@@ -37,9 +41,10 @@ struct idiom {
 #define IDIOM(bytes, ...)	{ bytes, sizeof(bytes) - 1, { __VA_ARGS__ } }
 
 static const struct idiom x86_64_idioms[] = {
-	/* push %rbp; mov %rsp,%rbp, and pop %rbp; ret */
+	/* push %rbp; mov %rsp,%rbp, and pop %rbp or leave, then ret */
 	IDIOM("\x55\x48\x89\xe5", { 0, LEAF }, { 1, PUSHED_FP }, { 4, FRAMED }),
 	IDIOM("\x5d\xc3", { 1, LEAF }, { 2, BODY }),
+	IDIOM("\xc9\xc3", { 1, LEAF }, { 2, BODY }),
 	/* endbr64, and the instruction after it */
 	IDIOM("\xf3\x0f\x1e\xfa", { 0, LEAF }, { 5, BODY }),
 	/* _init and _fini */
@@ -69,8 +74,11 @@ static const struct idiom x86_64_idioms[] = {
 static const struct idiom i386_idioms[] = {
 	IDIOM("\x55\x89\xe5", { 0, LEAF }, { 1, PUSHED_FP }, { 3, FRAMED }),
 	IDIOM("\x5d\xc3", { 1, LEAF }, { 2, BODY }),
-	/* A thunk that gives its caller's address in a register */
+	IDIOM("\xc9\xc3", { 1, LEAF }, { 2, BODY }),
+	IDIOM("\xf3\x0f\x1e\xfb", { 0, LEAF }, { 5, BODY }),
+	/* A thunk that gives its caller's address in a register, and the vDSO's use of it */
 	IDIOM("\x8b.\x24\xc3", { 0, LEAF }, { 4, BODY }),
+	IDIOM("\xe8....\x05....\x55\x89\xe5", { 0, LEAF }, { 11, PUSHED_FP }, { 13, FRAMED }),
 	{}
 };
 
@@ -169,13 +177,34 @@ static size_t add_idiom(struct rows *rows, const struct idiom *idiom, u64 addres
 	}
 }
 
-void bare_code_add(struct rows *rows, u64 address, const u8 *code, size_t len)
+/* Whether it is a call, or loads, stores or adds in a way that could move sp. */
+static bool arm64_needs_frame(u32 instruction)
 {
-	size_t quantum = rows_quantum(rows), at = 0;
-	enum shape body = BODY;
+	bool is_call = instruction >> 26 == 0x25 || instruction >> 21 == 0x6b1;
+	bool at_sp = (instruction & 0x0a0003e0) == 0x080003e0;
+	bool into_sp = (instruction & 0xbf00001f) == 0x9100001f ||
+		       (instruction & 0xbfe0001f) == 0x8b20001f;
 
-	if (is_padding(rows, code, len))
-		return;
+	return is_call || at_sp || into_sp;
+}
+
+/* arm64's vDSO has no CFI, and most of its functions keep their caller in the link register. */
+static bool is_arm64_leaf(const u8 *code, size_t len)
+{
+	bool returns = false;
+
+	for (size_t at = 0; at + sizeof(u32) <= len; at += sizeof(u32)) {
+		if (arm64_needs_frame(load_u32(code + at)))
+			return false;
+		returns |= load_u32(code + at) == ARM64_RET;
+	}
+	return returns;
+}
+
+static void add_functions(struct rows *rows, u64 address, const u8 *code, size_t len)
+{
+	enum shape body = rows->abi == PERFNET_ABI_ARM64 && is_arm64_leaf(code, len) ? LEAF : BODY;
+	size_t quantum = rows_quantum(rows), at = 0;
 
 	rows_add(rows, address, rule_of_shape(rows, body));
 	while (at < len) {
@@ -188,4 +217,21 @@ void bare_code_add(struct rows *rows, u64 address, const u8 *code, size_t len)
 		else
 			at += quantum;
 	}
+}
+
+/* On arm64, a function that signs its return address shows where it starts. */
+void bare_code_add(struct rows *rows, u64 address, const u8 *code, size_t len)
+{
+	size_t start = 0;
+
+	if (is_padding(rows, code, len))
+		return;
+
+	for (size_t at = 4; rows->abi == PERFNET_ABI_ARM64 && at + 4 <= len; at += 4) {
+		if (load_u32(code + at) == ARM64_PACIASP) {
+			add_functions(rows, address + start, code + start, at - start);
+			start = at;
+		}
+	}
+	add_functions(rows, address + start, code + start, len - start);
 }

@@ -7,9 +7,6 @@
 /* .eh_frame is about a tenth of the code that it covers. */
 #define LEAST_CFI_SHARE		100
 
-/* Each byte of code takes some work, so a file cannot be allowed to claim it many times. */
-#define MOST_SEGMENTS		16
-
 enum { EH_FRAME, DEBUG_FRAME, DEBUG_FILE, NR_SOURCES };
 
 struct builder {
@@ -17,6 +14,7 @@ struct builder {
 	Dwarf_CFI *sources[NR_SOURCES];		/* each may be NULL */
 	GArray *go;
 	guint next_go;
+	u64 done;				/* an offset in the file */
 	const gint *give_up;
 };
 
@@ -71,7 +69,7 @@ static const struct go_function *go_function_at(struct builder *builder, u64 add
 }
 
 /* libdw cannot say where its next entry starts, so each address of bare code is tried. */
-static void add_segment(struct builder *builder, u64 start, const u8 *code, u64 len)
+static void add_code(struct builder *builder, u64 start, const u8 *code, u64 len)
 {
 	struct rows *rows = &builder->rows;
 	u64 at = start, bare = start, limit = start + len;
@@ -100,20 +98,34 @@ static void add_segment(struct builder *builder, u64 start, const u8 *code, u64 
 	rows_add(rows, limit, rule_of_kind(PERFNET_RULE_UNKNOWN));
 }
 
-static void add_segments(struct builder *builder, Elf *elf)
+/* Pieces must come in the file's order, so that no byte of it is worked on twice. */
+static void add_piece(struct builder *builder, Elf *elf, u64 address, u64 offset, u64 len)
 {
-	size_t size, done = 0;
+	size_t size;
 	const u8 *file = (const u8 *)elf_rawfile(elf, &size);
+
+	if (!file || offset < builder->done || offset > size || len > size - offset ||
+	    address > INT64_MAX)
+		return;
+	builder->rows.bias = address - offset;
+	builder->done = offset + len;
+	add_code(builder, address, file + offset, len);
+}
+
+/* A segment may hold data too, so segments serve only for a file with no sections. */
+static void add_pieces(struct builder *builder, Elf *elf)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
 	GElf_Phdr segment;
 
-	for (int i = 0; file && done < MOST_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) ||
-		    segment.p_offset > size || segment.p_filesz > size - segment.p_offset ||
-		    segment.p_vaddr > INT64_MAX)
-			continue;
-		builder->rows.bias = segment.p_vaddr - segment.p_offset;
-		add_segment(builder, segment.p_vaddr, file + segment.p_offset, segment.p_filesz);
-		done++;
+	while ((section = elf_next_section(elf, section, &header))) {
+		if (header.sh_type == SHT_PROGBITS && header.sh_flags & SHF_EXECINSTR)
+			add_piece(builder, elf, header.sh_addr, header.sh_offset, header.sh_size);
+	}
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+			add_piece(builder, elf, segment.p_vaddr, segment.p_offset, segment.p_filesz);
 	}
 }
 
@@ -135,7 +147,7 @@ GBytes *table_build(const char *program, const char *debug, const gint *give_up)
 	builder.sources[EH_FRAME] = dwarf_getcfi_elf(file.elf);
 	builder.sources[DEBUG_FRAME] = dwarf_getcfi(own);
 	builder.sources[DEBUG_FILE] = dwarf_getcfi(other);
-	add_segments(&builder, file.elf);
+	add_pieces(&builder, file.elf);
 
 	dwarf_cfi_end(builder.sources[EH_FRAME]);
 	dwarf_end(own);

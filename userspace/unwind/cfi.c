@@ -96,6 +96,24 @@ static u64 take_plt(struct ops *ops)
 	return pushed->atom - DW_OP_lit0;
 }
 
+/* OpenSSL's big numbers have frames whose size is in a register. */
+static bool take_index(const struct frame *frame, struct ops *ops, struct perfnet_unwind_rule *rule)
+{
+	struct ops ahead = { .next = ops->next, .left = ops->left };
+	int offset;
+	u8 reg = take_register(frame, &ahead, &offset);
+
+	if (reg == NO_REG || offset || !take(&ahead, DW_OP_lit8) || !take(&ahead, DW_OP_mul) ||
+	    !take(&ahead, DW_OP_plus) || !take(&ahead, DW_OP_deref))
+		return false;
+
+	rule->flags |= PERFNET_RULE_INDEXED;
+	rule->index = reg;
+	ops->next = ahead.next;
+	ops->left = ahead.left;
+	return true;
+}
+
 /* It may lower *@end. */
 static bool read_cfa(const struct frame *frame, u64 address, u64 *end,
 		     struct perfnet_unwind_rule *rule)
@@ -109,7 +127,7 @@ static bool read_cfa(const struct frame *frame, u64 address, u64 *end,
 	if (rule->reg == NO_REG || !ops.left)
 		return rule->reg != NO_REG;
 
-	if (take(&ops, DW_OP_deref)) {
+	if (take(&ops, DW_OP_deref) || take_index(frame, &ops, rule)) {
 		rule->flags |= PERFNET_RULE_LOAD;
 		rule->load = rule->cfa;
 		return take_addend(&ops, &rule->cfa);

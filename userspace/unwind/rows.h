@@ -8,7 +8,7 @@
 
 struct rows {
 	enum perfnet_abi_number abi;
-	u64 bias;		/* an address less its offset in the file, in the present segment */
+	u64 bias;		/* an address less its offset in the file, in the present section */
 
 	/* The rest is private. */
 	GArray *starts, *numbers;

@@ -26,8 +26,9 @@ enum perfnet_rule_kind {
 #define PERFNET_RULE_LOAD	(1 << 0)	/* the word at @reg + @load stands for @reg */
 #define PERFNET_RULE_RA_IN_REG	(1 << 1)	/* @ra is a register's number */
 #define PERFNET_RULE_FROM_FP	(1 << 2)	/* @kept counts from the frame pointer */
-#define PERFNET_RULE_NEW_STACK	(1 << 3)	/* the caller may be on another stack */
+#define PERFNET_RULE_NEW_STACK	(1 << 3)	/* the caller is on another stack, or fp is 0 */
 #define PERFNET_RULE_CLONE	(1 << 4)	/* OUTERMOST if register 0 is 0, as in a new thread */
+#define PERFNET_RULE_INDEXED	(1 << 5)	/* @load grows by 8 times the register @index */
 
 /*
  * Beside sp, two registers are followed from frame to frame, since a CFA may count from
@@ -41,7 +42,7 @@ struct perfnet_unwind_rule {
 	__u8	kind;
 	__u8	flags;
 	__u8	reg;
-	__u8	reserved;
+	__u8	index;
 	__s32	cfa;
 	__s32	load;
 	__s32	ra;			/* where the return address lies, from the CFA */
