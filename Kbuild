@@ -17,7 +17,8 @@ ccflags-y := -I$(root)/module -I$(root)/include/uapi -I$(obj)/module/compat \
 ifneq ($(and $(CONFIG_KUNIT),$(CONFIG_KASAN)$(PERFNET_KUNIT),$(wildcard $(root)/kunit)),)
 obj-m += perfnet_kunit.o
 perfnet_kunit-y := $(addprefix kunit/, subjects.o address_test.o framer_test.o buildid_test.o \
-	nested_ring_test.o policy_test.o records_test.o span_test.o text_test.o)
+	nested_ring_test.o policy_test.o records_test.o span_test.o stepper_test.o \
+	text_test.o)
 endif
 
 detected := module/compat/detected.h

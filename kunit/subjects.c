@@ -9,6 +9,7 @@
 #include "lib/buildid.c"
 #include "lib/framer.c"
 #include "lib/records.c"
+#include "lib/stepper.c"
 #include "lib/text.c"
 
 MODULE_DESCRIPTION("KUnit suites for perfnet");

@@ -45,7 +45,7 @@ _perfnet_value()
 	FILE | PATH) _filedir ;;
 	DIR) _filedir -d ;;
 	TARGET) _known_hosts_real -a -- "$cur" ;;
-	MODE) _perfnet_offer -W 'fp dwarf lbr' ;;
+	MODE) _perfnet_offer -W 'fp unwind dwarf lbr' ;;
 	CLOCK) _perfnet_offer -W 'monotonic monotonic_raw realtime boottime tai' ;;
 	esac
 }

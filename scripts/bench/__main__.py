@@ -15,7 +15,7 @@ from vm import build
 from vm.channel import GuestError
 from vm.machine import Config
 
-from . import cost, delay, feed, idle, markers, rate, tasks
+from . import cost, delay, feed, idle, markers, rate, stacks, tasks
 from .emulated import COUNTED, ONE_CPU, TWO_CPUS, emulated_rig, own_programs
 from .real import cross_compile, real_rig
 from .report import Report
@@ -26,6 +26,8 @@ ON_A_TARGET: dict[str, tuple[Config, Callable[[Rig, Report], None]]] = {
     "events": (COUNTED, cost.other_events),
     "link": (COUNTED, rate.over_a_slow_link),
     "dwarf": (COUNTED, cost.dwarf),
+    "stacks": (COUNTED, stacks.measure),
+    "thin": (TWO_CPUS, stacks.over_thin_links),
     "markers": (COUNTED, markers.measure),
     "walk": (COUNTED, tasks.walk),
     "clock": (ONE_CPU, cost.clock),

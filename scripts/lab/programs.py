@@ -43,6 +43,8 @@ def install_python(guest: Guest) -> str:
     """Returns the command. The same tool has xz, which lands beside it."""
     install(guest, f"python-{guest.kernel.machine}", ["usr/bin/python3.11", "usr/bin/xz"],
             *(f"usr/lib/python3.11/{name}" for name in PYTHON_LIBRARY))
+    # Without this folder, it would warn of an incomplete installation.
+    guest.run(f"mkdir -p {PREFIX}/usr/lib/python3.11/lib-dynload")
     return f"{PREFIX}/usr/bin/python3.11 -S"
 
 

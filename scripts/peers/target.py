@@ -57,11 +57,11 @@ class Target:
         self.bytes_read = 0
         # By the ring's number.
         self.sent = Counter(dict.fromkeys(range(machine.CPUS), 0))
-        self._acked: Counter[int] = Counter()
+        self.acked: Counter[int] = Counter()
         # By its kind.
         self.ring_sizes = [0] * 4
         self._no_delay = False
-        self._events: list[tuple[Attr, list[int]]] = []
+        self.events: list[tuple[Attr, list[int]]] = []
         self._id = wire.NO_ID
         self._bug: Exception | None = None
         self._sending = threading.RLock()
@@ -94,19 +94,19 @@ class Target:
         return self
 
     def wait_until_acked(self) -> None:
-        self._wait(lambda: self._acked == self.sent, "the acks")
+        self._wait(lambda: self.acked == self.sent, "the acks")
 
     def wait_until_ended(self) -> None:
         self._wait(self._ended.is_set, "the end")
 
     def sample(self, cpu: int = 0, depth: int = 1, when: int = 0, ip: int = 0) -> bytes:
-        attr, ids = self._events[0]
+        attr, ids = self.events[0]
         return records.sample(attr, ids[cpu], machine.PID, ip or machine.hot_address(),
                               when or time.monotonic_ns(), cpu, depth)
 
     def tracked(self, data: bytes, pid: int, when: int = 0) -> bytes:
         """Records of the walk's kind, with the trailers that they have in a ring."""
-        attr, ids = self._events[-1]
+        attr, ids = self.events[-1]
         trailer = (struct.pack("<IIQ", pid, pid, when or time.monotonic_ns())
                    + bytes(8 * bool(attr.sample_type & records.CPU)) + wire.VALUE.pack(ids[0]))
         return b"".join(records.record(kind, body + trailer, misc)
@@ -115,7 +115,7 @@ class Target:
     def send_data(self, data: bytes, ring: int = 0) -> None:
         """One pass over the rings. As in a real one, only an ack makes room."""
         size = self.ring_sizes[ring // wire.MAX_CPUS]
-        self._wait(lambda: self.sent[ring] + len(data) - self._acked[ring] <= size, "an ack",
+        self._wait(lambda: self.sent[ring] + len(data) - self.acked[ring] <= size, "an ack",
                    interval=0.001)
         with self._sending:
             self.link.send(Type.DATA, wire.POSITION.pack(ring, self.sent[ring]) + data)
@@ -177,7 +177,7 @@ class Target:
     def _take_acks(self, payload: bytes) -> None:
         for ring, position in wire.POSITION.iter_unpack(payload):
             if ring in self.sent:
-                self._acked[ring] = position
+                self.acked[ring] = position
 
     def _answer(self, kind: Type, payload: bytes) -> None:
         try:
@@ -225,7 +225,7 @@ class Target:
             case Type.COUNTS:
                 first, count = wire.RANGE.unpack(payload)
                 return b"".join(bytes(wire.COUNT.size * len(ids))
-                                for _, ids in self._events[first:first + count])
+                                for _, ids in self.events[first:first + count])
             case Type.HOLD:
                 return self._hold(*wire.HOLD.unpack_from(payload)[:3])
             case Type.READ:
@@ -258,7 +258,7 @@ class Target:
             raise Refused(errno.ENOENT)
         cpus = struct.unpack_from(f"<{nr_cpus}I", payload, wire.OPEN.size + attr_size)
         ids = [1 + index * machine.CPUS + cpu for cpu in cpus]
-        self._events.append((attr, ids))
+        self.events.append((attr, ids))
         return b"".join(wire.SLOT.pack(identity, 0) for identity in ids)
 
     def _walk(self) -> bytes:

@@ -4,7 +4,6 @@
 import json
 import re
 import sys
-import time
 
 
 def document(height: int) -> object:
@@ -17,9 +16,7 @@ def leaves(part: object) -> int:
     return sum(map(leaves, part.values())) if isinstance(part, dict) else 1
 
 
-began = time.monotonic_ns()
 for _ in range(int(sys.argv[1])):
     text = json.dumps(document(10))
     leaves(json.loads(text))
     sorted(re.split(r"\W+", text), key=str.upper)
-print("elapsed", time.monotonic_ns() - began, file=sys.stderr)

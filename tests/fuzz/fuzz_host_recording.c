@@ -42,6 +42,8 @@ static const char *const command_lines[] = {
 	"receive --switch-output=1K",
 	"receive --trace",
 	"receive --trace --json",
+	"receive --call-graph unwind",
+	"receive --call-graph unwind --writer=kernel",
 };
 
 static struct scripted {

@@ -5,7 +5,7 @@ import struct
 from dataclasses import dataclass
 from typing import Iterator
 
-from peers import compact, machine, records, wire
+from peers import compact, machine, records, unwind, wire
 from peers.machine import KERNEL_TEXT, MAP_START, PID
 from peers.records import Attr, padded, record
 from peers.wire import Hold, Type
@@ -16,7 +16,7 @@ BACKWARD, COMPACT = 8, 16
 # For each of the fuzzer's command lines, the fields that it adds to samples.
 CHAIN, DWARF = records.CALLCHAIN, records.CALLCHAIN | records.ADDR
 FIELDS = [0, CHAIN, CHAIN, 0, DWARF, 0, 0, 0, 0]
-OVERWRITE = 5
+OVERWRITE, UNWIND = 5, 9
 # Events get their ids in the order they open.
 CLOCK, WAKE, MARKER, TRACKING = 1, 3, 5, 7
 JIT_START, NO_ID_START, DUMP_START, TWIN_START = (step << 24 for step in (7, 9, 10, 11))
@@ -159,6 +159,28 @@ def stream(ring: Ring) -> bytes:
     ])
 
 
+def unwinding() -> Iterator[bytes]:
+    """With the module's stacks, and then with perf's dumps."""
+    ring, sp = Ring(CHAIN, False), 0x7000_0000
+    start = set_up() + files() + step(Type.DATA, ring.mapping(JIT_START, "//anon"))
+    rest = unwind.dump(JIT_START, sp, [sp + 16, MAP_START + 1])
+    wanted = (wire.VALUE.pack(0) + records.mapping(PID, MAP_START, 4096, BUILD_ID, "/opt/app")
+              + wire.VALUE.pack(1) + records.mapping(PID, JIT_START, 4096, b"", "//anon"))
+    stacks = [unwind.stack([MAP_START, MAP_START + 8]), unwind.stack([MAP_START], 0, rest=rest)]
+    yield (bytes([UNWIND]) + start + step(Type.WANTED, wanted)
+           + step(Type.STATE, wire.STATE.pack(wire.STATE_TABLES, 0, 0, 0, 0))
+           + step(Type.DATA, b"".join(unwind.sample(2 * MS, PID, MAP_START, stack)
+                                      for stack in stacks), COMPACT)
+           + b"".join(ring.round() for _ in range(40)))
+
+    registers = [0] * 6 + [sp, sp, JIT_START] + [0] * 11
+    dump = struct.pack("<26Q", 2, *registers, 24, sp + 16, MAP_START + 1, 0, 24)
+    yield (bytes([UNWIND + 1]) + start
+           + step(Type.DATA, record(records.SAMPLE, ring.sample(CLOCK, JIT_START)[8:] + dump,
+                                    records.MISC_USER)))
+
+
 def recordings() -> Iterator[bytes]:
     for number, fields in enumerate(FIELDS):
         yield bytes([number]) + set_up() + files() + stream(Ring(fields, number == OVERWRITE))
+    yield from unwinding()

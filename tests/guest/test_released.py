@@ -11,6 +11,7 @@ from harness.cutter import Cutter
 from harness.live import interrupt
 from harness.names import UNKNOWN, USER_CLOCK, generated_names, hot_names, link, split, unnamed
 from harness.remote import Remote
+from harness.stacks import CLOCK, UNWIND, assert_sorter_is_whole
 from lab.recorders import KernelModule, MiniRecorder
 from vm import build
 from vm.network import DEST, HOST, PORT
@@ -81,6 +82,18 @@ def test_todays_host_gets_the_symbols_from_a_released_recorder(guest, host, reco
     assert (names["app"], names["spin"]) == ("app_loop", "spin_loop")
     assert generated_names(host.data()) == {"mapped": {"mapped"}, "dumped": {UNKNOWN}}
     assert "too old to serve a jitdump" in unnamed(receiver, r"/perfnet/perf-\d+\.map")[1]
+
+
+@each_released_recorder
+def test_todays_host_unwinds_the_dumps_of_a_released_recorder(guest, host, recorder):
+    guest.recorder = recorder()
+    host.use_empty_home()
+    receiver = host.receive(*CLOCK, *UNWIND)
+    guest.insmod(DEST)
+    receiver.wait_until_recording()
+    guest.run("sorter 300")
+    assert interrupt(receiver).stderr.count("the mini recorder or an older module") == 1
+    assert_sorter_is_whole(host.data())
 
 
 @each_released_recorder

@@ -18,6 +18,7 @@ from harness.messages import sentence
 from harness.numbered import EVENT
 from lab.perf import hottest
 from harness.remote import Remote
+from harness.stacks import CLOCK, UNWIND, assert_sorter_is_whole
 from lab.ssh import PASSWORD, Ssh
 from vm import build
 from vm.network import GUEST, GUEST6
@@ -68,6 +69,11 @@ def blocked_ports():
         yield
     finally:
         subprocess.run(["ip", "rule", "del", *rule], check=True)
+
+
+def test_a_command_gets_whole_stacks(host, ready):
+    ready.run(ROOT, "record", *CLOCK, *UNWIND, "/guest/bin/sorter", "300")
+    assert_sorter_is_whole(host.data())
 
 
 def record_stat_and_trace(ssh, login, *options):

@@ -151,7 +151,7 @@ def test_a_stack_deeper_than_any_dump_is_cut_at_the_depth_and_counted(guest, hos
     assert {tuple(names) for names in burning(host, "stacks")} == \
         {("burn", "burn_to_the_end", *["descend"] * 254)}
     assert whole_share(recorder)[0] == 0
-    assert "deeper than the limit; raise it with --call-graph unwind,DEPTH" in recorder.stderr
+    assert "the limit of their depth; raise it with --call-graph unwind,DEPTH" in recorder.stderr
 
     record_with_tables(guest, remote, "deep", "--call-graph", "unwind,2048")
     names = burning(host, "stacks")[-1]

@@ -11,6 +11,7 @@ from harness import numbered
 from harness.live import interrupt
 from harness.saboteur import sabotage
 from harness.saved import timed_samples
+from harness.stacks import UNWIND, chains
 from vm.network import DEST
 from vm.paths import SOURCE
 from vm.wait import wait_until
@@ -73,6 +74,22 @@ def test_task_softirq_interrupt_and_nmi_on_one_cpu(guest, host, nester, remote, 
 
     before = [0] * 4
     wait_until(one_was_nested, "a writer inside another")
+
+
+@pytest.mark.kernels("debug")
+@pytest.mark.all_kernels("6.1", "rt")
+def test_unwinders_inside_one_another_find_the_same_stack(guest, host, nester, remote):
+    """All these samples come within one system call."""
+    def one_was_nested():
+        recorder = remote.begin("record", "-v", "-a", "-m", "64M", "-e", "nester:nest", *UNWIND)
+        nester()
+        assert not interrupt(recorder).summary.lost
+
+        stacks = Counter(tuple(chain.frames) for chain in chains(host.data(), "sh"))
+        assert len(stacks) == 1 and stacks.total() >= TASK_RECORDS and len(next(iter(stacks))) > 1
+        return written_inside_another(recorder)
+
+    wait_until(one_was_nested, "an unwinder inside another")
 
 
 def assert_nothing_is_lost_with_a_probe_on(function, guest, host, remote):

@@ -152,10 +152,16 @@ static void add_if_named(struct consumer *consumer, const char *name, const stru
 static struct consumer *build_consumer(const struct options *options)
 {
 	static const struct stage_ops chain = {
-		WANT_MAPS, chain_claim, chain_take, NULL, test_stage_free,
+		.wants = WANT_MAPS,
+		.claim = chain_claim,
+		.take = chain_take,
+		.free = test_stage_free,
 	};
 	static const struct stage_ops gaps = {
-		0, gaps_claim, gaps_take, gaps_drain, test_stage_free,
+		.claim = gaps_claim,
+		.take = gaps_take,
+		.drain = gaps_drain,
+		.free = test_stage_free,
 	};
 	struct consumer *consumer = g_strcmp0(g_getenv("CONSUMER"), "perf.data") ?
 				    print_new() : perfdata_new(options);

@@ -104,6 +104,24 @@ def test_registers_are_the_targets(target):
                                                   machine="vax").stderr
 
 
+def test_unwind_has_a_depth_and_needs_neither_addresses_nor_a_precise_event(target):
+    attr = target.record("--call-graph unwind").attrs[0]
+    assert (attr["sample_max_stack"], attr["sample_stack_user"]) == (256, 16384)
+    assert "precise_ip" not in attr
+    attrs = target.record("--call-graph unwind,9 -e cs,faults/max-stack=70,stack-size=800/").attrs
+    assert [(attr["sample_max_stack"], attr["sample_stack_user"]) for attr in attrs[:2]] == \
+        [(9, 16384), (70, 800)]
+    assert not any("mmap_data" in attr for attr in attrs)
+
+
+@pytest.mark.parametrize("options, remedy", [
+    ("-B", "remove -B and -N"), ("-N", "remove -B and -N"),
+    ("-e cs/max-stack=2049/", "the limit of unwind is 2048 frames"),
+])
+def test_what_unwind_cannot_do_is_refused(target, options, remedy):
+    assert remedy in target.record(f"--call-graph unwind {options}", status=2).stderr
+
+
 def test_a_rate_above_the_targets_is_lowered_with_a_notice(target):
     target.write({MAX_RATE: "250\n"})
     dump = target.record("-e cs,faults")

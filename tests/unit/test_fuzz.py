@@ -18,13 +18,17 @@ PLANS = {
                           "perfnet_find_jitdump perfnet_check_debug_file "
                           "perfnet_compact_fits pause_compact_ring"),
     "target_elf": (10000, "perfnet_elf_build_id check_id perfnet_is_jitdump"),
+    "target_stepper": (10000, "perfnet_stepper_by_cfa perfnet_stepper_by_frame "
+                              "perfnet_stepper_by_signal"),
     "host_link": (1000, "inbox_acks take_round"),
     "host_recording": (300, "jit_parse_map jit_cache_function elf_set_id elf_write_image "
                             "jitdump_cache output_rewrite ksymbols_take request_contents "
                             "file_add_debug describe_marker describe_tracepoint switch_files "
-                            "live_snapshot reverser_add expand_sample expand_lost"),
+                            "live_snapshot reverser_add expand_sample expand_lost "
+                            "take_frames dump_from_module dump_from_perf take_wanted send_pieces"),
     "host_options": (2000, "options_merge_target plan_stat events_list make_probe"),
     "host_repair": (5000, "append_build_id append_string"),
+    "host_table": (2000, "read_kept take_plt add_idiom is_arm64_leaf go_add"),
 }
 
 

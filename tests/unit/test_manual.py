@@ -71,7 +71,7 @@ def test_completion_offers_a_commands_options(command):
 
 @pytest.mark.parametrize("line, offered", [
     ("--remote stat re", "receive record repair"),
-    ("--remote h record --call-graph ", "fp dwarf lbr"),
+    ("--remote h record --call-graph ", "fp unwind dwarf lbr"),
     ("--remote h record -o stat --no-b", "--no-buffering --no-buildid --no-buildid-cache"),
     ("--remote h record --switch-output --max", "--max-size"),
     ("--remote h record -ago a", "a.data a.folder"),

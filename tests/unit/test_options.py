@@ -110,6 +110,7 @@ def test_the_key_file_comes_from_the_environment_unless_given(target):
     ("receive -p 1 -t 2", "-p and -t"),
     ("receive -p 1 -G a", "-G works on the whole system"),
     ("receive --call-graph dwarf,65529", "1 to 65528"),
+    ("receive --call-graph unwind,2049", "1 to 2048"),
     ("receive --call-graph pf", "choose from fp"),
     ("receive --call-graph lbr -b", "remove -b"),
     ("receive -b -j any", "only one -b or -j"),

@@ -14,20 +14,33 @@ static const struct {
 	bool names_file;
 } reasons[NR_ENDS] = {
 	[PERFNET_END_DEPTH] = {
-		"a stack that is deeper than the limit", "raise it with --call-graph unwind,DEPTH" },
+		.cause = "the limit of their depth",
+		.remedy = "raise it with --call-graph unwind,DEPTH",
+	},
 	[PERFNET_END_NO_RULE] = {
-		"code with no unwind information",
-		"build it with -fasynchronous-unwind-tables, or install its debug file", true },
-	[PERFNET_END_UNREADABLE] = { "a part of the stack that was not in memory" },
-	[PERFNET_END_BROKEN] = { "a frame that leads to no caller", NULL, true },
+		.cause = "code with no unwind information",
+		.remedy = "build it with -fasynchronous-unwind-tables, or install its debug file",
+		.names_file = true,
+	},
+	[PERFNET_END_UNREADABLE] = { .cause = "a part of the stack that was not in memory" },
+	[PERFNET_END_BROKEN] = { .cause = "a frame that leads to no caller", .names_file = true },
 	[PERFNET_END_NO_ROOM] = {
-		"a stack that the host had to unwind, and that did not fit into a dump",
-		"try a larger -m or a lower rate, or -e EVENT/stack-size=65528/ for perf's dumps" },
-	[END_NO_FILE] = { "a file that the host could not get", "give --symfs a tree that has it",
-			  true },
-	[END_REMAPPED] = { "code that had just been mapped in the place of other code", NULL, true },
-	[END_NOT_TAKEN] = { "a sample that the module left to perf's writer, as for a KVM guest",
-			    "use --writer=kernel" },
+		.cause = "the end of a dump that had no room for more",
+		.remedy = "try a larger -m or a lower rate, and for perf's dumps -e EVENT/stack-size=65528/",
+	},
+	[END_NO_FILE] = {
+		.cause = "a file that the host could not get",
+		.remedy = "give --symfs a tree that has it",
+		.names_file = true,
+	},
+	[END_REMAPPED] = {
+		.cause = "code that had just been mapped in the place of other code",
+		.names_file = true,
+	},
+	[END_NOT_TAKEN] = {
+		.cause = "the kernel's half, since perf's writer took them, as it does for a KVM guest",
+		.remedy = "use --writer=kernel",
+	},
 };
 
 /* If one file has most of the votes, it is the one that is left. */
