@@ -40,10 +40,10 @@ static void saved_register_gives_a_later_cfa(struct kunit *test)
 	stack[1] = 0x201;
 	stack[11] = 0x301;
 	KUNIT_EXPECT_EQ(test, perfnet_stepper_step(stepper, &saves_bx, peek), 0);
-	KUNIT_EXPECT_EQ(test, stepper->ip, 0x200);
+	KUNIT_EXPECT_EQ(test, stepper->at.ip, 0x200);
 	KUNIT_EXPECT_EQ(test, perfnet_stepper_step(stepper, &by_bx, peek), 0);
-	KUNIT_EXPECT_EQ(test, stepper->ip, 0x300);
-	KUNIT_EXPECT_EQ(test, stepper->sp, BASE + 96);
+	KUNIT_EXPECT_EQ(test, stepper->at.ip, 0x300);
+	KUNIT_EXPECT_EQ(test, stepper->at.sp, BASE + 96);
 }
 
 static void link_register_serves_only_the_first_frame_and_loses_its_signature(struct kunit *test)
@@ -54,7 +54,7 @@ static void link_register_serves_only_the_first_frame_and_loses_its_signature(st
 
 	stepper->regs[30] = 0x007f000000000204;
 	KUNIT_EXPECT_EQ(test, perfnet_stepper_step(stepper, &leaf, peek), 0);
-	KUNIT_EXPECT_EQ(test, stepper->ip, 0x203);
+	KUNIT_EXPECT_EQ(test, stepper->at.ip, 0x203);
 	KUNIT_EXPECT_EQ(test, perfnet_stepper_step(stepper, &leaf, peek), PERFNET_END_NO_RULE);
 }
 
@@ -72,8 +72,8 @@ static void frame_record_leaves_sp_vague_on_arm64(struct kunit *test)
 	stack[11] = 0x304;
 	KUNIT_EXPECT_EQ(test, perfnet_stepper_step(stepper, &frame, peek), 0);
 	KUNIT_EXPECT_EQ(test, perfnet_stepper_step(stepper, &has_record, peek), 0);
-	KUNIT_EXPECT_EQ(test, stepper->ip, 0x303);
-	KUNIT_EXPECT_EQ(test, stepper->sp, BASE + 128);
+	KUNIT_EXPECT_EQ(test, stepper->at.ip, 0x303);
+	KUNIT_EXPECT_EQ(test, stepper->at.sp, BASE + 128);
 }
 
 static void frame_pointer_below_the_stack_is_not_followed(struct kunit *test)
@@ -81,7 +81,7 @@ static void frame_pointer_below_the_stack_is_not_followed(struct kunit *test)
 	const struct perfnet_unwind_rule frame = { PERFNET_RULE_FRAME };
 	struct perfnet_stepper *stepper = start(test, PERFNET_ABI_X86_64, U64_MAX);
 
-	stepper->sp = BASE + 16;
+	stepper->at.sp = BASE + 16;
 	stepper->regs[6] = BASE;
 	KUNIT_EXPECT_EQ(test, perfnet_stepper_step(stepper, &frame, peek), PERFNET_END_NO_RULE);
 }

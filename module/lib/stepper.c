@@ -27,12 +27,12 @@ static int perfnet_stepper_get(const struct perfnet_stepper *stepper, u32 reg, u
 	int i;
 
 	if (reg == stepper->abi->sp) {
-		*value = stepper->sp;
+		*value = stepper->at.sp;
 		return 0;
 	}
 	for (i = 0; i < PERFNET_NR_KEPT; i++) {
-		if (reg == stepper->abi->kept[i] && stepper->kept_at[i])
-			return peek(stepper, stepper->kept_at[i], value);
+		if (reg == stepper->abi->kept[i] && stepper->at.kept[i])
+			return peek(stepper, stepper->at.kept[i], value);
 	}
 	if (reg >= PERFNET_NR_REGS || !(stepper->known & 1U << reg))
 		return PERFNET_END_NO_RULE;
@@ -51,7 +51,7 @@ void perfnet_stepper_settle(struct perfnet_stepper *stepper, perfnet_peek_fn *pe
 			stepper->known &= ~(1U << reg);
 		else
 			stepper->known |= 1U << reg;
-		stepper->kept_at[i] = 0;
+		stepper->at.kept[i] = 0;
 	}
 }
 
@@ -88,6 +88,39 @@ static int perfnet_stepper_cfa(const struct perfnet_stepper *stepper,
 	return end;
 }
 
+static void perfnet_stepper_keep(struct perfnet_stepper *stepper, int i, int where, u64 base)
+{
+	if (where == PERFNET_KEPT_LOST) {
+		stepper->at.kept[i] = 0;
+		stepper->known &= ~(1U << stepper->abi->kept[i]);
+	} else if (where != PERFNET_KEPT_SAME) {
+		stepper->at.kept[i] = base + where;
+	}
+}
+
+static void perfnet_stepper_return(struct perfnet_stepper *stepper, u64 cfa, u64 ra)
+{
+	struct perfnet_place caller = stepper->at;
+
+	caller.ip = (ra & stepper->code_mask) - 1;
+	caller.sp = cfa;
+	perfnet_stepper_go_to(stepper, &caller);
+}
+
+static int perfnet_stepper_by_sp(struct perfnet_stepper *stepper,
+				 const struct perfnet_unwind_rule *rule, perfnet_peek_fn *peek)
+{
+	struct perfnet_place at = stepper->at;
+	u64 ra = 0;
+	int end = peek(stepper, perfnet_place_of_ra(&at, rule), &ra);
+
+	if (end)
+		return end;
+	perfnet_place_return(&at, rule, ra & stepper->code_mask);
+	perfnet_stepper_go_to(stepper, &at);
+	return 0;
+}
+
 static int perfnet_stepper_by_cfa(struct perfnet_stepper *stepper,
 				  const struct perfnet_unwind_rule *rule, perfnet_peek_fn *peek)
 {
@@ -100,7 +133,7 @@ static int perfnet_stepper_by_cfa(struct perfnet_stepper *stepper,
 	end = perfnet_stepper_cfa(stepper, rule, &cfa, peek);
 	if (end)
 		return end;
-	if (cfa < stepper->sp)
+	if (cfa < stepper->at.sp)
 		return PERFNET_END_BROKEN;
 
 	base = cfa;
@@ -128,7 +161,7 @@ static int perfnet_stepper_by_frame(struct perfnet_stepper *stepper,
 		return PERFNET_END_NO_RULE;
 	if (switches && !fp)
 		return PERFNET_END_WHOLE;
-	if (fp & (stepper->word - 1) || (!switches && fp - stepper->sp > LARGEST_FRAME))
+	if (fp & (stepper->word - 1) || (!switches && fp - stepper->at.sp > LARGEST_FRAME))
 		return PERFNET_END_NO_RULE;
 
 	end = peek(stepper, fp + stepper->word, &ra);
@@ -148,7 +181,7 @@ static int perfnet_stepper_by_signal(struct perfnet_stepper *stepper,
 				     const struct perfnet_unwind_rule *rule, perfnet_peek_fn *peek)
 {
 	const struct perfnet_abi *abi = stepper->abi;
-	u64 at = stepper->sp + rule->cfa, ip = 0, sp = 0;
+	u64 at = stepper->at.sp + rule->cfa, ip = 0, sp = 0;
 	u32 reg, known = 0;
 	int end;
 
@@ -158,18 +191,24 @@ static int perfnet_stepper_by_signal(struct perfnet_stepper *stepper,
 	if (end)
 		return end;
 
+	/* A dump leaves some of them out. But a page fault is costly, so the first ends the stack. */
 	for (reg = 0; reg < PERFNET_NR_REGS; reg++) {
-		if (abi->below_ip[reg] &&
-		    !peek(stepper, at - (u64)abi->below_ip[reg] * abi->word, &stepper->regs[reg]))
-			known |= 1U << reg;
+		if (!abi->below_ip[reg])
+			continue;
+		end = peek(stepper, at - (u64)abi->below_ip[reg] * abi->word, &stepper->regs[reg]);
+		if (end == PERFNET_END_UNREADABLE)
+			return end;
+		known |= (u32)!end << reg;
 	}
 	perfnet_stepper_init(stepper, abi - perfnet_abis, ip, sp, known, stepper->code_mask);
 	return 0;
 }
 
-int perfnet_stepper_step_any(struct perfnet_stepper *stepper,
-			     const struct perfnet_unwind_rule *rule, perfnet_peek_fn *peek)
+int perfnet_stepper_step(struct perfnet_stepper *stepper, const struct perfnet_unwind_rule *rule,
+			 perfnet_peek_fn *peek)
 {
+	if (rule->kind == PERFNET_RULE_BY_SP && !(stepper->flags & PERFNET_DUMP_VAGUE_SP))
+		return perfnet_stepper_by_sp(stepper, rule, peek);
 	if (rule->kind == PERFNET_RULE_BY_SP || rule->kind == PERFNET_RULE_BY_REG)
 		return perfnet_stepper_by_cfa(stepper, rule, peek);
 	if (rule->kind == PERFNET_RULE_FRAME)

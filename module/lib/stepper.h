@@ -27,10 +27,14 @@ struct perfnet_abi {
 
 extern const struct perfnet_abi perfnet_abis[PERFNET_NR_ABIS];
 
-struct perfnet_stepper {
+struct perfnet_place {
 	u64 ip, sp;
+	u64 kept[PERFNET_NR_KEPT];	/* where each lies; 0 while it is in the stepper's ->regs */
+};
+
+struct perfnet_stepper {
+	struct perfnet_place at;
 	u64 code_mask;			/* takes the signature off a return address */
-	u64 kept_at[PERFNET_NR_KEPT];	/* 0 while the value is in ->regs */
 	u32 known;			/* a bit for each valid one of ->regs */
 	u32 kept_mask;
 	u8 flags;			/* PERFNET_DUMP_* */
@@ -48,11 +52,8 @@ static inline void perfnet_stepper_init(struct perfnet_stepper *stepper, enum pe
 {
 	stepper->abi = &perfnet_abis[abi];
 	stepper->word = stepper->abi->word;
-	stepper->ip = ip;
-	stepper->sp = sp;
+	stepper->at = (struct perfnet_place) { .ip = ip, .sp = sp };
 	stepper->code_mask = code_mask;
-	stepper->kept_at[0] = 0;
-	stepper->kept_at[1] = 0;
 	stepper->known = known;
 	stepper->kept_mask = 1U << stepper->abi->kept[0] | 1U << stepper->abi->kept[1];
 	stepper->flags = 0;
@@ -63,54 +64,42 @@ static __always_inline u64 perfnet_stepper_frame(const struct perfnet_stepper *s
 						 const struct perfnet_unwind_rule *rule)
 {
 	if (rule->kind == PERFNET_RULE_SIGNAL && stepper->flags & PERFNET_DUMP_IN_CALL)
-		return stepper->ip + 1;
-	return stepper->ip;
+		return stepper->at.ip + 1;
+	return stepper->at.ip;
 }
 
-static __always_inline void perfnet_stepper_keep(struct perfnet_stepper *stepper, int i, int where,
-						 u64 base)
+/* These three are the parts of a step by a BY_SP rule, for a caller that reads the stack itself. */
+
+static __always_inline u64 perfnet_place_of_ra(const struct perfnet_place *at,
+					       const struct perfnet_unwind_rule *rule)
 {
-	if (where == PERFNET_KEPT_SAME)
-		return;
-	stepper->kept_at[i] = base + where;
-	if (where == PERFNET_KEPT_LOST) {
-		stepper->kept_at[i] = 0;
-		stepper->known &= ~(1U << stepper->abi->kept[i]);
-	}
+	return at->sp + rule->cfa + rule->ra;
 }
 
-static __always_inline void perfnet_stepper_return(struct perfnet_stepper *stepper, u64 cfa, u64 ra)
+static __always_inline void perfnet_place_return(struct perfnet_place *at,
+						 const struct perfnet_unwind_rule *rule, u64 ra)
 {
-	stepper->ip = (ra & stepper->code_mask) - 1;
-	stepper->sp = cfa;
+	at->ip = ra - 1;
+	at->sp += rule->cfa;
+	if (rule->kept[0] != PERFNET_KEPT_SAME)
+		at->kept[0] = at->sp + rule->kept[0];
+	if (rule->kept[1] != PERFNET_KEPT_SAME)
+		at->kept[1] = at->sp + rule->kept[1];
+}
+
+static __always_inline void perfnet_stepper_go_to(struct perfnet_stepper *stepper,
+						  const struct perfnet_place *caller)
+{
+	stepper->at = *caller;
 	stepper->known &= stepper->kept_mask;
 	stepper->flags = PERFNET_DUMP_IN_CALL;
 }
 
-int perfnet_stepper_step_any(struct perfnet_stepper *stepper,
-			     const struct perfnet_unwind_rule *rule, perfnet_peek_fn *peek);
-
 /* Returns 0 if there is a next frame, or else an enum perfnet_stack_end. */
-static __always_inline int perfnet_stepper_step(struct perfnet_stepper *stepper,
-						const struct perfnet_unwind_rule *rule,
-						perfnet_peek_fn *peek)
-{
-	u64 ra, cfa = stepper->sp + rule->cfa;
-	int end;
+int perfnet_stepper_step(struct perfnet_stepper *stepper, const struct perfnet_unwind_rule *rule,
+			 perfnet_peek_fn *peek);
 
-	if (rule->kind != PERFNET_RULE_BY_SP || stepper->flags & PERFNET_DUMP_VAGUE_SP)
-		return perfnet_stepper_step_any(stepper, rule, peek);
-
-	end = peek(stepper, cfa + rule->ra, &ra);
-	if (end)
-		return end;
-	perfnet_stepper_keep(stepper, 0, rule->kept[0], cfa);
-	perfnet_stepper_keep(stepper, 1, rule->kept[1], cfa);
-	perfnet_stepper_return(stepper, cfa, ra);
-	return 0;
-}
-
-/* Brings the kept registers into ->regs, so that the stack below ->sp is needed no more. */
+/* Brings the kept registers into ->regs, so that the stack below sp is needed no more. */
 void perfnet_stepper_settle(struct perfnet_stepper *stepper, perfnet_peek_fn *peek);
 
 #endif

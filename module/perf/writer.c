@@ -414,18 +414,18 @@ notrace void perfnet_writer_unwind(struct perf_event *event, struct perf_sample_
 		return;
 	}
 
-	/* The chain has only the kernel's half. */
-	if (!user_mode(regs))
-		perfnet_writer_get_chain(writer, event, regs, &chain);
-
 	order = (struct perfnet_unwind_order) {
 		.regs = perfnet_perf_is_for_another_task(event) ? NULL : regs,
 		.time = time + writer->early,
 		.depth = writer->unwind_depth,
-		.most = SZ_32K - min_t(u64, raw->size + chain.nr * sizeof(u64), SZ_16K),
+		.most = SZ_32K - min_t(u32, raw->size, SZ_16K),
 		.spare = perfnet_writer_spare(writer),
 	};
 	stack = perfnet_unwind_begin(writer->unwinder, &order);
+
+	/* A sample of the unwinder's page fault would overwrite perf's buffer, so this comes last. */
+	if (!user_mode(regs))
+		perfnet_writer_get_chain(writer, event, regs, &chain);
 	chain.stack = (const u64 *)stack;
 	chain.stack_words = stack->size / sizeof(u64);
 	perfnet_writer_put(event, data, regs, writer, time, raw, &chain,

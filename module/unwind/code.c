@@ -19,9 +19,12 @@ struct perfnet_code perfnet_unknown_code = { &by_nothing.table, PERFNET_CODE_DON
 
 bool perfnet_unwind_charge(int cost, u64 *charged, u64 bytes)
 {
-	if (!perfnet_account_may_keep(0, bytes + SPARE_BYTES))
+	struct perfnet_request unanswered = {};
+
+	if (perfnet_account_charge(cost, bytes + SPARE_BYTES, &unanswered))
 		return false;
-	perfnet_account_settle(cost, charged, *charged + bytes);
+	perfnet_account_refund(cost, SPARE_BYTES);
+	*charged += bytes;
 	return true;
 }
 
@@ -40,9 +43,10 @@ static bool perfnet_code_is_awaited(const struct perfnet_code *code)
 static void perfnet_code_move(struct perfnet_codes *codes, struct perfnet_code *code,
 			      enum perfnet_code_state state)
 {
-	unsigned int others = codes->nr_awaited - perfnet_code_is_awaited(code);
+	unsigned int others;
 
-	lockdep_assert_held(&codes->lock);
+	mutex_lock(&codes->lock);
+	others = codes->nr_awaited - perfnet_code_is_awaited(code);
 	if (code->state == PERFNET_CODE_ASKED) {
 		list_del(&code->asked);
 		WRITE_ONCE(codes->nr_asked, codes->nr_asked - 1);
@@ -55,6 +59,7 @@ static void perfnet_code_move(struct perfnet_codes *codes, struct perfnet_code *
 	}
 	WRITE_ONCE(code->state, state);
 	WRITE_ONCE(codes->nr_awaited, others + perfnet_code_is_awaited(code));
+	mutex_unlock(&codes->lock);
 }
 
 void perfnet_codes_clear(struct perfnet_codes *codes)
@@ -62,14 +67,12 @@ void perfnet_codes_clear(struct perfnet_codes *codes)
 	struct perfnet_code *code;
 	u32 i;
 
-	mutex_lock(&codes->lock);
 	perfnet_array_for_each(&codes->by_number, i, code) {
 		perfnet_code_move(codes, code, PERFNET_CODE_DONE);
 		kvfree(code->bytes);
 		kfree(code);
 		cond_resched();
 	}
-	mutex_unlock(&codes->lock);
 	perfnet_array_free(&codes->by_number);
 	perfnet_account_refund(PERFNET_COST_UNWINDING, codes->for_entries);
 	perfnet_account_refund(PERFNET_COST_TABLES, codes->for_tables);
@@ -114,15 +117,13 @@ struct perfnet_code *perfnet_codes_get(struct perfnet_codes *codes,
 void perfnet_codes_ask(struct perfnet_codes *codes, struct perfnet_code *code,
 		       const struct perfnet_code_place *place)
 {
-	mutex_lock(&codes->lock);
-	if (code->state == PERFNET_CODE_NEW && codes->nr_asked < MOST_ASKED) {
+	if (READ_ONCE(codes->nr_asked) < MOST_ASKED) {
 		code->place = *place;
 		perfnet_code_move(codes, code, PERFNET_CODE_ASKED);
 		perfnet_os_wake(codes->waker, PERFNET_WAKEUP_STATE);
 	} else if (place->file) {
 		fput(place->file);
 	}
-	mutex_unlock(&codes->lock);
 }
 
 static void perfnet_code_publish(struct perfnet_codes *codes, struct perfnet_code *code,
@@ -137,14 +138,18 @@ static void perfnet_code_publish(struct perfnet_codes *codes, struct perfnet_cod
 int perfnet_codes_serve_wanted(struct perfnet_codes *codes, perfnet_describe_fn *describe,
 			       struct perfnet_request *req)
 {
-	struct perfnet_code *code, *next;
+	struct perfnet_code *code, *asked[MOST_ASKED];
+	int i, count = 0;
 
 	mutex_lock(&codes->lock);
-	list_for_each_entry_safe(code, next, &codes->asked, asked) {
-		if (describe(code, &req->out) == -ENOEXEC)
-			perfnet_code_publish(codes, code, &by_frames.table);
-	}
+	list_for_each_entry(code, &codes->asked, asked)
+		asked[count++] = code;
 	mutex_unlock(&codes->lock);
+
+	for (i = 0; i < count; i++) {
+		if (describe(asked[i], &req->out) == -ENOEXEC)
+			perfnet_code_publish(codes, asked[i], &by_frames.table);
+	}
 	return 0;
 }
 
@@ -188,40 +193,36 @@ static int perfnet_code_take_piece(struct perfnet_codes *codes, struct perfnet_c
 	return 0;
 }
 
-static int perfnet_codes_take(struct perfnet_codes *codes, const struct perfnet_table_piece *piece,
-			      struct perfnet_request *req)
+int perfnet_codes_serve_table(struct perfnet_codes *codes, struct perfnet_request *req)
 {
-	struct perfnet_code *code = perfnet_array_get(&codes->by_number, le32_to_cpu(piece->number));
-	u32 size = le32_to_cpu(piece->size);
+	struct perfnet_table_piece piece;
+	struct perfnet_code *code;
+	bool is_asked;
 	int err = 0;
+	u32 size;
 
+	if (!perfnet_get(&req->in, &piece, sizeof(piece)) || piece.reserved)
+		return perfnet_request_malformed(req);
+
+	mutex_lock(&codes->lock);
+	code = perfnet_array_get(&codes->by_number, le32_to_cpu(piece.number));
+	is_asked = code && code->state == PERFNET_CODE_ASKED;
+	mutex_unlock(&codes->lock);
+
+	size = le32_to_cpu(piece.size);
 	if (!code)
 		return perfnet_refuse(req, -EBADF, "no such table is wanted");
 	if (size > PERFNET_LARGEST_TABLE)
 		return perfnet_refuse(req, -E2BIG, "a table's limit is %d rows",
 				      PERFNET_UNWIND_MAX_ROWS);
 
-	if (code->state == PERFNET_CODE_ASKED && size)
+	if (is_asked && size)
 		err = perfnet_code_make_room(codes, code, size, req);
-	else if (code->state == PERFNET_CODE_ASKED)
+	else if (is_asked)
 		perfnet_code_move(codes, code, PERFNET_CODE_NEW);
 
 	/* In any other state, the request is a repeated one. */
-	if (code->state == PERFNET_CODE_LOADING)
-		err = perfnet_code_take_piece(codes, code, size, le32_to_cpu(piece->offset), req);
-	return err;
-}
-
-int perfnet_codes_serve_table(struct perfnet_codes *codes, struct perfnet_request *req)
-{
-	struct perfnet_table_piece piece;
-	int err;
-
-	if (!perfnet_get(&req->in, &piece, sizeof(piece)) || piece.reserved)
-		return perfnet_request_malformed(req);
-
-	mutex_lock(&codes->lock);
-	err = perfnet_codes_take(codes, &piece, req);
-	mutex_unlock(&codes->lock);
+	if (READ_ONCE(code->state) == PERFNET_CODE_LOADING)
+		err = perfnet_code_take_piece(codes, code, size, le32_to_cpu(piece.offset), req);
 	return err;
 }

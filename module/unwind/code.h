@@ -6,7 +6,8 @@
  *
  *	NEW -> ASKED -> LOADING -> DONE
  *
- * The indexer asks for a file that a sample has needed. The session's thread does the rest.
+ * Only the indexer moves a file on from NEW, when a sample has needed it. Only the session's
+ * thread makes the other moves, so it reads files and allocates tables with no lock held.
  */
 #ifndef PERFNET_UNWIND_CODE_H
 #define PERFNET_UNWIND_CODE_H
@@ -53,7 +54,7 @@ struct perfnet_code {
 };
 
 struct perfnet_codes {
-	struct mutex lock;		/* for all of this, and for changes of a state */
+	struct mutex lock;		/* for the lists and counts, and for moves */
 	DECLARE_HASHTABLE(by_key, 8);
 	struct perfnet_array by_number;
 	struct list_head asked;
@@ -76,7 +77,7 @@ void perfnet_codes_clear(struct perfnet_codes *codes);
 struct perfnet_code *perfnet_codes_get(struct perfnet_codes *codes,
 				       const struct perfnet_code_key *key);
 
-/* Takes over the reference in @place. If too many are asked for, the next sample tries again. */
+/* For NEW @code. Takes over @place's reference. If too many wait, a later sample asks again. */
 void perfnet_codes_ask(struct perfnet_codes *codes, struct perfnet_code *code,
 		       const struct perfnet_code_place *place);
 

@@ -62,18 +62,18 @@ notrace u64 *perfnet_dump_write(const struct perfnet_stepper *stepper,
 {
 	const struct mm_struct *mm = current->mm;
 	const struct perfnet_sieve sieve = {
-		stepper->sp, stepper->code_mask, mm->start_brk, READ_ONCE(mm->brk) - mm->start_brk,
+		stepper->at.sp, stepper->code_mask, mm->start_brk, READ_ONCE(mm->brk) - mm->start_brk,
 		index,
 	};
 	unsigned long size = PERFNET_DUMP_GROUP * stepper->word, done;
-	unsigned long start = round_down(stepper->sp, size);
+	unsigned long start = round_down(stepper->at.sp, size);
 	struct perfnet_dump *dump = (void *)to;
 	unsigned long known = stepper->known;
 	bool has_read = false;
 	unsigned int reg;
 
 	*dump = (struct perfnet_dump) {
-		stepper->ip, stepper->sp, stepper->known, stepper->abi - perfnet_abis, stepper->flags,
+		stepper->at.ip, stepper->at.sp, stepper->known, stepper->abi - perfnet_abis, stepper->flags,
 		PERFNET_END_NO_ROOM,
 	};
 	to = (u64 *)(dump + 1);
@@ -81,9 +81,11 @@ notrace u64 *perfnet_dump_write(const struct perfnet_stepper *stepper,
 		*to++ = stepper->regs[reg];
 
 	for (done = 0; done < PERFNET_DUMP_SPAN && limit - to > PERFNET_DUMP_GROUP; done += size) {
-		u64 *next = perfnet_dump_group(&sieve, stepper->word, start + done, to);
+		u64 *next = NULL;
 
-		/* A new frame's lowest pages have not been touched yet. */
+		/* A new frame's lowest pages have not been touched yet. Each is tried only once. */
+		if (has_read || !done || PAGE_ALIGNED(start + done))
+			next = perfnet_dump_group(&sieve, stepper->word, start + done, to);
 		if (!next && !has_read) {
 			*to++ = 0;
 			continue;

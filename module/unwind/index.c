@@ -11,8 +11,8 @@
 
 #define MOST_MAPS	2048
 
-/* So many are looked at under one hold of the mmap lock, which the process may be waiting for. */
-#define VMAS_AT_ONCE	256
+/* So many are looked at under one hold of the mmap lock. */
+#define VMAS_AT_ONCE	128
 
 /* An index keeps an mm_struct and its top page table, even after the process has ended. */
 #define MM_BYTES	(SZ_2K + 2 * PAGE_SIZE)
@@ -29,13 +29,36 @@ struct perfnet_seen_map {
 	struct perfnet_code_key key;	/* ... this says which */
 };
 
+/*
+ * The process may come to wait for this lock, so the indexer neither waits for it nor is preempted
+ * with it. mmap_read_trylock() would not do, since its tracepoints can sleep under PREEMPT_RT.
+ */
+static bool perfnet_index_lock(struct mm_struct *mm)
+{
+	preempt_disable();
+	if (down_read_trylock(&mm->mmap_lock))
+		return true;
+	preempt_enable();
+	return false;
+}
+
+static void perfnet_index_unlock(struct mm_struct *mm)
+{
+	up_read(&mm->mmap_lock);
+	preempt_enable();
+}
+
 /* The fields are read directly, since a file system may wait for its server to give them. */
 static void perfnet_index_see(struct vm_area_struct *vma, struct perfnet_seen_map *seen)
 {
 	const struct inode *inode = vma->vm_file ? file_inode(vma->vm_file) : NULL;
 
 	*seen = (struct perfnet_seen_map) { vma->vm_start, vma->vm_end };
-	if (inode) {
+
+	/* Only a JIT maps code so that it can write to the file. */
+	if (vma_is_anonymous(vma) || vma->vm_flags & VM_SHARED) {
+		seen->code = &perfnet_generated_code;
+	} else if (inode) {
 		struct timespec64 ctime = inode_get_ctime(inode);
 
 		seen->pgoff = (u64)vma->vm_pgoff << PAGE_SHIFT;
@@ -43,8 +66,6 @@ static void perfnet_index_see(struct vm_area_struct *vma, struct perfnet_seen_ma
 			inode->i_ino, i_size_read(inode), timespec64_to_ns(&ctime),
 			inode->i_sb->s_dev, inode->i_generation,
 		};
-	} else if (vma_is_anonymous(vma)) {
-		seen->code = &perfnet_generated_code;
 	} else if (!strcmp(perfnet_vma_name(vma), "[vdso]")) {
 		seen->key.size = vma->vm_start <= U32_MAX ? sizeof(u32) : sizeof(u64);
 	} else {
@@ -60,8 +81,7 @@ static int perfnet_index_see_some(struct mm_struct *mm, unsigned long *address,
 	struct vm_area_struct *vma;
 	int looks = 0;
 
-	/* A waiting reader could wait for good, and would hold up the writers behind it. */
-	if (!mmap_read_trylock(mm))
+	if (!perfnet_index_lock(mm))
 		return -EBUSY;
 
 	for_each_vma(vmi, vma) {
@@ -72,7 +92,7 @@ static int perfnet_index_see_some(struct mm_struct *mm, unsigned long *address,
 		if (*count == MOST_MAPS || ++looks == VMAS_AT_ONCE)
 			break;
 	}
-	mmap_read_unlock(mm);
+	perfnet_index_unlock(mm);
 	return !vma || *count == MOST_MAPS;
 }
 
@@ -168,7 +188,7 @@ static void perfnet_index_ask_host(struct perfnet_indexer *indexer, struct mm_st
 	struct perfnet_seen_map seen;
 	struct vm_area_struct *vma;
 
-	if (!mmap_read_trylock(mm))
+	if (!perfnet_index_lock(mm))
 		return;
 	vma = vma_lookup(mm, map->start);
 	if (vma)
@@ -179,7 +199,7 @@ static void perfnet_index_ask_host(struct perfnet_indexer *indexer, struct mm_st
 		place.len = seen.end - seen.start;
 		place.pgoff = seen.pgoff;
 	}
-	mmap_read_unlock(mm);
+	perfnet_index_unlock(mm);
 
 	if (place.len)
 		perfnet_codes_ask(indexer->codes, map->code, &place);

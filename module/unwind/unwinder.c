@@ -27,6 +27,7 @@ struct perfnet_unwinder_level {
 	struct perfnet_cached_rule *cache;
 	u32 cache_mask;
 	u32 size;
+	u8 context;
 	struct perfnet_stack *stack;
 	struct perfnet_stepper stepper;
 };
@@ -45,10 +46,11 @@ struct perfnet_stack_walk {
 	struct perfnet_unwinder_level *level;
 	const struct perfnet_index *index;	/* or NULL */
 	u32 *next;
+	u64 last;				/* frame */
+	u32 frames_left;
 };
 
-static __always_inline int perfnet_peek_user(const struct perfnet_stepper *stepper, u64 address,
-					     u64 *value)
+static notrace int perfnet_peek_user(const struct perfnet_stepper *stepper, u64 address, u64 *value)
 {
 	u32 narrow;
 
@@ -101,39 +103,88 @@ static __always_inline u32 *perfnet_walk_put_frame(u32 *to, u64 frame, u64 last)
 	return to;
 }
 
-/* Each frame takes two words at the most. Returns an enum perfnet_stack_end. */
-static __always_inline int perfnet_walk_frames(struct perfnet_stack_walk *walk, u32 depth)
+static __always_inline struct perfnet_cached_rule *
+perfnet_cache_slot(struct perfnet_cached_rule *cache, u32 mask, u64 ip, u64 serial)
 {
-	struct perfnet_cached_rule *cache = walk->level->cache;
+	return &cache[(ip + serial) & mask];
+}
+
+/*
+ * Nearly all frames have a cached rule that counts from sp. This takes a run of those within one
+ * window of user access, since opening one costs more than a step. It stops before any other.
+ */
+static noinline notrace void perfnet_walk_plain_frames(struct perfnet_stack_walk *walk)
+{
 	struct perfnet_stepper *stepper = &walk->level->stepper;
-	u64 last = 0, serial = walk->index->serial;
-	u32 mask = walk->level->cache_mask, *to = walk->next;
-	int end;
+	struct perfnet_cached_rule *cache = walk->level->cache;
+	const u64 serial = walk->index->serial, base = stepper->at.sp;
+	const u64 room = min_t(u64, TASK_SIZE_MAX - base, SZ_1G) & -sizeof(u64);
+	u32 mask = walk->level->cache_mask, left = walk->frames_left, *to = walk->next;
+	struct perfnet_place at = stepper->at;
+	u64 last = walk->last;
 
-	do {
-		u64 ip = stepper->ip, frame;
-		struct perfnet_cached_rule *slot = &cache[(ip + (ip >> 11) + serial) & mask];
+	if (base % sizeof(u64) || !user_read_access_begin((const void __user *)base, room))
+		return;
+	for (; left; left--) {
+		const struct perfnet_cached_rule *slot = perfnet_cache_slot(cache, mask, at.ip, serial);
+		u64 offset, ra;
+
+		if (slot->ip != at.ip || slot->serial != serial ||
+		    slot->rule->kind != PERFNET_RULE_BY_SP)
+			break;
+		offset = perfnet_place_of_ra(&at, slot->rule) - base;
+		if (offset + sizeof(u64) > room || offset > room)
+			break;
+
+		/* With the cast, not even a mispredicted branch reads below the stack. */
+		unsafe_get_user(ra, (const u64 __user *)(base + (u32)offset), out);
+		to = perfnet_walk_put_frame(to, at.ip, last);
+		last = at.ip;
+		perfnet_place_return(&at, slot->rule, ra & PERFNET_CODE_MASK);
+	}
+out:
+	user_read_access_end();
+	if (left == walk->frames_left)
+		return;
+
+	perfnet_stepper_go_to(stepper, &at);
+	walk->frames_left = left;
+	walk->next = to;
+	walk->last = last;
+}
+
+/* Each frame takes two words at the most. Returns an enum perfnet_stack_end. */
+static __always_inline int perfnet_walk_frames(struct perfnet_stack_walk *walk)
+{
+	struct perfnet_unwinder_level *level = walk->level;
+	struct perfnet_stepper *stepper = &level->stepper;
+	u64 serial = walk->index->serial;
+
+	while (walk->frames_left) {
+		u64 ip = stepper->at.ip, frame;
+		struct perfnet_cached_rule *slot = perfnet_cache_slot(level->cache, level->cache_mask,
+								      ip, serial);
 		const struct perfnet_unwind_rule *rule = slot->rule;
+		int end;
 
-		if (unlikely(slot->ip != ip || slot->serial != serial)) {
-			int why;
-
-			rule = perfnet_walk_find_rule(walk, ip, &why);
-			if (!rule) {
-				walk->next = to;
-				return why;
-			}
+		if (slot->ip != ip || slot->serial != serial) {
+			rule = perfnet_walk_find_rule(walk, ip, &end);
+			if (!rule)
+				return end;
 			*slot = (struct perfnet_cached_rule) { ip, serial, rule };
 		}
 
 		frame = perfnet_stepper_frame(stepper, rule);
-		to = perfnet_walk_put_frame(to, frame, last);
-		last = frame;
+		walk->next = perfnet_walk_put_frame(walk->next, frame, walk->last);
+		walk->last = frame;
+		walk->frames_left--;
 		end = perfnet_stepper_step(stepper, rule, perfnet_peek_user);
-	} while (likely(!end && --depth));
-
-	walk->next = to;
-	return end ?: PERFNET_END_DEPTH;
+		if (end)
+			return end;
+		if (rule->kind == PERFNET_RULE_BY_SP && stepper->word == sizeof(u64))
+			perfnet_walk_plain_frames(walk);
+	}
+	return PERFNET_END_DEPTH;
 }
 
 /* Sets ->index and the stack's age, unless there is no index that is young enough. */
@@ -216,9 +267,8 @@ static __always_inline u64 *perfnet_walk_stack(struct perfnet_stack_walk *walk, 
 		perfnet_stepper_init(stepper, abi, instruction_pointer(user),
 				     user_stack_pointer(user), PERFNET_USER_REGS, PERFNET_CODE_MASK);
 		perfnet_walk_take_index(walk, order->time);
-		stack->end = !walk->index ? PERFNET_END_NOT_YET :
-			     perfnet_walk_frames(walk, min_t(u32, order->depth,
-							     (size - sizeof(*stack)) / sizeof(u64)));
+		walk->frames_left = min_t(u32, order->depth, (size - sizeof(*stack)) / sizeof(u64));
+		stack->end = walk->index ? perfnet_walk_frames(walk) : PERFNET_END_NOT_YET;
 	}
 
 	if (stack->end == PERFNET_END_NOT_YET) {
@@ -260,10 +310,15 @@ notrace const struct perfnet_stack *perfnet_unwind_begin(struct perfnet_unwinder
 	/* A handler that comes between the load and the store leaves nest as it found it. */
 	WRITE_ONCE(cpu->nest, nest + 1);
 	barrier();
-	if (!user || nest >= LEVELS)
+	if (nest >= LEVELS)
 		return &none;
 
+	/* A sample of the unwinder's own page fault would start on the same stack again. */
 	walk.level = &cpu->levels[nest];
+	WRITE_ONCE(walk.level->context, interrupt_context_level());
+	if (!user || (nest && walk.level[-1].context == walk.level->context))
+		return &none;
+
 	stack = walk.level->stack;
 	*stack = (struct perfnet_stack) {};
 	walk.next = (u32 *)(stack + 1);

@@ -25,7 +25,7 @@ from .rig import BenchError, Rig
 from .samples import count_and_remove
 
 JOB = SOURCE / "scripts/workloads/job.py"
-ROUNDS = 25
+ROUNDS = 12
 THIN_ROUNDS = 60
 HZ = 999
 SAMPLING = f"-a -m 1024 -e cpu-clock -F {HZ}"
@@ -55,11 +55,15 @@ def prepare(rig: Rig) -> tuple[Guest, str]:
     return rig.target, f"env PYTHONHASHSEED=0 {install_python(rig.target)} /tmp/job.py"
 
 
+def timed(job: str) -> str:
+    """From outside, so that its start and the tables' upload count. It drops perf's priority."""
+    script = f"start=$EPOCHREALTIME; {job}; echo $start $EPOCHREALTIME > /tmp/result"
+    return f"chrt -o 0 bash -c {shlex.quote(script)}"
+
+
 def run(rig: Rig, recorder: Recorder, mode: str, job: str) -> Run:
-    """The job is timed from outside, so that its start and the tables' upload count too."""
-    script = f"start=$EPOCHREALTIME; {job} 2> /dev/null; echo $start $EPOCHREALTIME > /tmp/result"
     before = bytes_sent(rig)
-    arrived = recorder.record(rig, f"{SAMPLING} {mode}", f"bash -c {shlex.quote(script)}")
+    arrived = recorder.record(rig, f"{SAMPLING} {mode}", job)
     start, end = (int(time.replace(".", "")) for time in rig.target.read("/tmp/result").split())
     return Run((end - start) * 1e3, bytes_sent(rig) - before, arrived.lost if arrived else 0)
 
@@ -96,7 +100,7 @@ def rows_of_tables(rig: Rig, guest: Guest, job: str) -> tuple[int, int]:
 
 def measure(rig: Rig, report: Report) -> None:
     guest, command = prepare(rig)
-    job = f"{command} {ROUNDS}"
+    job = timed(f"{command} {ROUNDS}")
     rows, taken = rows_of_tables(rig, guest, job)
     whole = {mode: whole_percent_with(rig, mode, job) for mode in (DWARF, FP, UNWIND)}
 

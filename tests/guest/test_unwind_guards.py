@@ -141,6 +141,24 @@ def test_a_table_past_the_memory_limit_is_refused_and_dumps_go_on(module, spin):
     assert {end for _, end in stacks(peer)} == {End.NOT_YET} and not peer.ask(Type.WANTED)
 
 
+@pytest.mark.all_kernels("6.1", "rt")
+def test_the_unwinders_own_page_faults_are_not_unwound_and_spoil_no_chain(guest, host, remote):
+    """Each walk of that stack ends with a fault, which is itself an event here."""
+    job = guest.start_ready("exec stacks absent 10000000")
+    recorder = remote.begin("-v", "record", "-p", str(job.pid), *UNWIND, "-e",
+                            "timer:hrtimer_expire_entry,exceptions:page_fault_kernel,cpu-clock/freq=499/")
+    wait_for_tables(recorder, "/stacks")
+    guest.wait_for_cpu_time(job.pid, ms=1000)
+    interrupt(recorder)
+
+    data = host.data()
+    assert any("page_fault" in sample.event for sample in data.samples())
+    assert not any("page_fault" in chain.event for chain in chains(data))
+    ticks = [block for block in data.script("-F", "event,ip,sym").split("\n\n")
+             if "cpu-clock" in block]
+    assert ticks and not any("perfnet_unwind_begin" in block for block in ticks)
+
+
 @pytest.mark.soak
 @pytest.mark.kernels("debug", "rt")
 def test_a_process_that_maps_and_unmaps_without_pause(guest, host, remote, cycles):

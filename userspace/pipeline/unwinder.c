@@ -112,25 +112,25 @@ static int step_dump(struct unwinder *unwinder, int end)
 	struct perfnet_stepper *stepper = &unwinder->dump.stepper;
 
 	if (!end && stepper->abi->has_link_register)
-		stepper->code_mask = code_mask_of(unwinder->record, stepper->sp);
+		stepper->code_mask = code_mask_of(unwinder->record, stepper->at.sp);
 
 	while (!end && unwinder->nr_frames < unwinder->depth) {
-		const struct map *map = map_of(unwinder, stepper->ip);
+		const struct map *map = map_of(unwinder, stepper->at.ip);
 		const struct perfnet_unwind_rule *rule = NULL;
 
 		if (!map) {
 			end = PERFNET_END_BROKEN;
 			break;
 		}
-		end = find_rule(unwinder, map, stepper->ip, &rule);
-		unwinder->frames[unwinder->nr_frames++] = end ? stepper->ip :
+		end = find_rule(unwinder, map, stepper->at.ip, &rule);
+		unwinder->frames[unwinder->nr_frames++] = end ? stepper->at.ip :
 							  perfnet_stepper_frame(stepper, rule);
 		end = end ?: perfnet_stepper_step(stepper, rule, dump_peek);
 	}
 
 	/* The first frame is true even where no code is known. */
-	if (!unwinder->nr_frames && end != PERFNET_END_NO_USER && stepper->ip)
-		unwinder->frames[unwinder->nr_frames++] = stepper->ip;
+	if (!unwinder->nr_frames && end != PERFNET_END_NO_USER && stepper->at.ip)
+		unwinder->frames[unwinder->nr_frames++] = stepper->at.ip;
 	if (end != MUST_WAIT && end != PERFNET_END_NO_USER)
 		unwinder->live->stats->chains.dumps++;
 	return end ?: PERFNET_END_DEPTH;

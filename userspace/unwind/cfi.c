@@ -220,7 +220,8 @@ static struct perfnet_unwind_rule read_rule(const struct frame *frame, int ra_co
 		return rule_of_kind(PERFNET_RULE_UNKNOWN);
 
 	read_kept(frame, &rule);
-	if (rule.reg == frame->abi->sp && !rule.flags)
+	if (rule.reg == frame->abi->sp && !rule.flags && rule.kept[0] != PERFNET_KEPT_LOST &&
+	    rule.kept[1] != PERFNET_KEPT_LOST)
 		rule.kind = PERFNET_RULE_BY_SP;
 	return rule;
 }

@@ -31,7 +31,7 @@ int dump_from_module(struct dump *dump, struct perfnet_reader *in)
 	struct perfnet_dump header;
 	u64 group_size;
 
-	stepper->ip = 0;
+	stepper->at.ip = 0;
 	if (!perfnet_get(in, &header, sizeof(header)) || header.abi >= PERFNET_NR_ABIS ||
 	    header.end <= PERFNET_END_NO_USER || header.end >= PERFNET_NR_ENDS)
 		return PERFNET_END_BROKEN;
@@ -66,7 +66,7 @@ int dump_from_perf(struct dump *dump, struct perfnet_reader *in, u64 regs_mask, 
 
 	room = get_u64(in);
 	dump->bytes = perfnet_take(in, room);
-	dump->start = dump->stepper.sp;
+	dump->start = dump->stepper.at.sp;
 	dump->size = room ? get_u64(in) : 0;
 	dump->end = dump->size < room ? PERFNET_END_UNREADABLE : PERFNET_END_NO_ROOM;
 	if (!kind)

@@ -48,9 +48,10 @@ static struct perfnet_unwind_rule rule_of(const struct rows *rows,
 		rule.flags = 0;
 		rule.ra = -rule.cfa;
 	}
-	if (size)
-		rule.kept[0] = rows->abi == PERFNET_ABI_I386 ? PERFNET_KEPT_LOST : rule.ra - word;
-	rule.kept[1] = PERFNET_KEPT_LOST;
+
+	/* Go keeps no other register. Only a change of stacks, which loses them, leads to C. */
+	if (size && rows->abi != PERFNET_ABI_I386)
+		rule.kept[0] = rule.ra - word;
 	return rule;
 }
 

@@ -17,7 +17,7 @@
 enum perfnet_rule_kind {
 	PERFNET_RULE_UNKNOWN,
 	PERFNET_RULE_OUTERMOST,	/* there is no caller */
-	PERFNET_RULE_BY_SP,	/* the CFA is sp + @cfa, and the rule has no flags */
+	PERFNET_RULE_BY_SP,	/* the CFA is sp + @cfa, with no flags and nothing LOST */
 	PERFNET_RULE_BY_REG,	/* the CFA is @reg + @cfa */
 	PERFNET_RULE_FRAME,	/* the frame pointer leads to the caller's, and a return address */
 	PERFNET_RULE_SIGNAL,	/* the ip of a struct sigcontext lies at sp + @cfa */
