@@ -62,7 +62,8 @@ static int perfnet_stepper_cfa_by_record(const struct perfnet_stepper *stepper,
 {
 	int end = perfnet_stepper_get(stepper, stepper->abi->kept[0], cfa, peek);
 
-	if (rule->flags || rule->ra - (long long)rule->kept[0] != stepper->word)
+	if (rule->flags || rule->kept[0] == PERFNET_KEPT_SAME ||
+	    rule->ra - (long long)rule->kept[0] != stepper->word)
 		return PERFNET_END_NO_RULE;
 	*cfa -= rule->kept[0];
 	return end;
@@ -146,6 +147,8 @@ static int perfnet_stepper_by_cfa(struct perfnet_stepper *stepper,
 
 	for (i = 0; i < PERFNET_NR_KEPT; i++)
 		perfnet_stepper_keep(stepper, i, rule->kept[i], base);
+	if (rule->flags & PERFNET_RULE_FROM_FP)
+		stepper->at.kept[0] = base;
 	perfnet_stepper_return(stepper, cfa, ra);
 	return 0;
 }
@@ -168,7 +171,7 @@ static int perfnet_stepper_by_frame(struct perfnet_stepper *stepper,
 	if (end)
 		return end;
 
-	perfnet_stepper_keep(stepper, 0, 0, fp);
+	stepper->at.kept[0] = fp;
 	perfnet_stepper_keep(stepper, 1, PERFNET_KEPT_LOST, 0);
 	perfnet_stepper_return(stepper, fp + 2ULL * stepper->word, ra);
 	if (stepper->abi->has_link_register)

@@ -92,10 +92,10 @@ perfnet_walk_find_rule(const struct perfnet_stack_walk *walk, u64 ip, int *end)
 
 static __always_inline u32 *perfnet_walk_put_frame(u32 *to, u64 frame, u64 last)
 {
-	s64 distance = frame - last;
+	s64 word = (frame - last) * 2;
 
-	if (likely(distance >= -(s64)SZ_1G && distance < SZ_1G)) {
-		*to++ = distance * 2;
+	if (likely(word == (s32)word)) {
+		*to++ = word;
 	} else {
 		*to++ = upper_32_bits(frame) * 2 + 1;
 		*to++ = lower_32_bits(frame);
@@ -118,29 +118,30 @@ static noinline notrace void perfnet_walk_plain_frames(struct perfnet_stack_walk
 	struct perfnet_stepper *stepper = &walk->level->stepper;
 	struct perfnet_cached_rule *cache = walk->level->cache;
 	const u64 serial = walk->index->serial, base = stepper->at.sp;
-	const u64 room = min_t(u64, TASK_SIZE_MAX - base, SZ_1G) & -sizeof(u64);
+	const u32 furthest = min_t(u64, TASK_SIZE_MAX - sizeof(u64) - base, SZ_1G);
 	u32 mask = walk->level->cache_mask, left = walk->frames_left, *to = walk->next;
 	struct perfnet_place at = stepper->at;
 	u64 last = walk->last;
 
-	if (base % sizeof(u64) || !user_read_access_begin((const void __user *)base, room))
+	if (!user_read_access_begin((const void __user *)base, furthest + sizeof(u64)))
 		return;
 	for (; left; left--) {
 		const struct perfnet_cached_rule *slot = perfnet_cache_slot(cache, mask, at.ip, serial);
-		u64 offset, ra;
+		const struct perfnet_unwind_rule *rule = slot->rule;
+		u64 ra, frame = at.ip;
+		u32 offset;
 
-		if (slot->ip != at.ip || slot->serial != serial ||
-		    slot->rule->kind != PERFNET_RULE_BY_SP)
-			break;
-		offset = perfnet_place_of_ra(&at, slot->rule) - base;
-		if (offset + sizeof(u64) > room || offset > room)
+		if (slot->ip != frame || slot->serial != serial || rule->kind != PERFNET_RULE_BY_SP)
 			break;
 
-		/* With the cast, not even a mispredicted branch reads below the stack. */
-		unsafe_get_user(ra, (const u64 __user *)(base + (u32)offset), out);
-		to = perfnet_walk_put_frame(to, at.ip, last);
-		last = at.ip;
-		perfnet_place_return(&at, slot->rule, ra & PERFNET_CODE_MASK);
+		/* With 32 bits, not even a mispredicted branch can reach the kernel's memory. */
+		offset = perfnet_place_of_ra(&at, rule) - base;
+		if (offset > furthest)
+			break;
+		unsafe_get_user(ra, (const u64 __user *)(base + offset), out);
+		perfnet_place_return(&at, rule, ra & PERFNET_CODE_MASK);
+		to = perfnet_walk_put_frame(to, frame, last);
+		last = frame;
 	}
 out:
 	user_read_access_end();

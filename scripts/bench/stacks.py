@@ -28,6 +28,8 @@ JOB = SOURCE / "scripts/workloads/job.py"
 ROUNDS = 12
 THIN_ROUNDS = 60
 HZ = 999
+# With no random offset, the stack would be so near the end of memory that each dump is shortened.
+SETTING = f"env PYTHONHASHSEED=0 PADDING={'0' * 6144}"
 SAMPLING = f"-a -m 1024 -e cpu-clock -F {HZ}"
 UNWIND, FP, DWARF = "--call-graph unwind", "-g", "--call-graph dwarf"
 ROWS = [(DEST, UNWIND), (KEYED, UNWIND), (MINI, UNWIND), (DEST, FP), (DEST, DWARF), (SOCKET, DWARF),
@@ -52,13 +54,15 @@ def prepare(rig: Rig) -> tuple[Guest, str]:
     if not isinstance(rig.target, Guest):
         raise BenchError("this section brings its own Python, so it runs only in a guest")
     rig.target.put("/tmp/job.py", JOB)
-    return rig.target, f"env PYTHONHASHSEED=0 {install_python(rig.target)} /tmp/job.py"
+    # Python hashes by address, so its own work would vary by more than a recorder adds.
+    rig.target.run("echo 0 > /proc/sys/kernel/randomize_va_space")
+    return rig.target, f"{install_python(rig.target)} /tmp/job.py"
 
 
 def timed(job: str) -> str:
     """From outside, so that its start and the tables' upload count. It drops perf's priority."""
     script = f"start=$EPOCHREALTIME; {job}; echo $start $EPOCHREALTIME > /tmp/result"
-    return f"chrt -o 0 bash -c {shlex.quote(script)}"
+    return f"{SETTING} chrt -o 0 bash -c {shlex.quote(script)}"
 
 
 def run(rig: Rig, recorder: Recorder, mode: str, job: str) -> Run:
@@ -77,7 +81,6 @@ def whole_percent(rig: Rig) -> float:
 
 
 def whole_percent_with(rig: Rig, mode: str, job: str) -> float:
-    """This also brings the job's files into the cache."""
     with rig.dialled(f"{SAMPLING} {mode}"):
         rig.target.run(job)
     return whole_percent(rig)
@@ -102,7 +105,10 @@ def measure(rig: Rig, report: Report) -> None:
     guest, command = prepare(rig)
     job = timed(f"{command} {ROUNDS}")
     rows, taken = rows_of_tables(rig, guest, job)
-    whole = {mode: whole_percent_with(rig, mode, job) for mode in (DWARF, FP, UNWIND)}
+    # perf cannot unwind the dump of a process that has had libc at two addresses, as bash's child has.
+    whole = {mode: whole_percent_with(rig, mode, f"{command} {ROUNDS}") for mode in (DWARF, FP, UNWIND)}
+    # A dump brings all of a process's files into the cache.
+    run(rig, DEST, DWARF, timed("true"))
 
     usable = available(rig, tuple(recorder for recorder, _ in ROWS))
     alone = median(run(rig, NONE, "", job).elapsed for _ in range(rig.repeats))

@@ -9,7 +9,7 @@ from . import compact, wire
 
 MAX_DEPTH = 2048
 GROUP = 64
-KEPT_SAME = 0x7fffffff
+KEPT_SAME = 0
 
 RULE = Struct("<4B5i")
 STACK = Struct("<HHHBx")

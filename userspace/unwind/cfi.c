@@ -182,7 +182,7 @@ static void read_kept(const struct frame *frame, struct perfnet_unwind_rule *rul
 					      &reg, offset);
 
 		/* A function that aligns its stack saves registers from fp, and fp before the others. */
-		if (place == FROM_REG && reg == frame->abi->kept[0] && !i)
+		if (place == FROM_REG && reg == frame->abi->kept[0] && !i && !*offset)
 			rule->flags |= PERFNET_RULE_FROM_FP;
 
 		/*
