@@ -24,8 +24,8 @@ def say(text: str) -> None:
 
 
 def record(guest: Machine) -> None:
-    say("host$    perfnet receive -g")
-    receiver = subprocess.Popen([build.host_program(), "receive", "-g"])
+    say("host$    perfnet receive --call-graph unwind")
+    receiver = subprocess.Popen([build.host_program(), "receive", "--call-graph", "unwind"])
     try:
         wait_until(lambda: network.listening(network.PORT) or receiver.poll() is not None,
                    "the receiver")
