@@ -32,8 +32,9 @@ static void saved_register_gives_a_later_cfa(struct kunit *test)
 {
 	const struct perfnet_unwind_rule saves_bx = { PERFNET_RULE_BY_SP, .cfa = 16, .ra = -8,
 						      .kept = { SAME, -16 } };
-	const struct perfnet_unwind_rule by_bx = { PERFNET_RULE_BY_REG, .reg = 1, .cfa = 32, .ra = -8,
-						   .kept = { SAME, SAME } };
+	const struct perfnet_unwind_rule by_bx = {
+		PERFNET_RULE_BY_REG, .reg = 1, .cfa = 32, .ra = -8, .kept = { SAME, SAME },
+	};
 	struct perfnet_stepper *stepper = start(test, PERFNET_ABI_X86_64, U64_MAX);
 
 	stack[0] = BASE + 64;

@@ -13,7 +13,7 @@
 struct perfnet_mmap_watch {
 	bool wanted;
 	bool paused;
-	unsigned int changes;		/* moves soon after any such event, and may be read anywhere */
+	unsigned int changes;		/* moves soon after any such event; readable anywhere */
 	struct perfnet_cpu_watch *cpus;
 	u32 nr_cpus;
 };

@@ -347,7 +347,8 @@ struct perfnet_os {
 	 * compact one or NULL. A grace period must pass after unhooking.
 	 */
 	int (*hook_event)(const struct perfnet_event *event, struct perfnet_event_cpu *row,
-			  struct file *file, struct perfnet_ring *ring, struct perfnet_request *req);
+			  struct file *file, struct perfnet_ring *ring,
+			  struct perfnet_request *req);
 	void (*unhook_event)(u32 flags, int cpu, struct file *file);
 
 	/* A system with a writer of its own has these, and may write user registers. */

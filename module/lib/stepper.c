@@ -138,8 +138,10 @@ static int perfnet_stepper_by_cfa(struct perfnet_stepper *stepper,
 		return PERFNET_END_BROKEN;
 
 	base = cfa;
-	end = rule->flags & PERFNET_RULE_RA_IN_REG ?
-	      perfnet_stepper_get(stepper, rule->ra, &ra, peek) : peek(stepper, cfa + rule->ra, &ra);
+	if (rule->flags & PERFNET_RULE_RA_IN_REG)
+		end = perfnet_stepper_get(stepper, rule->ra, &ra, peek);
+	else
+		end = peek(stepper, cfa + rule->ra, &ra);
 	if (!end && rule->flags & PERFNET_RULE_FROM_FP)
 		end = perfnet_stepper_get(stepper, stepper->abi->kept[0], &base, peek);
 	if (end)
@@ -190,11 +192,12 @@ static int perfnet_stepper_by_signal(struct perfnet_stepper *stepper,
 
 	if (stepper->flags & PERFNET_DUMP_VAGUE_SP)
 		return PERFNET_END_NO_RULE;
-	end = peek(stepper, at, &ip) ?: peek(stepper, at - (u64)abi->below_ip[abi->sp] * abi->word, &sp);
+	end = peek(stepper, at, &ip) ?:
+	      peek(stepper, at - (u64)abi->below_ip[abi->sp] * abi->word, &sp);
 	if (end)
 		return end;
 
-	/* A dump leaves some of them out. But a page fault is costly, so the first ends the stack. */
+	/* A dump leaves some of them out. A page fault is costly, so the first ends the stack. */
 	for (reg = 0; reg < PERFNET_NR_REGS; reg++) {
 		if (!abi->below_ip[reg])
 			continue;

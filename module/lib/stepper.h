@@ -47,8 +47,9 @@ struct perfnet_stepper {
 typedef int perfnet_peek_fn(const struct perfnet_stepper *stepper, u64 address, u64 *value);
 
 /* Leaves ->regs as they are. @known has a bit for each that the caller fills in. */
-static inline void perfnet_stepper_init(struct perfnet_stepper *stepper, enum perfnet_abi_number abi,
-					u64 ip, u64 sp, u32 known, u64 code_mask)
+static inline void perfnet_stepper_init(struct perfnet_stepper *stepper,
+					enum perfnet_abi_number abi, u64 ip, u64 sp, u32 known,
+					u64 code_mask)
 {
 	stepper->abi = &perfnet_abis[abi];
 	stepper->word = stepper->abi->word;

@@ -11,7 +11,8 @@
 	(sizeof(struct perfnet_unwind_table) + (u64)(rules) * sizeof(struct perfnet_unwind_rule) + \
 	 (u64)(rows) * (sizeof(u32) + sizeof(u16)))
 
-#define PERFNET_LARGEST_TABLE	PERFNET_TABLE_SIZE(PERFNET_UNWIND_MAX_RULES, PERFNET_UNWIND_MAX_ROWS)
+#define PERFNET_LARGEST_TABLE \
+	PERFNET_TABLE_SIZE(PERFNET_UNWIND_MAX_RULES, PERFNET_UNWIND_MAX_ROWS)
 
 static inline bool perfnet_table_is_whole(const struct perfnet_unwind_table *table, u64 size)
 {

@@ -321,7 +321,8 @@ static noinline notrace void perfnet_writer_write_any(struct perf_event *event,
 
 	if (writer->chain_event)
 		perfnet_writer_get_chain(writer, event, regs, &chain);
-	perfnet_writer_put(event, data, regs, writer, time, raw, writer->chain_event ? &chain : NULL,
+	perfnet_writer_put(event, data, regs, writer, time, raw,
+			   writer->chain_event ? &chain : NULL,
 			   perfnet_nested_enter(&writer->ring->nested), false);
 }
 
@@ -423,7 +424,7 @@ notrace void perfnet_writer_unwind(struct perf_event *event, struct perf_sample_
 	};
 	stack = perfnet_unwind_begin(writer->unwinder, &order);
 
-	/* A sample of the unwinder's page fault would overwrite perf's buffer, so this comes last. */
+	/* A sample of the unwinder's page fault would overwrite perf's buffer, so this is last. */
 	if (!user_mode(regs))
 		perfnet_writer_get_chain(writer, event, regs, &chain);
 	chain.stack = (const u64 *)stack;

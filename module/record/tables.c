@@ -43,8 +43,9 @@ int perfnet_os_serve_wanted(struct perfnet_request *req)
 {
 	struct perfnet_unwinder *unwinder = req->rec->os->unwinder;
 
-	return unwinder ? perfnet_codes_serve_wanted(&unwinder->codes, perfnet_tables_describe, req) :
-			  0;
+	if (!unwinder)
+		return 0;
+	return perfnet_codes_serve_wanted(&unwinder->codes, perfnet_tables_describe, req);
 }
 
 int perfnet_os_serve_table(struct perfnet_request *req)

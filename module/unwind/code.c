@@ -168,7 +168,9 @@ static int perfnet_code_make_room(struct perfnet_codes *codes, struct perfnet_co
 	}
 	code->size = size;
 	perfnet_code_move(codes, code, code->bytes ? PERFNET_CODE_LOADING : PERFNET_CODE_DONE);
-	return code->bytes ? 0 : perfnet_refuse(req, -ENOMEM, "the target has no memory left for it");
+	if (!code->bytes)
+		return perfnet_refuse(req, -ENOMEM, "the target has no memory left for it");
+	return 0;
 }
 
 static int perfnet_code_take_piece(struct perfnet_codes *codes, struct perfnet_code *code,

@@ -38,14 +38,13 @@ static notrace u64 *perfnet_dump_group(const struct perfnet_sieve *sieve, u8 wor
 		u32 narrow[PERFNET_DUMP_GROUP];
 	} words;
 	u64 present = 0, *next = to + 1;
-	int i;
+	int i = sieve->sp > address ? (sieve->sp - address) / word_size : 0;
 
 	/* The other copies check their buffer, which can take a lock. */
 	if (!access_ok(from, size) || raw_copy_from_user(&words, from, size))
 		return NULL;
 
-	for (i = sieve->sp > address ? (sieve->sp - address) / word_size : 0; i < PERFNET_DUMP_GROUP;
-	     i++) {
+	for (; i < PERFNET_DUMP_GROUP; i++) {
 		u64 word = word_size == sizeof(u64) ? words.wide[i] : words.narrow[i];
 
 		if (perfnet_sieve_keeps(sieve, word)) {
@@ -62,8 +61,8 @@ notrace u64 *perfnet_dump_write(const struct perfnet_stepper *stepper,
 {
 	const struct mm_struct *mm = current->mm;
 	const struct perfnet_sieve sieve = {
-		stepper->at.sp, stepper->code_mask, mm->start_brk, READ_ONCE(mm->brk) - mm->start_brk,
-		index,
+		stepper->at.sp, stepper->code_mask, mm->start_brk,
+		READ_ONCE(mm->brk) - mm->start_brk, index,
 	};
 	unsigned long size = PERFNET_DUMP_GROUP * stepper->word, done;
 	unsigned long start = round_down(stepper->at.sp, size);
@@ -73,8 +72,8 @@ notrace u64 *perfnet_dump_write(const struct perfnet_stepper *stepper,
 	unsigned int reg;
 
 	*dump = (struct perfnet_dump) {
-		stepper->at.ip, stepper->at.sp, stepper->known, stepper->abi - perfnet_abis, stepper->flags,
-		PERFNET_END_NO_ROOM,
+		stepper->at.ip, stepper->at.sp, stepper->known, stepper->abi - perfnet_abis,
+		stepper->flags, PERFNET_END_NO_ROOM,
 	};
 	to = (u64 *)(dump + 1);
 	for_each_set_bit(reg, &known, PERFNET_NR_REGS)

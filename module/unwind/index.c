@@ -18,7 +18,7 @@
 #define MM_BYTES	(SZ_2K + 2 * PAGE_SIZE)
 #define SWEEP_MS	100
 
-/* The indexer runs for one part in so many, at the most. The limit is for one that was preempted. */
+/* The indexer runs for one part in so many, at most. The limit is for one that was preempted. */
 #define REST_FACTOR	16
 #define LONGEST_REST_MS	200
 
@@ -125,7 +125,8 @@ static struct perfnet_index *perfnet_index_read(struct perfnet_indexer *indexer,
 	index->signs = signs;
 	index->is_partial = count == MOST_MAPS;
 	for (i = 0; i < count; i++, seen++) {
-		struct perfnet_code *code = seen->code ?: perfnet_codes_get(indexer->codes, &seen->key);
+		struct perfnet_code *code = seen->code ?:
+					    perfnet_codes_get(indexer->codes, &seen->key);
 
 		index->is_partial |= !code;
 		if (code)
@@ -246,7 +247,7 @@ static void perfnet_indexer_run(void *data)
 	struct perfnet_indexer *indexer = data;
 	int i;
 
-	/* The bit is taken first and the slots are read afterwards, or a request could be missed. */
+	/* The bit is taken before the slots are read, or a request could be missed. */
 	if (!test_and_clear_bit(0, &indexer->has_requests))
 		return;
 
@@ -264,8 +265,9 @@ static void perfnet_indexer_run(void *data)
 		cond_resched();
 	}
 
-	/* There is always some rest, since waking the indexer can cause a sample that asks again. */
-	rest_ms = div_u64((perfnet_os_clock_ns(CLOCK_MONOTONIC) - began) * REST_FACTOR, NSEC_PER_MSEC);
+	/* It always rests a little, since waking it can cause a sample that asks again. */
+	rest_ms = div_u64((perfnet_os_clock_ns(CLOCK_MONOTONIC) - began) * REST_FACTOR,
+			  NSEC_PER_MSEC);
 	WRITE_ONCE(indexer->rests_until,
 		   perfnet_os_now_ms() + clamp_t(u64, rest_ms, 1, LONGEST_REST_MS));
 	if (test_bit(0, &indexer->has_requests))

@@ -126,7 +126,8 @@ static noinline notrace void perfnet_walk_plain_frames(struct perfnet_stack_walk
 	if (!user_read_access_begin((const void __user *)base, furthest + sizeof(u64)))
 		return;
 	for (; left; left--) {
-		const struct perfnet_cached_rule *slot = perfnet_cache_slot(cache, mask, at.ip, serial);
+		const struct perfnet_cached_rule *slot =
+			perfnet_cache_slot(cache, mask, at.ip, serial);
 		const struct perfnet_unwind_rule *rule = slot->rule;
 		u64 ra, frame = at.ip;
 		u32 offset;
@@ -163,8 +164,8 @@ static __always_inline int perfnet_walk_frames(struct perfnet_stack_walk *walk)
 
 	while (walk->frames_left) {
 		u64 ip = stepper->at.ip, frame;
-		struct perfnet_cached_rule *slot = perfnet_cache_slot(level->cache, level->cache_mask,
-								      ip, serial);
+		struct perfnet_cached_rule *slot =
+			perfnet_cache_slot(level->cache, level->cache_mask, ip, serial);
 		const struct perfnet_unwind_rule *rule = slot->rule;
 		int end;
 
@@ -197,7 +198,7 @@ static __always_inline void perfnet_walk_take_index(struct perfnet_stack_walk *w
 
 	/* A clock that was set back gives a great age, and so a new index. */
 	if (index)
-		age = ((time - READ_ONCE(index->time) + BIT(PERFNET_AGE_SHIFT)) >> PERFNET_AGE_SHIFT);
+		age = (time - READ_ONCE(index->time) + BIT(PERFNET_AGE_SHIFT)) >> PERFNET_AGE_SHIFT;
 	if (age > OLD_AGE || perfnet_index_is_doubtful(indexer, index))
 		perfnet_indexer_ask(indexer);
 	if (age <= U16_MAX) {
@@ -251,7 +252,8 @@ static noinline notrace u64 *perfnet_walk_dump(const struct perfnet_stack_walk *
 }
 
 /* Returns the stack's end. */
-static __always_inline u64 *perfnet_walk_stack(struct perfnet_stack_walk *walk, struct pt_regs *user,
+static __always_inline u64 *perfnet_walk_stack(struct perfnet_stack_walk *walk,
+					       struct pt_regs *user,
 					       const struct perfnet_unwind_order *order)
 {
 	struct perfnet_stepper *stepper = &walk->level->stepper;
@@ -266,7 +268,8 @@ static __always_inline u64 *perfnet_walk_stack(struct perfnet_stack_walk *walk, 
 		stack->end = PERFNET_END_UNREADABLE;
 	} else {
 		perfnet_stepper_init(stepper, abi, instruction_pointer(user),
-				     user_stack_pointer(user), PERFNET_USER_REGS, PERFNET_CODE_MASK);
+				     user_stack_pointer(user), PERFNET_USER_REGS,
+				     PERFNET_CODE_MASK);
 		perfnet_walk_take_index(walk, order->time);
 		walk->frames_left = min_t(u32, order->depth, (size - sizeof(*stack)) / sizeof(u64));
 		stack->end = walk->index ? perfnet_walk_frames(walk) : PERFNET_END_NOT_YET;

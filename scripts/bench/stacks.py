@@ -105,17 +105,18 @@ def measure(rig: Rig, report: Report) -> None:
     guest, command = prepare(rig)
     job = timed(f"{command} {ROUNDS}")
     rows, taken = rows_of_tables(rig, guest, job)
-    # perf cannot unwind the dump of a process that has had libc at two addresses, as bash's child has.
-    whole = {mode: whole_percent_with(rig, mode, f"{command} {ROUNDS}") for mode in (DWARF, FP, UNWIND)}
+    # perf cannot unwind a process that has had libc at two addresses, as bash's child has.
+    whole = {mode: whole_percent_with(rig, mode, f"{command} {ROUNDS}")
+             for mode in (DWARF, FP, UNWIND)}
     # A dump brings all of a process's files into the cache.
     run(rig, DEST, DWARF, timed("true"))
 
     usable = available(rig, tuple(recorder for recorder, _ in ROWS))
     alone = median(run(rig, NONE, "", job).elapsed for _ in range(rig.repeats))
-    report.table(f"For each sample of `{SAMPLING}`, with the files in the host's cache. The job alone "
-                 f"takes {alone / 1e9:.1f} billion instructions.", "Recorder", "Call chains",
-                 "Instructions added", "Range", "Bytes from the target", "Stacks that reach `_start`",
-                 "Lost")
+    report.table(f"For each sample of `{SAMPLING}`, with the files in the host's cache. The job "
+                 f"alone takes {alone / 1e9:.1f} billion instructions.", "Recorder", "Call chains",
+                 "Instructions added", "Range", "Bytes from the target",
+                 "Stacks that reach `_start`", "Lost")
     costs, sizes = {}, {}
     for recorder, mode in (row for row in ROWS if row[0] in usable):
         runs = [run(rig, recorder, mode, job) for _ in range(rig.repeats)]
@@ -125,8 +126,8 @@ def measure(rig: Rig, report: Report) -> None:
         report.row(recorder.label, f"`{mode.split()[-1]}`", f"{median(added):,.0f}", span(added),
                    f"{sizes[recorder, mode]:,.0f}", f"{whole[mode]:.1f}%" * (recorder is DEST),
                    sum(each.lost for each in runs))
-    report.text(f"The tables of the sampled files have {rows:,} rows, and take {taken >> 10:,} KiB of "
-                f"the target's memory: {taken / rows:.1f} bytes a row.")
+    report.text(f"The tables of the sampled files have {rows:,} rows, and take {taken >> 10:,} KiB "
+                f"of the target's memory: {taken / rows:.1f} bytes a row.")
 
     share = costs[DEST, UNWIND] / costs[SOCKET, DWARF]
     goal("99% of stacks reach _start", f"{whole[UNWIND]:.2f}%", whole[UNWIND] >= 99)
@@ -156,7 +157,8 @@ def over_thin_links(rig: Rig, report: Report) -> None:
         whole_percent_with(rig, mode, f"{command} 2")
 
     report.table(f"Two jobs on two CPUs, with `-a -F {HZ}` and the files in the host's cache:",
-                 "Link", "Call chains", "Samples that arrived", "Lost", "Stacks that reach `_start`")
+                 "Link", "Call chains", "Samples that arrived", "Lost",
+                 "Stacks that reach `_start`")
     for mbit, mode in [*((mbit, UNWIND) for mbit in LINKS_MBIT), (LINKS_MBIT[0], DWARF)]:
         with thin_link(guest, mbit), rig.dialled(f"-a -e cpu-clock -F {HZ} {mode}"):
             guest.run(f"{command} {THIN_ROUNDS} & {command} {THIN_ROUNDS}; wait", timeout=900)

@@ -133,8 +133,9 @@ static NOT_INLINED void handler(void)
 static NOT_INLINED void below_absent(char *above)
 {
 	long page = getpagesize();
+	char *start = above - (unsigned long)above % page - page;
 
-	must(!madvise(above - (unsigned long)above % page - page, 3 * page, MADV_DONTNEED), "madvise");
+	must(!madvise(start, 3 * page, MADV_DONTNEED), "madvise");
 	burn_to_the_end();
 	KEEP(NULL);
 }
@@ -160,7 +161,8 @@ static void *above_absent(void *unused)
 /* Shared memory keeps its contents when its pages are unmapped, as swap does. */
 static void absent(void)
 {
-	void *stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	void *stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+			   -1, 0);
 	pthread_attr_t attr;
 	pthread_t thread;
 

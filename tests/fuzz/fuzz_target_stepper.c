@@ -26,7 +26,8 @@ static void walk(const struct perfnet_unwind_table *table, size_t size, struct d
 	int end = 0;
 
 	for (int depth = 0; !end && depth < PERFNET_UNWIND_MAX_DEPTH; depth++) {
-		const struct perfnet_unwind_rule *rule = perfnet_table_rule(table, (u16)dump->stepper.at.ip);
+		u16 offset = dump->stepper.at.ip;
+		const struct perfnet_unwind_rule *rule = perfnet_table_rule(table, offset);
 		size_t at = (uintptr_t)rule - (uintptr_t)table;
 
 		require(at + sizeof(*rule) <= size || rule->kind == PERFNET_RULE_UNKNOWN);

@@ -40,8 +40,8 @@ def go_program() -> bytes:
         at = 64 + len(body)
         headers += struct.pack("<IIQQQQ24x", name, kind, flags, at, at, len(data))
         body += data + bytes(-len(data) % 8)
-    return struct.pack("<4s3B9xHHI16xQ4x6H", b"\x7fELF", 2, 1, 1, 2, 62, 1, 64 + len(body), 64, 56, 0,
-                       64, len(parts) + 1, len(parts)) + body + headers
+    return struct.pack("<4s3B9xHHI16xQ4x6H", b"\x7fELF", 2, 1, 1, 2, 62, 1, 64 + len(body), 64, 56,
+                       0, 64, len(parts) + 1, len(parts)) + body + headers
 
 
 def programs() -> Iterator[bytes]:

@@ -90,7 +90,8 @@ def test_a_tracepoint_has_its_fields_and_both_halves(guest, host, remote):
 
 def test_a_pipe_is_read_while_it_runs(guest, host, remote):
     host.use_empty_home()
-    recorder, reader = remote.pipe("perf script -i - -F ip,sym", "record", "-o", "-", *CLOCK, *UNWIND)
+    recorder, reader = remote.pipe("perf script -i - -F ip,sym", "record", "-o", "-", *CLOCK,
+                                   *UNWIND)
     guest.start(f"exec sorter {FOR_EVER}")
     wait_until(lambda: reader.stdout.count(" weigh\n") > 200, "chains")
     interrupt(recorder)

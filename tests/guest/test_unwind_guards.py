@@ -62,7 +62,8 @@ def test_an_event_that_the_module_cannot_unwind_is_refused(module):
     peer = module.receive()
     begin(peer)
     for attr, flags in [
-        (CLOCK, wire.OPEN_UNWIND), (CLOCK, wire.OPEN_COMPACT), (replace(CLOCK, max_stack=0), UNWINDS),
+        (CLOCK, wire.OPEN_UNWIND), (CLOCK, wire.OPEN_COMPACT),
+        (replace(CLOCK, max_stack=0), UNWINDS),
         (replace(CLOCK, max_stack=unwind.MAX_DEPTH + 1), UNWINDS),
         (replace(CLOCK, flags=records.DISABLED), UNWINDS),
         (replace(CLOCK, sample_type=records.TID), UNWINDS),
@@ -120,8 +121,9 @@ def test_arbitrary_tables(module, spin, cycles):
     for seed in range(cycles(3, 100)):
         dice = random.Random(seed)
         rules = [unwind.RULE.pack(dice.randrange(8), dice.randrange(256), dice.choice((6, 7, 200)),
-                                  dice.randrange(40), *(dice.choice((-8, 0, 8, 16, -2**31, 2**31 - 1))
-                                                        for _ in range(5))) for _ in range(200)]
+                                  dice.randrange(40),
+                                  *dice.choices((-8, 0, 8, 16, -2**31, 2**31 - 1), k=5))
+                 for _ in range(200)]
         rows = [(start, dice.randrange(220)) for start in range(0, 1 << 16, 2)]
         table = unwind.table(rules, dice.sample(rows, len(rows)) if seed % 3 == 2 else rows)
         peer.ask_many(Type.TABLE, unwind.pieces(sample_until_wanted(peer, spin), table))
@@ -145,8 +147,8 @@ def test_a_table_past_the_memory_limit_is_refused_and_dumps_go_on(module, spin):
 def test_the_unwinders_own_page_faults_are_not_unwound_and_spoil_no_chain(guest, host, remote):
     """Each walk of that stack ends with a fault, which is itself an event here."""
     job = guest.start_ready("exec stacks absent 10000000")
-    recorder = remote.begin("-v", "record", "-p", str(job.pid), *UNWIND, "-e",
-                            "timer:hrtimer_expire_entry,exceptions:page_fault_kernel,cpu-clock/freq=499/")
+    events = "timer:hrtimer_expire_entry,exceptions:page_fault_kernel,cpu-clock/freq=499/"
+    recorder = remote.begin("-v", "record", "-p", str(job.pid), *UNWIND, "-e", events)
     wait_for_tables(recorder, "/stacks")
     guest.wait_for_cpu_time(job.pid, ms=1000)
     interrupt(recorder)
@@ -165,7 +167,8 @@ def test_a_process_that_maps_and_unmaps_without_pause(guest, host, remote, cycle
     """Samples come in an interrupt, under the run queue's lock and under the mmap lock."""
     job = guest.start_ready("exec stacks churn 10000000")
     guest.start("while :; do stacks deep 1; done > /dev/null")
-    events = "cpu-clock/freq=199/,sched:sched_switch,mmap_lock:mmap_lock_acquire_returned/period=50/"
+    events = ("cpu-clock/freq=199/,sched:sched_switch,"
+              "mmap_lock:mmap_lock_acquire_returned/period=50/")
     for _ in range(cycles(1, 20)):
         recorder = remote.begin("-v", "record", "-e", events, *UNWIND)
         wait_for_tables(recorder, "/stacks", "libc.so.6")

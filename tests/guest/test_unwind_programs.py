@@ -40,8 +40,8 @@ def test_python(guest, host, remote):
 @pytest.mark.all_kernels("6.12", "arm64-16k", "arm64-newest")
 def test_xz_with_threads(guest, host, remote):
     install_python(guest)
-    found = assert_whole(host, remote, f"exec {BIN}/xz -T2 -1 --block-size=300k -c {BIN}/python3.11 "
-                         "> /dev/null", roots=3)
+    found = assert_whole(host, remote, f"exec {BIN}/xz -T2 -1 --block-size=300k -c "
+                         f"{BIN}/python3.11 > /dev/null", roots=3)
     assert len({chain.tid for chain in found}) > 1
 
 
@@ -62,7 +62,8 @@ def test_redis_under_load(guest, host, remote):
 def test_openssl_speed(guest, host, remote):
     install(guest, "programs", ["usr/bin/openssl"])
     assert_whole(host, remote, f"exec {BIN}/openssl speed -seconds 1 -bytes 8192 md5 sha1 sha256 "
-                 "sha512 aes-128-cbc ghash rsa2048 ecdsap256 ecdhx25519 ed25519 > /dev/null", roots=2)
+                 "sha512 aes-128-cbc ghash rsa2048 ecdsap256 ecdhx25519 ed25519 > /dev/null",
+                 roots=2)
 
 
 @pytest.mark.slow
@@ -75,7 +76,8 @@ def test_a_build_of_many_short_processes(guest, host, remote):
         template<> struct Sum<0> { static long of(long x) { return x; } };
         long part(long x) { return Sum<PART>::of(x); }""")
     found = assert_whole(host, remote, f"""cd /tmp; for part in $(seq 20); do
-        {BIN}/g++-12 -B {BIN} -ffreestanding -nostdinc -O2 -DPART=$part -c part.cc || exit; done""", roots=5)
+        {BIN}/g++-12 -B {BIN} -ffreestanding -nostdinc -O2 -DPART=$part -c part.cc || exit
+        done""", roots=5)
     assert len({chain.tid for chain in found}) > 40
 
 

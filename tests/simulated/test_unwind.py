@@ -38,9 +38,10 @@ SOURCE = """
 def app(tmp_path_factory):
     """The program, and the addresses of its labels, which then leave its symbols."""
     path = tmp_path_factory.mktemp("app") / "app"
-    subprocess.run(["gcc", "-static", "-nostdlib", "-Wl,--build-id", "-xassembler", "-", "-o", path],
-                   input=SOURCE, text=True, check=True)
-    labels = re.findall(r"^(\w+) t in_(\w+)$", subprocess.check_output(["nm", path], text=True), re.M)
+    subprocess.run(["gcc", "-static", "-nostdlib", "-Wl,--build-id", "-xassembler", "-",
+                    "-o", path], input=SOURCE, text=True, check=True)
+    labels = re.findall(r"^(\w+) t in_(\w+)$", subprocess.check_output(["nm", path], text=True),
+                        re.M)
     subprocess.run(["objcopy", "--wildcard", "--strip-symbol=in_*", path], check=True)
     return Program(content=path.read_bytes()), {name: int(value, 16) for value, name in labels}
 
@@ -139,7 +140,8 @@ def test_a_map_that_is_younger_than_the_modules_index_ends_the_stack(host, app):
     board.send(unwind.stack(board.whole, age=50), when=now + 10 * MS)
     remap(MAP_START - 4096, now + 20 * MS)
     remap(MAP_START, now + 30 * MS)
-    board.send(unwind.stack(board.whole, age=50), unwind.stack(board.whole, age=5), when=now + 40 * MS)
+    board.send(unwind.stack(board.whole, age=50), unwind.stack(board.whole, age=5),
+               when=now + 40 * MS)
     assert board.finish() == ["inner outer _start", "inner", "inner outer _start"]
     assert "1 end at code that had just been mapped in the place of other" in board.receiver.stderr
 
@@ -252,7 +254,8 @@ def test_dumps_stand_in_with_one_notice(host, caps, options, cause):
     receiver = host.receive("-e", "cpu-clock,task-clock", *UNWIND, *options)
     target = Target(caps=caps).call().wait_until_running()
     target.finish()
-    assert receiver.wait().stderr.count(f"from dumps of 16384 bytes, at a higher cost: {cause}") == 1
+    notice = f"from dumps of 16384 bytes, at a higher cost: {cause}"
+    assert receiver.wait().stderr.count(notice) == 1
     attr = target.events[0][0]
     assert attr.sample_type & records.STACK_USER and not attr.max_stack
     assert "STACK_USER" not in host.data().attr()["sample_type"]
@@ -264,5 +267,6 @@ def test_short_chains_by_frame_pointers_get_a_hint(host, frames, hinted):
     target = Target().call().wait_until_running()
     target.send_data(target.sample(depth=frames) * 60 + target.sample(depth=9) * 40)
     target.finish()
-    assert ("60% of the user stacks end after one or two frames" in receiver.wait().stderr) == hinted
+    receiver.wait()
+    assert ("60% of the user stacks end after one or two frames" in receiver.stderr) == hinted
     assert ("use --call-graph unwind" in receiver.stderr) == hinted

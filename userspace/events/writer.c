@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <perfnet/compact.h>
 
+#include "data/layout.h"
 #include "events/follow.h"
 #include "util/message.h"
 
 #define CHAIN_REGS	(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER)
-#define DUMP_FIELDS	(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 /* The counts in a sample are told apart by id, so then each thread's event has its own. */
 bool plan_shares_ids(const struct plan *plan)
@@ -79,13 +79,14 @@ bool plan_choose_writers(struct plan *plan, enum sample_writer wanted,
 		struct event *event = plan->events->pdata[i];
 
 		if (event->unwinds)
-			event->attr.sample_type &= ~(uint64_t)DUMP_FIELDS;
+			event->attr.sample_type &= ~(uint64_t)SAMPLE_DUMP_FIELDS;
 		event->not_compact = wanted == WRITER_KERNEL ? "--writer=kernel asks for it" :
-				     limits->writing ?: (event->unwinds ? limits->unwinding : NULL) ?:
+				     limits->writing ?:
+				     (event->unwinds ? limits->unwinding : NULL) ?:
 				     obstacle(plan, event);
 		event->is_compact = !event->not_compact;
 		if (event->unwinds && !event->is_compact)
-			event->attr.sample_type |= DUMP_FIELDS;
+			event->attr.sample_type |= SAMPLE_DUMP_FIELDS;
 		if (wanted == WRITER_MODULE && !event->is_compact &&
 		    (event->role == EVENT_USER || (event->role == EVENT_MARKER && !i)))
 			return fail(error, EOPNOTSUPP,
@@ -105,7 +106,8 @@ void plan_tell_writers(const struct plan *plan)
 		if (event->unwinds && !event->is_compact && event->role == EVENT_USER &&
 		    !told_of_dumps) {
 			message_info("the host will unwind %s from dumps of %u bytes, at a higher cost: %s",
-				     event->name, event->attr.sample_stack_user, event->not_compact);
+				     event->name, event->attr.sample_stack_user,
+				     event->not_compact);
 			told_of_dumps = true;
 		}
 		if (event->is_compact)

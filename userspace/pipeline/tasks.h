@@ -13,7 +13,7 @@ struct map {
 	struct file *file;
 	bool is_data;
 	u64 bias;		/* an address less its offset in the file */
-	u64 since;		/* when this code came here; 0 if that is unknown or does not matter */
+	u64 since;		/* when this code came here; 0 if unknown or of no concern */
 };
 
 static inline struct file *map_file(const struct map *map)

@@ -10,7 +10,6 @@
 #include "pipeline/uploader.h"
 #include "unwind/dump.h"
 
-#define DUMP_FIELDS	(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 #define LONGEST_RECORD	(UINT16_MAX / 8 * 8)
 
 /* In place of an end: the sample must wait for a table. */
@@ -143,10 +142,12 @@ static int unwind(struct unwinder *unwinder, struct perfnet_reader *in)
 	struct perfnet_stack stack;
 	int end;
 
-	if (!unwinder->record->event->is_compact)
-		return step_dump(unwinder,
-				 dump_from_perf(&unwinder->dump, in, unwinder->regs_mask,
-						!strcmp(unwinder->live->target->machine, "aarch64")));
+	if (!unwinder->record->event->is_compact) {
+		bool is_arm64 = !strcmp(unwinder->live->target->machine, "aarch64");
+
+		end = dump_from_perf(&unwinder->dump, in, unwinder->regs_mask, is_arm64);
+		return step_dump(unwinder, end);
+	}
 
 	rest = *in;
 	perfnet_take(in, in->left);
@@ -185,8 +186,8 @@ static void unwinder_take(struct stage *stage, const struct ordered_record *reco
 	struct unwinder *unwinder = (struct unwinder *)stage;
 	const struct sample *sample = &record->sample;
 	struct perfnet_reader in = {
-		(const u8 *)record->header + sample->regs_at, record->header->size - sample->regs_at,
-		false,
+		.next = (const u8 *)record->header + sample->regs_at,
+		.left = record->header->size - sample->regs_at,
 	};
 	int end;
 
@@ -205,7 +206,8 @@ static void unwinder_take(struct stage *stage, const struct ordered_record *reco
 
 	chain_stats_add(&unwinder->live->stats->chains, end,
 			unwinder->map ? map_file(unwinder->map)->name : NULL);
-	tracker_touch_callers(unwinder->live->tracker, sample, unwinder->frames, unwinder->nr_frames);
+	tracker_touch_callers(unwinder->live->tracker, sample, unwinder->frames,
+			      unwinder->nr_frames);
 	emit(unwinder, &in);
 }
 
@@ -218,7 +220,7 @@ static bool unwinder_claim(struct stage *stage, struct event *event)
 		return false;
 
 	unwinder->regs_mask = attr->sample_regs_user;
-	attr->sample_type &= ~(u64)DUMP_FIELDS;
+	attr->sample_type &= ~(u64)SAMPLE_DUMP_FIELDS;
 	attr->sample_regs_user = 0;
 	attr->sample_stack_user = 0;
 	attr->exclude_callchain_user = 0;

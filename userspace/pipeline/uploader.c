@@ -118,7 +118,8 @@ static bool ask_what_is_wanted(struct uploader *uploader, u64 time, GError **err
 
 	for (in = reader_of(reply); in.left; ) {
 		if (!take_wanted(uploader, &in, time))
-			return fail(error, EPROTO, "the target broke the protocol: a map is malformed");
+			return fail(error, EPROTO,
+				    "the target broke the protocol: a map is malformed");
 	}
 	return files_hold(uploader->files, error);
 }

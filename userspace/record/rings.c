@@ -31,7 +31,8 @@ static u64 default_ring_size(struct target *target, const struct options *option
 {
 	u64 wanted = link_shortest_round_trip(target->link) / NS_PER_MS * BYTES_PER_MS;
 	u64 affordable = MIN(memory.total / 32, memory.available / 4);
-	bool dumps = options->callgraph == CALLGRAPH_DWARF || options->callgraph == CALLGRAPH_UNWIND;
+	bool dumps = options->callgraph == CALLGRAPH_DWARF ||
+		     options->callgraph == CALLGRAPH_UNWIND;
 	u64 size = SMALLEST_DEFAULT * (dumps ? 4 : 1);
 
 	while (size < wanted && size < LARGEST_DEFAULT)

@@ -45,9 +45,9 @@ static void read_from_go(Elf *elf, GArray *symbols, GStringChunk *texts)
 	g_autoptr(GArray) functions = go_functions(elf);
 
 	for (guint i = 0; i < functions->len; i++) {
-		const struct go_function *function = &g_array_index(functions, struct go_function, i);
+		const struct go_function *each = &g_array_index(functions, struct go_function, i);
 
-		add_symbol(symbols, texts, function->start, function->size, function->name);
+		add_symbol(symbols, texts, each->start, each->size, each->name);
 	}
 }
 

@@ -262,7 +262,7 @@ char *file_code_path(const struct file *file)
 	return cache_find(&file->id, code_part(file));
 }
 
-/* True if more pieces must follow. After a failure, fetch_part() tries again and finds the cause. */
+/* True if more pieces must follow. After a failure, fetch_part() retries and finds the cause. */
 static bool fetch_piece(struct files *files, struct file *file)
 {
 	g_autofree char *local = local_copy_of(file);

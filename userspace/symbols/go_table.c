@@ -83,7 +83,8 @@ static void read_go_table(Elf *elf, const Elf_Data *table, u64 address, GArray *
 		function.flags = number_at(table, func + flags_at, sizeof(u32));
 		if (pcsp && values + pcsp < table->d_size)
 			function.pcsp = (struct perfnet_reader) {
-				.next = bytes + values + pcsp, .left = table->d_size - values - pcsp,
+				.next = bytes + values + pcsp,
+				.left = table->d_size - values - pcsp,
 			};
 		g_array_append_val(functions, function);
 	}

@@ -149,7 +149,8 @@ static const struct idiom *idiom_at(const struct rows *rows, const u8 *code, siz
 /* Whether it has only the bytes of traps, and of instructions that do nothing. */
 static bool is_padding(const struct rows *rows, const u8 *code, size_t len)
 {
-	static const char x86[] = "\x90\xcc\x66\x2e\x0f\x1f\x40\x44\x80\x84\x8d\x26\x74\x76\xb4\xb6";
+	static const char x86[] =
+		"\x90\xcc\x66\x2e\x0f\x1f\x40\x44\x80\x84\x8d\x26\x74\x76\xb4\xb6";
 	const char *allowed = rows->abi == PERFNET_ABI_ARM64 ? "\x1f\x20\x03\xd5" : x86;
 
 	/* strchr() also finds a zero. */

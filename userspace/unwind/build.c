@@ -125,7 +125,8 @@ static void add_pieces(struct builder *builder, Elf *elf)
 	}
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-			add_piece(builder, elf, segment.p_vaddr, segment.p_offset, segment.p_filesz);
+			add_piece(builder, elf, segment.p_vaddr, segment.p_offset,
+				  segment.p_filesz);
 	}
 }
 

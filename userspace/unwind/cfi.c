@@ -14,7 +14,8 @@ static const struct numbering {
 	u8 dwarf[PERFNET_NR_REGS];
 } numberings[PERFNET_NR_ABIS] = {
 	[PERFNET_ABI_X86_64] = { 24, { 0, 3, 2, 1, 4, 5, 6, 7, NO_REG, NO_REG, NO_REG, NO_REG,
-				       NO_REG, NO_REG, NO_REG, NO_REG, 8, 9, 10, 11, 12, 13, 14, 15 } },
+				       NO_REG, NO_REG, NO_REG, NO_REG,
+				       8, 9, 10, 11, 12, 13, 14, 15 } },
 	[PERFNET_ABI_I386] = { 8, { 0, 3, 1, 2, 6, 7, 5, 4 } },
 	[PERFNET_ABI_ARM64] = { 32, { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17,
 				      18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31 } },
@@ -67,8 +68,8 @@ static u8 take_register(const struct frame *frame, struct ops *ops, int *offset)
 	const Dwarf_Op *op = take_op(ops, DW_OP_breg0, DW_OP_breg31);
 
 	if (op)
-		return set_offset(offset, op->number) ? perfs_number(frame, op->atom - DW_OP_breg0) :
-							NO_REG;
+		return set_offset(offset, op->number) ?
+		       perfs_number(frame, op->atom - DW_OP_breg0) : NO_REG;
 	op = take(ops, DW_OP_bregx);
 	return op && set_offset(offset, op->number2) ? perfs_number(frame, op->number) : NO_REG;
 }
@@ -181,7 +182,7 @@ static void read_kept(const struct frame *frame, struct perfnet_unwind_rule *rul
 		enum place place = read_place(frame, frame->numbering->dwarf[frame->abi->kept[i]],
 					      &reg, offset);
 
-		/* A function that aligns its stack saves registers from fp, and fp before the others. */
+		/* A function that aligns its stack saves registers from fp, and fp first. */
 		if (place == FROM_REG && reg == frame->abi->kept[0] && !i && !*offset)
 			rule->flags |= PERFNET_RULE_FROM_FP;
 
@@ -198,8 +199,8 @@ static void read_kept(const struct frame *frame, struct perfnet_unwind_rule *rul
 	}
 }
 
-static struct perfnet_unwind_rule read_rule(const struct frame *frame, int ra_column, bool is_signal,
-					    u64 address, u64 *end)
+static struct perfnet_unwind_rule read_rule(const struct frame *frame, int ra_column,
+					    bool is_signal, u64 address, u64 *end)
 {
 	struct perfnet_unwind_rule rule = { .kind = PERFNET_RULE_BY_REG };
 	u8 reg = perfs_number(frame, ra_column);

@@ -6,19 +6,11 @@
 #define X86_IP		8
 #define ARM64_PC	32
 
-static u64 get_u64(struct perfnet_reader *in)
-{
-	u64 value;
-
-	perfnet_get(in, &value, sizeof(value));
-	return value;
-}
-
 static void get_regs(struct perfnet_reader *in, u64 mask, u64 *regs, u32 count)
 {
 	for (; mask; mask &= mask - 1) {
 		u32 reg = __builtin_ctzll(mask);
-		u64 value = get_u64(in);
+		u64 value = perfnet_get_le64(in);
 
 		if (reg < count)
 			regs[reg] = value;
@@ -46,7 +38,8 @@ int dump_from_module(struct dump *dump, struct perfnet_reader *in)
 	dump->bytes = NULL;
 	for (dump->size = 0; in->left && dump->size < PERFNET_DUMP_SPAN; dump->size += group_size) {
 		dump->groups[dump->size / group_size] = in->next;
-		if (!perfnet_take(in, __builtin_popcountll(get_u64(in)) * sizeof(u64)) || in->failed)
+		perfnet_take(in, __builtin_popcountll(perfnet_get_le64(in)) * sizeof(u64));
+		if (in->failed)
 			break;
 	}
 	return in->failed ? PERFNET_END_BROKEN : 0;
@@ -54,7 +47,7 @@ int dump_from_module(struct dump *dump, struct perfnet_reader *in)
 
 int dump_from_perf(struct dump *dump, struct perfnet_reader *in, u64 regs_mask, bool is_arm64)
 {
-	u64 regs[ARM64_PC + 1] = {}, kind = get_u64(in), room;
+	u64 regs[ARM64_PC + 1] = {}, kind = perfnet_get_le64(in), room;
 	bool is_narrow = kind == PERF_SAMPLE_REGS_ABI_32;
 	enum perfnet_abi_number abi = is_arm64 ? PERFNET_ABI_ARM64 :
 				      is_narrow ? PERFNET_ABI_I386 : PERFNET_ABI_X86_64;
@@ -64,10 +57,10 @@ int dump_from_perf(struct dump *dump, struct perfnet_reader *in, u64 regs_mask, 
 			     regs[perfnet_abis[abi].sp], regs_mask, UINT64_MAX);
 	memcpy(dump->stepper.regs, regs, sizeof(dump->stepper.regs));
 
-	room = get_u64(in);
+	room = perfnet_get_le64(in);
 	dump->bytes = perfnet_take(in, room);
 	dump->start = dump->stepper.at.sp;
-	dump->size = room ? get_u64(in) : 0;
+	dump->size = room ? perfnet_get_le64(in) : 0;
 	dump->end = dump->size < room ? PERFNET_END_UNREADABLE : PERFNET_END_NO_ROOM;
 	if (!kind)
 		return PERFNET_END_NO_USER;

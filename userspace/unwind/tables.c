@@ -92,7 +92,8 @@ static void save_to_cache(const struct file *file, GBytes *bytes)
 	g_autoptr(GError) error = NULL;
 
 	if (!cache_temp_open(&temp, &error) ||
-	    !cache_temp_write(&temp, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &error) ||
+	    !cache_temp_write(&temp, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
+			      &error) ||
 	    !cache_overwrite(&temp, &file->id, file->name, CACHE_PART, &error))
 		message_debug("%s", error->message);
 }

@@ -25,9 +25,9 @@ enum perfnet_rule_kind {
 
 #define PERFNET_RULE_LOAD	(1 << 0)	/* the word at @reg + @load stands for @reg */
 #define PERFNET_RULE_RA_IN_REG	(1 << 1)	/* @ra is a register's number */
-#define PERFNET_RULE_FROM_FP	(1 << 2)	/* fp points to the caller's, and @kept counts from it */
+#define PERFNET_RULE_FROM_FP	(1 << 2)	/* @kept counts from fp, where fp is saved */
 #define PERFNET_RULE_NEW_STACK	(1 << 3)	/* the caller is on another stack, or fp is 0 */
-#define PERFNET_RULE_CLONE	(1 << 4)	/* OUTERMOST if register 0 is 0, as in a new thread */
+#define PERFNET_RULE_CLONE	(1 << 4)	/* OUTERMOST if register 0 is 0: a new thread */
 #define PERFNET_RULE_INDEXED	(1 << 5)	/* @load grows by 8 times the register @index */
 
 /*

@@ -60,7 +60,7 @@
 #define PERFNET_CAP_NAMES		(1 << 3)
 #define PERFNET_CAP_PIPES		(1 << 4)	/* PERFNET_OUTPUT_CLOSE works */
 #define PERFNET_CAP_COMPACT		(1 << 5)	/* RINGS and PERFNET_OPEN_COMPACT work */
-#define PERFNET_CAP_UNWIND		(1 << 6)	/* PERFNET_OPEN_UNWIND, WANTED and TABLE work */
+#define PERFNET_CAP_UNWIND		(1 << 6)	/* OPEN_UNWIND, WANTED and TABLE work */
 
 struct perfnet_hello {
 	__u8	magic[8];
