@@ -92,7 +92,7 @@ python()
 programs()
 {
 	use_suite bookworm
-	unpack --closure "$root" redis-server openssl g++-12
+	unpack --closure "$root" redis-server openssl g++-12 make
 }
 
 # Its programs are static.

@@ -14,7 +14,7 @@
 #define CACHE_SLOTS	2048
 
 /* An index is renewed long before its age would overflow. */
-#define OLD_AGE		(U16_MAX / 2)
+#define OLD_AGE		(PERFNET_MAX_AGE / 2)
 
 /* No index has the serial 0. */
 struct perfnet_cached_rule {
@@ -201,9 +201,10 @@ static __always_inline void perfnet_walk_take_index(struct perfnet_stack_walk *w
 		age = (time - READ_ONCE(index->time) + BIT(PERFNET_AGE_SHIFT)) >> PERFNET_AGE_SHIFT;
 	if (age > OLD_AGE || perfnet_index_is_doubtful(indexer, index))
 		perfnet_indexer_ask(indexer);
-	if (age <= U16_MAX) {
+	if (age <= PERFNET_MAX_AGE) {
 		walk->index = index;
-		walk->level->stack->age = age;
+		walk->level->stack->age_low = lower_16_bits(age);
+		walk->level->stack->age_high = upper_16_bits(age);
 	}
 }
 

@@ -12,7 +12,8 @@ GROUP = 64
 KEPT_SAME = 0
 
 RULE = Struct("<4B5i")
-STACK = Struct("<HHHBx")
+STACK = Struct("<HHHBB")
+AGE_UNIT_NS = 1 << 12
 DUMP = Struct("<QQIBBBx")
 
 
@@ -72,13 +73,15 @@ def dump(ip: int, sp: int, words: Sequence[int], in_call: bool = False) -> bytes
     return DUMP.pack(ip, sp, 0, 0, in_call, End.NO_ROOM) + groups
 
 
-def stack(frames: Sequence[int], end: int = End.WHOLE, age: int = 1, rest: bytes = b"") -> bytes:
+def stack(frames: Sequence[int], end: int = End.WHOLE, age_ns: int = 0,
+          rest: bytes = b"") -> bytes:
+    age_high, age_low = divmod(age_ns // AGE_UNIT_NS + 1, 1 << 16)
     words: list[int] = []
     for last, frame in zip((0, *frames), frames):
         near = abs(frame - last) < 1 << 30
         words += [(frame - last) * 2 % 2**32] if near else [frame >> 32 << 1 | 1, frame % 2**32]
     body = pack(f"<{len(words)}I", *words) + bytes(len(words) % 2 * 4) + rest
-    return STACK.pack(STACK.size + len(body), len(words), age, end) + body
+    return STACK.pack(STACK.size + len(body), len(words), age_low, end, age_high) + body
 
 
 def sample(time: int, pid: int, ip: int, user_stack: bytes) -> bytes:
@@ -98,7 +101,7 @@ def stacks_in(ring: bytes | bytearray) -> Iterator[tuple[int, int]]:
             chain = at + compact.HEADER.size + sum(part.size for bit, part in parts.items()
                                                    if what & bit)
             start = chain + 8 + 8 * wire.VALUE.unpack_from(ring, chain)[0]
-            stack_size, words, _, end = STACK.unpack_from(ring, start)
+            stack_size, words, _, end, _ = STACK.unpack_from(ring, start)
             assert start + stack_size == at + size
             yield words, end
         at += size

@@ -72,8 +72,9 @@ static NOT_INLINED void make_calls(void)
 	struct timespec now;
 
 	KEEP(aligns_its_stack(getppid() % 64));
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	/* The vDSO reads other clocks again after each tick, so single steps might never end. */
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
 	kill(getpid(), SIGUSR1);
 	KEEP(NULL);
 }

@@ -181,8 +181,8 @@ def test_a_page_that_is_not_in_memory_ends_the_stack_and_stays_out(guest, host, 
 def test_two_programs_at_one_address_exec_one_another(guest, host, remote):
     for name, flags in ("one", ()), ("two", ("-O0", "-fstack-protector-all")):
         guest.put(f"/tmp/{name}", link(host, name, *flags))
-    recorder = remote.run("-v", "record", "-e", "cpu-clock:u", "-F", "999", *UNWIND, "sh", "-c",
-                          "for i in $(seq 25); do /tmp/one 30; /tmp/two 30; done")
+    recorder = remote.run("-v", "record", "-e", "cpu-clock:u", "-F", "999", "-k", "mono", *UNWIND,
+                          "sh", "-c", "for i in $(seq 25); do /tmp/one 30; /tmp/two 30; done")
     for name in ("one", "two"):
         found = {tuple(chain.names) for chain in chains(host.data(), name)
                  if chain.names[0].endswith("_loop")}

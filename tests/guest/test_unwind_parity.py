@@ -17,7 +17,8 @@ STEPPED = {"make_calls", "aligns_its_stack", "saves_registers", "leaf", "on_step
 
 def record_steps(guest, remote, program, tables, *options):
     """Runs the program until the module has those tables, and returns the recorder."""
-    recorder = remote.begin("-v", "record", "-m", "32M", *options)
+    # A guest's own clock can stand still, and perf's writer then takes the samples.
+    recorder = remote.begin("-v", "record", "-m", "32M", "-k", "mono", *options)
     wait_until(lambda: guest.run(f"{program} steps") and has_sent(recorder, *tables), "the tables")
     guest.run(f"{program} steps")
     assert interrupt(recorder).summary.lost == 0

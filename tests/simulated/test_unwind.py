@@ -55,10 +55,12 @@ class Board:
         self.target.call().wait_until_running()
         self.whole = [self.at["inner"], self.at["outer"] - 1, self.at["start"] - 1]
 
+    def samples(self, *stacks, when=0):
+        return b"".join(unwind.sample(when or time.monotonic_ns(), PID, self.at["inner"], stack)
+                        for stack in stacks)
+
     def send(self, *stacks, when=0):
-        self.target.send_data(b"".join(
-            unwind.sample(when or time.monotonic_ns(), PID, self.at["inner"], stack)
-            for stack in stacks), compact.RING)
+        self.target.send_data(self.samples(*stacks, when=when), compact.RING)
 
     def want_table(self):
         self.target.link.send(Type.STATE, wire.STATE.pack(wire.STATE_TABLES, 0, 0, 0, 0))
@@ -137,11 +139,12 @@ def test_a_map_that_is_younger_than_the_modules_index_ends_the_stack(host, app):
 
     # The same code in the same place, as after mprotect, changes nothing.
     remap(MAP_START, now)
-    board.send(unwind.stack(board.whole, age=50), when=now + 10 * MS)
+    board.send(unwind.stack(board.whole, age_ns=50 * MS), when=now + 10 * MS)
     remap(MAP_START - 4096, now + 20 * MS)
     remap(MAP_START, now + 30 * MS)
-    board.send(unwind.stack(board.whole, age=50), unwind.stack(board.whole, age=5),
-               when=now + 40 * MS)
+    # One index is from just before that map, and one from just after it.
+    board.send(*(unwind.stack(board.whole, age_ns=970 * MS + more) for more in (10_000, -10_000)),
+               when=now + 1000 * MS)
     assert board.finish() == ["inner outer _start", "inner", "inner outer _start"]
     assert "1 end at code that had just been mapped in the place of other" in board.receiver.stderr
 
@@ -159,7 +162,9 @@ def test_no_chain_is_longer_than_the_depth_whatever_the_target_sends(host, app):
                          ids=["none", "empty", "short", "long"])
 def test_a_stack_of_the_wrong_size_breaks_the_protocol(host, app, stack):
     board = Board(host, app)
-    board.send(unwind.stack(board.whole), stack)
+    # No round follows, since the host may have hung up by then.
+    board.target.link.send(Type.DATA, wire.POSITION.pack(compact.RING, 0)
+                           + board.samples(unwind.stack(board.whole), stack))
     assert "a compact record is malformed" in board.receiver.wait(1).stderr
     assert [len(chain.frames) for chain in chains(host.data())] == [3]
 

@@ -38,7 +38,7 @@ static const struct {
 		.names_file = true,
 	},
 	[END_NOT_TAKEN] = {
-		.cause = "the kernel's half, since perf's writer took them, as it does for a KVM guest",
+		.cause = "the kernel's half, since perf's writer took them, for a KVM guest or while the clock stood still",
 		.remedy = "use --writer=kernel",
 	},
 };

@@ -49,7 +49,8 @@ static int take_frames(struct unwinder *unwinder, const struct perfnet_stack *st
 		       struct perfnet_reader *in)
 {
 	u64 time = unwinder->record->sample.time, frame = 0;
-	u64 indexed = time - MIN(time, (u64)stack->age << PERFNET_AGE_SHIFT);
+	u64 age = (u64)stack->age_high << 16 | stack->age_low;
+	u64 indexed = time - MIN(time, age << PERFNET_AGE_SHIFT);
 	size_t len = stack->nr_words * sizeof(u32);
 	struct perfnet_reader words = { perfnet_take(in, len + len % sizeof(u64)), len, false };
 
@@ -69,7 +70,7 @@ static int take_frames(struct unwinder *unwinder, const struct perfnet_stack *st
 		unwinder->frames[unwinder->nr_frames++] = frame;
 
 		map = map_of(unwinder, frame);
-		if (map && map->since > indexed && stack->age)
+		if (map && map->since > indexed && age)
 			return END_REMAPPED;
 	}
 	return stack->end < PERFNET_NR_ENDS ? stack->end : PERFNET_END_BROKEN;

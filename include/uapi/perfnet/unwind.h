@@ -71,7 +71,9 @@ enum perfnet_stack_end {
 	PERFNET_NR_ENDS
 };
 
-#define PERFNET_AGE_SHIFT	20	/* an age counts units of about a millisecond */
+/* The unit is about 4 us. With a longer one, a map would seem younger than an index that has it. */
+#define PERFNET_AGE_SHIFT	12
+#define PERFNET_MAX_AGE		0xffffff
 
 /*
  * Followed by __u32 word[nr_words], padded to 8 bytes. An even word is twice the signed
@@ -79,14 +81,14 @@ enum perfnet_stack_end {
  * half of an address, plus one, and the next word is the lower half. A caller's address is
  * one less than the return address, so that it lies within the call.
  *
- * The frames were found with the maps that the process had no more than @age ago.
+ * The frames were found with the maps that the process had no more than an age ago.
  */
 struct perfnet_stack {
 	__u16	size;			/* with all that follows */
 	__u16	nr_words;
-	__u16	age;
+	__u16	age_low;
 	__u8	end;
-	__u8	reserved;
+	__u8	age_high;
 };
 
 enum perfnet_abi_number {
