@@ -17,6 +17,8 @@ from vm.paths import SOURCE
 from vm.wait import wait_until
 
 TASK_RECORDS = 3000
+NESTER = "/sys/module/nester/parameters"
+NEST = f"taskset 1 sh -c 'echo {TASK_RECORDS} > {NESTER}/run'"
 
 # With a wake-up among them, -p opens inherited events.
 FOR_EACH_THREAD = f"{numbered.EVENT},sched:sched_waking"
@@ -26,9 +28,8 @@ FOR_EACH_THREAD = f"{numbered.EVENT},sched:sched_waking"
 def nester(guest):
     """Returns a function that runs it, and gives how often it has fired in each context."""
     def run():
-        folder = "/sys/module/nester/parameters"
-        guest.run(f"taskset 1 sh -c 'echo {TASK_RECORDS} > {folder}/run'")
-        return list(map(int, guest.read(f"{folder}/fired").split(",")))
+        guest.run(NEST)
+        return list(map(int, guest.read(f"{NESTER}/fired").split(",")))
 
     built = guest.kernel.build_modules(SOURCE / "tests/nester", "only") / "nester.ko"
     guest.run(f"insmod {guest.install('/guest/modules/nester.ko', built)}")
@@ -79,11 +80,12 @@ def test_task_softirq_interrupt_and_nmi_on_one_cpu(guest, host, nester, remote, 
 @pytest.mark.kernels("debug")
 @pytest.mark.all_kernels("6.1", "rt")
 def test_unwinders_inside_one_another_find_the_same_stack(guest, host, nester, remote):
-    """All these samples come within one system call."""
+    """All these samples come within one system call. With -a, an NMI could come in the middle of
+    a context switch, where the kernel's own unwinder warns."""
     def one_was_nested():
-        recorder = remote.begin("record", "-v", "-a", "-m", "64M", "-e", "nester:nest", *UNWIND)
-        nester()
-        assert not interrupt(recorder).summary.lost
+        recorder = remote.run("record", "-v", "-m", "64M", "-e", "nester:nest", *UNWIND,
+                              "sh", "-c", NEST)
+        assert not recorder.summary.lost
 
         stacks = Counter(tuple(chain.frames) for chain in chains(host.data(), "sh"))
         assert len(stacks) == 1 and stacks.total() >= TASK_RECORDS and len(next(iter(stacks))) > 1
