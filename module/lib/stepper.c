@@ -111,14 +111,14 @@ static void perfnet_stepper_return(struct perfnet_stepper *stepper, u64 cfa, u64
 static int perfnet_stepper_by_sp(struct perfnet_stepper *stepper,
 				 const struct perfnet_unwind_rule *rule, perfnet_peek_fn *peek)
 {
-	struct perfnet_place at = stepper->at;
-	u64 ra = 0;
-	int end = peek(stepper, perfnet_place_of_ra(&at, rule), &ra);
+	u64 cfa = stepper->at.sp + rule->cfa, ra = 0;
+	int end = peek(stepper, cfa + rule->ra, &ra);
 
 	if (end)
 		return end;
-	perfnet_place_return(&at, rule, ra & stepper->code_mask);
-	perfnet_stepper_go_to(stepper, &at);
+	perfnet_place_keep(&stepper->at, 0, rule, cfa);
+	perfnet_place_keep(&stepper->at, 1, rule, cfa);
+	perfnet_stepper_return(stepper, cfa, ra);
 	return 0;
 }
 

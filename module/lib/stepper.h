@@ -69,23 +69,16 @@ static __always_inline u64 perfnet_stepper_frame(const struct perfnet_stepper *s
 	return stepper->at.ip;
 }
 
-/* These three are the parts of a step by a BY_SP rule, for a caller that reads the stack itself. */
+/* These two are parts of a step by a BY_SP rule, for a caller that reads the stack itself. */
 
-static __always_inline u64 perfnet_place_of_ra(const struct perfnet_place *at,
-					       const struct perfnet_unwind_rule *rule)
+/* Returns whether the frame has saved that register. */
+static __always_inline bool perfnet_place_keep(struct perfnet_place *at, int i,
+					       const struct perfnet_unwind_rule *rule, u64 cfa)
 {
-	return at->sp + rule->cfa + rule->ra;
-}
-
-static __always_inline void perfnet_place_return(struct perfnet_place *at,
-						 const struct perfnet_unwind_rule *rule, u64 ra)
-{
-	at->ip = ra - 1;
-	at->sp += rule->cfa;
-	if (rule->kept[0] != PERFNET_KEPT_SAME)
-		at->kept[0] = at->sp + rule->kept[0];
-	if (rule->kept[1] != PERFNET_KEPT_SAME)
-		at->kept[1] = at->sp + rule->kept[1];
+	if (rule->kept[i] == PERFNET_KEPT_SAME)
+		return false;
+	at->kept[i] = cfa + rule->kept[i];
+	return true;
 }
 
 static __always_inline void perfnet_stepper_go_to(struct perfnet_stepper *stepper,

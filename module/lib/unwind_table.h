@@ -28,17 +28,20 @@ perfnet_table_rule(const struct perfnet_unwind_table *table, u64 offset)
 	const struct perfnet_unwind_rule *rules = (const void *)(table + 1);
 	const u32 *starts = (const void *)(rules + table->nr_rules);
 	const u16 *numbers = (const void *)(starts + table->nr_rows);
-	u32 low = 0, high = table->nr_rows;
+	const u32 *row = starts;
+	size_t count = table->nr_rows;
 
-	while (low < high) {
-		u32 middle = (low + high) / 2;
+	if (!count || *row > offset)
+		return &unknown;
 
-		if (starts[middle] <= offset)
-			low = middle + 1;
-		else
-			high = middle;
+	/* This form of the search needs no branch but the loop's. */
+	while (count > 1) {
+		size_t half = count / 2;
+
+		row = row[half] <= offset ? row + half : row;
+		count -= half;
 	}
-	return low && numbers[low - 1] < table->nr_rules ? &rules[numbers[low - 1]] : &unknown;
+	return numbers[row - starts] < table->nr_rules ? &rules[numbers[row - starts]] : &unknown;
 }
 
 /* A table with one rule for all of its file. */

@@ -13,6 +13,11 @@
 #define INNER_BYTES	SZ_8K
 #define CACHE_SLOTS	2048
 
+/* A run spans 1 GiB at the most, so with NOT_PLAIN added an offset is too far and cannot wrap. */
+#define LONGEST_RUN	64
+#define PLAIN_FRAME	SZ_16M
+#define NOT_PLAIN	SZ_2G
+
 /* An index is renewed long before its age would overflow. */
 #define OLD_AGE		(PERFNET_MAX_AGE / 2)
 
@@ -20,6 +25,7 @@
 struct perfnet_cached_rule {
 	u64 ip, serial;
 	const struct perfnet_unwind_rule *rule;
+	u32 cfa, ra;		/* both from sp */
 };
 
 /* Only the handler at that depth of nesting touches a level. */
@@ -30,6 +36,7 @@ struct perfnet_unwinder_level {
 	u8 context;
 	struct perfnet_stack *stack;
 	struct perfnet_stepper stepper;
+	const struct perfnet_cached_rule *trail[LONGEST_RUN];
 };
 
 struct perfnet_unwinder_cpu {
@@ -103,54 +110,77 @@ static __always_inline u32 *perfnet_walk_put_frame(u32 *to, u64 frame, u64 last)
 	return to;
 }
 
-static __always_inline struct perfnet_cached_rule *
-perfnet_cache_slot(struct perfnet_cached_rule *cache, u32 mask, u64 ip, u64 serial)
+static __always_inline void perfnet_cache_fill(struct perfnet_cached_rule *slot, u64 ip, u64 serial,
+					       const struct perfnet_unwind_rule *rule)
 {
-	return &cache[(ip + serial) & mask];
+	u32 cfa = rule->cfa, ra = cfa + rule->ra;
+	bool is_plain = rule->kind == PERFNET_RULE_BY_SP && (cfa | ra) < PLAIN_FRAME;
+
+	*slot = (struct perfnet_cached_rule) { ip, serial, rule, cfa, is_plain ? ra : NOT_PLAIN };
+}
+
+/* Only the last frame that has saved a register counts, so this looks back from @at. */
+static __always_inline void perfnet_find_kept(struct perfnet_place *at,
+					      const struct perfnet_cached_rule **trail, u32 count)
+{
+	bool has_fp = false, has_other = false;
+	u64 cfa = at->sp;
+
+	while (count-- && !(has_fp && has_other)) {
+		const struct perfnet_unwind_rule *rule = trail[count]->rule;
+
+		if (!has_fp)
+			has_fp = perfnet_place_keep(at, 0, rule, cfa);
+		if (!has_other)
+			has_other = perfnet_place_keep(at, 1, rule, cfa);
+		cfa -= rule->cfa;
+	}
 }
 
 /*
- * Nearly all frames have a cached rule that counts from sp. This takes a run of those within one
- * window of user access, since opening one costs more than a step. It stops before any other.
+ * Nearly all frames are plain: their rule is cached, and counts from sp. This takes a run of those
+ * within one window of user access, since opening one costs more than a step.
  */
 static noinline notrace void perfnet_walk_plain_frames(struct perfnet_stack_walk *walk)
 {
-	struct perfnet_stepper *stepper = &walk->level->stepper;
-	struct perfnet_cached_rule *cache = walk->level->cache;
-	const u64 serial = walk->index->serial, base = stepper->at.sp;
+	struct perfnet_unwinder_level *level = walk->level;
+	const struct perfnet_cached_rule *cache = level->cache;
+	const u64 serial = walk->index->serial, base = level->stepper.at.sp;
 	const u32 furthest = min_t(u64, TASK_SIZE_MAX - sizeof(u64) - base, SZ_1G);
-	u32 mask = walk->level->cache_mask, left = walk->frames_left, *to = walk->next;
-	struct perfnet_place at = stepper->at;
-	u64 last = walk->last;
+	const size_t mask = level->cache_mask, most = min_t(u32, walk->frames_left, LONGEST_RUN);
+	u64 ip = level->stepper.at.ip, last = walk->last;
+	u32 height = 0, *to = walk->next;
+	struct perfnet_place at;
+	size_t count;
 
 	if (!user_read_access_begin((const void __user *)base, furthest + sizeof(u64)))
 		return;
-	for (; left; left--) {
-		const struct perfnet_cached_rule *slot =
-			perfnet_cache_slot(cache, mask, at.ip, serial);
-		const struct perfnet_unwind_rule *rule = slot->rule;
-		u64 ra, frame = at.ip;
-		u32 offset;
-
-		if (slot->ip != frame || slot->serial != serial || rule->kind != PERFNET_RULE_BY_SP)
-			break;
-
+	for (count = 0; count < most; count++) {
+		const struct perfnet_cached_rule *slot = &cache[(ip + serial) & mask];
 		/* With 32 bits, not even a mispredicted branch can reach the kernel's memory. */
-		offset = perfnet_place_of_ra(&at, rule) - base;
-		if (offset > furthest)
+		u32 offset = height + slot->ra;
+		u64 ra;
+
+		if (slot->ip != ip || slot->serial != serial || offset > furthest)
 			break;
 		unsafe_get_user(ra, (const u64 __user *)(base + offset), out);
-		perfnet_place_return(&at, rule, ra & PERFNET_CODE_MASK);
-		to = perfnet_walk_put_frame(to, frame, last);
-		last = frame;
+		level->trail[count] = slot;
+		height += slot->cfa;
+		to = perfnet_walk_put_frame(to, ip, last);
+		last = ip;
+		ip = (ra & PERFNET_CODE_MASK) - 1;
 	}
 out:
 	user_read_access_end();
-	if (left == walk->frames_left)
+	if (!count)
 		return;
 
-	perfnet_stepper_go_to(stepper, &at);
-	walk->frames_left = left;
+	at = level->stepper.at;
+	at.ip = ip;
+	at.sp += height;
+	perfnet_find_kept(&at, level->trail, count);
+	perfnet_stepper_go_to(&level->stepper, &at);
+	walk->frames_left -= count;
 	walk->next = to;
 	walk->last = last;
 }
@@ -164,8 +194,7 @@ static __always_inline int perfnet_walk_frames(struct perfnet_stack_walk *walk)
 
 	while (walk->frames_left) {
 		u64 ip = stepper->at.ip, frame;
-		struct perfnet_cached_rule *slot =
-			perfnet_cache_slot(level->cache, level->cache_mask, ip, serial);
+		struct perfnet_cached_rule *slot = &level->cache[(ip + serial) & level->cache_mask];
 		const struct perfnet_unwind_rule *rule = slot->rule;
 		int end;
 
@@ -173,7 +202,7 @@ static __always_inline int perfnet_walk_frames(struct perfnet_stack_walk *walk)
 			rule = perfnet_walk_find_rule(walk, ip, &end);
 			if (!rule)
 				return end;
-			*slot = (struct perfnet_cached_rule) { ip, serial, rule };
+			perfnet_cache_fill(slot, ip, serial, rule);
 		}
 
 		frame = perfnet_stepper_frame(stepper, rule);

@@ -56,6 +56,8 @@ def prepare(rig: Rig) -> tuple[Guest, str]:
     rig.target.put("/tmp/job.py", JOB)
     # Python hashes by address, so its own work would vary by more than a recorder adds.
     rig.target.run("echo 0 > /proc/sys/kernel/randomize_va_space")
+    # khugepaged would add over a million instructions to some runs.
+    rig.target.run("echo never > /sys/kernel/mm/transparent_hugepage/enabled")
     return rig.target, f"{install_python(rig.target)} /tmp/job.py"
 
 
@@ -73,11 +75,11 @@ def run(rig: Rig, recorder: Recorder, mode: str, job: str) -> Run:
 
 
 def whole_percent(rig: Rig) -> float:
-    """Of Python's stacks in the output, as perf reads them."""
+    """Of Python's stacks in the output, as perf reads them. Rounded down, so 100 means all."""
     data = PerfData(rig.output, {"HOME": str(rig.home), "PATH": "/usr/bin:/bin"})
     data.loss_expected = True
     stacks = data.stacks("python3.11")
-    return 100 * sum(stack[-1:] == ["_start"] for stack in stacks) / len(stacks)
+    return 1000 * sum(stack[-1:] == ["_start"] for stack in stacks) // len(stacks) / 10
 
 
 def whole_percent_with(rig: Rig, mode: str, job: str) -> float:
@@ -130,7 +132,7 @@ def measure(rig: Rig, report: Report) -> None:
                 f"of the target's memory: {taken / rows:.1f} bytes a row.")
 
     share = costs[DEST, UNWIND] / costs[SOCKET, DWARF]
-    goal("99% of stacks reach _start", f"{whole[UNWIND]:.2f}%", whole[UNWIND] >= 99)
+    goal("99% of stacks reach _start", f"{whole[UNWIND]:.1f}%", whole[UNWIND] >= 99)
     goal("at most 500 bytes a sample", f"{sizes[DEST, UNWIND]:.0f}", sizes[DEST, UNWIND] <= 500)
     goal(f"at most 0.4 of {SOCKET.label} with DWARF", f"{share:.3f}", share <= 0.4)
     goal("at most 10 bytes a row", f"{taken / rows:.1f}", taken <= 10 * rows)
