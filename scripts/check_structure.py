@@ -54,7 +54,7 @@ def check_private_fields(text: str) -> Iterator[str]:
 
 def check_function_names(text: str) -> Iterator[str]:
     """The module's functions show in its users' profiles and oopses."""
-    for function in re.findall(r"^\S.*?(\w+)\((?:[^()]|\([^()]*\))*\)\n\{", text, re.M):
+    for function in re.findall(r"^(?=\S).*?(\w+)\((?:[^()]|\([^()]*\))*\)\n\{", text, re.M):
         if not function.startswith("perfnet_"):
             yield f"the name of {function}() must start with perfnet_"
 

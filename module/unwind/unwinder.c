@@ -4,7 +4,7 @@
 #include "compat/user_stack.h"
 #include "core/account.h"
 #include "core/recording.h"
-#include "unwind/dump.h"
+#include "unwind/sieve.h"
 #include "unwind/unwinder.h"
 
 /* Handlers nest: a task, a softirq, an interrupt, an NMI. All but the outermost are rare. */

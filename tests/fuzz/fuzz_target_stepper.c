@@ -44,12 +44,12 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	struct perfnet_reader in = { .next = data, .left = size };
 	size_t len = next_byte(&in);
 	g_autofree struct perfnet_unwind_table *table = NULL;
-	g_autofree struct dump *dump = g_new0(struct dump, 1);
+	struct dump dump = {};
 
 	len |= next_byte(&in) << 8;
 	table = g_malloc(len);
 	if (len && perfnet_get(&in, table, len) && perfnet_table_is_whole(table, len) &&
-	    !dump_from_module(dump, &in))
-		walk(table, len, dump);
+	    !dump_from_module(&dump, &in))
+		walk(table, len, &dump);
 	return 0;
 }

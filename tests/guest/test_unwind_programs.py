@@ -102,6 +102,7 @@ def test_gofmt_stripped(guest, host, remote):
     host.env["GOARCH"] = "amd64" if guest.kernel.machine == "x86_64" else "arm64"
     guest.put("/tmp/gofmt", build_go(host, "gofmt", "-ldflags=-s -w", "cmd/gofmt"))
     guest.put("/tmp/in.go", go_root().parents[1] / "share/go-1.24/src/net/http/h2_bundle.go")
-    found = assert_whole(host, remote, f"exec /tmp/gofmt {'/tmp/in.go ' * 6} > /dev/null", other_roots=2)
+    found = assert_whole(host, remote, f"exec /tmp/gofmt {'/tmp/in.go ' * 6} > /dev/null",
+                         other_roots=2)
     assert any(chain.names[-1] == "runtime.goexit" and "go/parser.ParseFile" in chain.names
                for chain in found)

@@ -7,9 +7,6 @@
 #define WORDS	2
 #endif
 
-void decoy(void);
-void work(void);
-
 void decoy(void)
 {
 	asm volatile("nop; nop; nop; nop");

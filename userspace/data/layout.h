@@ -62,7 +62,6 @@ struct sample_start {
 };
 
 #define SAMPLE_START_SIZE	sizeof(struct sample_start)
-#define SAMPLE_DUMP_FIELDS	(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 static inline u64 sample_id(const u8 *record)
 {

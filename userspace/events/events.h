@@ -10,6 +10,8 @@
 
 #define MARKER_NAME	"perfnet:marker"
 
+#define SAMPLE_DUMP_FIELDS	(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+
 struct probe {
 	bool user;
 	bool on_return;

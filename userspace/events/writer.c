@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <perfnet/compact.h>
 
-#include "data/layout.h"
 #include "events/follow.h"
 #include "util/message.h"
 

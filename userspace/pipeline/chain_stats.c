@@ -26,7 +26,7 @@ static const struct {
 	[PERFNET_END_BROKEN] = { .cause = "a frame that leads to no caller", .names_file = true },
 	[PERFNET_END_NO_ROOM] = {
 		.cause = "the end of a dump that had no room for more",
-		.remedy = "try a larger -m or a lower rate, and for perf's dumps -e EVENT/stack-size=65528/",
+		.remedy = "try a lower rate, on a thin link a smaller -m, and for perf's dumps -e EVENT/stack-size=65528/",
 	},
 	[END_NO_FILE] = {
 		.cause = "a file that the host could not get",

@@ -143,7 +143,7 @@ static bool read_cfa(const struct frame *frame, u64 address, u64 *end,
 	return true;
 }
 
-enum place { UNDEFINED, SAME, FROM_CFA, FROM_REG, IN_REG, ELSEWHERE };
+enum place { UNDEFINED, SAME, FROM_CFA, FROM_REG, IN_REG, OTHER_PLACE };
 
 /* Where the caller's value of a register is. */
 static enum place read_place(const struct frame *frame, int dwarf, u8 *reg, int *offset)
@@ -152,24 +152,25 @@ static enum place read_place(const struct frame *frame, int dwarf, u8 *reg, int 
 	struct ops ops;
 
 	if (dwarf_frame_register(frame->dwarf, dwarf, ops.room, &ops.next, &ops.left))
-		return ELSEWHERE;
+		return OTHER_PLACE;
 	if (!ops.left)
 		return ops.next ? UNDEFINED : SAME;
 
 	op = take(&ops, DW_OP_regx);
 	if (op) {
 		*reg = perfs_number(frame, op->number);
-		return *reg == NO_REG ? ELSEWHERE : IN_REG;
+		return *reg == NO_REG ? OTHER_PLACE : IN_REG;
 	}
 
 	/* libdw puts the CFA before every other expression, whether that uses it or not. */
 	if (!take(&ops, DW_OP_call_frame_cfa))
-		return ELSEWHERE;
+		return OTHER_PLACE;
 	*reg = take_register(frame, &ops, offset);
 	if (*reg != NO_REG)
-		return ops.left ? ELSEWHERE : FROM_REG;
-	return ops.next[-1].atom == DW_OP_call_frame_cfa && take_addend(&ops, offset) ? FROM_CFA :
-											ELSEWHERE;
+		return ops.left ? OTHER_PLACE : FROM_REG;
+	if (ops.next[-1].atom == DW_OP_call_frame_cfa && take_addend(&ops, offset))
+		return FROM_CFA;
+	return OTHER_PLACE;
 }
 
 static void read_kept(const struct frame *frame, struct perfnet_unwind_rule *rule)

@@ -5,7 +5,7 @@
  */
 #include <linux/uaccess.h>
 
-#include "unwind/dump.h"
+#include "unwind/sieve.h"
 
 /* Nothing is mapped below this, unless root has allowed it. */
 #define LOWEST_CODE	SZ_32K

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Writes the part of a stack that the host must unwind. */
-#ifndef PERFNET_UNWIND_DUMP_H
-#define PERFNET_UNWIND_DUMP_H
+#ifndef PERFNET_UNWIND_SIEVE_H
+#define PERFNET_UNWIND_SIEVE_H
 
 #include "lib/stepper.h"
 #include "unwind/index.h"
