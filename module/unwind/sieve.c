@@ -27,29 +27,42 @@ static __always_inline bool perfnet_sieve_keeps(const struct perfnet_sieve *siev
 	return !sieve->index || perfnet_index_map_at(sieve->index, code - 1);
 }
 
+/* copy_from_user() checks its buffer, which can take a lock. */
+static __always_inline bool perfnet_read_group(u64 *words, unsigned long address, u8 word_size)
+{
+	unsigned int i;
+
+	if (!user_read_access_begin((const void __user *)address, PERFNET_DUMP_GROUP * word_size))
+		return false;
+	if (word_size == sizeof(u64)) {
+		for (i = 0; i < PERFNET_DUMP_GROUP; i++)
+			unsafe_get_user(words[i], (const u64 __user *)address + i, fault);
+	} else {
+		for (i = 0; i < PERFNET_DUMP_GROUP; i++)
+			unsafe_get_user(words[i], (const u32 __user *)address + i, fault);
+	}
+	user_read_access_end();
+	return true;
+fault:
+	user_read_access_end();
+	return false;
+}
+
 /* Returns the group's end, or NULL if it cannot be read. Being aligned, it lies in one page. */
 static notrace u64 *perfnet_dump_group(const struct perfnet_sieve *sieve, u8 word_size,
 				       unsigned long address, u64 *to)
 {
-	const void __user *from = (const void __user *)address;
-	size_t size = PERFNET_DUMP_GROUP * word_size;
-	union {
-		u64 wide[PERFNET_DUMP_GROUP];
-		u32 narrow[PERFNET_DUMP_GROUP];
-	} words;
-	u64 present = 0, *next = to + 1;
-	int i = sieve->sp > address ? (sieve->sp - address) / word_size : 0;
+	u64 words[PERFNET_DUMP_GROUP], present = 0, *next = to + 1, i;
 
-	/* The other copies check their buffer, which can take a lock. */
-	if (!access_ok(from, size) || raw_copy_from_user(&words, from, size))
+	if (!perfnet_read_group(words, address, word_size))
 		return NULL;
 
+	/* If the address has wrapped round from a wild sp, all its words count as below that. */
+	i = sieve->sp > address ? (sieve->sp - address) / word_size : 0;
 	for (; i < PERFNET_DUMP_GROUP; i++) {
-		u64 word = word_size == sizeof(u64) ? words.wide[i] : words.narrow[i];
-
-		if (perfnet_sieve_keeps(sieve, word)) {
+		if (perfnet_sieve_keeps(sieve, words[i])) {
 			present |= BIT_ULL(i);
-			*next++ = word;
+			*next++ = words[i];
 		}
 	}
 	*to = present;

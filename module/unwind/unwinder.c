@@ -12,6 +12,7 @@
 #define OUTER_BYTES	SZ_32K
 #define INNER_BYTES	SZ_8K
 #define CACHE_SLOTS	2048
+#define NO_CONTEXT	U8_MAX
 
 /* A run spans 1 GiB at the most, so with NOT_PLAIN added an offset is too far and cannot wrap. */
 #define LONGEST_RUN	64
@@ -33,7 +34,7 @@ struct perfnet_unwinder_level {
 	struct perfnet_cached_rule *cache;
 	u32 cache_mask;
 	u32 size;
-	u8 context;
+	u8 context;		/* NO_CONTEXT between two handlers */
 	struct perfnet_stack *stack;
 	struct perfnet_stepper stepper;
 	const struct perfnet_cached_rule *trail[LONGEST_RUN];
@@ -367,8 +368,12 @@ notrace const struct perfnet_stack *perfnet_unwind_begin(struct perfnet_unwinder
 
 notrace void perfnet_unwind_end(struct perfnet_unwinder_cpu *cpu)
 {
+	unsigned int nest = cpu->nest - 1;
+
 	barrier();
-	WRITE_ONCE(cpu->nest, cpu->nest - 1);
+	if (nest < LEVELS)
+		WRITE_ONCE(cpu->levels[nest].context, NO_CONTEXT);
+	WRITE_ONCE(cpu->nest, nest);
 }
 
 static void perfnet_unwinder_cpu_init(struct perfnet_unwinder_cpu *cpu)
@@ -383,6 +388,7 @@ static void perfnet_unwinder_cpu_init(struct perfnet_unwinder_cpu *cpu)
 		level->cache = cache;
 		level->cache_mask = i ? 0 : CACHE_SLOTS - 1;
 		level->size = i ? INNER_BYTES : OUTER_BYTES;
+		level->context = NO_CONTEXT;
 		level->stack = (void *)bytes;
 		cache += level->cache_mask + 1;
 		bytes += level->size;

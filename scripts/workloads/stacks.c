@@ -7,6 +7,7 @@
  * deep		under DEPTH frames, which take more than any dump has
  * handler	in a signal's handler, on a stack of its own
  * absent	under a frame whose page is not mapped
+ * astray	for ever, with the stack pointer in the argument and the lowest pages mapped
  * swap		in each of the libraries that the arguments name, which take one another's place
  * churn	in two threads, while a third maps and unmaps code without pause
  */
@@ -173,6 +174,22 @@ static void absent(void)
 	pthread_join(thread, NULL);
 }
 
+static void astray(void)
+{
+	unsigned long sp = strtoul(arguments[0], NULL, 0);
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE;
+	long page = getpagesize();
+
+	must(mmap((void *)page, 16 * page, PROT_READ, flags, -1, 0) != MAP_FAILED, "mmap");
+#if defined(__x86_64__)
+	asm volatile("mov %0, %%rsp\n0: jmp 0b" : : "r"(sp));
+#elif defined(__aarch64__)
+	asm volatile("mov sp, %0\n0: b 0b" : : "r"(sp));
+#else
+	errx(2, "sp cannot be set to %lx here", sp);
+#endif
+}
+
 #ifndef STATIC
 static NOT_INLINED void swap(void)
 {
@@ -227,7 +244,7 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} shapes[] = {
 		{ "steps", steps }, { "deep", deep }, { "handler", handler }, { "absent", absent },
-		{ "churn", churn },
+		{ "astray", astray }, { "churn", churn },
 #ifndef STATIC
 		{ "swap", swap },
 #endif

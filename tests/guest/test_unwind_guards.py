@@ -115,6 +115,21 @@ def test_rules_that_go_round_in_a_circle_end_at_the_depth(module, spin):
     assert (DEPTH, End.DEPTH) in wait_for_steps(peer)
 
 
+@pytest.mark.parametrize("sp", [-256, -(56 << 10), 2**63, 2**47 - 4096 - 8, 0])
+def test_a_wild_stack_pointer_gives_a_short_dump(guest, module, sp):
+    """From the first two, the dump's addresses wrap round to pages that are mapped."""
+    job = guest.start_ready(f"exec stacks astray 0 {sp % 2**64}")
+    guest.wait_for_cpu_time(job.pid, ms=100)
+    peer = module.receive()
+    begin(peer)
+    peer.open(CLOCK, (0, 1), [job.pid], UNWINDS)
+    peer.enable()
+    peer.wait_for(lambda: peer.ask(Type.FLUSH) or len(stacks(peer)) > 10, "stacks")
+    assert {end for _, end in stacks(peer)} <= {End.NOT_YET, End.NO_ROOM}
+    if sp:
+        assert sum(len(ring) for ring in peer.rings.values()) < 2048 * len(stacks(peer))
+
+
 @pytest.mark.soak
 def test_arbitrary_tables(module, spin, cycles):
     peer = module.receive()

@@ -195,7 +195,8 @@ static void read_kept(const struct frame *frame, struct perfnet_unwind_rule *rul
 		    (place == FROM_CFA && by_sp && rule->cfa + *offset < 0))
 			*offset = PERFNET_KEPT_SAME;
 		else if (rule->flags & PERFNET_RULE_FROM_FP ?
-			 place != FROM_REG || reg != frame->abi->kept[0] : place != FROM_CFA)
+			 place != FROM_REG || reg != frame->abi->kept[0] :
+			 place != FROM_CFA || *offset == PERFNET_KEPT_SAME)
 			*offset = PERFNET_KEPT_LOST;
 	}
 }
