@@ -50,7 +50,7 @@ SHAPES = (("", 0), ("-g", 16), (f"--call-graph dwarf,{STACK}", 0))
 class Feeder(Target):
     def samples(self, depth: int) -> list[bytes]:
         """Those of one pass."""
-        attr, ids = self._events[0]
+        attr, ids = self.events[0]
         fields = replace(attr, sample_type=attr.sample_type & ~DWARF_FIELDS)
         plain = records.sample(fields, ids[0], machine.PID, machine.hot_address(), 0, 0, depth)
         words = array("Q", plain[records.HEADER.size:])

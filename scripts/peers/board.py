@@ -140,7 +140,7 @@ class Board(Target):
 
         ids = [1 + len(self.opened) * CPUS + row for row in range(len(event.cpus))]
         self.opened.append(event)
-        self._events.append((event.attr, ids))
+        self.events.append((event.attr, ids))
         return b"".join(wire.SLOT.pack(identity, 0 if reach else errno.ENOENT)
                         * max(len(event.tids), 1) for identity, reach in zip(ids, event.reach))
 
