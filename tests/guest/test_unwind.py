@@ -68,7 +68,9 @@ def test_the_module_takes_over_and_has_tables_only_of_what_was_sampled(guest, ho
     sent = dict(re.findall(r"sent the unwind table of (.*) \((\d+) bytes\)", recorder.stderr))
     assert set(sent) <= {"/guest/bin/sorter", "/guest/lib/libc.so.6", "[vdso]"}
     assert 0 <= taken + 1024 - sum(map(int, sent.values())) < 8192
-    assert guest.status()["for unwind tables"] == guest.status()["for unwinder"] == "0 KiB"
+    # A recording is freed after the reply to its END.
+    wait_until(lambda: guest.status()["for unwind tables"] == guest.status()["for unwinder"]
+               == "0 KiB", "the memory to come back")
 
 
 @pytest.mark.all_kernels

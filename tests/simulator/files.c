@@ -212,6 +212,12 @@ static int serve_value(struct perfnet_request *req)
 	return 0;
 }
 
+static int serve_recording(struct perfnet_request *req)
+{
+	assert(req->rec);
+	return 0;
+}
+
 static int serve_command(struct perfnet_request *req)
 {
 	assert(req->rec && sim_settings & SIM_KEYED && sim_settings & SIM_ALLOW_EXEC);
@@ -223,6 +229,8 @@ static int serve_command(struct perfnet_request *req)
 
 SERVE(options, serve_empty);
 SERVE(modules, serve_empty);
+SERVE(wanted, serve_empty);
+SERVE(table, serve_recording);
 SERVE(kallsyms, serve_value);
 SERVE(ksymbol, serve_value);
 SERVE(module_symbols, serve_value);
