@@ -7,13 +7,14 @@
 #include "perf/private.h"
 #include "perf/writer.h"
 #include "perf/writer_ring.h"
+#include "record/blocked.h"
 #include "record/copies.h"
 #include "record/new_threads.h"
 #include "record/recording.h"
 
 const struct perfnet_os perfnet_os = {
 	.caps = PERFNET_CAP_SPLICE | PERFNET_CAP_MARKERS | PERFNET_CAP_NAMES | PERFNET_CAP_PIPES |
-		PERFNET_CAP_COMPACT | PERFNET_CAP_UNWIND |
+		PERFNET_CAP_COMPACT | PERFNET_CAP_UNWIND | PERFNET_CAP_BLOCKED |
 		(IS_ENABLED(CONFIG_TRACEPOINTS) ? PERFNET_CAP_FOLLOW : 0),
 	.exec_refusal = "running a command needs the key and allow_exec=1 at insmod",
 	.ending_refusal = "the module is being unloaded",
@@ -26,6 +27,7 @@ const struct perfnet_os perfnet_os = {
 	.count_copies = perfnet_copies_count,
 	.add_new_threads = perfnet_new_threads_add,
 	.enable_new_threads = perfnet_new_threads_enable,
+	.look_at_task = perfnet_look_at_task,
 	.set_wakeup_events = perfnet_perf_set_wakeup_events,
 };
 

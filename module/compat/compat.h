@@ -132,6 +132,19 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 }
 #endif
 
+/* Needs the mmap lock, and never waits. The argument for the VMAs went in 6.5. */
+static inline struct page *perfnet_get_present_page(struct mm_struct *mm, unsigned long address)
+{
+	unsigned int flags = FOLL_ANON | FOLL_NOFAULT;
+	struct page *page;
+
+#ifdef HAVE_GUP_WITHOUT_VMAS
+	return get_user_pages_remote(mm, address, 1, flags, &page, NULL) == 1 ? page : NULL;
+#else
+	return get_user_pages_remote(mm, address, 1, flags, &page, NULL, NULL) == 1 ? page : NULL;
+#endif
+}
+
 /* Of the tracepoint task_newtask; u64 since 6.18. With CFI, a probe must have the very type. */
 #ifdef HAVE_CLONE_FLAGS_U64
 #define perfnet_clone_flags_t	u64

@@ -11,6 +11,10 @@
 #include <linux/mm.h>
 #define USE	follow_pfnmap_start
 
+#elif defined(TRY_GUP_WITHOUT_VMAS)
+#include <linux/mm.h>
+#define USE	get_user_pages_remote(NULL, 0, 0, 0, NULL, NULL)
+
 #elif defined(TRY_VM_FLAGS_SET)
 #include <linux/mm.h>
 #define USE	vm_flags_set

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "core/blocked.h"
 #include "core/control.h"
 #include "core/dispatch.h"
 #include "core/event_open.h"
@@ -80,6 +81,7 @@ static const struct perfnet_request_type perfnet_requests[] = {
 	REQUEST(RINGS, perfnet_serve_rings, RECORDING, sizeof(struct perfnet_rings)),
 	REQUEST(WANTED, perfnet_os_serve_wanted, RECORDING, 0, .seconds = 2),
 	REQUEST(TABLE, perfnet_os_serve_table, RECORDING, ANY),
+	REQUEST(BLOCKED, perfnet_serve_blocked, RECORDING, ANY, .seconds = 2),
 };
 
 static const struct perfnet_request_type *perfnet_request_type(u16 type)

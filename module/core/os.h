@@ -325,6 +325,8 @@ struct perfnet_walk {
 /* Appends one piece of the walk to the reply, and moves @walk on. */
 int perfnet_os_walk(struct perfnet_request *req, struct perfnet_walk *walk);
 
+struct perfnet_blocked_task;
+
 /* What sets one system apart from another. Each function may be NULL. */
 struct perfnet_os {
 	u32 caps;			/* PERFNET_CAP_* */
@@ -362,6 +364,10 @@ struct perfnet_os {
 	/* Around an ENABLE, for threads that were born while their process's events opened. */
 	int (*add_new_threads)(struct perfnet_request *req);
 	void (*enable_new_threads)(struct perfnet_recording *rec);
+
+	/* Fills in what it can of @task, which is all zeros. See blocked.h. */
+	void (*look_at_task)(u32 tid, struct perfnet_blocked_task *task,
+			     struct perfnet_buffer *kernel_stack, struct perfnet_request *req);
 
 	/* Changes an open event's attr.wakeup_events. */
 	void (*set_wakeup_events)(struct file *event, u32 every);

@@ -2,6 +2,7 @@
 #include <linux/fs.h>
 #include <linux/module.h>
 #include <linux/mount.h>
+#include <linux/proc_fs.h>
 #include <linux/uaccess.h>
 
 #include "base/loader.h"
@@ -57,6 +58,11 @@ void perfnet_meta_exit(void)
 		if (trees[i].mount)
 			kern_unmount(trees[i].mount);
 	}
+}
+
+struct pid_namespace *perfnet_meta_pid_ns(void)
+{
+	return proc_pid_ns(trees[0].mount->mnt_sb);
 }
 
 static struct file *perfnet_meta_open(const char *path, int flags)

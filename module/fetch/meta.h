@@ -9,4 +9,7 @@
 int perfnet_meta_init(void);
 void perfnet_meta_exit(void);
 
+/* The one whose numbers "proc/" has, which is insmod's. */
+struct pid_namespace *perfnet_meta_pid_ns(void);
+
 #endif

@@ -2,6 +2,7 @@
 /* CPUs, events and rings. A sample has 24 bytes: a header, the event's id and a serial number. */
 #include <perfnet/compact.h>
 
+#include "core/blocked.h"
 #include "core/event.h"
 #include "core/recording.h"
 #include "file.h"
@@ -304,6 +305,17 @@ static void set_wakeup_events(struct file *event, u32 every)
 	event->attr.wakeup_events = every;
 }
 
+/* The id's bits choose the ABI, the registers and the stack. */
+static void look_at_task(u32 tid, struct perfnet_blocked_task *task,
+			 struct perfnet_buffer *kernel_stack, struct perfnet_request *req)
+{
+	task->state = 'S';
+	task->dump = (struct perfnet_dump) { tid, -(u64)tid, tid, tid % PERFNET_NR_ABIS, 0, 0, 0 };
+	task->len = tid % (sizeof(task->stack) + 1);
+	memset(task->stack, (u8)tid, task->len);
+	perfnet_printf(kernel_stack, "%u\n", tid);
+}
+
 const struct perfnet_os perfnet_os = {
 	.exec_refusal = "no commands",
 	.ending_refusal = "too late",
@@ -312,5 +324,6 @@ const struct perfnet_os perfnet_os = {
 	.check_compact_clock = check_compact_clock,
 	.pause_compact_ring = pause_compact_ring,
 	.compact_user_regs = PERFNET_COMPACT_ARM64_REGS,
+	.look_at_task = look_at_task,
 	.set_wakeup_events = set_wakeup_events,
 };

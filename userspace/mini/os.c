@@ -10,14 +10,16 @@
 #include "mini/link/socket.h"
 #include "mini/params.h"
 #include "mini/perf/syscall.h"
+#include "mini/record/blocked.h"
 
 const struct perfnet_os perfnet_os = {
-	.caps = PERFNET_CAP_NAMES,
+	.caps = PERFNET_CAP_NAMES | PERFNET_CAP_BLOCKED,
 	.exec_refusal = "the mini recorder runs no commands, even with a key and allow_exec=1; use -p, or start through ssh with --remote USER@HOST",
 	.ending_refusal = "the mini recorder is ending",
 	.shutdown = socket_shutdown,
 	.adjust_attr = perf_adjust_attr,
 	.explain_open = perf_explain_open,
+	.look_at_task = look_at_task,
 };
 
 void perfnet_os_info(struct perfnet_info *info)

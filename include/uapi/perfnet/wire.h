@@ -61,6 +61,7 @@
 #define PERFNET_CAP_PIPES		(1 << 4)	/* PERFNET_OUTPUT_CLOSE works */
 #define PERFNET_CAP_COMPACT		(1 << 5)	/* RINGS and PERFNET_OPEN_COMPACT work */
 #define PERFNET_CAP_UNWIND		(1 << 6)	/* OPEN_UNWIND, WANTED and TABLE work */
+#define PERFNET_CAP_BLOCKED		(1 << 7)	/* BLOCKED works */
 
 struct perfnet_hello {
 	__u8	magic[8];
@@ -164,6 +165,9 @@ enum perfnet_type {
 	/* Within a recording, once STATE has had the flag TABLES. */
 	PERFNET_WANTED		= 42,	/* -> for each file: value number, an MMAP2 as in WALK */
 	PERFNET_TABLE		= 43,	/* table_piece, bytes -> ; ENOMEM if it does not fit */
+
+	/* Within a recording. */
+	PERFNET_BLOCKED		= 44,	/* __le32 tid[] -> value time, blocked[] */
 
 	/* From the target. */
 	PERFNET_REPLY		= 128,
@@ -435,6 +439,20 @@ struct perfnet_table_piece {
 	__le32	size;		/* of the whole table */
 	__le32	offset;
 	__le32	reserved;
+};
+
+#define PERFNET_BLOCKED_MAX_DUMP	(40 << 10)
+
+/*
+ * The reply has one for each of the first few tids, and for one at least. Each is followed by a
+ * struct perfnet_dump with its registers and groups, and by the text of /proc/TID/stack. Either
+ * may be empty. They were read before the reply's time, and hold only if the thread did not run.
+ */
+struct perfnet_blocked {
+	__le32	tid;
+	__le32	dump_size;
+	__u8	state;		/* the letter in /proc/TID/stat; X if it has ended */
+	__u8	reserved[7];
 };
 
 #define PERFNET_STATE_ENDING		(1 << 0)	/* rmmod: please finish */

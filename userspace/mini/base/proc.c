@@ -26,7 +26,7 @@ bool proc_task(u32 tid, struct task *task)
 		const char *word = next_word(&rest);
 
 		if (field == STAT_STATE)
-			task->dead = *word == 'Z' || *word == 'X';
+			task->state = *word;
 		else if (field == STAT_PARENT)
 			task->parent = strtoul(word, NULL, 10);
 		else if (field == STAT_THREADS)
@@ -34,6 +34,7 @@ bool proc_task(u32 tid, struct task *task)
 		else if (field == STAT_STARTED)
 			task->started = strtoull(word, NULL, 10) * tick;
 	}
+	task->dead = task->state == 'Z' || task->state == 'X';
 	return true;
 }
 

@@ -7,6 +7,7 @@
 
 struct task {
 	char comm[16];
+	char state;
 	bool dead;
 	u32 parent;
 	u32 nr_threads;		/* of its process */
