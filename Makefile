@@ -68,7 +68,7 @@ demo:
 
 bench:
 	@scripts/setup.sh host guests bench
-	@scripts/tools.sh $(GUEST_TOOLS) ssh-servers python-x86_64
+	@scripts/tools.sh $(GUEST_TOOLS) ssh-servers python-x86_64 libbpf-tools
 	@scripts/kernels.sh 6.12
 	@BUILD=$(BUILD) PYTHONPATH=scripts $(PYTHON) -m bench $(BENCH_ARGS)
 

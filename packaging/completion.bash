@@ -12,7 +12,7 @@ _perfnet_offer()
 _perfnet_options()
 {
 	local line name value
-	local entry='^  (-[[:alpha:]])?(, )?(--[a-z-]+)?( [A-Z]+\>)?' alias='\(also (--[a-z-]+)\)'
+	local entry='^  (-[[:alpha:]])?(, )?(--[a-z_-]+)?( [A-Z]+\>)?' alias='\(also (--[a-z-]+)\)'
 
 	"${words[0]/#\~/$HOME}" ${command:+"$command"} --help 2> /dev/null | while IFS= read -r line; do
 		[[ $line == '  -'* && $line =~ $entry ]] || continue
@@ -45,6 +45,7 @@ _perfnet_value()
 	FILE | PATH) _filedir ;;
 	DIR) _filedir -d ;;
 	TARGET) _known_hosts_real -a -- "$cur" ;;
+	KEYS) _perfnet_offer -W 'comm pid tid cpu dso symbol' ;;
 	MODE) _perfnet_offer -W 'fp unwind dwarf lbr' ;;
 	CLOCK) _perfnet_offer -W 'monotonic monotonic_raw realtime boottime tai' ;;
 	esac

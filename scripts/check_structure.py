@@ -13,7 +13,7 @@ MINI_LAYERS = ["module/lib", "module/core",
                *(f"userspace/mini/{name}" for name in "base link fetch perf record".split()),
                "userspace/mini"]
 HOST_FOLDERS = """util options events stat link ssh target data symbols unwind measure pipeline
-                  perfdata trace record cli"""
+                  names export perfdata trace top record cli"""
 HOST_LAYERS = ["module/lib", *(f"userspace/{name}" for name in HOST_FOLDERS.split())]
 PROGRAMS = [MINI_LAYERS, HOST_LAYERS, MODULE_LAYERS]
 

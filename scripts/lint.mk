@@ -42,6 +42,7 @@ lint-checkpatch:
 
 lint-tidy: $(LINT_HOST) $(LINT_WORKLOADS)
 
+lint-tidy/userspace/export/pprof.c: $(PPROF).c
 $(LINT_HOST): TIDY_FLAGS = $(HOST_FLAGS)
 $(LINT_WORKLOADS): TIDY_FLAGS = $(WORKLOAD_FLAGS)
 $(LINT_HOST) $(LINT_WORKLOADS): lint-tidy/%:

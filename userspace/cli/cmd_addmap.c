@@ -31,7 +31,8 @@ static GArray *read_map(const char *path, u32 pid, char **text, GError **error)
 		return NULL;
 
 	/* An editor may have added a byte order mark. */
-	symbols = jit_parse_map(*text + (g_str_has_prefix(*text, "\xef\xbb\xbf") ? 3 : 0), pid);
+	symbols = jit_parse_map(*text + (g_str_has_prefix(*text, "\xef\xbb\xbf") ? 3 : 0), pid,
+				false);
 	if (!symbols->len)
 		fail(error, EINVAL,
 		     "%s has no lines of START SIZE NAME in UTF-8; give a perf-PID.map",
@@ -46,7 +47,7 @@ static void match_map(struct match *match, const struct perfnet_mmap2_record *ma
 	g_autofree char *listed = NULL;
 
 	if (strcmp((const char *)(map + 1), name) != 0 ||
-	    !jit_overlaps(symbols, map->start, map->len))
+	    !jit_find(symbols, map->start, map->len))
 		return;
 
 	listed = g_strdup_printf(" -p %u,", map->pid);

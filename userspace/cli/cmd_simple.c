@@ -6,17 +6,31 @@
 
 #include "cli/commands.h"
 #include "data/convert.h"
+#include "export/export.h"
 #include "perfdata/perfdata.h"
 #include "record/recorder.h"
+#include "top/top.h"
 #include "trace/log.h"
 #include "util/message.h"
 
 /* A recording's consumer is chosen here. */
 int cmd_record(struct target *target, const struct options *options, GError **error)
 {
-	struct consumer *consumer = options->trace ? log_new(options) : perfdata_new(options);
+	struct consumer *consumer = options->trace ? log_new(options) :
+				    options->top ? top_new(options) : perfdata_new(options);
 
 	return record(target, options, consumer, error);
+}
+
+int cmd_export(const struct options *options)
+{
+	g_autoptr(GError) error = NULL;
+
+	/* A limit on the size of files is then an error with a message. */
+	signal(SIGXFSZ, SIG_IGN);
+	cache_upgrade();
+	return export_file(options->input, options->export_event, options->output, &error) ?
+	       EXIT_SUCCESS : error_report(error);
 }
 
 int cmd_list(struct target *target, const struct options *options, GError **error)

@@ -8,6 +8,7 @@
 /* These report their own errors. */
 int cmd_receive(const struct options *options);
 int cmd_serve(const struct options *options, struct origin *listener);
+int cmd_export(const struct options *options);
 int cmd_keygen(const struct options *options);
 int cmd_repair(const struct options *options);
 int cmd_addmap(const struct options *options);

@@ -20,6 +20,8 @@ static const struct handler {
 	[COMMAND_RECEIVE] = { .local = cmd_receive, .records = true },
 	[COMMAND_RECORD]  = { .remote = cmd_record, .records = true },
 	[COMMAND_TRACE]   = { .remote = cmd_record, .records = true },
+	[COMMAND_TOP]     = { .remote = cmd_record, .records = true },
+	[COMMAND_EXPORT]  = { .local = cmd_export },
 	[COMMAND_STAT]    = { .remote = cmd_stat },
 	[COMMAND_LIST]    = { .remote = cmd_list },
 	[COMMAND_STATUS]  = { .remote = cmd_status },
@@ -74,10 +76,9 @@ static int run_command(const struct options *options, GError **error)
 		return EXIT_SUCCESS;
 
 	message_set_level(options->verbosity);
-	if (options->command != COMMAND_REPAIR && options->command != COMMAND_ADDMAP)
+	if (handler->records || handler->remote || options->command == COMMAND_KEYGEN)
 		signals_init();
-	if (handler->records && !options->serve && !options->trace &&
-	    !perfdata_check(options, error))
+	if (handler->records && !options_show_live(options) && !perfdata_check(options, error))
 		return -1;
 	if (!local_index(options->symfs, error))
 		return -1;
@@ -95,6 +96,8 @@ int main(int argc, char **argv)
 	/* stat prints thousands separators. The options have been read in the C locale. */
 	if (options && options->command == COMMAND_STAT)
 		setlocale(LC_NUMERIC, "");
+	if (options && options->top)
+		setlocale(LC_CTYPE, "");
 	if (options)
 		status = run_command(options, &error);
 	options_free(options);

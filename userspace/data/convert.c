@@ -3,12 +3,6 @@
 
 #include "data/describe.h"
 
-struct file_header {
-	u64 magic, size, attr_size;
-	struct section attrs, data, unused;
-	u64 features[4];
-};
-
 /* An older perf refuses an attr that is longer than its own. */
 static u32 shrink_attrs(struct description *description)
 {

@@ -247,15 +247,20 @@ void description_drop_unused(struct description *description)
 		g_byte_array_set_size(formats, 0);
 }
 
+void description_init(struct description *description)
+{
+	*description = (struct description) {
+		.events = g_ptr_array_new_with_free_func(file_event_free),
+	};
+}
+
 bool description_read(struct description *description, int fd, u64 size, struct repair *repair,
 		      GError **error)
 {
 	auto_scanner scanner = scanner_open(fd, PIPE_HEADER_SIZE, size);
 	bool ok;
 
-	*description = (struct description) {
-		.events = g_ptr_array_new_with_free_func(file_event_free),
-	};
+	description_init(description);
 	ok = read_descriptions(&scanner, description) && description->events->len;
 	description->data_start = scanner.offset;
 	if (ok && repair)

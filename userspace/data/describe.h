@@ -6,6 +6,12 @@
 #include "data/convert.h"
 #include "data/format.h"
 
+struct file_header {
+	u64 magic, size, attr_size;
+	struct section attrs, data, unused;
+	u64 features[4];
+};
+
 struct file_event {
 	struct perf_event_attr attr;
 	GByteArray *ids;
@@ -33,6 +39,11 @@ static inline GByteArray *feature_of(struct description *description, enum featu
 		description->features[which] = g_byte_array_new();
 	return description->features[which];
 }
+
+void description_init(struct description *description);
+
+/* header.c: reads a file in either form, and refuses one that is cut short. */
+bool description_read_finished(struct description *description, int fd, u64 size, GError **error);
 
 /* With @repair, the records are read too, to find their end and their build-ids. */
 bool description_read(struct description *description, int fd, u64 size, struct repair *repair,

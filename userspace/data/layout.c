@@ -149,6 +149,31 @@ u64 record_time(u64 sample_type, const void *record)
 	return trailer.time;
 }
 
+u8 *sample_append(GByteArray *out, u64 sample_type, u64 id, const struct sample *sample)
+{
+	struct sample_start start = {
+		{ PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, 0 }, id, sample->ip, sample->pid,
+		sample->tid, sample->time,
+	};
+	guint first = out->len, chain;
+
+	append(out, &start, sizeof(start));
+	if (sample_type & PERF_SAMPLE_ADDR)
+		append_u64(out, 0);
+	if (sample_type & PERF_SAMPLE_CPU)
+		append_u64(out, sample->cpu);
+	append_u64(out, sample->period);
+	append_u64(out, sample->chain_len);
+	chain = out->len;
+	g_byte_array_set_size(out, chain + sample->chain_len * sizeof(u64));
+	if (sample_type & PERF_SAMPLE_DATA_SRC)
+		append_u64(out, 0);
+
+	start.header.size = out->len - first;
+	memcpy(out->data + first, &start.header, sizeof(start.header));
+	return out->data + chain;
+}
+
 struct perfnet_mmap2_record code_map(u32 pid, u32 tid, u64 start, u64 len)
 {
 	return (struct perfnet_mmap2_record) {

@@ -90,6 +90,12 @@ void trailer_parse(u64 sample_type, const u8 *record, size_t len, struct trailer
 /* 0 for a record that has none. */
 u64 record_time(u64 sample_type, const void *record);
 
+/*
+ * Appends a sample of @sample's ip, task, time, CPU and period, with room for a chain of its
+ * length, and returns that room. Beyond those, @sample_type may have ADDR and DATA_SRC.
+ */
+u8 *sample_append(GByteArray *out, u64 sample_type, u64 id, const struct sample *sample);
+
 /* The fields of an MMAP2 for generated code. Its build-id is left to the caller. */
 struct perfnet_mmap2_record code_map(u32 pid, u32 tid, u64 start, u64 len);
 

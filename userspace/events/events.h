@@ -9,6 +9,7 @@
 #include "options/options.h"
 
 #define MARKER_NAME	"perfnet:marker"
+#define OFF_CPU_NAME	"offcpu-time"
 
 #define SAMPLE_DUMP_FIELDS	(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
@@ -42,6 +43,13 @@ enum event_role {
 	EVENT_TRACKING,		/* the dummy that owns MMAP2, COMM, FORK and EXIT */
 };
 
+/* What --off-cpu adds. The host makes the samples of offcpu-time in the place of the second's. */
+enum wait_role {
+	WAIT_NONE,
+	WAIT_SWITCH,		/* sched:sched_switch */
+	WAIT_WAKEUP,		/* sched:sched_wakeup */
+};
+
 /* The function tracer's filter has no pids. Only some targets can leave their sender out. */
 enum sender_rule {
 	SENDER_BY_FILTER,	/* as for any other tracepoint */
@@ -51,6 +59,7 @@ enum sender_rule {
 
 struct event {
 	enum event_role role;
+	enum wait_role wait_role;
 	char *name;		/* as perf would show it */
 	struct perf_event_attr attr;
 	struct event *leader;	/* of its group; NULL if it leads one, or is in none */

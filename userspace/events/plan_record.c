@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The events of a recording: the user's, triggers, the marker, then tracking. */
+/* The events of a recording: the user's, triggers, those of --off-cpu, the marker, tracking. */
 #include <errno.h>
 
 #include "events/follow.h"
@@ -37,6 +37,36 @@ static bool add_triggers(struct planner *planner)
 	for (unsigned int i = first; i < planner->events->len; i++)
 		event_at(planner, i)->is_trigger = true;
 	return true;
+}
+
+static struct event *add_wait_event(struct planner *planner, const char *name, enum wait_role role)
+{
+	struct event *event;
+
+	if (!syntax_parse(&planner->parser, name, planner->events)) {
+		g_prefix_error(planner->error, "--off-cpu needs %s: ", name);
+		return NULL;
+	}
+	event = event_at(planner, planner->events->len - 1);
+	event->wait_role = role;
+	return event;
+}
+
+/* A wake-up happens in another task, which may be in any cgroup. */
+static bool add_waits(struct planner *planner)
+{
+	struct event *leaving;
+
+	if (!planner->options->off_cpu)
+		return true;
+
+	leaving = add_wait_event(planner, "sched:sched_switch", WAIT_SWITCH);
+	if (!leaving)
+		return false;
+	leaving->cgroup = g_strdup(event_at(planner, 0)->cgroup);
+	if (planner_scope(planner) == SCOPE_SYSTEM)
+		leaving->filter = g_strdup("prev_pid != 0");
+	return add_wait_event(planner, "sched:sched_wakeup", WAIT_WAKEUP);
 }
 
 /* However often the marker event was named, the plan has it once, after the user's events. */
@@ -98,7 +128,7 @@ static bool add_tracking(struct planner *planner)
 	attr->ksymbol = 1;
 	attr->build_id = !planner->options->no_buildid;
 	attr->mmap_data = wants_data_maps(planner);
-	attr->context_switch = planner->options->switch_events;
+	attr->context_switch = planner->options->switch_events || planner->options->off_cpu;
 	return true;
 }
 
@@ -137,11 +167,12 @@ static bool check_live_log(const struct planner *planner)
 	uint64_t fields = 0;
 
 	for (unsigned int i = 0; i < planner->events->len; i++)
-		fields |= event_at(planner, i)->attr.sample_type;
+		fields |= event_at(planner, i)->attr.sample_type &
+			  ~(uint64_t)(event_at(planner, i)->unwinds ? SAMPLE_DUMP_FIELDS : 0);
 
 	if (fields & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK))
 		return fail(planner->error, ERROR_USAGE,
-			    "the live log has no branches or DWARF; use -g, or record -o -");
+			    "the live log has no branches or DWARF; use --call-graph unwind, or record -o -");
 	return !planner->options->switch_events ||
 	       fail(planner->error, ERROR_USAGE,
 		    "the live log has no --switch-events; use -e sched:sched_switch");
@@ -150,7 +181,8 @@ static bool check_live_log(const struct planner *planner)
 static bool build_record(struct planner *planner)
 {
 	if (!planner_add_chosen(planner) || !add_default(planner) ||
-	    !planner_set_cgroups(planner) || !add_triggers(planner) || !add_marker(planner) ||
+	    !planner_set_cgroups(planner) || !add_triggers(planner) || !add_waits(planner) ||
+	    !add_marker(planner) ||
 	    !sampling_configure(planner->events, planner->options, planner->parser.source,
 				planner->error) ||
 	    (planner->options->trace && !check_live_log(planner)) || !add_tracking(planner))

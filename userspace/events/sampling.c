@@ -119,6 +119,12 @@ static struct callgraph_choice choose_callgraph(const struct options *options,
 		.max_stack = options->max_stack,
 	};
 
+	/* A wait's stack must be a chain by the time that the wait ends. */
+	if (parsed->event.wait_role == WAIT_SWITCH && choice.mode != CALLGRAPH_FP &&
+	    choice.mode != CALLGRAPH_UNWIND)
+		return (struct callgraph_choice) { .mode = CALLGRAPH_UNWIND,
+						   .stack_size = UNWIND_STACK_SIZE,
+						   .max_stack = DEFAULT_UNWIND_DEPTH };
 	if (parsed->has_callgraph)
 		choice = parsed->callgraph;
 	else if (parsed->max_stack && !choice.mode)
@@ -173,9 +179,6 @@ static bool set_unwind(struct sampler *sampler, struct event *event,
 	if (options->no_buildid || options->no_buildid_cache)
 		return fail(sampler->error, ERROR_USAGE,
 			    "unwind needs the target's files in the cache; remove -B and -N");
-	if (options->trace)
-		return fail(sampler->error, ERROR_USAGE,
-			    "the live log does not unwind; use -g, or record -o -");
 
 	event->unwinds = true;
 	return set_dwarf(sampler, &event->attr, choice->stack_size);
@@ -221,11 +224,11 @@ static bool configure_event(struct sampler *sampler, struct parsed_event *parsed
 	bool is_dummy = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
 
 	attr->write_backward = options->overwrite && !event->is_trigger;
-	if (event->role == EVENT_MARKER) {
+	if (event->role == EVENT_MARKER || event->wait_role) {
 		/* perf script refuses to print a field that one event lacks. */
 		if (options->sample_address)
 			attr->sample_type |= DATA_FIELDS;
-		return set_callgraph(sampler, parsed);
+		return event->wait_role == WAIT_WAKEUP || set_callgraph(sampler, parsed);
 	}
 
 	if (parsed->sample_read) {

@@ -37,8 +37,9 @@ static GArray *cpus_for(const struct opening *opening, const struct event *event
 	    !(event->leader ?: event)->on_each_cpu)
 		return cpus;
 
-	/* A task that is sampled on one CPU can exec on another. */
-	if (event->role == EVENT_TRACKING || !opening->options->cpus->len)
+	/* A task that is sampled on one CPU can exec on another, or be woken there. */
+	if (event->role == EVENT_TRACKING || event->wait_role == WAIT_WAKEUP ||
+	    !opening->options->cpus->len)
 		g_array_append_vals(cpus, opening->cpus->data, opening->cpus->len);
 	else
 		g_array_append_vals(cpus, opening->options->cpus->data,
@@ -97,7 +98,9 @@ static GByteArray *ask_to_open(const struct opening *opening, struct counter *co
 		fail(error, EOPNOTSUPP, "%s", g_strerror(EOPNOTSUPP));
 		return NULL;
 	}
-	if (event->is_trigger || (opening->options->no_delay && event->role != EVENT_TRACKING))
+	/* The sender's own switches would keep it awake for ever. */
+	if (event->is_trigger ||
+	    (opening->options->no_delay && event->role != EVENT_TRACKING && !event->wait_role))
 		attr.wakeup_events = 1;
 	/* That depth is for the host's unwinder, and the kernel would refuse it. */
 	if (event->unwinds && !event->is_compact)

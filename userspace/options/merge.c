@@ -37,7 +37,8 @@ static void merge_sampling(struct options *ours, const struct options *theirs)
 		ours->freq_max = theirs->freq_max;
 		ours->period = theirs->period;
 	}
-	if (!ours->callgraph && !(ours->branch_type && theirs->callgraph == CALLGRAPH_LBR)) {
+	if ((!ours->callgraph || ours->callgraph_is_implied) &&
+	    !(ours->branch_type && theirs->callgraph == CALLGRAPH_LBR)) {
 		ours->callgraph = theirs->callgraph;
 		ours->stack_size = theirs->stack_size;
 		ours->max_stack = theirs->max_stack;

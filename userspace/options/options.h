@@ -13,6 +13,8 @@ enum command {
 	COMMAND_RECORD,
 	COMMAND_STAT,
 	COMMAND_TRACE,
+	COMMAND_TOP,
+	COMMAND_EXPORT,
 	COMMAND_LIST,
 	COMMAND_STATUS,
 	COMMAND_KEYGEN,
@@ -32,6 +34,29 @@ enum sample_writer {
 	WRITER_AUTO,
 	WRITER_MODULE,
 	WRITER_KERNEL,
+};
+
+/* What tells the rows of top apart. */
+enum sort_key {
+	SORT_COMM,
+	SORT_PID,
+	SORT_TID,
+	SORT_CPU,
+	SORT_DSO,
+	SORT_SYMBOL,
+	NR_SORT_KEYS
+};
+
+struct sort_keys {
+	unsigned char count;
+	unsigned char keys[NR_SORT_KEYS];
+};
+
+enum export_format {
+	EXPORT_SVG,
+	EXPORT_FOLDED,
+	EXPORT_PPROF,
+	NR_EXPORT_FORMATS
 };
 
 /* One -e or --probe, with the options that refer back to it. */
@@ -73,12 +98,15 @@ struct options {
 	uint64_t period;	/* -c; 0 if not given */
 	bool no_period;
 	enum callgraph callgraph;
+	bool callgraph_is_implied;
 	uint32_t stack_size;	/* of a dump */
 	uint16_t max_stack;	/* --call-graph MODE,DEPTH; 0 if not given */
 	uint64_t branch_type;	/* -b, -j */
 	bool sample_address;	/* -d */
 	bool sample_cpu;
 	bool switch_events;
+	bool off_cpu;
+	uint64_t off_cpu_thresh;	/* ns */
 	bool use_clockid;	/* -k */
 	int clockid;
 	enum sample_writer writer;
@@ -103,6 +131,20 @@ struct options {
 	uint32_t switch_max_files;
 	uint64_t max_size;
 	char *serve;
+	char *export;		/* --export */
+
+	char *input;		/* export -i */
+	char *export_event;	/* export -e */
+
+	bool top;		/* receive --top, and the top command */
+	bool stdio;
+	double refresh;		/* top -d, in seconds */
+	struct sort_keys sort;
+	uint32_t entries;	/* top -E; 0 if not given */
+	bool show_samples;	/* top -n */
+	bool hide_kernel, hide_user;
+	bool children;		/* sort by the total share */
+	bool zero;
 
 	bool per_cpu;		/* stat -A */
 	uint32_t interval_ms;	/* stat -I */
@@ -145,6 +187,12 @@ static inline bool options_switch_output(const struct options *options)
 static inline bool options_make_many_files(const struct options *options)
 {
 	return options_switch_output(options) || options->overwrite;
+}
+
+/* Whether the samples are shown as they come, and go to no perf.data. */
+static inline bool options_show_live(const struct options *options)
+{
+	return options->trace || options->top;
 }
 
 /* Whether -F or -c was given. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "options/rules.h"
 #include "options/table.h"
+#include "options/value.h"
 #include "util/message.h"
 
 static bool refuse_if(bool wrong, const char *sentence, GError **error)
@@ -27,6 +28,12 @@ static bool check_arguments(const struct options *options, GError **error)
 		return refuse_if(count,
 				 "receive runs no command; use --duration, or --remote record",
 				 error);
+	case COMMAND_TOP:
+		return refuse_if(count, "top runs no command; use -p, --duration, or record", error);
+	case COMMAND_EXPORT:
+		return (!count && options->output) ||
+		       fail(error, ERROR_USAGE,
+			    "export takes its files with -i and -o, as in 'perfnet export -i perf.data -o flame.svg'");
 	case COMMAND_STATUS:
 		return refuse_if(count, "status takes no arguments; remove them", error);
 	case COMMAND_KEYGEN:
@@ -65,6 +72,19 @@ bool options_check_sampling(const struct options *options, GError **error)
 			 error);
 }
 
+static bool check_top(const struct options *options, GError **error)
+{
+	return !options->top ||
+	       (refuse_if(options->trace, "--top and --trace both print; give one of them", error) &&
+		refuse_if(options->serve || options->output || options->export ||
+			  options_make_many_files(options) || options->max_size,
+			  "--top writes no perf.data; remove the options for such files", error) &&
+		refuse_if(options->no_buildid || options->no_buildid_cache,
+			  "--top needs the target's files in the cache; remove -B and -N", error) &&
+		refuse_if(options->hide_kernel && options->hide_user,
+			  "-K and -U leave nothing to show; give one of them", error));
+}
+
 static bool check_output(const struct options *options, GError **error)
 {
 	bool many_files = options_make_many_files(options);
@@ -73,8 +93,13 @@ static bool check_output(const struct options *options, GError **error)
 			 "--serve names the files itself; remove -o", error) &&
 	       refuse_if(options->serve && options->trace,
 			 "--serve writes files and --trace a log; give one of them", error) &&
-	       refuse_if(options->trace && (many_files || options->max_size),
+	       refuse_if(options->trace && (many_files || options->max_size || options->export),
 			 "--trace writes no perf.data; remove the options for such files", error) &&
+	       refuse_if(options->off_cpu && options_show_live(options),
+			 "--off-cpu is for perf.data; remove it, or --top and --trace", error) &&
+	       refuse_if(options->off_cpu && options->overwrite,
+			 "--off-cpu needs every switch, and --overwrite keeps only the latest; use --switch-output with --switch-max-files",
+			 error) &&
 	       refuse_if(many_files && !g_strcmp0(options->output, "-"),
 			 "--switch-output and --overwrite write files; give -o a name", error) &&
 	       refuse_if(options->switch_max_files && !many_files,
@@ -90,7 +115,8 @@ static bool check_output(const struct options *options, GError **error)
 bool options_check(const struct options *options, GError **error)
 {
 	return check_arguments(options, error) && check_ssh(options, error) &&
-	       options_check_sampling(options, error) && check_output(options, error);
+	       options_check_sampling(options, error) && check_top(options, error) &&
+	       check_output(options, error);
 }
 
 void options_imply(struct options *options)
@@ -104,4 +130,13 @@ void options_imply(struct options *options)
 	options->switch_signal |= !!options->switch_event;
 	options->trace |= options->command == COMMAND_TRACE;
 	options->no_delay |= options->trace;
+	options->top |= options->command == COMMAND_TOP;
+	options->sample_cpu |= options->top &&
+			       memchr(options->sort.keys, SORT_CPU, options->sort.count);
+	if (!options->callgraph && (options->top || options->off_cpu)) {
+		options->callgraph = CALLGRAPH_UNWIND;
+		options->callgraph_is_implied = true;
+		options->stack_size = UNWIND_STACK_SIZE;
+		options->max_stack = DEFAULT_UNWIND_DEPTH;
+	}
 }

@@ -11,6 +11,7 @@ struct scanner {
 	struct options *options;
 	char **words;		/* those still to be read */
 	bool from_target;
+	bool as_top;		/* receive --top, where top's -d wins over that of receive */
 	bool printed_help;		/* --help or --version was printed */
 };
 
@@ -82,8 +83,10 @@ static const struct option_spec *look_up_option(const struct scanner *scanner, c
 						GError **error)
 {
 	unsigned int where = scanner->from_target ? FOR_TARGET : FOR(scanner->options->command);
-	const struct option_spec *spec = find_option(option, where);
+	const struct option_spec *spec = scanner->as_top ? find_option(option, FOR(COMMAND_TOP)) :
+							   NULL;
 
+	spec = spec ?: find_option(option, where);
 	if (!spec)
 		refuse_option(scanner, option, error);
 	return spec;
@@ -183,6 +186,8 @@ static bool scan_command(struct scanner *scanner, GError **error)
 		if (g_str_equal(word, command_specs[i].name)) {
 			scanner->options->command = i;
 			scanner->words++;
+			scanner->as_top = i == COMMAND_RECEIVE &&
+					  g_strv_contains((const char **)scanner->words, "--top");
 			return true;
 		}
 		g_ptr_array_add(names, (void *)command_specs[i].name);

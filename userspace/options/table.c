@@ -72,6 +72,42 @@ SETTER(set_resume_timeout)
 	return true;
 }
 
+SETTER(set_refresh)
+{
+	if (!parse_seconds(value, &options->refresh) || options->refresh < 0.1)
+		return fail(error, ERROR_USAGE, "give seconds from 0.1 up, such as 1");
+	return true;
+}
+
+SETTER(set_off_cpu_thresh)
+{
+	double ms;
+
+	if (!parse_seconds(value, &ms))
+		return fail(error, ERROR_USAGE, "give milliseconds, such as 10 or 0.5");
+	options->off_cpu_thresh = (uint64_t)(ms * 1e6);
+	options->off_cpu = true;
+	return true;
+}
+
+SETTER(set_sort)
+{
+	return value_sort_keys(value, &options->sort, error);
+}
+
+SETTER(set_export)
+{
+	enum export_format format;
+
+	return value_export_format(value, &format, error) && set_text(options, spec, value, error);
+}
+
+SETTER(clear_flag)
+{
+	*(bool *)option_field(options, spec) = false;
+	return true;
+}
+
 SETTER(set_quiet)
 {
 	options->verbosity = -1;
@@ -265,12 +301,15 @@ SETTER(set_ssh)
 #define RECEIVE		FOR(COMMAND_RECEIVE)
 #define STAT		FOR(COMMAND_STAT)
 #define ADDMAP		FOR(COMMAND_ADDMAP)
+#define TOP		FOR(COMMAND_TOP)
+#define EXPORT		FOR(COMMAND_EXPORT)
 #define FILES		(RECEIVE | FOR(COMMAND_RECORD))
-#define SAMPLING	(FOR_RECORDING | FOR_TARGET)
+#define NOT_TOP		(FOR_RECORDING | FOR_TARGET)
+#define SAMPLING	(NOT_TOP | TOP)
 #define MEASURING	(SAMPLING | STAT)
 #define CALLING		(FOR(COMMAND_NONE) | FOR_REMOTE)
 #define CONNECTING	(CALLING | RECEIVE)
-#define ANYWHERE	(CONNECTING | FOR(COMMAND_KEYGEN) | FOR(COMMAND_REPAIR) | ADDMAP)
+#define ANYWHERE	(CONNECTING | FOR(COMMAND_KEYGEN) | FOR(COMMAND_REPAIR) | ADDMAP | EXPORT)
 
 const struct option_spec option_specs[] = {
 	{ 0, "listen", "ADDR", RECEIVE | LAST_WINS,
@@ -281,6 +320,31 @@ const struct option_spec option_specs[] = {
 	  "print a live log in place of perf.data", set_flag, AT(trace) },
 	{ 0, "json", NULL, RECEIVE | FOR(COMMAND_TRACE),
 	  "print the live log as JSON Lines", set_flag, AT(json) },
+	{ 0, "top", NULL, RECEIVE,
+	  "show the hottest functions; takes top's options", set_flag, AT(top) },
+
+	{ 0, "stdio", NULL, TOP, "print plain tables", set_flag, AT(stdio) },
+	{ 'd', "delay", "SECONDS", TOP,
+	  "the time between two tables (default: 2)", set_refresh, AT(refresh), .initial = "2" },
+	{ 's', "sort", "KEYS", TOP, "the columns: comm, pid, tid, cpu, dso, symbol",
+	  set_sort, AT(sort), .initial = "comm,dso,symbol" },
+	{ 'n', "show-nr-samples", NULL, TOP,
+	  "add a column with the number of samples", set_flag, AT(show_samples) },
+	{ 'E', "entries", "N", TOP, "show this many rows", set_count, AT(entries) },
+	{ 'K', "hide_kernel_symbols", NULL, TOP,
+	  "leave the kernel out", set_flag, AT(hide_kernel) },
+	{ 'U', "hide_user_symbols", NULL, TOP, "leave programs out", set_flag, AT(hide_user) },
+	{ 0, "children", NULL, TOP, "sort by the total share", set_flag, AT(children) },
+	{ 0, "no-children", NULL, TOP,
+	  "sort by the self share, as by default", clear_flag, AT(children) },
+	{ 'z', "zero", NULL, TOP, "forget old samples at once", set_flag, AT(zero) },
+
+	{ 'i', "input", "FILE", EXPORT | LAST_WINS,
+	  "the recording (default: perf.data)", set_text, AT(input), .initial = "perf.data" },
+	{ 'e', "event", "EVENT", EXPORT | ONCE,
+	  "this event (default: the first)", set_text, AT(export_event) },
+	{ 'o', "output", "FILE", EXPORT | LAST_WINS,
+	  "FILE.svg, FILE.folded or FILE.pb.gz", set_export, AT(output) },
 
 	{ 'e', "event", "EVENTS", MEASURING | BY_RULE,
 	  "events in perf's syntax, or probes", set_event, AT(events) },
@@ -308,26 +372,30 @@ const struct option_spec option_specs[] = {
 	  "call chains, by frame pointers", set_frame_pointers, AT(callgraph) },
 	{ 0, "call-graph", "MODE", SAMPLING | BY_RULE,
 	  "fp[,DEPTH], unwind[,DEPTH], dwarf[,BYTES] or lbr", set_callgraph, AT(callgraph) },
-	{ 'b', "branch-any", NULL, SAMPLING | BY_RULE,
+	{ 'b', "branch-any", NULL, NOT_TOP | BY_RULE,
 	  "sample taken branches", set_branches, AT(branch_type) },
-	{ 'j', "branch-filter", "LIST", SAMPLING | BY_RULE,
+	{ 'j', "branch-filter", "LIST", NOT_TOP | BY_RULE,
 	  "sample branches of these kinds", set_branches, AT(branch_type) },
-	{ 'd', "data", NULL, SAMPLING, "sample data addresses", set_flag, AT(sample_address) },
-	{ 0, "sample-cpu", NULL, SAMPLING, "sample the CPU's number", set_flag, AT(sample_cpu) },
-	{ 0, "no-period", NULL, SAMPLING, "do not sample the period", set_flag, AT(no_period) },
-	{ 0, "switch-events", NULL, SAMPLING,
+	{ 'd', "data", NULL, NOT_TOP, "sample data addresses", set_flag, AT(sample_address) },
+	{ 0, "sample-cpu", NULL, NOT_TOP, "sample the CPU's number", set_flag, AT(sample_cpu) },
+	{ 0, "no-period", NULL, NOT_TOP, "do not sample the period", set_flag, AT(no_period) },
+	{ 0, "switch-events", NULL, NOT_TOP,
 	  "record context switches", set_flag, AT(switch_events) },
+	{ 0, "off-cpu", NULL, FILES | FOR_TARGET,
+	  "also record where tasks wait, and for how long", set_flag, AT(off_cpu) },
+	{ 0, "off-cpu-thresh", "MS", FILES | FOR_TARGET,
+	  "the same, but drop shorter waits", set_off_cpu_thresh, AT(off_cpu_thresh) },
 	{ 0, "no-markers", NULL, SAMPLING, "leave markers out", set_flag, AT(no_markers) },
-	{ 'k', "clockid", "CLOCK", SAMPLING | BY_RULE,
+	{ 'k', "clockid", "CLOCK", NOT_TOP | BY_RULE,
 	  "the clock for times, such as mono", set_clock, AT(clockid) },
-	{ 'D', "delay", "MS", SAMPLING, "wait before sampling", set_delay, AT(delay_ms) },
+	{ 'D', "delay", "MS", NOT_TOP, "wait before sampling", set_delay, AT(delay_ms) },
 	{ 'm', "mmap-pages", "N", SAMPLING | BY_RULE,
 	  "each ring's pages, or its size (8M)", set_ring, AT(ring_pages) },
 	{ 0, "writer", "WHO", SAMPLING,
 	  "who writes samples: auto, module or kernel", set_writer, AT(writer) },
-	{ 0, "no-buffering", NULL, SAMPLING,
+	{ 0, "no-buffering", NULL, NOT_TOP,
 	  "send each event at once (also --no-delay)", set_flag, AT(no_delay) },
-	{ 0, "no-delay", NULL, SAMPLING, NULL, set_flag, AT(no_delay) },
+	{ 0, "no-delay", NULL, NOT_TOP, NULL, set_flag, AT(no_delay) },
 
 	{ 'A', "no-aggr", NULL, STAT, "a line for each CPU", set_flag, AT(per_cpu) },
 	{ 'I', "interval-print", "MS", STAT,
@@ -340,12 +408,14 @@ const struct option_spec option_specs[] = {
 
 	{ 'o', "output", "FILE", FOR_RECORDING | STAT | LAST_WINS,
 	  "where to write; - for stdout", set_text, AT(output) },
-	{ 0, "symfs", "DIR", FOR_RECORDING | LAST_WINS,
+	{ 0, "symfs", "DIR", FOR_RECORDING | TOP | EXPORT | LAST_WINS,
 	  "look here first for the target's files", set_text, AT(symfs) },
 	{ 'B', "no-buildid", NULL, FOR_RECORDING,
 	  "collect no build-ids", set_flag, AT(no_buildid) },
 	{ 'N', "no-buildid-cache", NULL, FOR_RECORDING,
 	  "leave the build-id cache alone", set_flag, AT(no_buildid_cache) },
+	{ 0, "export", "FILE", FILES | LAST_WINS,
+	  "also make FILE.svg, FILE.folded or FILE.pb.gz", set_export, AT(export) },
 	{ 0, "overwrite", NULL, FILES,
 	  "keep only the latest events, until SIGUSR2", set_flag, AT(overwrite) },
 	{ 0, "switch-output", "[=WHEN]", FILES,
@@ -403,6 +473,16 @@ const struct command_spec command_specs[] = {
 		"trace", "--remote TARGET trace [OPTIONS] [--] [COMMAND...]",
 		"Print a target's events as they happen",
 		"perfnet --remote 192.0.2.2 --keyfile lab.key trace -e kprobe:icmp_rcv",
+	},
+	[COMMAND_TOP] = {
+		"top", "--remote TARGET top [OPTIONS]",
+		"Show a target's hottest functions as it runs",
+		"perfnet --remote root@board top",
+	},
+	[COMMAND_EXPORT] = {
+		"export", "export [-i perf.data] [-e EVENT] -o FILE",
+		"Make a flame graph, folded stacks or a pprof file of a recording",
+		"perfnet export -o flame.svg",
 	},
 	[COMMAND_LIST] = {
 		"list", "--remote TARGET list [OPTIONS] [GLOB...]",

@@ -12,7 +12,7 @@
 #define FOR(command)	(1U << (command))
 #define FOR_RECORDING	(FOR(COMMAND_RECEIVE) | FOR(COMMAND_RECORD) | FOR(COMMAND_TRACE))
 #define FOR_REMOTE	(FOR(COMMAND_RECORD) | FOR(COMMAND_STAT) | FOR(COMMAND_TRACE) | \
-			 FOR(COMMAND_LIST) | FOR(COMMAND_STATUS))
+			 FOR(COMMAND_TOP) | FOR(COMMAND_LIST) | FOR(COMMAND_STATUS))
 #define FOR_TARGET	(1U << 16)	/* also in the module's record= */
 #define BY_RULE		(1U << 17)	/* tied to other options, so merge.c has a rule for it */
 #define ONCE		(1U << 18)	/* a second value is refused */

@@ -8,8 +8,8 @@ static const char *const unsupported_in_record[] = {
 	"--buildid-mmap", "--clang-opt", "--clang-path", "--code-page-size", "--compression-level",
 	"--control", "--data-mmap", "--data-page-size", "--debuginfod", "--dry-run", "--group",
 	"--inherit", "--intr-regs", "--kcore", "--kernel-callchains", "--latency", "--mmap-flush",
-	"--namespaces", "--no-bpf-event", "--no-samples", "--num-thread-synthesize", "--off-cpu",
-	"--off-cpu-thresh", "--per-thread", "--period", "--pfm-events", "--phys-data",
+	"--namespaces", "--no-bpf-event", "--no-samples", "--num-thread-synthesize",
+	"--per-thread", "--period", "--pfm-events", "--phys-data",
 	"--proc-map-timeout", "--raw-samples", "--realtime", "--running-time",
 	"--sample-identifier", "--sample-mem-info", "--setup-filter", "--snapshot", "--stat",
 	"--strict-freq", "--synth", "--tail-synthesize", "--threads", "--timestamp",
@@ -31,9 +31,23 @@ static const char *const unsupported_in_stat[] = {
 	"--transaction", NULL
 };
 
+static const char *const unsupported_in_top[] = {
+	"-D", "-M", "-S", "-b", "-f", "-j", "-k", "-r", "-u", "-w", "--all-cgroups", "--asm-raw",
+	"--branch-any", "--branch-filter", "--column-widths", "--comms", "--count-filter",
+	"--demangle-kernel", "--disassembler-style", "--dsos", "--dump-symtab", "--fields",
+	"--force", "--group", "--group-sort-idx", "--hierarchy", "--ignore-callees",
+	"--ignore-vmlinux", "--kallsyms", "--max-stack", "--namespaces", "--no-bpf-event",
+	"--num-thread-synthesize", "--objdump", "--overwrite", "--percent-limit", "--percentage",
+	"--prefix", "--prefix-strip", "--proc-map-timeout", "--raw-trace", "--realtime",
+	"--show-on-off-events", "--show-total-period", "--source", "--stitch-lbr", "--switch-off",
+	"--switch-on", "--sym-annotate", "--symbols", "--tui", "--uid", "--vmlinux", NULL
+};
+
 bool option_is_unsupported(enum command command, const char *option)
 {
 	if (command == COMMAND_STAT)
 		return g_strv_contains(unsupported_in_stat, option);
+	if (command == COMMAND_TOP)
+		return g_strv_contains(unsupported_in_top, option);
 	return (FOR(command) & FOR_RECORDING) && g_strv_contains(unsupported_in_record, option);
 }

@@ -271,3 +271,41 @@ char *value_format_ids(const GArray *ids)
 		g_string_append_printf(text, "%s%u", i ? "," : "", g_array_index(ids, uint32_t, i));
 	return g_string_free(text, false);
 }
+
+bool value_sort_keys(const char *text, struct sort_keys *sort, GError **error)
+{
+	static const char *const names[NR_SORT_KEYS] = {
+		"comm", "pid", "tid", "cpu", "dso", "symbol",
+	};
+	g_auto(GStrv) words = g_strsplit_set(text, ", ", -1);
+
+	*sort = (struct sort_keys) {};
+	for (char **word = words; *word; word++) {
+		unsigned char key = 0;
+
+		/* As in perf, the start of a name will do. */
+		while (key < NR_SORT_KEYS && g_ascii_strncasecmp(*word, names[key], strlen(*word)))
+			key++;
+		if (key == NR_SORT_KEYS) {
+			sort->count = 0;
+			break;
+		}
+		if (**word && !memchr(sort->keys, key, sort->count))
+			sort->keys[sort->count++] = key;
+	}
+	return sort->count ||
+	       fail(error, ERROR_USAGE, "give some of comm, pid, tid, cpu, dso and symbol");
+}
+
+const char *const export_endings[NR_EXPORT_FORMATS] = { ".svg", ".folded", ".pb.gz" };
+
+bool value_export_format(const char *path, enum export_format *format, GError **error)
+{
+	g_autofree char *lower = g_ascii_strdown(path, -1);
+
+	for (*format = 0; *format < NR_EXPORT_FORMATS; ++*format) {
+		if (g_str_has_suffix(lower, export_endings[*format]))
+			return true;
+	}
+	return fail(error, ERROR_USAGE, "give a name that ends in .svg, .folded or .pb.gz");
+}

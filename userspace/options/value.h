@@ -34,6 +34,11 @@ bool value_range(const char *text, uint64_t min, uint64_t max, uint64_t *number,
 bool value_callgraph(const char *text, struct callgraph_choice *choice, GError **error);
 bool value_branches(const char *text, uint64_t *type, GError **error);
 bool value_clock(const char *text, int *clockid, GError **error);
+bool value_sort_keys(const char *text, struct sort_keys *sort, GError **error);
+
+/* A file's ending says its format. */
+bool value_export_format(const char *path, enum export_format *format, GError **error);
+extern const char *const export_endings[NR_EXPORT_FORMATS];
 
 /* Both add to an array of uint32_t, and leave it sorted and without repeats. */
 bool value_cpus(const char *text, GArray *cpus, GError **error);

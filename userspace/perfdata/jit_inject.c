@@ -242,7 +242,7 @@ static void count_if_named(struct injector *inject, const struct sample *sample,
 		    (sample->time < jit->since || (jit->ended && sample->time > jit->ended)))
 			continue;
 		code->named += (code->dump.loads && hit && hit->loaded <= sample->time) ||
-			       (jit->symbols && jit_overlaps(jit->symbols, sample->ip, 1));
+			       (jit->symbols && jit_find(jit->symbols, sample->ip, 1));
 	}
 }
 

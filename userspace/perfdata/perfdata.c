@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #include "data/format.h"
+#include "perfdata/exporter.h"
 #include "perfdata/jit_inject.h"
 #include "perfdata/perfdata.h"
 #include "perfdata/preamble.h"
@@ -28,6 +29,7 @@ struct perfdata {
 	struct output *next;		/* set during a switch */
 	GByteArray *late_markers;	/* describes the marker event, if a pipe still lacks that */
 	GByteArray *scratch;
+	struct exporter *exporter;
 
 	char *path;
 	GQueue finished;		/* names, for --switch-max-files */
@@ -137,10 +139,12 @@ static const char *path_option(const struct options *options)
 
 bool perfdata_check(const struct options *options, GError **error)
 {
-	if (output_path_is_pipe(path_option(options)) && options_make_many_files(options))
+	if (!options->serve && output_path_is_pipe(path_option(options)) &&
+	    options_make_many_files(options))
 		return fail(error, ERROR_USAGE,
 			    "--switch-output and --overwrite need a file for -o");
-	return output_check(path_option(options), error);
+	return (options->serve || output_check(path_option(options), error)) &&
+	       exporter_check(options, error);
 }
 
 static char *time_now(const char *format)
@@ -296,6 +300,8 @@ static bool finish_file(struct perfdata *data, struct output *output, struct out
 	kernel_summarize(live->kernel, received);
 	data->finished_bytes += output->size;
 	output_free(output);
+	if (ok)
+		exporter_add(data->exporter, name, data->path);
 	return ok;
 }
 
@@ -305,8 +311,9 @@ static bool perfdata_finish(struct consumer *consumer, GError **error)
 	struct perfdata *data = perfdata_of(consumer);
 	g_autofree char *name = options_switch_output(data->options) ?
 				timestamped_name(data->path) : g_strdup(data->path);
+	bool ok = finish_file(data, g_steal_pointer(&data->output), *data->stats, name, error);
 
-	return finish_file(data, g_steal_pointer(&data->output), *data->stats, name, error);
+	return exporter_finish(data->exporter, ok ? error : NULL) && ok;
 }
 
 static bool switch_is_due(struct perfdata *data)
@@ -394,6 +401,7 @@ static bool perfdata_poll(struct consumer *consumer, GError **error)
 	struct perfdata *data = perfdata_of(consumer);
 
 	show_status(data);
+	exporter_poll(data->exporter);
 	return !switch_is_due(data) || switch_files(data, error);
 }
 
@@ -416,6 +424,7 @@ static void perfdata_free(struct consumer *consumer)
 
 	g_clear_pointer(&data->late_markers, g_byte_array_unref);
 	g_byte_array_unref(data->scratch);
+	exporter_free(data->exporter);
 	g_queue_clear_full(&data->finished, g_free);
 	g_free(data->path);
 	g_free(data);
@@ -441,6 +450,7 @@ struct consumer *perfdata_new(const struct options *options)
 	data->consumer = (struct consumer) { .ops = &ops, .wants = WANT_MAPS };
 	data->options = options;
 	data->scratch = g_byte_array_new();
+	data->exporter = exporter_new(options);
 	if (!options->serve && output_path_is_pipe(path_option(options)))
 		data->consumer.wants |= WANT_FILES_EARLY | WANT_LOW_LATENCY;
 	if (!strcmp(path_option(options), "-"))

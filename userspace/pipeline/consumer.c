@@ -45,14 +45,15 @@ static void consumer_route(struct consumer *consumer, struct stage *stage,
 			   const struct event *event, const struct perf_event_header *header,
 			   bool may_wait)
 {
-	struct ordered_record record = { event, header, {}, consumer->tasks, may_wait };
+	struct ordered_record record = { event, NULL, header, {}, consumer->tasks, may_wait };
 	const struct perf_event_attr *attr = NULL;
 
 	while (stage && !(attr = g_hash_table_lookup(stage->claimed, event)))
 		stage = stage->next;
 
 	/* The decoder has checked the target's records, so only a stage's can be malformed. */
-	if (!record_parse(attr ?: &event->attr, header, &record.sample))
+	record.attr = attr ?: &event->attr;
+	if (!record_parse(record.attr, header, &record.sample))
 		g_error("a stage has made a malformed sample of %s", event->name);
 
 	if (stage)
@@ -70,6 +71,18 @@ bool consumer_deliver(struct consumer *consumer, const struct event *event,
 	consumer->awaits_poll = false;
 	consumer_route(consumer, consumer->stages, event, header, may_wait);
 	return !consumer->awaited && !consumer->awaits_poll;
+}
+
+u64 consumer_advance_stages(struct consumer *consumer, u64 time)
+{
+	u64 oldest = UINT64_MAX;
+
+	for (struct stage *stage = consumer->stages; stage; stage = stage->next) {
+		u64 held = stage->ops->advance ? stage->ops->advance(stage, time) : UINT64_MAX;
+
+		oldest = MIN(oldest, held);
+	}
+	return oldest;
 }
 
 void consumer_drain_stages(struct consumer *consumer)

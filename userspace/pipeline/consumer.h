@@ -27,6 +27,7 @@ enum {
 /* A record whose turn has come. Task records are not among these; they change ->tasks. */
 struct ordered_record {
 	const struct event *event;
+	const struct perf_event_attr *attr;	/* the event's, before this stage changed it */
 	const struct perf_event_header *header;
 	struct sample sample;		/* of other records: pid, tid, time and cpu alone */
 	const struct tasks *tasks;	/* as of the record's time */
@@ -90,6 +91,12 @@ struct stage_ops {
 	 */
 	bool (*poll)(struct stage *stage, bool is_recording, GError **error);
 
+	/*
+	 * Optional: all records up to @time have been delivered. Returns the time of the oldest that
+	 * the stage still holds back, or UINT64_MAX.
+	 */
+	u64 (*advance)(struct stage *stage, u64 time);
+
 	/* Optional: an output ends, so what the stage holds back is due. */
 	void (*drain)(struct stage *stage);
 	void (*free)(struct stage *stage);
@@ -115,6 +122,7 @@ bool consumer_claim(struct consumer *consumer, struct event *event);
 /* False if a stage waits, and must get this record again. */
 bool consumer_deliver(struct consumer *consumer, const struct event *event,
 		      const struct perf_event_header *header, bool may_wait);
+u64 consumer_advance_stages(struct consumer *consumer, u64 time);
 void consumer_drain_stages(struct consumer *consumer);
 bool consumer_poll_stages(struct consumer *consumer, bool is_recording, GError **error);
 bool consumer_is_busy(const struct consumer *consumer);

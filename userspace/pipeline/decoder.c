@@ -124,7 +124,8 @@ static enum verdict decode_sample(struct decoder *decoder, const u8 *record,
 	decoder->stats.samples++;
 	decoder->newest = MAX(decoder->newest, sample.time);
 	contents_add_sample(&decoder->stats.contents, sample.time);
-	if (sample.tid == decoder->sender && known->attr.type == PERF_TYPE_TRACEPOINT)
+	if (sample.tid == decoder->sender && known->attr.type == PERF_TYPE_TRACEPOINT &&
+	    !known->event->wait_role)
 		decoder->own_bytes += header.size;
 
 	/* Under -p the target samples only followed processes, which makes up for a lost FORK. */

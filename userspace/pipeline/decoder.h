@@ -9,6 +9,14 @@
 #include "pipeline/tracker.h"
 #include "symbols/kernel.h"
 
+enum wait_kind { WAIT_SLEEPING, WAIT_ON_DISK, WAIT_STOPPED, WAIT_FOR_CPU, NR_WAIT_KINDS };
+
+struct wait_stats {
+	u64 kept, dropped;	/* by --off-cpu-thresh */
+	u64 unpaired;		/* waits with no end, which was lost */
+	u64 time[NR_WAIT_KINDS];
+};
+
 /* What the present output holds. */
 struct output_stats {
 	u64 samples;
@@ -23,6 +31,7 @@ struct output_stats {
 	bool triggered;		/* by --switch-output-event */
 	struct contents contents;
 	struct chain_stats chains;
+	struct wait_stats waits;
 };
 
 struct decoder {

@@ -57,8 +57,12 @@ static void live_try_end_round(struct live_source *live)
 		return;
 	}
 
-	if (consumer->ops->end_round)
-		consumer->ops->end_round(consumer);
+	/* While a stage holds back records that this end would release, two rounds become one. */
+	if (consumer_advance_stages(consumer, live->round_limit) > live->told_limit) {
+		live->told_limit = live_newest(live);
+		if (consumer->ops->end_round)
+			consumer->ops->end_round(consumer);
+	}
 	live->rounds_owed--;
 	live->round_limit = live_newest(live);
 	live->fence = live->passes + live->mid_pass;
@@ -408,7 +412,8 @@ void live_init(struct live_source *live, struct target *target, const struct opt
 		.consumer = consumer,
 		.clock_gap = G_MAXINT64,
 	};
-	live->files->for_pipe = consumer->wants & WANT_FILES_EARLY;
+	live->files->for_view = consumer->wants & WANT_FILES_EARLY && consumer->wants & WANT_ORDER;
+	live->files->for_pipe = consumer->wants & WANT_FILES_EARLY && !live->files->for_view;
 }
 
 /* The consumer and its stages may hold references to files, so they go before those. */

@@ -39,6 +39,7 @@ struct live_source {
 	bool mid_pass;
 	u64 fence, fence_time;		/* the last pass begun when a round ended */
 	u64 round_limit;		/* the newest time then */
+	u64 told_limit;			/* the same, for the last end that the consumer got */
 	unsigned int rounds_owed, round_holds;
 	bool round_postponed;
 };

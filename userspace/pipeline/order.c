@@ -7,8 +7,8 @@
 
 #define MOST_BYTES	(6 << 20)
 
-/* Stacks wait while a file is fetched, and would be cut if they were delivered early. */
-#define MOST_STACK_BYTES	(512 << 20)
+/* A stage's records wait while a file is fetched. Delivered early, their stacks would be cut. */
+#define MOST_STAGED_BYTES	(512 << 20)
 
 /* After make_room(), begin_run() adds up to three. A flush then adds two for every run. */
 #define MOST_TOUCHES	(MOST_BYTES / sizeof(struct touch) + 3 + 2UL * ORDER_SLOTS)
@@ -78,7 +78,7 @@ static void take_records(struct order *order, u64 limit, GArray *due)
 			*item_at(order->records, kept++) = *record;
 			continue;
 		}
-		order->record_bytes[record->has_stack] -= sizeof(*record) + record->record_size;
+		order->record_bytes[record->is_staged] -= sizeof(*record) + record->record_size;
 		g_array_append_vals(due, record, 1);
 	}
 	g_array_set_size(order->records, kept);
@@ -233,7 +233,7 @@ static bool is_full(const struct order *order, size_t quarters)
 {
 	return order->record_bytes[false] + order->nr_touches * sizeof(struct touch) >=
 	       MOST_BYTES / 4 * quarters ||
-	       order->record_bytes[true] >= MOST_STACK_BYTES / 4 * quarters;
+	       order->record_bytes[true] >= MOST_STAGED_BYTES / 4 * quarters;
 }
 
 /* When the order is full, its older half is delivered early, and may be out of order. */
@@ -251,14 +251,14 @@ static inline void make_room(struct order *order)
 		order_overflow(order);
 }
 
-void order_add_record(struct order *order, u64 time, void *record, size_t size, bool has_stack)
+void order_add_record(struct order *order, u64 time, void *record, size_t size, bool is_staged)
 {
 	const struct order_item item = {
-		.time = time, .record = record, .record_size = size, .has_stack = has_stack,
+		.time = time, .record = record, .record_size = size, .is_staged = is_staged,
 	};
 
 	make_room(order);
-	order->record_bytes[has_stack] += sizeof(item) + size;
+	order->record_bytes[is_staged] += sizeof(item) + size;
 	g_array_append_val(order->records, item);
 }
 

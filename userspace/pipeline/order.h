@@ -26,7 +26,7 @@ struct order_item {
 		struct {
 			/* Touches with its time follow it, but may have happened first. */
 			bool touched_at_same_time;
-			bool has_stack;
+			bool is_staged;
 		};
 	};
 };
@@ -57,7 +57,7 @@ struct order {
 	GArray *records;
 	struct touch *touches;
 	guint nr_touches;
-	size_t record_bytes[2];	/* of the records with no stack to unwind, and of those with one */
+	size_t record_bytes[2];	/* of the records for no stage, and of the others */
 	bool overflowing;	/* items are being delivered before their time */
 	struct recent_touch recent[ORDER_SLOTS];
 	struct caller_run runs[ORDER_SLOTS];
@@ -70,7 +70,7 @@ struct order {
 void order_init(struct order *order, order_deliver_fn *deliver, void *data);
 void order_clear(struct order *order, GFunc free_record);
 
-void order_add_record(struct order *order, u64 time, void *record, size_t size, bool has_stack);
+void order_add_record(struct order *order, u64 time, void *record, size_t size, bool is_staged);
 void order_add_touch(struct order *order, u64 time, u32 pid, u64 address, u32 samples);
 
 /* These add touches that count no sample: an address, or the user part of a call chain. */

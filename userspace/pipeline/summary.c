@@ -33,6 +33,21 @@ static void warn_of_loss(const struct output_stats *stats, u64 lost, const char 
 			     fate);
 }
 
+static void summarize_waits(const struct wait_stats *waits)
+{
+	g_autofree char *dropped = g_strdup_printf("; %" PRIu64 " shorter ones were dropped",
+						   waits->dropped);
+
+	message_info("%" PRIu64 " waits: %.3f s sleeping or stopped, %.3f s in disk sleep, %.3f s waiting for a CPU%s",
+		     waits->kept,
+		     (double)(waits->time[WAIT_SLEEPING] + waits->time[WAIT_STOPPED]) / NS_PER_S,
+		     (double)waits->time[WAIT_ON_DISK] / NS_PER_S,
+		     (double)waits->time[WAIT_FOR_CPU] / NS_PER_S, waits->dropped ? dropped : "");
+	if (waits->unpaired)
+		message_warn("%" PRIu64 " waits are missing, since the record of their end was lost; try a larger -m",
+			     waits->unpaired);
+}
+
 void live_summarize(const struct live_source *live, const char *what,
 		    const struct output_stats *stats, u64 bytes)
 {
@@ -53,4 +68,6 @@ void live_summarize(const struct live_source *live, const char *what,
 		message_info("the target's kernel paused sampling %" PRIu64 " times, to keep to its perf_event_max_sample_rate; try a lower rate",
 			     stats->throttles);
 	chain_stats_print(&stats->chains);
+	if (live->options->off_cpu)
+		summarize_waits(&stats->waits);
 }

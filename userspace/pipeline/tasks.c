@@ -19,6 +19,7 @@ struct process {
 struct thread {
 	u32 tid;
 	struct process *process;
+	struct thread_start start;
 	char comm[16];
 };
 
@@ -169,8 +170,11 @@ static void apply_fork(struct tasks *tasks, const struct perfnet_fork_record *fo
 {
 	struct thread *child = thread_of(tasks, fork->pid, fork->tid);
 	const struct thread *parent = g_hash_table_lookup(tasks->threads, &fork->ptid);
-	bool inherits = parent && !(fork->header.misc & PERF_RECORD_MISC_FORK_EXEC);
+	bool is_birth = !(fork->header.misc & PERF_RECORD_MISC_FORK_EXEC);
+	bool inherits = parent && is_birth;
 
+	if (is_birth || !*child->comm)
+		child->start = (struct thread_start) { fork->time, is_birth };
 	if (parent)
 		memmove(child->comm, parent->comm, sizeof(child->comm));
 	if (fork->pid == fork->tid) {
@@ -225,6 +229,16 @@ const struct map *tasks_map_at(const struct tasks *tasks, u32 pid, u64 address)
 	return NULL;
 }
 
+const struct map *tasks_map_with(const struct tasks *tasks, u32 pid, u64 address)
+{
+	const struct space *space = space_of(tasks, pid);
+	guint i = space ? find_map(space, address) : 0;
+
+	if (space && i < space->maps->len && map_at(space, i)->start <= address)
+		return map_at(space, i);
+	return NULL;
+}
+
 void tasks_touch_all(struct tasks *tasks, u32 pid)
 {
 	const struct space *space = space_of(tasks, pid);
@@ -260,6 +274,13 @@ const char *tasks_comm(const struct tasks *tasks, u32 tid)
 	const struct thread *thread = g_hash_table_lookup(tasks->threads, &tid);
 
 	return thread && *thread->comm ? thread->comm : NULL;
+}
+
+const struct thread_start *tasks_thread_start(const struct tasks *tasks, u32 tid)
+{
+	const struct thread *thread = g_hash_table_lookup(tasks->threads, &tid);
+
+	return thread ? &thread->start : NULL;
 }
 
 /* Both kinds of entry start with their id, and so are their own keys. */

@@ -39,6 +39,9 @@ void tasks_apply(struct tasks *tasks, const struct perf_event_header *record, st
 
 /* The first map in @address's page, or NULL. It is valid until the next record is applied. */
 const struct map *tasks_map_at(const struct tasks *tasks, u32 pid, u64 address);
+
+/* The same for the map that has @address itself. */
+const struct map *tasks_map_with(const struct tasks *tasks, u32 pid, u64 address);
 void tasks_touch_all(struct tasks *tasks, u32 pid);
 
 /* The last address of the process's highest map, or 0. */
@@ -51,5 +54,18 @@ u64 tasks_born(const struct tasks *tasks, u32 pid);
 
 /* NULL if unknown. */
 const char *tasks_comm(const struct tasks *tasks, u32 tid);
+
+static inline const char *tasks_comm_to_show(const struct tasks *tasks, u32 tid)
+{
+	return tasks_comm(tasks, tid) ?: tid ? "?" : "swapper";
+}
+
+struct thread_start {
+	u64 time;		/* of the first record that told of it, or 0 */
+	bool is_birth;		/* or else the walk found it */
+};
+
+/* NULL unless the thread lives. */
+const struct thread_start *tasks_thread_start(const struct tasks *tasks, u32 tid);
 
 #endif

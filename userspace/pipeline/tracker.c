@@ -202,7 +202,7 @@ void tracker_queue(struct tracker *tracker, const struct event *event, const u8 
 
 	copy->event = event;
 	order_add_record(&tracker->order, record_time(tracker->sample_type, record), copy,
-			 sizeof(*copy) + len, event->unwinds);
+			 sizeof(*copy) + len, tracker->consumer->stages);
 }
 
 static bool waits_for_id(const struct record_copy *copy)

@@ -5,6 +5,7 @@
 #include "measure/gaps.h"
 #include "measure/probe.h"
 #include "measure/workload.h"
+#include "pipeline/off_cpu.h"
 #include "pipeline/unwinder.h"
 #include "record/recorder.h"
 #include "record/rings.h"
@@ -23,6 +24,7 @@ struct recorder {
 	struct plan *plan;
 	struct counters *counters;
 	struct live_source live;
+	struct stage *off_cpu;	/* the consumer's, or NULL */
 	struct gaps gaps;
 };
 
@@ -70,6 +72,10 @@ static bool recorder_open_events(struct recorder *recorder, GError **error)
 
 	if (plan_unwinds(recorder->plan))
 		consumer_add_stage(recorder->consumer, unwinder_new(&recorder->live));
+	if (recorder->options->off_cpu) {
+		recorder->off_cpu = off_cpu_new(&recorder->live);
+		consumer_add_stage(recorder->consumer, recorder->off_cpu);
+	}
 
 	memcpy(recorder->live.sink.ring_sizes, recorder->rings.sizes, sizeof(recorder->rings.sizes));
 	recorder->counters = counters_open(target, recorder->options, recorder->plan,
@@ -77,6 +83,13 @@ static bool recorder_open_events(struct recorder *recorder, GError **error)
 	if (recorder->counters)
 		plan_tell_writers(recorder->plan);
 	return recorder->counters;
+}
+
+/* The tracking event, which is the last, runs already. */
+static bool recorder_enable(struct recorder *recorder, GError **error)
+{
+	return counters_enable(recorder->counters, 0, recorder->counters->len - 1, error) &&
+	       off_cpu_begin(recorder->off_cpu, error);
 }
 
 static bool recorder_run(struct recorder *recorder, GError **error)
@@ -87,8 +100,7 @@ static bool recorder_run(struct recorder *recorder, GError **error)
 	struct link *link = recorder->target->link;
 	u64 delay = recorder->options->delay_ms * NS_PER_MS, enable_at;
 
-	if (!live_start(&recorder->live, error) ||
-	    (!delay && !counters_enable(counters, 0, counters->len - 1, error)))
+	if (!live_start(&recorder->live, error) || (!delay && !recorder_enable(recorder, error)))
 		return false;
 	live_start_clock(&recorder->live);
 	if (!workload_start(workload, error))
@@ -104,7 +116,7 @@ static bool recorder_run(struct recorder *recorder, GError **error)
 
 		if (enable_at && !ms_until(enable_at)) {
 			enable_at = 0;
-			if (!counters_enable(counters, 0, counters->len - 1, error))
+			if (!recorder_enable(recorder, error))
 				return false;
 		}
 		if (enable_at)
@@ -117,7 +129,7 @@ static bool recorder_run(struct recorder *recorder, GError **error)
 
 	/* One more signal gives up what is left to do, but the first of all never does. */
 	link_set_signal_limit(link, MAX(signals_count(), 1) + 1);
-	return live_stop(&recorder->live, error) &&
+	return off_cpu_end(recorder->off_cpu, error) && live_stop(&recorder->live, error) &&
 	       gaps_find(&recorder->gaps, counters, recorder->options, error);
 }
 

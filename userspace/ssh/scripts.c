@@ -3,18 +3,15 @@
 #include <stdbool.h>
 
 #include "ssh/scripts.h"
+#include "util/embed.h"
 
 /* The login shell may be csh or fish, so this has no newline, no ' and no !. */
 #define BOOT	"printf \"\\001%s hello\\n\" \"$1\" >&2; " \
 		"read -r pn_text && eval \"$(printf %b \"$pn_text\")\""
 
-asm(".pushsection .rodata\n"
-	".irp name, common, user, root\n"
-	"script_\\name: .incbin \"userspace/ssh/\\name\\().sh\"\n"
-	".byte 0\n"
-	".globl script_\\name\n"
-	".endr\n"
-	".popsection\n");
+EMBED_TEXT(script_common, "userspace/ssh/common.sh");
+EMBED_TEXT(script_user, "userspace/ssh/user.sh");
+EMBED_TEXT(script_root, "userspace/ssh/root.sh");
 
 char *scripts_boot(const char *token)
 {

@@ -3,9 +3,6 @@
 #ifndef PERFNET_SSH_SCRIPTS_H
 #define PERFNET_SSH_SCRIPTS_H
 
-/* The .sh files, as they are. */
-extern const char script_common[], script_user[], script_root[];
-
 /* Returns ssh's remote command, which says "hello", reads a script as one line and runs it. */
 char *scripts_boot(const char *token);
 

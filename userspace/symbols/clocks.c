@@ -3,6 +3,9 @@
 
 #define INTERVAL	(2 * NS_PER_S)
 
+/* A view reads the clocks in each round. With this many readings, every other one is dropped. */
+#define MOST_READINGS	16384
+
 struct clock_reading {
 	u64 time, wall;
 	u64 monotonic;
@@ -27,6 +30,15 @@ static const struct clock_reading *reading_at(const struct clocks *clocks, guint
 	return &g_array_index(clocks->readings, struct clock_reading, index);
 }
 
+static void thin_out(struct clocks *clocks)
+{
+	struct clock_reading *all = (struct clock_reading *)clocks->readings->data;
+
+	for (guint i = 1; i < MOST_READINGS / 2; i++)
+		all[i] = all[2 * i];
+	g_array_set_size(clocks->readings, MOST_READINGS / 2);
+}
+
 bool clocks_read(struct clocks *clocks, GError **error)
 {
 	struct {
@@ -35,13 +47,16 @@ bool clocks_read(struct clocks *clocks, GError **error)
 	} reply = {};
 	size_t size = clocks->target->caps & PERFNET_CAP_NAMES ?
 		      sizeof(reply) : sizeof(reply.clock);
-	guint count = clocks->readings->len;
 	struct clock_reading reading;
+	guint count;
 
 	clocks->next_due = now_ns() + INTERVAL;
 	if (!link_ask(clocks->target->link, PERFNET_CLOCK, NULL, 0, &reply, size, error))
 		return false;
 
+	if (clocks->readings->len == MOST_READINGS)
+		thin_out(clocks);
+	count = clocks->readings->len;
 	reading.time = le64toh(reply.clock.time);
 	reading.wall = le64toh(reply.clock.wall);
 	reading.monotonic = le64toh(reply.monotonic.value);

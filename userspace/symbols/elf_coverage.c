@@ -5,6 +5,7 @@
  * sizes.
  */
 #include "data/layout.h"
+#include "symbols/elf_code.h"
 #include "symbols/elf_coverage.h"
 #include "symbols/elf_write.h"
 
@@ -14,45 +15,6 @@
 struct range {
 	u64 start, size;
 };
-
-/* Steps through the symbols that perf takes for code. */
-struct symbol_iter {
-	Elf *elf;
-	Elf_Scn *table;
-	Elf_Data *data;
-	int index;
-	GElf_Sym symbol;
-	GElf_Shdr text;
-};
-
-static bool names_code(struct symbol_iter *at)
-{
-	const GElf_Sym *symbol = &at->symbol;
-	bool is_label = GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE;
-
-	return symbol->st_name && (is_label || elf_is_function(symbol)) &&
-	       gelf_getshdr(elf_getscn(at->elf, symbol->st_shndx), &at->text) &&
-	       at->text.sh_flags & SHF_EXECINSTR &&
-	       symbol->st_value - at->text.sh_addr < at->text.sh_size;
-}
-
-static bool next_symbol(struct symbol_iter *at)
-{
-	GElf_Shdr header;
-
-	for (;;) {
-		while (gelf_getsym(at->data, ++at->index, &at->symbol)) {
-			if (names_code(at))
-				return true;
-		}
-		at->table = elf_next_section(at->elf, at->table, &header);
-		if (!at->table)
-			return false;
-		at->index = 0;
-		at->data = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM ?
-			   elf_getdata(at->table, NULL) : NULL;
-	}
-}
 
 static int by_start(const void *a, const void *b)
 {
@@ -70,7 +32,7 @@ static void add_ranges(GArray *ranges, Elf *elf)
 	struct symbol_iter at = { .elf = elf };
 	GElf_Shdr plt;
 
-	while (next_symbol(&at))
+	while (elf_next_code_symbol(&at))
 		g_array_append_vals(ranges,
 				    &(struct range){ at.symbol.st_value, at.symbol.st_size }, 1);
 	if (!elf_section_named(elf, ".dynsym", &plt))
@@ -79,17 +41,6 @@ static void add_ranges(GArray *ranges, Elf *elf)
 		if (elf_section_named(elf, plts[i], &plt))
 			g_array_append_vals(ranges, &(struct range){ plt.sh_addr, plt.sh_size }, 1);
 	}
-}
-
-static u64 address_of(Elf *elf, u64 offset)
-{
-	GElf_Phdr segment;
-
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz)
-			return offset - segment.p_offset + segment.p_vaddr;
-	}
-	return offset;
 }
 
 /* Both arrays are sorted. The size of a hit is its number of samples. */
@@ -119,6 +70,7 @@ double elf_unnamed_share(const char *program, const char *debug, GHashTable *sam
 	g_autoptr(GArray) hits = g_array_new(false, false, sizeof(struct range));
 	auto_elf file = elf_open(program);
 	auto_elf debug_file = elf_open(debug);
+	g_autoptr(GArray) segments = elf_segments(file.elf);
 	void *offset, *samples;
 	GHashTableIter iter;
 
@@ -130,7 +82,8 @@ double elf_unnamed_share(const char *program, const char *debug, GHashTable *sam
 	g_hash_table_iter_init(&iter, samples_at);
 	while (g_hash_table_iter_next(&iter, &offset, &samples)) {
 		const struct range hit = {
-			address_of(file.elf, GPOINTER_TO_SIZE(offset)), GPOINTER_TO_SIZE(samples),
+			elf_address_of(segments, GPOINTER_TO_SIZE(offset)),
+			GPOINTER_TO_SIZE(samples),
 		};
 
 		g_array_append_val(hits, hit);
@@ -145,7 +98,7 @@ bool elf_has_unsized_symbol(const char *path)
 	auto_elf file = elf_open(path);
 	struct symbol_iter at = { .elf = file.elf };
 
-	while (next_symbol(&at)) {
+	while (elf_next_code_symbol(&at)) {
 		if (!at.symbol.st_size)
 			return true;
 	}
@@ -185,7 +138,7 @@ bool elf_size_symbols(int fd, bool drop_table, GError **error)
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 
-	while (next_symbol(&at)) {
+	while (elf_next_code_symbol(&at)) {
 		u64 start = at.symbol.st_value, end = at.text.sh_addr + at.text.sh_size;
 
 		if (at.symbol.st_size)

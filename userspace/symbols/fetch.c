@@ -138,9 +138,7 @@ static bool commit_to_cache(struct file *file, struct cache_temp *temp, const ch
 /* The target may have come to hold another copy of the program since the last piece. */
 static void drop_stale_copy(struct file *file)
 {
-	const struct held *now = &file->held, *then = &file->copied;
-
-	if (now->handle != then->handle || now->size != then->size || now->changed != then->changed)
+	if (!file_copy_is_current(file))
 		cache_temp_clear(&file->copy);
 	file->copied = file->held;
 }
@@ -335,6 +333,13 @@ bool files_fetch_one(struct files *files, struct file *file, unsigned int output
 	ok = files_fetch(files, output, error);
 	g_ptr_array_extend_and_steal(files->touched, others);
 	return ok;
+}
+
+bool files_fetch_again(struct files *files, struct file *file, GError **error)
+{
+	runtime_queue_maps(files, file);
+	return fetch_file(files, file, 0, error) &&
+	       (!file->jit.dump || fetch_file(files, file->jit.dump, 0, error));
 }
 
 /* Returns references to the programs whose handles are in @reply. */

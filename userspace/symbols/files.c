@@ -284,6 +284,24 @@ void files_touch(struct files *files, struct file *file, u64 samples)
 	}
 }
 
+void files_forget_unmapped(struct files *files)
+{
+	guint kept = 0, searched = 0;
+
+	for (guint i = 0; i < files->fetched->len; i++) {
+		struct file *file = files->fetched->pdata[i];
+
+		if (file->refs == 1) {
+			file_put(files, file);
+			continue;
+		}
+		files->fetched->pdata[kept++] = file;
+		searched += i < files->debug_searched;
+	}
+	g_ptr_array_set_size(files->fetched, (int)kept);
+	files->debug_searched = searched;
+}
+
 void file_count_samples_at(struct file *file, u64 offset, u64 samples)
 {
 	void *key = GSIZE_TO_POINTER(offset);

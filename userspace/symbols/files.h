@@ -47,7 +47,8 @@ struct jit {
 	struct file *parent;	/* whose code it has inherited */
 	struct file *dump;
 	GHashTable *child_pids;	/* the pids of children that run this code under its names */
-	GArray *symbols;	/* those last cached; their names are no longer valid */
+	GArray *symbols;	/* those last read; their names are valid only with ->texts */
+	GPtrArray *texts;
 	u64 unnamed;		/* samples that neither the map nor the dump covers */
 };
 
@@ -74,7 +75,7 @@ struct file {
 
 	struct jit jit;
 	struct cache_temp copy;	/* of a FILE_DUMP, or by files_fetch_code_step(), so far */
-	struct held copied;	/* what the second is a copy of; its handle is not counted */
+	struct held copied;	/* as of that piece, or of ->jit.symbols; the handle is not counted */
 
 	bool touched;		/* by a sample of the present output */
 	u64 samples;
@@ -85,6 +86,7 @@ struct files {
 	struct target *target;
 	bool fetching;		/* false with -B or -N */
 	bool for_pipe;
+	bool for_view;		/* the host names samples itself, as they come */
 	bool is_urgent;		/* within files_fetch_urgent() */
 	GHashTable *by_id;
 	GPtrArray *to_hold;	/* these three arrays hold a reference to each file */
@@ -125,6 +127,14 @@ static inline bool file_is_vdso(const struct file *file)
 	return file->kind == FILE_VDSO || (file->kind == FILE_PENDING && *file->name == '[');
 }
 
+static inline bool file_copy_is_current(const struct file *file)
+{
+	const struct held *now = &file->held, *then = &file->copied;
+
+	return now->handle == then->handle && now->size == then->size &&
+	       now->changed == then->changed;
+}
+
 /* These return a reference. files_for_map() gives NULL for a map that needs no symbols. */
 struct file *files_for_map(struct files *files, const struct perfnet_mmap2_record *map, u64 time);
 struct file *files_get_by_id(struct files *files, enum file_kind kind,
@@ -137,6 +147,9 @@ u32 files_parent(const struct files *files, u32 pid);
 void files_queue(struct files *files, struct file *file);
 void files_touch(struct files *files, struct file *file, u64 samples);
 void file_count_samples_at(struct file *file, u64 offset, u64 samples);
+
+/* Drops the fetched files that nothing else refers to, for a view that may run for days. */
+void files_forget_unmapped(struct files *files);
 
 /* A JIT's map or jitdump grows, so it has another id in each output file of a recording. */
 struct perfnet_build_id file_id_in_output(const struct file *file, unsigned int output);
@@ -166,6 +179,9 @@ bool files_fetch(struct files *files, unsigned int output, GError **error);
 
 /* Does the same for one file of ->touched. */
 bool files_fetch_one(struct files *files, struct file *file, unsigned int output, GError **error);
+
+/* Brings a FILE_JIT and its jitdump up to date, for a view. */
+bool files_fetch_again(struct files *files, struct file *file, GError **error);
 
 /*
  * Brings the next piece of a program or a vDSO, with no debug file, and leaves it held. Returns

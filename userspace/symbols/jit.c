@@ -35,18 +35,18 @@ static unsigned int drop_ambiguous(GArray *symbols)
 	return dropped;
 }
 
-GArray *jit_parse_map(char *text, u32 pid)
+GArray *jit_parse_map(char *text, u32 pid, bool is_quiet)
 {
 	GArray *symbols = symbols_parse(text);
 	unsigned int ambiguous = drop_ambiguous(symbols);
 
-	if (ambiguous)
+	if (ambiguous && !is_quiet)
 		message_info("%u entries of process %u's JIT map overlap, and are left unnamed",
 			     ambiguous, pid);
 	return symbols;
 }
 
-bool jit_overlaps(const GArray *symbols, u64 start, u64 size)
+const struct symbol *jit_find(const GArray *symbols, u64 start, u64 size)
 {
 	const struct symbol *all = (const struct symbol *)symbols->data;
 	guint low = 0, high = symbols->len;
@@ -59,7 +59,9 @@ bool jit_overlaps(const GArray *symbols, u64 start, u64 size)
 		else
 			high = middle;
 	}
-	return low < symbols->len && (all[low].start <= start || all[low].start - start < size);
+	if (low < symbols->len && (all[low].start <= start || all[low].start - start < size))
+		return &all[low];
+	return NULL;
 }
 
 GArray *jit_add_inherited(GArray *own, const GArray *inherited)
@@ -69,7 +71,7 @@ GArray *jit_add_inherited(GArray *own, const GArray *inherited)
 	for (guint i = 0; i < inherited->len; i++) {
 		const struct symbol *symbol = &g_array_index(inherited, struct symbol, i);
 
-		if (!own || !jit_overlaps(own, symbol->start, symbol->size))
+		if (!own || !jit_find(own, symbol->start, symbol->size))
 			g_array_append_vals(all, symbol, 1);
 	}
 	if (own) {

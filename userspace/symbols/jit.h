@@ -7,17 +7,18 @@
 #define PERFNET_SYMBOLS_JIT_H
 
 #include "symbols/cache.h"
+#include "symbols/symbol_list.h"
 
 #define LARGEST_JIT_MAP	(256 << 20)
 
 /* Parses a perf-PID.map into sorted symbols that do not overlap. Names point into @text. */
-GArray *jit_parse_map(char *text, u32 pid);
+GArray *jit_parse_map(char *text, u32 pid, bool is_quiet);
 
 /* Adds those of @inherited that overlap none of @own, which may be NULL. Returns the result. */
 GArray *jit_add_inherited(GArray *own, const GArray *inherited);
 
-/* Whether any of @symbols, which are sorted and do not overlap, covers some of that range. */
-bool jit_overlaps(const GArray *symbols, u64 start, u64 size);
+/* The first of @symbols, which are sorted and do not overlap, to cover some of that range. */
+const struct symbol *jit_find(const GArray *symbols, u64 start, u64 size);
 
 bool jit_cache_symbols(const GArray *symbols, const struct perfnet_build_id *id, const char *name,
 		       const char *machine, GError **error);

@@ -229,6 +229,25 @@ bool kernel_update(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 
 	       ok;
 }
 
+bool kernel_find_module(const struct kernel *kernel, const char *name, struct perfnet_build_id *id,
+			u64 *start)
+{
+	g_autofree char *prefix = g_strconcat("/perfnet/", name, NULL);
+	const struct module *module;
+	GHashTableIter iter;
+
+	g_hash_table_iter_init(&iter, kernel->modules);
+	while (g_hash_table_iter_next(&iter, NULL, (void **)&module)) {
+		if (!module->gone && g_str_has_prefix(module->path, prefix) &&
+		    strchr("~.", module->path[strlen(prefix)])) {
+			*id = module->id;
+			*start = module->start;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Some commands, such as perf 6.1's sched timehist, know only MMAP, and take the header's id. */
 static void append_plain_map(const struct record_sink *to, const struct module *core, u64 pgoff)
 {

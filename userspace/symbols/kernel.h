@@ -49,6 +49,10 @@ bool kernel_is_stale(const struct kernel *kernel);
 bool kernel_update(struct kernel *kernel, GByteArray *out, u64 sample_type, u64 event_id,
 		   GError **error);
 
+/* The id and the address of a module that is loaded. False if there is none of that name. */
+bool kernel_find_module(const struct kernel *kernel, const char *name, struct perfnet_build_id *id,
+			u64 *start);
+
 /* Appends the maps that perf.data starts with, at time 0. */
 void kernel_append_maps(const struct kernel *kernel, GByteArray *out, u64 sample_type,
 			u64 event_id, bool has_header);

@@ -14,13 +14,6 @@
 #define TRUST_TIME	NS_PER_S
 #define TRUST_FACTOR	100
 
-struct ksymbol_record {		/* then the name */
-	struct perf_event_header header;
-	u64 address;
-	u32 len;
-	u16 type, flags;
-};
-
 struct ksymbol {
 	u64 start, size;
 	u64 trusted_until;
@@ -122,6 +115,12 @@ void ksymbols_add_module(struct ksymbols *ksymbols, u64 start, u64 size)
 {
 	if (is_range(start, size))
 		ksymbol_add(ksymbols, &(struct symbol){ start, size, (char *)"" }, 0, NULL);
+}
+
+void ksymbols_add_own(struct ksymbols *ksymbols, u64 start, u64 size, const char *name)
+{
+	ksymbol_add(ksymbols, &(struct symbol){ start, size, (char *)name },
+		    PERF_RECORD_KSYMBOL_TYPE_OOL, NULL);
 }
 
 static bool is_known(struct ksymbols *ksymbols, u64 address, u64 time)

@@ -10,6 +10,13 @@
 #include "data/layout.h"
 #include "target/target.h"
 
+struct ksymbol_record {		/* then the name */
+	struct perf_event_header header;
+	u64 address;
+	u32 len;
+	u16 type, flags;
+};
+
 struct ksymbols {
 	struct target *target;
 	bool can_ask;
@@ -31,6 +38,9 @@ void ksymbols_init(struct ksymbols *ksymbols, struct target *target);
 void ksymbols_clear(struct ksymbols *ksymbols);
 
 void ksymbols_add_module(struct ksymbols *ksymbols, u64 start, u64 size);
+
+/* Gives a name to addresses that the host makes up, in every output that is begun from now on. */
+void ksymbols_add_own(struct ksymbols *ksymbols, u64 start, u64 size, const char *name);
 void ksymbols_touch(struct ksymbols *ksymbols, u64 address, u64 time, u32 samples);
 
 /*

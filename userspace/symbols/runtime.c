@@ -310,7 +310,18 @@ bool runtime_fetch_map(struct files *files, struct file *file, unsigned int outp
 	struct file *source = file;
 	GArray **symbols = &file->jit.symbols;
 
+	if (*symbols && files->for_view) {
+		if (file->held.handle && !held_refresh(files, &file->held, error))
+			return false;
+		if (file_copy_is_current(file))
+			return true;
+	}
+
 	g_clear_pointer(symbols, g_array_unref);
+	if (files->for_view) {
+		g_clear_pointer(&file->jit.texts, g_ptr_array_unref);
+		file->jit.texts = g_ptr_array_ref(texts);
+	}
 	if (!clocks_read(&files->clocks, error))
 		return false;
 
@@ -321,11 +332,12 @@ bool runtime_fetch_map(struct files *files, struct file *file, unsigned int outp
 		if (!read_map(files, source, &text, error))
 			return false;
 		g_ptr_array_add(texts, text);
-		more = text ? jit_parse_map(text, source->pid) : NULL;
+		more = text ? jit_parse_map(text, source->pid, files->for_view) : NULL;
 		if (more)
 			*symbols = jit_add_inherited(*symbols, more);
 	}
-	return !*symbols ||
+	file->copied = file->held;
+	return !*symbols || files->for_view ||
 	       jit_cache_symbols(*symbols, &id, file->name, files->target->machine, error);
 }
 
@@ -346,4 +358,5 @@ void runtime_clear(struct files *files, struct file *file)
 	held_release(files, &jit->tmp);
 	g_clear_pointer(&jit->child_pids, g_hash_table_unref);
 	g_clear_pointer(&jit->symbols, g_array_unref);
+	g_clear_pointer(&jit->texts, g_ptr_array_unref);
 }

@@ -64,7 +64,7 @@ static void summarize_jit(const struct file *file, unsigned int output, u64 samp
 	g_autofree char *part = g_strconcat("some of ", file->name, NULL);
 	bool has_dump = dump && dump->copy.path && !dump->trouble;
 
-	if (!has_dump && !cache_has(&id, "elf"))
+	if (!has_dump && !(file->jit.texts && file->jit.symbols) && !cache_has(&id, "elf"))
 		report_unnamed(file->name, file->samples, samples,
 			       (dump ? dump->trouble : NULL) ?: file->trouble ?:
 			       "it was not fetched; give the process's map to perfnet addmap");

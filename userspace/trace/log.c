@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "data/output.h"
+#include "names/backlog.h"
 #include "pipeline/summary.h"
 #include "trace/log.h"
 #include "trace/payload.h"
@@ -18,26 +19,28 @@ struct log {
 	bool json;
 	int error;
 	GString *lines;
+
+	/* With call chains, each line waits here for its names. */
+	struct backlog *backlog;
+	GString *line;
 };
 
 /* The frames go on the event's own line, innermost first. */
-static void describe_chain(struct log *log, const struct sample *sample)
+static void describe_chain(struct log *log, const struct late_sample *sample)
 {
 	struct fields frames = { log->lines, log->json, !log->json };
-	u64 i;
 
 	if (log->json)
 		g_string_append(log->lines, ",\"callchain\":[");
-	for (i = 0; i < sample->chain_len; i++) {
-		u64 address = load_u64(sample->chain + i * sizeof(u64));
+	for (u32 i = 0; i < sample->nr_frames; i++) {
+		const struct stack_frame *frame = &sample->frames[i];
 		char hex[sizeof("0x") + 2 * sizeof(u64)];
 
-		if (address >= PERF_CONTEXT_MAX)
-			continue;
 		if (!log->json)
 			g_string_append(log->lines, " <-");
-		snprintf(hex, sizeof(hex), "0x%" PRIx64, address);
-		fields_add_text(&frames, NULL, formats_function(log->formats, address) ?: hex);
+		snprintf(hex, sizeof(hex), "0x%" PRIx64, frame->address);
+		fields_add_text(&frames, NULL, frame_function(frame, sample->time) ?:
+				formats_function(log->formats, frame->address) ?: hex);
 	}
 	if (log->json)
 		g_string_append_c(log->lines, ']');
@@ -56,11 +59,11 @@ static void start_line(GString *out, const char *task, u64 time, u32 cpu)
 			       (u64)(time / NS_PER_S), (u64)(time % NS_PER_S / 1000));
 }
 
-static void print_sample(struct log *log, const struct event *event,
-			 const struct sample *sample, const struct tasks *tasks)
+static void describe_sample(struct log *log, const struct event *event,
+			    const struct sample *sample, const struct tasks *tasks)
 {
-	const char *comm = tasks_comm(tasks, sample->tid) ?: sample->tid ? "?" : "swapper";
-	struct fields fields = { log->lines, log->json, false }, payload = fields;
+	const char *comm = tasks_comm_to_show(tasks, sample->tid);
+	struct fields fields = { log->line, log->json, false }, payload = fields;
 
 	if (log->json) {
 		start_object(&fields, sample->time, sample->cpu);
@@ -68,67 +71,107 @@ static void print_sample(struct log *log, const struct event *event,
 		fields_add_number(&fields, "tid", (int)sample->tid, true);
 		fields_add_text(&fields, "comm", comm);
 		fields_add_text(&fields, "event", event->name);
-		g_string_append(log->lines, ",\"fields\":{");
+		g_string_append(log->line, ",\"fields\":{");
 	} else {
 		g_autofree char *name = escape(comm);
 		g_autofree char *task = g_strdup_printf("%s %7d", name, (int)sample->tid);
 
-		start_line(log->lines, task, sample->time, sample->cpu);
+		start_line(log->line, task, sample->time, sample->cpu);
 		fields_add_text(&fields, NULL, event->name);
-		g_string_append(log->lines, ": ");
+		g_string_append(log->line, ": ");
 	}
 	payload_describe(log->formats, event, sample, &payload);
 	if (log->json)
-		g_string_append_c(log->lines, '}');
-	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-		describe_chain(log, sample);
-	g_string_append(log->lines, log->json ? "}\n" : "\n");
+		g_string_append_c(log->line, '}');
 }
 
-static void print_loss(struct log *log, const struct ordered_record *record)
+static void describe_loss(struct log *log, const struct ordered_record *record)
 {
 	u64 lost = load_u64((const u8 *)(record->header + 1) + sizeof(u64));
-	struct fields fields = { log->lines, true, false };
+	struct fields fields = { log->line, true, false };
 
 	if (log->json) {
 		start_object(&fields, record->sample.time, record->sample.cpu);
 		fields_add_number(&fields, "lost", lost, false);
-		g_string_append(log->lines, "}\n");
 	} else {
-		start_line(log->lines, "", record->sample.time, record->sample.cpu);
-		g_string_append_printf(log->lines, "LOST %" PRIu64 " events\n", lost);
+		start_line(log->line, "", record->sample.time, record->sample.cpu);
+		g_string_append_printf(log->line, "LOST %" PRIu64 " events", lost);
 	}
 }
 
-static void log_flush(struct consumer *consumer)
+static void log_flush(struct log *log)
 {
-	struct log *log = (struct log *)consumer;
-
 	if (!log->error && !write_all(log->output->fd, log->lines->str, log->lines->len))
 		log->error = errno;
 	g_string_truncate(log->lines, 0);
+}
+
+static void print_line(void *data, const struct late_sample *sample)
+{
+	struct log *log = data;
+
+	g_string_append(log->lines, sample->text);
+	if (sample->nr_frames)
+		describe_chain(log, sample);
+	g_string_append(log->lines, log->json ? "}\n" : "\n");
+	if (log->lines->len >= MOST_PENDING)
+		log_flush(log);
 }
 
 static void log_take(struct consumer *consumer, const struct ordered_record *record)
 {
 	struct log *log = (struct log *)consumer;
 
+	g_string_truncate(log->line, 0);
 	if (record->header->type == PERF_RECORD_SAMPLE)
-		print_sample(log, record->event, &record->sample, record->tasks);
+		describe_sample(log, record->event, &record->sample, record->tasks);
 	else if (record->header->type == PERF_RECORD_LOST)
-		print_loss(log, record);
-	if (log->lines->len >= MOST_PENDING)
-		log_flush(consumer);
+		describe_loss(log, record);
+	else
+		return;
+
+	if (log->backlog)
+		backlog_add(log->backlog, record, record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN,
+			    log->line->str);
+	else
+		print_line(log, &(struct late_sample){ .text = log->line->str });
 }
 
-static bool prints_kernel_functions(const struct counters *counters)
+static void log_sideband(struct consumer *consumer, const struct record_copy *copy)
 {
-	u32 i;
+	struct log *log = (struct log *)consumer;
 
-	for (i = 0; i < counters->len; i++) {
-		const struct event *event = counters->all[i].event;
+	if (log->backlog)
+		backlog_sideband(log->backlog, copy);
+}
 
-		if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+static void log_end_round(struct consumer *consumer)
+{
+	struct log *log = (struct log *)consumer;
+
+	if (log->backlog)
+		backlog_end_round(log->backlog);
+	else
+		log_flush(log);
+}
+
+static bool log_poll(struct consumer *consumer, GError **error)
+{
+	struct log *log = (struct log *)consumer;
+	bool ok = !log->backlog || backlog_poll(log->backlog, error);
+
+	if (log->backlog && log->lines->len)
+		log_flush(log);
+	return ok;
+}
+
+/* With -B or -N the source fetches no symbols, and the kernel's frames are named by these. */
+static bool needs_kallsyms(const struct live_source *live)
+{
+	for (u32 i = 0; i < live->counters->len; i++) {
+		const struct event *event = live->counters->all[i].event;
+
+		if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN && !live->files->fetching)
 			return true;
 		if (event->format &&
 		    g_regex_match_simple("%p[sSfF]", event->format, G_REGEX_RAW, 0))
@@ -137,11 +180,9 @@ static bool prints_kernel_functions(const struct counters *counters)
 	return false;
 }
 
-/* The log wants no maps, so the source fetches no symbols; it may need kallsyms all the same. */
 static bool log_open(struct consumer *consumer, struct live_source *live, GError **error)
 {
-	struct kernel *kernel = kernel_new(live->target, prints_kernel_functions(live->counters),
-					   error);
+	struct kernel *kernel = kernel_new(live->target, needs_kallsyms(live), error);
 	g_autofree char *kallsyms = kernel ? cache_find(&kernel->id, "kallsyms") : NULL;
 	struct log *log = (struct log *)consumer;
 
@@ -149,6 +190,8 @@ static bool log_open(struct consumer *consumer, struct live_source *live, GError
 	log->output = kernel ? output_create(log->path, error) : NULL;
 	if (log->output)
 		log->formats = formats_new(live->counters, kallsyms);
+	if (consumer->wants & WANT_MAPS)
+		log->backlog = backlog_new(live, print_line, log);
 	kernel_free(kernel);
 	return log->output;
 }
@@ -165,8 +208,12 @@ static bool log_finish(struct consumer *consumer, GError **error)
 	struct log *log = (struct log *)consumer;
 	struct live_source *live = log->live;
 
-	log_flush(consumer);
+	if (log->backlog)
+		backlog_finish(log->backlog);
+	log_flush(log);
 	live_summarize(live, "traced", live->stats, live->bytes);
+	if (log->backlog && live->files->fetching)
+		backlog_summarize(log->backlog);
 	return !log->error || log->error == EPIPE ||
 	       fail(error, log->error, "cannot print the log: %s", g_strerror(log->error));
 }
@@ -177,16 +224,32 @@ static void log_free(struct consumer *consumer)
 
 	formats_free(log->formats);
 	output_free(log->output);
+	backlog_free(log->backlog);
+	g_string_free(log->line, true);
 	g_string_free(log->lines, true);
 	g_free(log);
+}
+
+/* The source must know this before the events have been parsed. */
+static bool may_have_chains(const struct options *options)
+{
+	for (guint i = 0; i < options->events->len; i++) {
+		const struct event_option *event = options->events->pdata[i];
+
+		if (strstr(event->text, "call-graph") || strstr(event->text, "max-stack"))
+			return true;
+	}
+	return options->callgraph;
 }
 
 struct consumer *log_new(const struct options *options)
 {
 	static const struct consumer_ops ops = {
 		.take = log_take,
-		.end_round = log_flush,
+		.sideband = log_sideband,
+		.end_round = log_end_round,
 		.open = log_open,
+		.poll = log_poll,
 		.is_over = log_is_over,
 		.finish = log_finish,
 		.free = log_free,
@@ -197,6 +260,9 @@ struct consumer *log_new(const struct options *options)
 	log->path = options->output ?: "-";
 	log->json = options->json;
 	log->lines = g_string_new(NULL);
+	log->line = g_string_new(NULL);
+	if (may_have_chains(options))
+		log->consumer.wants |= BACKLOG_WANTS;
 
 	/* A command's output may mix with a log for people, but not with one for programs. */
 	if (log->json && !strcmp(log->path, "-"))

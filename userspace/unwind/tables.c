@@ -158,13 +158,13 @@ static struct build *start_build(struct files *files, struct file *file, unsigne
 }
 
 /* The link is served meanwhile, so that no ack waits for a build. */
-static bool await_build(struct build *build, struct link *link)
+static bool await_build(struct build *build, const struct target *target)
 {
 	if (signals_at_limit())
 		build->deadline = MIN(build->deadline, now_ns() + GRACE);
 	if (now_ns() > build->deadline)
 		g_atomic_int_set(&build->give_up, true);
-	if (!g_atomic_int_get(&build->done) && !link_pump(link, WAIT_MS, NULL))
+	if (!g_atomic_int_get(&build->done) && !(target && link_pump(target->link, WAIT_MS, NULL)))
 		g_usleep(WAIT_MS * 1000UL);
 	return g_atomic_int_get(&build->done);
 }
@@ -196,7 +196,7 @@ void tables_step(struct tables *tables, unsigned int output)
 	if (tables->build) {
 		bool may_be_cached = tables->build->may_be_cached;
 
-		if (!await_build(tables->build, files->target->link))
+		if (!await_build(tables->build, files->target))
 			return;
 		table->bytes = end_build(g_steal_pointer(&tables->build));
 		table->had_handle = true;

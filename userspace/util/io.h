@@ -59,6 +59,12 @@ static inline void append_u64(GByteArray *bytes, u64 value)
 	append(bytes, &value, sizeof(value));
 }
 
+static inline u64 hash_mix(u64 hash, u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 32;
+}
+
 /* Appends zeros up to a multiple of @alignment. */
 void append_padding(GByteArray *bytes, size_t alignment);
 

@@ -9,6 +9,18 @@ static int message_level;
 static bool status_shown;
 static char *message_subject;
 
+G_LOCK_DEFINE_STATIC(diversion);
+static message_fn *diversion;
+static void *diversion_data;
+
+void message_divert(message_fn *take, void *data)
+{
+	G_LOCK(diversion);
+	diversion = take;
+	diversion_data = data;
+	G_UNLOCK(diversion);
+}
+
 void message_set_level(int level)
 {
 	message_level = level;
@@ -22,7 +34,8 @@ void message_set_subject(const char *subject)
 
 static bool is_printable(gunichar c)
 {
-	if (!g_unichar_validate(c))
+	/* XML has no place for the two characters from U+FFFE on. */
+	if (!g_unichar_validate(c) || (c | 1) == 0xffff)
 		return false;
 
 	switch (g_unichar_type(c)) {
@@ -70,8 +83,15 @@ G_GNUC_PRINTF(2, 0) static void message_vprint(const char *end, const char *fmt,
 	g_autofree char *text = g_strdup_vprintf(fmt, args);
 	g_autofree char *safe = escape_text(text, true);
 
-	message_clear_status();
-	fprintf(stderr, "perfnet: %s%s%s", message_subject ?: "", safe, end);
+	G_LOCK(diversion);
+	if (diversion) {
+		diversion(diversion_data, safe, !*end);
+	} else {
+		message_clear_status();
+		fprintf(stderr, "perfnet: %s%s%s", message_subject ?: "", safe, end);
+		status_shown = !*end;
+	}
+	G_UNLOCK(diversion);
 }
 
 void message_print(int min_level, const char *fmt, ...)
@@ -94,7 +114,6 @@ void message_status(const char *fmt, ...)
 	va_start(args, fmt);
 	message_vprint("", fmt, args);
 	va_end(args);
-	status_shown = true;
 }
 
 void sanitize_name(char *name)

@@ -7,12 +7,20 @@
 #define PERFNET_UTIL_MESSAGE_H
 
 #include <glib.h>
+#include <stdbool.h>
 
 /* A level below 0 is quiet, and one above 0 is verbose. */
 void message_set_level(int level);
 
 /* Names the target in each message, for a process that serves one of many. */
 void message_set_subject(const char *subject);
+
+/*
+ * While something else has the terminal, @take gets each message in place of stderr, from any
+ * thread but never twice at once. NULL ends that.
+ */
+typedef void message_fn(void *data, const char *text, bool is_status);
+void message_divert(message_fn *take, void *data);
 
 /* Prints a line, unless the level is below @min_level. */
 void message_print(int min_level, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
