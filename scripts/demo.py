@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Profiles a program in a guest that has no perf, and prints the top of the report."""
+"""Profiles a program in a guest that has no perf, prints the top of the report, and draws it."""
 
 import os
 import shlex
@@ -15,6 +15,7 @@ from vm.wait import TIMEOUT, wait_until
 
 # Debian's busybox is stripped, so its gzip has no names to show; zlib does.
 WORKLOAD = "for i in $(seq 6); do cat /bin/busybox; done | squeeze > /tmp/busybox.gz"
+RECEIVE = ["receive", "--call-graph", "unwind", "--export", "flame.svg"]
 REPORT = ["report", "--stdio", "--no-children", "-g", "none", "--sort", "comm,dso,sym"]
 REPORT_LINES = 20
 
@@ -24,8 +25,8 @@ def say(text: str) -> None:
 
 
 def record(guest: Machine) -> None:
-    say("host$    perfnet receive --call-graph unwind")
-    receiver = subprocess.Popen([build.host_program(), "receive", "--call-graph", "unwind"])
+    say(f"host$    perfnet {shlex.join(RECEIVE)}")
+    receiver = subprocess.Popen([build.host_program(), *RECEIVE])
     try:
         wait_until(lambda: network.listening(network.PORT) or receiver.poll() is not None,
                    "the receiver")
@@ -62,6 +63,7 @@ def main() -> None:
     report()
     command = [str(tools.launcher("perf")), "report", "-i", str(folder / "perf.data")]
     say(f"==> explore it with: {shlex.join(command)}")
+    say(f"==> open the flame graph in a browser: {(folder / 'flame.svg').as_uri()}")
 
 
 if __name__ == "__main__":

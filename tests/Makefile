@@ -11,7 +11,7 @@ test-packages:
 
 test-tools: test-packages
 	@scripts/tools.sh $(GUEST_TOOLS) qemu-aarch64 busybox-aarch64 hotspot perf-newest \
-		ssh-servers python-x86_64 python-aarch64
+		ssh-servers python-x86_64 python-aarch64 go
 	@scripts/nettle.sh arm64 > /dev/null
 	@scripts/kernels.sh $(DEBIAN_KERNELS)
 
@@ -23,7 +23,8 @@ test: kernels
 
 # The benchmark's checks boot guests of their own, so they cannot share a run with the others.
 test-all: rt-kernel
-	@scripts/tools.sh go programs runtimes samply
+	@scripts/setup.sh browser
+	@scripts/tools.sh programs runtimes samply
 	@$(PYTEST) $(PYTEST_ARGS)
 	@$(PYTEST) scripts/bench/checks
 

@@ -14,6 +14,7 @@ BUILD_ID_NOTE = b"\x04\0\0\0\x14\0\0\0\x03\0\0\0GNU\0"
 CPUS = 2
 KERNEL_TEXT = 0xffffffff81000000
 KALLSYMS = b"%x 1000 _stext\n%x 1000 simulated_idle\n" % (KERNEL_TEXT, KERNEL_TEXT + 0x1000)
+IN_KERNEL = KERNEL_TEXT + 0x1010
 PID = 100
 # Where the workloads are linked.
 MAP_START = 0x400000
@@ -65,12 +66,16 @@ def vdso() -> bytes:
 
 
 @functools.cache
-def hot_address() -> int:
-    """Where the process spends all its time: in spin_loop."""
+def address_of(function: str) -> int:
     symbols = subprocess.check_output(["nm", workload("spin")], text=True)
-    found = re.search(r"^(\w+) \w spin_loop$", symbols, re.M)
+    found = re.search(rf"^(\w+) \w {function}$", symbols, re.M)
     assert found
     return int(found[1], 16)
+
+
+def hot_address() -> int:
+    """Where the process spends all its time."""
+    return address_of("spin_loop")
 
 
 @dataclass

@@ -3,14 +3,15 @@
 
 import struct
 from dataclasses import dataclass
-from typing import Iterator, Self
+from typing import Iterator, Self, Sequence
 
 TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT = 0, 1, 2
 CPU_CLOCK, DUMMY = 0, 9
 LOST, COMM, EXIT, THROTTLE, FORK, SAMPLE, MMAP2, SWITCH_CPU_WIDE = 2, 3, 4, 5, 7, 9, 10, 15
 LOST_SAMPLES, KSYMBOL, FINISHED_ROUND = 13, 17, 68
 MISC_KERNEL, MISC_USER, MISC_BUILD_ID = 1, 2, 1 << 14
-MISC_FORK_EXEC = MISC_COMM_EXEC = 1 << 13
+MISC_FORK_EXEC = MISC_COMM_EXEC = MISC_SWITCH_OUT = 1 << 13
+CONTEXT_KERNEL, CONTEXT_USER = 2**64 - 128, 2**64 - 512
 
 DISABLED, INHERIT, WRITE_BACKWARD, SIGTRAP = 1, 2, 1 << 27, 1 << 37
 EXCLUDE_CALLCHAIN_USER = 1 << 22
@@ -88,11 +89,18 @@ def mapping(pid: int, start: int, size: int, build_id: bytes, path: str) -> byte
 
 
 def sample(attr: Attr, identity: int, pid: int, ip: int, time: int, cpu: int,
-           depth: int = 1) -> bytes:
-    """A sample in user space. A call chain, if the attr has one, repeats `ip`."""
+           depth: int = 1, callers: Sequence[int] = (), raw: bytes = b"") -> bytes:
+    """A call chain, if the attr has one, repeats `ip` before it goes on with the callers."""
+    frames = [ip] * depth + list(callers)
+    kernel = [frame for frame in frames if frame >> 63]
+    user = frames[len(kernel):]
+    chain = [CONTEXT_KERNEL, *kernel] * bool(kernel) + [CONTEXT_USER, *user] * bool(user)
+    raw += bytes((4 - len(raw)) % 8)
     fields = {IDENTIFIER: [identity], IP: [ip], TID: [pid << 32 | pid], TIME: [time], ADDR: [0],
               ID: [identity], STREAM_ID: [identity], CPU: [cpu], PERIOD: [1000],
-              CALLCHAIN: [depth + 1, 2**64 - 512] + [ip] * depth}
+              CALLCHAIN: [len(chain), *chain],
+              RAW: list(memoryview(struct.pack("<I", len(raw)) + raw).cast("Q"))}
     assert not attr.sample_type & ~sum(fields), "a sample field that is not simulated"
     words = [word for bit, value in fields.items() if attr.sample_type & bit for word in value]
-    return record(SAMPLE, struct.pack(f"<{len(words)}Q", *words), MISC_USER)
+    return record(SAMPLE, struct.pack(f"<{len(words)}Q", *words),
+                  MISC_KERNEL if ip >> 63 else MISC_USER)

@@ -10,7 +10,7 @@ import threading
 import time
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Callable, Self
+from typing import Callable, Self, Sequence
 
 from vm.network import PORT
 from vm.wait import TIMEOUT, wait_until
@@ -99,10 +99,11 @@ class Target:
     def wait_until_ended(self) -> None:
         self._wait(self._ended.is_set, "the end")
 
-    def sample(self, cpu: int = 0, depth: int = 1, when: int = 0, ip: int = 0) -> bytes:
+    def sample(self, cpu: int = 0, depth: int = 1, when: int = 0, ip: int = 0,
+               callers: Sequence[int] = ()) -> bytes:
         attr, ids = self.events[0]
         return records.sample(attr, ids[cpu], machine.PID, ip or machine.hot_address(),
-                              when or time.monotonic_ns(), cpu, depth)
+                              when or time.monotonic_ns(), cpu, depth, callers)
 
     def tracked(self, data: bytes, pid: int, when: int = 0) -> bytes:
         """Records of the walk's kind, with the trailers that they have in a ring."""

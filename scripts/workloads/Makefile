@@ -33,18 +33,20 @@ $(BUILD)/workloads/spin_no_id: workload_link += -Wl,--build-id=none -DSPIN_LOOP=
 $(BUILD)/workloads/spin_stripped: workload_link += -s -DSPIN_LOOP=stripped_loop
 $(BUILD)/workloads/clocks: workload_link =
 $(BUILD)/workloads/sorter: workload_link = -fomit-frame-pointer
+$(BUILD)/workloads/waits: workload_link = -fomit-frame-pointer
 $(BUILD)/workloads/stacks: workload_link = -O2 -fomit-frame-pointer -Wl,-z,lazy
 $(BUILD)/workloads/stacks_32: workload_link += -O2 -fomit-frame-pointer -DSTATIC
 $(BUILD)/workloads/squeeze: workload_link += -lz
 
 ARM_WORKLOADS := $(addprefix $(BUILD)/workloads-aarch64/, brood calls clocks count marks \
-	sorter spin stacks)
+	sorter spin stacks waits)
 
 $(ARM_WORKLOADS): override CC = aarch64-linux-gnu-gcc
 $(ARM_WORKLOADS): $(BUILD)/workloads-aarch64/%: scripts/workloads/%.c $(WORKLOAD_DEPS)
 	$(build_workload)
 
-$(BUILD)/workloads-aarch64/sorter: workload_link += -fomit-frame-pointer
+$(BUILD)/workloads-aarch64/sorter $(BUILD)/workloads-aarch64/waits: \
+	workload_link += -fomit-frame-pointer
 $(BUILD)/workloads-aarch64/stacks: workload_link += -O2 -fomit-frame-pointer -DSTATIC \
 	-mbranch-protection=pac-ret
 # Or a leaf's caller would be in the link register alone.

@@ -32,13 +32,16 @@ $(FUZZ_BUILD)/obj/%.o: %.c VERSION
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(HOST_FLAGS) $(SANITIZERS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
-$(FUZZ_BUILD)/perfnet: $(HOST_SOURCES:%.c=$(FUZZ_BUILD)/obj/%.o)
+$(FUZZ_BUILD)/obj/userspace/export/svg.o: $(wildcard userspace/export/flame.*)
+$(FUZZ_BUILD)/obj/userspace/export/pprof.o: $(PPROF).c
+
+$(FUZZ_BUILD)/perfnet: $(HOST_SOURCES:%.c=$(FUZZ_BUILD)/obj/%.o) $(PPROF).o
 $(DUMPERS): $(FUZZ_BUILD)/%: $(FUZZ_BUILD)/obj/tests/harness/%.o $(FUZZ_BUILD)/subjects.a
 $(FUZZ_BUILD)/perfnet $(DUMPERS):
 	$(FUZZ_CC) $(SANITIZERS) -o $@ $^ $(HOST_LIBS)
 
 # As an archive, so that a fuzzer can stand in for one of the files.
-$(FUZZ_BUILD)/subjects.a: $(filter-out %/cli/main.o,$(FUZZ_SUBJECTS))
+$(FUZZ_BUILD)/subjects.a: $(filter-out %/cli/main.o,$(FUZZ_SUBJECTS)) $(PPROF).o
 	rm -f $@
 	$(AR) qcs $@ $^
 

@@ -26,4 +26,21 @@ static inline size_t next_bytes(struct perfnet_reader *in, void *to, size_t len)
 	return len;
 }
 
+/* A fuzzer may remove all that is in it, so it must be a folder of its own. It is also HOME. */
+static inline void enter_scratch_folder(void)
+{
+	static bool entered;
+	char name[] = "perfnet-fuzz.XXXXXX";
+	g_autofree char *path = NULL;
+
+	if (entered)
+		return;
+	entered = true;
+	require(g_mkdtemp(name) && !chdir(name));
+	path = g_get_current_dir();
+	g_setenv("HOME", path, true);
+	g_setenv("PERF_CONFIG", "/dev/null", true);
+	g_unsetenv("DEBUGINFOD_URLS");
+}
+
 #endif

@@ -44,6 +44,9 @@ static const char *const command_lines[] = {
 	"receive --trace --json",
 	"receive --call-graph unwind",
 	"receive --call-graph unwind --writer=kernel",
+	"receive --top --stdio -g",
+	"receive --trace -g",
+	"receive -e cpu-clock -g --off-cpu-thresh 2",
 };
 
 static struct scripted {
@@ -226,23 +229,6 @@ static int check_and_remove(const char *path, const struct stat *status G_GNUC_U
 		require(convert_repair(fd, &repair, NULL) && !repair.needed);
 	}
 	return place->level ? remove(path) : 0;
-}
-
-/* All in it is removed after each input, so it must be a folder of our own. */
-static void enter_scratch_folder(void)
-{
-	static bool entered;
-	char name[] = "perfnet-fuzz.XXXXXX";
-	g_autofree char *path = NULL;
-
-	if (entered)
-		return;
-	entered = true;
-	require(g_mkdtemp(name) && !chdir(name));
-	path = g_get_current_dir();
-	g_setenv("HOME", path, true);
-	g_setenv("PERF_CONFIG", "/dev/null", true);
-	g_unsetenv("DEBUGINFOD_URLS");
 }
 
 static int lowest_free_descriptor(void)

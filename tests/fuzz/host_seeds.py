@@ -35,6 +35,7 @@ COMMAND_LINES: list[tuple[str, dict[str, str]]] = [
     ("record --overwrite --switch-output-event sched:wake --switch-max-files 2", TRACEPOINT),
     ("receive --switch-output=2G --max-size 1G --listen [::1]:9 --resume-timeout 5", {}),
     ("stat -e imc/reads/,reads -a -A -I 100 -x , -r 1", UNCORE_PMU),
+    ("top -d 0.5 -s comm,sym -n -K -E 5", RATE),
     ("trace --json -e sched:wake", TRACEPOINT),
     ("list pmu *wake*", TRACEPOINT | CPU_PMU),
     ("record --help", {}),

@@ -5,7 +5,7 @@ import struct
 from dataclasses import dataclass
 from typing import Iterator
 
-from peers import compact, machine, records, unwind, wire
+from peers import compact, machine, records, scheduler, unwind, wire
 from peers.machine import KERNEL_TEXT, MAP_START, PID
 from peers.records import Attr, padded, record
 from peers.wire import Hold, Type
@@ -16,7 +16,7 @@ BACKWARD, COMPACT = 8, 16
 # For each of the fuzzer's command lines, the fields that it adds to samples.
 CHAIN, DWARF = records.CALLCHAIN, records.CALLCHAIN | records.ADDR
 FIELDS = [0, CHAIN, CHAIN, 0, DWARF, 0, 0, 0, 0]
-OVERWRITE, UNWIND = 5, 9
+OVERWRITE, UNWIND, TOP, OFF_CPU = 5, 9, 11, 13
 # Events get their ids in the order they open.
 CLOCK, WAKE, MARKER, TRACKING = 1, 3, 5, 7
 JIT_START, NO_ID_START, DUMP_START, TWIN_START = (step << 24 for step in (7, 9, 10, 11))
@@ -180,7 +180,29 @@ def unwinding() -> Iterator[bytes]:
                                     records.MISC_USER)))
 
 
+def waiting() -> bytes:
+    ring = Ring(CHAIN, False)
+
+    def leave_and_return(length: int) -> bytes:
+        data = ring.sample(3, MAP_START, struct.pack("<8xI", 1))
+        ring.time += length
+        return data + ring.tracked(records.SWITCH_CPU_WIDE, bytes(8))
+
+    dump = unwind.dump(MAP_START, 0x7000_0000, [MAP_START + 1])
+    return (bytes([OFF_CPU]) + set_up() + files()
+            + step(Type.OPEN, wire.SLOT.pack(9, 0) + wire.SLOT.pack(10, 0))
+            + b"".join(step(Type.META, wire.texts(path) + content)
+                       for path, content in scheduler.FORMATS.items())
+            + step(Type.BLOCKED, wire.VALUE.pack(MS) + wire.BLOCKED.pack(PID, len(dump), b"S") + dump
+                   + wire.texts("[<0>] simulated_idle+0x1/0x2\n[<0>] probe+0x1/0x10 [driver]\n"))
+            + step(Type.DATA, leave_and_return(0) + leave_and_return(9 * MS))
+            + ring.round() + ring.round())
+
+
 def recordings() -> Iterator[bytes]:
     for number, fields in enumerate(FIELDS):
         yield bytes([number]) + set_up() + files() + stream(Ring(fields, number == OVERWRITE))
     yield from unwinding()
+    for number in (TOP, TOP + 1):
+        yield bytes([number]) + set_up() + files() + stream(Ring(CHAIN, False))
+    yield waiting()

@@ -3,7 +3,7 @@
 
 from typing import Callable, Iterator
 
-from . import host_seeds, recording_seeds, target_seeds, unwind_seeds
+from . import export_seeds, host_seeds, recording_seeds, target_seeds, unwind_seeds
 
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "target_core": target_seeds.scripts,
@@ -13,5 +13,6 @@ SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "host_recording": recording_seeds.recordings,
     "host_options": host_seeds.options,
     "host_repair": host_seeds.repair,
+    "host_export": export_seeds.files,
     "host_table": unwind_seeds.programs,
 }

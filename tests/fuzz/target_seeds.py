@@ -52,6 +52,7 @@ def trace_a_process(core: CoreHost) -> None:
     for _ in range(35):
         core.sample(1)
     core.send(Type.WALK, bytes(wire.CURSOR.size))
+    core.send(Type.BLOCKED, struct.pack("<3I", 0, 1025, 32767))
     core.send(Type.SNAPSHOT, wire.VALUE.pack(1))
     core.send(Type.PROBE, wire.PROBE.pack(0, 0) + wire.texts("name", "place"))
     core.send(Type.SPAWN, wire.texts("true"))

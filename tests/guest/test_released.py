@@ -8,10 +8,12 @@ import pytest
 from harness import numbered
 from harness.burner import assert_burned_in, burn, load_burner
 from harness.cutter import Cutter
+from harness.exports import by_perf_report, by_self, export_folded
 from harness.live import interrupt
 from harness.names import UNKNOWN, USER_CLOCK, generated_names, hot_names, link, split, unnamed
 from harness.remote import Remote
 from harness.stacks import CLOCK, UNWIND, assert_sorter_is_whole
+from harness.waits import SLEEPING, time_by_kind, waits
 from lab.recorders import KernelModule, MiniRecorder
 from vm import build
 from vm.network import DEST, HOST, PORT
@@ -94,6 +96,32 @@ def test_todays_host_unwinds_the_dumps_of_a_released_recorder(guest, host, recor
     guest.run("sorter 300")
     assert interrupt(receiver).stderr.count("the mini recorder or an older module") == 1
     assert_sorter_is_whole(host.data())
+
+
+@each_released_recorder
+def test_a_released_recorder_gives_waits_and_lists_the_blocked_with_no_stack(guest, host, recorder):
+    guest.recorder = recorder()
+    receiver = host.receive(*CLOCK, "--off-cpu")
+    guest.insmod(DEST)
+    receiver.wait_until_recording()
+    guest.run("waits 3")
+    assert interrupt(receiver).stderr.count("will have no stack") == 1
+    found = waits(host.data())
+    assert time_by_kind(found, "in_sleep")[SLEEPING] > 100e6
+    assert [wait.stack for wait in found if wait.comm == "oom_reaper"] == [[]]
+
+
+@pytest.mark.parametrize("mode", ["fp", "dwarf"])
+def test_a_file_of_the_released_host_is_exported(guest, host, mode):
+    host.use_empty_home()
+    receiver = receive_with_released_host(host, "-e", "cpu-clock", "-F", "99", "--call-graph", mode)
+    guest.insmod(DEST)
+    guest.run("spin 300; dd if=/dev/zero of=/dev/null count=20000")
+    guest.rmmod()
+    receiver.wait()
+    stacks = export_folded(host)
+    assert by_self(stacks) == by_perf_report(host.data())
+    assert any(stack[-3:] == ("main", "spin_outer", "spin_loop") for stack in stacks)
 
 
 @each_released_recorder

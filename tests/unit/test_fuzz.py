@@ -16,7 +16,7 @@ PLANS = {
                           "perfnet_events_set_wakeups perfnet_hotplug_reopen "
                           "perfnet_ring_capture perfnet_os_open_cgroup perfnet_os_meta_append "
                           "perfnet_find_jitdump perfnet_check_debug_file "
-                          "perfnet_compact_fits pause_compact_ring"),
+                          "perfnet_compact_fits pause_compact_ring perfnet_blocked_put_group"),
     "target_elf": (10000, "perfnet_elf_build_id check_id perfnet_is_jitdump"),
     "target_stepper": (10000, "perfnet_stepper_by_cfa perfnet_stepper_by_frame "
                               "perfnet_stepper_by_signal"),
@@ -25,9 +25,11 @@ PLANS = {
                             "jitdump_cache output_rewrite ksymbols_take request_contents "
                             "file_add_debug describe_marker describe_tracepoint switch_files "
                             "live_snapshot reverser_add expand_sample expand_lost "
-                            "take_frames dump_from_module dump_from_perf take_wanted send_pieces"),
+                            "take_frames dump_from_module dump_from_perf take_wanted send_pieces "
+                            "tally_add describe_chain jit_names_update emit_part find_address"),
     "host_options": (2000, "options_merge_target plan_stat events_list make_probe"),
     "host_repair": (5000, "append_build_id append_string"),
+    "host_export": (1000, "write_box pack_mapping fold_name take_ksymbol elf_add_plt_symbols"),
     "host_table": (2000, "read_kept take_plt add_idiom is_arm64_leaf go_add"),
 }
 
