@@ -95,6 +95,12 @@ programs()
 	unpack --closure "$root" redis-server openssl g++-12 make
 }
 
+libbpf_tools()
+{
+	use_suite bookworm
+	unpack "$root" libbpf-tools libelf1
+}
+
 # Its programs are static.
 go()
 {
@@ -137,6 +143,7 @@ for name in "$@"; do
 	python-aarch64) make=(python arm64) ;;
 	perf | hotspot | samply | runtimes | programs | go) make=("$name") ;;
 	perf-newest) make=(perf_newest) ;;
+	libbpf-tools) make=(libbpf_tools) ;;
 	ssh-servers) make=(ssh_servers) ;;
 	*) die "no tool named '$name'; docs/testing.md lists them" ;;
 	esac

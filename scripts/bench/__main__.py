@@ -15,7 +15,7 @@ from vm import build
 from vm.channel import GuestError
 from vm.machine import Config
 
-from . import cost, delay, feed, idle, markers, rate, stacks, tasks
+from . import answers, cost, delay, feed, idle, markers, off_cpu, rate, stacks, tasks
 from .emulated import COUNTED, ONE_CPU, TWO_CPUS, emulated_rig, own_programs
 from .real import cross_compile, real_rig
 from .report import Report
@@ -28,6 +28,8 @@ ON_A_TARGET: dict[str, tuple[Config, Callable[[Rig, Report], None]]] = {
     "dwarf": (COUNTED, cost.dwarf),
     "stacks": (COUNTED, stacks.measure),
     "thin": (TWO_CPUS, stacks.over_thin_links),
+    "offcpu": (COUNTED, off_cpu.measure),
+    "top": (TWO_CPUS, answers.top),
     "markers": (COUNTED, markers.measure),
     "walk": (COUNTED, tasks.walk),
     "clock": (ONE_CPU, cost.clock),
@@ -37,7 +39,8 @@ ON_A_TARGET: dict[str, tuple[Config, Callable[[Rig, Report], None]]] = {
     "attach": (TWO_CPUS, tasks.attach),
     "idle": (TWO_CPUS, idle.measure),
 }
-SECTIONS = [*ON_A_TARGET, "host"]
+ON_THE_HOST = {"host": feed.measure, "export": answers.export}
+SECTIONS = [*ON_A_TARGET, *ON_THE_HOST]
 # Under emulation, "clock" is too noisy to rank recorders, so the page has no table for it.
 PAGE_SECTIONS = [name for name in SECTIONS if name != "clock"]
 REAL_SECTIONS = ["cost", "dwarf", "rate"]
@@ -119,12 +122,12 @@ def main() -> None:
             for name in names:
                 run_in_guest(name, folder, arguments)
 
-    if "host" in arguments.sections:
+    for name in (name for name in arguments.sections if name in ON_THE_HOST):
         report = Report()
-        feed.measure(arguments.repeats, report)
+        ON_THE_HOST[name](arguments.repeats, report)
         report.text(describe_host())
         if arguments.write:
-            report.write("host")
+            report.write(name)
 
 
 if __name__ == "__main__":
