@@ -36,6 +36,8 @@ class Scheduler(Target):
     # At the start: each one's state, and its kernel stack.
     threads: dict[int, tuple[str, str]] = field(default_factory=lambda: {machine.PID: ("R", "")})
     now: int = BEGAN
+    # What the ids in a tracepoint's fields are above the samples', as in a pid namespace.
+    outer: int = 0
 
     def call(self) -> Self:
         self.metadata |= FORMATS
@@ -45,7 +47,7 @@ class Scheduler(Target):
         attr, ids = self.events[event]
         return records.sample(attr, ids[0], pid, machine.IN_KERNEL, BEGAN + when, 0, 1,
                               [machine.address_of(function) + 1],
-                              struct.pack("<H2xii", event, pid, value))
+                              struct.pack("<H2xii", event, pid and pid + self.outer, value))
 
     def switch(self, pid: int, when: int, misc: int = 0) -> bytes:
         return self.tracked(records.record(records.SWITCH_CPU_WIDE, bytes(8), misc), pid,
@@ -56,7 +58,7 @@ class Scheduler(Target):
                 + self.switch(pid, when + 1, records.MISC_SWITCH_OUT))
 
     def wake(self, pid: int, when: int) -> bytes:
-        return self._tracepoint(WAKEUP, 0, when, pid, "main")
+        return self._tracepoint(WAKEUP, 0, when, pid + self.outer, "main")
 
     def fork(self, pid: int, when: int) -> bytes:
         body = struct.pack("<IIIIQ", pid, machine.PID, pid, machine.PID, BEGAN + when)

@@ -84,6 +84,16 @@ def test_a_command_has_all_its_waits_and_no_others(guest, host, remote):
     assert time_by_kind(found, "in_sleep")[FOR_CPU]
 
 
+@pytest.mark.mini
+def test_a_running_process_is_woken_by_tasks_that_are_not_recorded(guest, host, remote):
+    job = guest.start_ready("echo ready; while :; do usleep 10000; done")
+    guest.start("while :; do sleep 0.01; done")
+    remote.run("record", *OFF_CPU, "-p", str(job.pid), "sleep", "1")
+    found = waits(host.data())
+    assert {wait.comm for wait in found} <= {"sh", "usleep"}
+    assert set(time_by_kind(found, "do_nanosleep")) == {SLEEPING, FOR_CPU}
+
+
 def test_waiting_for_a_cpu_is_told_from_sleeping(guest, host, remote):
     remote.run("record", *OFF_CPU, "taskset", "1", "sh", "-c", "spin 500 & spin 500; wait")
     found = waits(host.data())
@@ -158,9 +168,8 @@ def test_it_goes_with_other_options(guest, host, remote, options):
 
 def test_a_flame_graph_has_three_colours_and_hotspot_reads_the_switches(guest, host, remote):
     recorder = remote.run("record", *OFF_CPU, "--export", "out.svg", "waits", "5")
-    kinds = {box.name: box.kind for box in boxes(host.folder / "out.svg")}
-    assert (kinds["burn"], kinds["in_pipe"], kinds[SLEEPING]) == \
-        ("user", "off-cpu", "off-cpu-kernel")
+    kinds = {(box.name, box.kind) for box in boxes(host.folder / "out.svg")}
+    assert kinds >= {("burn", "user"), ("in_pipe", "off-cpu"), (SLEEPING, "off-cpu-kernel")}
     parser = tools.launcher("hotspot", "hotspot-perfparser")
     stats = host.spawn(parser, "--input", "perf.data", "--print-stats").wait().stdout
     assert int(re.search(r"^samples: (\d+)", stats, re.M)[1]) == recorder.summary.samples

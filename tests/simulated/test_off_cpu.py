@@ -56,6 +56,12 @@ def test_a_thread_that_can_run_only_waits_for_a_cpu(host, state):
     assert parts(host) == [(PID, FOR_CPU, 4000, "simulated_idle", "main")]
 
 
+def test_in_a_pid_namespace_a_wake_up_names_its_thread_by_the_outer_id(host):
+    play(host, lambda t: [t.leave(PID, 1000), t.wake(PID - 7, 2000), t.wake(PID, 4000),
+                          t.switch(PID, 4500)], 9000, outer=7)
+    assert [part[:3] for part in parts(host)] == [(PID, SLEEPING, 3000), (PID, FOR_CPU, 500)]
+
+
 def test_a_wait_that_is_open_at_the_end_counts_up_to_then(host):
     play(host, lambda t: [t.leave(PID, 1000)], 70000)
     assert parts(host) == [(PID, SLEEPING, 69000, "simulated_idle", "main")]

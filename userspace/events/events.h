@@ -91,6 +91,15 @@ struct event {
 	bool on_each_cpu;	/* even a count of tasks is opened on each of @cpus */
 };
 
+/*
+ * Such an event is opened on each CPU, whichever tasks are measured. The kernel does not give a
+ * wake-up to the event of a task that is asleep.
+ */
+static inline bool event_is_always_cpu_wide(const struct event *event)
+{
+	return event->role == EVENT_MARKER || event->wait_role == WAIT_WAKEUP;
+}
+
 /* How the events reach the tasks that they measure. */
 enum event_scope {
 	SCOPE_SYSTEM,		/* an event per CPU */

@@ -100,7 +100,7 @@ static void set_enable_and_inherit(const struct planner *planner, struct parsed_
 	struct perf_event_attr *attr = &event->attr;
 
 	attr->disabled = !event->leader;
-	if (event->role == EVENT_MARKER || planner->scope == SCOPE_SYSTEM ||
+	if (event_is_always_cpu_wide(event) || planner->scope == SCOPE_SYSTEM ||
 	    planner->scope == SCOPE_FOLLOW)
 		return;
 

@@ -135,7 +135,8 @@ static bool add_tracking(struct planner *planner)
 static bool can_follow(const struct planner *planner)
 {
 	for (unsigned int i = 0; i < planner->events->len; i++)
-		if (follow_needs_threads(planner->events->pdata[i]))
+		if (event_at(planner, i)->wait_role != WAIT_WAKEUP &&
+		    follow_needs_threads(planner->events->pdata[i]))
 			return false;
 	return planner->limits->can_follow;
 }

@@ -66,7 +66,8 @@ static const char *obstacle(const struct plan *plan, const struct event *event)
 	     ((attr->sample_type & CHAIN_REGS) != CHAIN_REGS ||
 	      attr->sample_regs_user != PERFNET_COMPACT_ARM64_REGS)))
 		return "its samples have fields that a compact record lacks";
-	if (plan->scope == SCOPE_THREADS && event->role != EVENT_MARKER && !plan_shares_ids(plan))
+	if (plan->scope == SCOPE_THREADS && !event_is_always_cpu_wide(event) &&
+	    !plan_shares_ids(plan))
 		return "with :S, each thread has an id of its own";
 	return NULL;
 }

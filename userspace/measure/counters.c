@@ -23,7 +23,7 @@ static void append_ids(GByteArray *bytes, const GArray *ids)
 
 static bool is_per_task(const struct opening *opening, const struct event *event)
 {
-	return opening->tids->len && event->role != EVENT_MARKER;
+	return opening->tids->len && !event_is_always_cpu_wide(event);
 }
 
 /* A group is scheduled as one, so its members go where the leader goes. */
@@ -62,7 +62,8 @@ static u32 flags_for(const struct opening *opening, const struct event *event)
 		return flags | PERFNET_OPEN_MARKER |
 		       (counters->following && counters->target->caps & PERFNET_CAP_FOLLOW ?
 			PERFNET_OPEN_FOLLOW : 0);
-	if (event->role == EVENT_USER && counters->plan->scope == SCOPE_FOLLOW)
+	if (event->role == EVENT_USER && counters->plan->scope == SCOPE_FOLLOW &&
+	    !event_is_always_cpu_wide(event))
 		flags |= PERFNET_OPEN_FOLLOW;
 	return flags;
 }

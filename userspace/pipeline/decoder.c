@@ -121,8 +121,12 @@ static enum verdict decode_sample(struct decoder *decoder, const u8 *record,
 	if (!known || !sample_parse(&known->attr, record, header.size, &sample))
 		return MALFORMED;
 
-	decoder->stats.samples++;
 	decoder->newest = MAX(decoder->newest, sample.time);
+	/* It comes from any task, and will not be in the output. */
+	if (known->event->wait_role == WAIT_WAKEUP)
+		return write_or_queue(decoder, known, record, header.size);
+
+	decoder->stats.samples++;
 	contents_add_sample(&decoder->stats.contents, sample.time);
 	if (sample.tid == decoder->sender && known->attr.type == PERF_TYPE_TRACEPOINT &&
 	    !known->event->wait_role)

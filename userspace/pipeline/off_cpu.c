@@ -25,6 +25,8 @@
 #define STATE_DEAD		0x30
 #define STATE_ANY		0xff
 
+#define COMMON_PID_AT		4
+
 #define LONGEST_CHAIN		(UINT16_MAX / sizeof(u64) - 16)
 
 static const char *const kind_names[NR_WAIT_KINDS] = {
@@ -61,6 +63,7 @@ struct off_cpu {
 	u64 began, ended;
 	GHashTable *waiters;
 	guint sweep_at;
+	GHashTable *inner_ids;	/* by outer id; empty outside a pid namespace */
 	GQueue holders;		/* in the order that they left */
 	GByteArray *out;
 };
@@ -256,11 +259,22 @@ static u32 raw_field(const struct sample *sample, u32 offset)
 	return offset + sizeof(u32) <= sample->raw_size ? load_u32(sample->raw + offset) : 0;
 }
 
+/* In a pid namespace, the mini recorder's samples have other ids than a tracepoint's fields. */
+static void note_namespace(struct off_cpu *off, const struct sample *sample)
+{
+	u32 outer = raw_field(sample, COMMON_PID_AT);
+
+	if (outer != sample->tid && sample->tid != UINT32_MAX)
+		g_hash_table_insert(off->inner_ids, GUINT_TO_POINTER(outer),
+				    GUINT_TO_POINTER(sample->tid));
+}
+
 static void take_leaving(struct off_cpu *off, const struct ordered_record *record)
 {
 	struct waiter *waiter = waiter_of(off, record->sample.tid);
 	u32 state = raw_field(&record->sample, off->state_at);
 
+	note_namespace(off, &record->sample);
 	if (!waiter) {
 		stage_emit(&off->stage, record->event, record->header);
 		return;
@@ -274,12 +288,16 @@ static void take_leaving(struct off_cpu *off, const struct ordered_record *recor
 	pass_or_hold(off, waiter, record);
 }
 
-/* Both the waker's event and the woken thread's may tell of one wake-up. */
 static void take_wakeup(struct off_cpu *off, const struct sample *sample)
 {
-	struct waiter *waiter = waiter_of(off, raw_field(sample, off->pid_at));
+	u32 tid = raw_field(sample, off->pid_at);
+	struct waiter *waiter;
 
-	off->live->stats->samples--;
+	note_namespace(off, sample);
+	if (g_hash_table_size(off->inner_ids))
+		tid = GPOINTER_TO_UINT(g_hash_table_lookup(off->inner_ids, GUINT_TO_POINTER(tid)));
+
+	waiter = waiter_of(off, tid);
 	if (waiter && waiter->is_off && !waiter->woken)
 		waiter->woken = sample->time;
 }
@@ -479,6 +497,7 @@ static void off_cpu_free(struct stage *stage)
 	struct off_cpu *off = (struct off_cpu *)stage;
 
 	g_hash_table_unref(off->waiters);
+	g_hash_table_unref(off->inner_ids);
 	g_byte_array_unref(off->out);
 	g_free(off);
 }
@@ -500,6 +519,7 @@ struct stage *off_cpu_new(struct live_source *live)
 	off->threshold = live->options->off_cpu_thresh;
 	off->began = UINT64_MAX;
 	off->waiters = g_hash_table_new_full(g_int_hash, g_int_equal, waiter_free, NULL);
+	off->inner_ids = g_hash_table_new(NULL, NULL);
 	off->out = g_byte_array_new();
 	return &off->stage;
 }
