@@ -20,7 +20,8 @@
 #define LOCK_WAIT_US	500
 
 /* A task keeps its kernel stack until after exit_mm(), which waits for this lock. */
-static bool perfnet_blocked_read_regs(struct task_struct *task, struct perfnet_blocked_task *blocked)
+static bool perfnet_blocked_read_regs(struct task_struct *task,
+				      struct perfnet_blocked_task *blocked)
 {
 	int abi = -1;
 
@@ -73,7 +74,8 @@ static void perfnet_blocked_copy_stack(struct mm_struct *mm, struct perfnet_bloc
 	}
 }
 
-static void perfnet_blocked_read_user(struct task_struct *task, struct perfnet_blocked_task *blocked)
+static void perfnet_blocked_read_user(struct task_struct *task,
+				      struct perfnet_blocked_task *blocked)
 {
 	struct mm_struct *mm = perfnet_blocked_read_regs(task, blocked) ? get_task_mm(task) : NULL;
 

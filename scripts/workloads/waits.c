@@ -102,6 +102,7 @@ int main(int argc, char **argv)
 		off[3] += timed(in_disk);
 	}
 	printf("tid=%d in_sleep=%lld in_futex=%lld in_pipe=%lld in_disk=%lld on_cpu=%lld alive=%lld\n",
-	       getpid(), off[0], off[1], off[2], off[3], on_cpu, read_clock(CLOCK_MONOTONIC) - start);
+	       getpid(), off[0], off[1], off[2], off[3], on_cpu,
+	       read_clock(CLOCK_MONOTONIC) - start);
 	return 0;
 }

@@ -193,7 +193,8 @@ def waiting() -> bytes:
             + step(Type.OPEN, wire.SLOT.pack(9, 0) + wire.SLOT.pack(10, 0))
             + b"".join(step(Type.META, wire.texts(path) + content)
                        for path, content in scheduler.FORMATS.items())
-            + step(Type.BLOCKED, wire.VALUE.pack(MS) + wire.BLOCKED.pack(PID, len(dump), b"S") + dump
+            + step(Type.BLOCKED, wire.VALUE.pack(MS) + wire.BLOCKED.pack(PID, len(dump), b"S")
+                   + dump
                    + wire.texts("[<0>] simulated_idle+0x1/0x2\n[<0>] probe+0x1/0x10 [driver]\n"))
             + step(Type.DATA, leave_and_return(0) + leave_and_return(9 * MS))
             + ring.round() + ring.round())

@@ -83,7 +83,7 @@ def test_top_names_programs_modules_and_generated_code_from_an_empty_cache(guest
     shows(lambda: guest.run("/tmp/till 200"), r" till +\[\.\] \w+::Till")
     load_burner(guest, "first")
     shows(lambda: burn(guest), r" \[burner\] +\[k\] \w*first")
-    shows(lambda: guest.run("runtime as=jit map=mapped run=200 map=later run=200"),
+    shows(lambda: guest.run("runtime as=jit map=mapped run=200 at=1 map=later run=200"),
           r"jit +\[JIT\] +\[\.\] later$")
     shows(lambda: guest.run("runtime dump as=jit load=dumped run=200"), r"\[JIT\] +\[\.\] dumped$")
     interrupt(top)

@@ -108,10 +108,10 @@ def test_samples_without_fields_show_their_address(remote):
 
 def test_a_call_chain_stays_on_its_line(remote):
     work = ("-g", "-e", "raw_syscalls:sys_exit", "count", "1")
-    assert re.search(r"= -9( <- \S+)* <- do_syscall_64 <- entry_\w+ <- \w*readahead( <- \S+)*\n",
+    assert re.search(r"= -9( <- \S+)* <- do_syscall_64 <- entry_\w+ <- syscall( <- \S+)*\n",
                      remote.run("trace", *work).stdout)
     chain = objects(remote.run("trace", "--json", *work))[-1]["callchain"]
-    assert chain[chain.index("do_syscall_64") + 2].endswith("readahead")
+    assert chain[chain.index("do_syscall_64") + 2] == "__libc_write"
 
 
 def test_what_the_log_cannot_show_is_refused(remote):

@@ -171,7 +171,8 @@ def test_a_recording_with_no_samples_gives_empty_exports(host):
 
 
 def test_record_exports_its_file(host, record):
-    assert "wrote it's $(here).folded: 10 samples" in record("--export", "it's $(here).folded").stderr
+    recorder = record("--export", "it's $(here).folded")
+    assert "wrote it's $(here).folded: 10 samples" in recorder.stderr
     assert folded(host.folder / "it's $(here).folded") == TEN
 
 

@@ -157,7 +157,8 @@ def test_any_schedule_adds_up_and_a_threshold_keeps_the_file_in_order(host, seed
 
 @pytest.mark.parametrize("reply", [
     b"", wire.BLOCKED.pack(PID + 1, 0, b"S") + b"\0", wire.BLOCKED.pack(PID, 8, b"S") + b"\0",
-    wire.BLOCKED.pack(PID, 4, b"S") + bytes(5), wire.BLOCKED.pack(PID, 1 << 16, b"S") + bytes(65537),
+    wire.BLOCKED.pack(PID, 4, b"S") + bytes(5),
+    wire.BLOCKED.pack(PID, 1 << 16, b"S") + bytes(65537),
     wire.BLOCKED.pack(PID, 0, b"S") + b"no end", (wire.BLOCKED.pack(PID, 0, b"S") + b"\0") * 2,
 ], ids=range(7))
 def test_a_malformed_list_of_blocked_tasks_ends_the_recording(host, reply):

@@ -165,7 +165,7 @@ bool saved_replay(struct saved *saved, const bool *chosen, saved_record_fn *take
 			continue;
 		if (pread(saved->fd, saved->record, place->size, (off_t)place->offset) !=
 		    place->size || record->size != place->size)
-			return fail(error, EIO, "it changed while it was read; let its recording end");
+			return fail(error, EIO, "it changed while it was read; let it end first");
 		if (!take(data, record, place->event, error))
 			return false;
 	}

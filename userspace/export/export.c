@@ -20,7 +20,8 @@ static void (*const writers[NR_EXPORT_FORMATS])(const struct profile *profile, F
 
 static void describe_time(struct saved *saved, struct profile *profile)
 {
-	struct perfnet_reader clock = reader_of(feature_of(&saved->description, FEATURE_CLOCK_DATA));
+	struct perfnet_reader clock =
+		reader_of(feature_of(&saved->description, FEATURE_CLOCK_DATA));
 	const struct contents *contents = &saved->description.contents;
 	u64 wall;
 
@@ -85,7 +86,7 @@ static void tell_of(const struct saved *saved, const bool *chosen, const struct 
 	if (*others && !was_asked)
 		message_info("the recording also has %s; choose with -e", others);
 	if (saved->lost)
-		message_warn("%" PRIu64 " records were lost in the recording, so the export lacks them",
+		message_warn("%" PRIu64 " records were lost in the recording, and are missing",
 			     saved->lost);
 }
 

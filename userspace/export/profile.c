@@ -135,7 +135,8 @@ void profile_add(struct profile *profile, const char *comm, const GArray *frames
 		 u64 weight)
 {
 	size_t size = offsetof(struct stack, frames) + (1 + frames->len) * sizeof(u32);
-	struct stack *key = (void *)g_byte_array_set_size(profile->scratch, size + sizeof(u32))->data;
+	GByteArray *room = g_byte_array_set_size(profile->scratch, size + sizeof(u32));
+	struct stack *key = (void *)room->data;
 	g_autoptr(GRefString) task = symtab_intern(comm);
 	struct stack *stack;
 
@@ -185,7 +186,7 @@ static int compare_stacks(const void *a, const void *b)
 
 void profile_sort(struct profile *profile)
 {
-	g_autofree u32 *ranks = g_new0(u32, profile->labels->len + 1);
+	u32 *ranks = g_new0(u32, profile->labels->len + 1);
 
 	g_ptr_array_sort(profile->labels, compare_labels);
 	for (guint i = 0; i < profile->labels->len; i++)
@@ -197,5 +198,6 @@ void profile_sort(struct profile *profile)
 		for (u32 n = 0; n < stack->len; n++)
 			stack->frames[n] = ranks[stack->frames[n]];
 	}
+	g_free(ranks);
 	g_ptr_array_sort(profile->stacks, compare_stacks);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* As in perf, a task keeps its name and its maps after its EXIT, since samples still follow that. */
+/* As in perf, a task keeps its name and its maps after its EXIT, since samples still follow. */
 #include <inttypes.h>
 
 #include "export/choice.h"
@@ -56,8 +56,8 @@ static struct file *file_of(struct reader *reader, const struct perfnet_mmap2_re
 	const struct perfnet_build_id id = map->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID ?
 					   id_from(map->id.bytes, map->id.size) :
 					   id_derive("nameless", name, strlen(name), 0);
-	struct file *file = files_get_by_id(reader->files,
-					    strcmp(name, VDSO_NAME) ? FILE_ELF : FILE_VDSO, &id, name);
+	enum file_kind kind = strcmp(name, VDSO_NAME) ? FILE_ELF : FILE_VDSO;
+	struct file *file = files_get_by_id(reader->files, kind, &id, name);
 
 	file->is_marked_code = g_str_has_prefix(name, "/perfnet/");
 	return file;
@@ -144,7 +144,8 @@ static bool take_record(void *data, const struct perf_event_header *record, int 
 	struct reader *reader = data;
 
 	return (event < 0 ? take_sideband(reader, record) :
-			    take_sample(reader, record, event_at(&reader->saved->description, event))) ||
+			    take_sample(reader, record,
+					event_at(&reader->saved->description, event))) ||
 	       saved_is_damaged(error);
 }
 

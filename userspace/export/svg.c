@@ -53,7 +53,7 @@ static u64 width_of(const struct layout *layout, const struct stack *stack)
 	return layout->profile->has_off_cpu ? stack->weight : stack->samples;
 }
 
-/* The stacks from @first up to @end agree in their first @depth frames. False if there is no room. */
+/* Stacks @first up to @end agree in their first @depth frames. False if there is no room. */
 static bool add_boxes(struct layout *layout, guint first, guint end, u32 depth, u64 start)
 {
 	if (first < end && stack_at(layout, first)->len == depth)
@@ -129,14 +129,15 @@ static void write_legend(const struct layout *layout, FILE *out)
 	int count = layout->profile->has_off_cpu ? NR_FRAME_KINDS : FRAME_USER_OFF_CPU, x = 8;
 
 	for (int i = FRAME_USER; i < count; i++) {
-		fprintf(out, "<rect x=\"%d\" y=\"55\" width=\"12\" height=\"12\" fill=\"#%02x%02x%02x\"/>",
+		fprintf(out,
+			"<rect x=\"%d\" y=\"55\" width=\"12\" height=\"12\" fill=\"#%02x%02x%02x\"/>",
 			x, kinds[i].red, kinds[i].green, kinds[i].blue);
 		fprintf(out, "<text x=\"%d\" y=\"65\">%s</text>\n", x + 16, kinds[i].legend);
 		x += 32 + 7 * (int)strlen(kinds[i].legend);
 	}
 	if (layout->least > 1)
-		fprintf(out, "<text x=\"%d\" y=\"65\">Frames below %.2g%% are left out.</text>\n", x,
-			percent(layout, layout->least));
+		fprintf(out, "<text x=\"%d\" y=\"65\">Frames below %.2g%% are left out.</text>\n",
+			x, percent(layout, layout->least));
 }
 
 static void write_foot(const struct layout *layout, const char *title, FILE *out)

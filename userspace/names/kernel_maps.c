@@ -45,8 +45,8 @@ static void take_ksymbol(struct kernel_maps *maps, struct codes *codes, struct p
 		return;
 
 	if (!(fields.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)) {
-		add_map(maps, (struct kernel_map) { fields.address, fields.len, fields.address, time,
-						    .code = codes_of_ksymbol(codes, name) });
+		add_map(maps, (struct kernel_map) { fields.address, fields.len, fields.address,
+						    time, .code = codes_of_ksymbol(codes, name) });
 		return;
 	}
 	for (guint i = 0; i < maps->others->len; i++) {

@@ -29,7 +29,8 @@ static bool check_arguments(const struct options *options, GError **error)
 				 "receive runs no command; use --duration, or --remote record",
 				 error);
 	case COMMAND_TOP:
-		return refuse_if(count, "top runs no command; use -p, --duration, or record", error);
+		return refuse_if(count, "top runs no command; use -p, --duration, or record",
+				 error);
 	case COMMAND_EXPORT:
 		return (!count && options->output) ||
 		       fail(error, ERROR_USAGE,
@@ -75,7 +76,7 @@ bool options_check_sampling(const struct options *options, GError **error)
 static bool check_top(const struct options *options, GError **error)
 {
 	return !options->top ||
-	       (refuse_if(options->trace, "--top and --trace both print; give one of them", error) &&
+	       (refuse_if(options->trace, "--top and --trace both print; give only one", error) &&
 		refuse_if(options->serve || options->output || options->export ||
 			  options_make_many_files(options) || options->max_size,
 			  "--top writes no perf.data; remove the options for such files", error) &&

@@ -58,7 +58,8 @@ static char *export_pattern(const struct options *options)
 
 bool exporter_check(const struct options *options, GError **error)
 {
-	if (options->export && !options->serve && output_path_is_pipe(options->output ?: "perf.data"))
+	if (options->export && !options->serve &&
+	    output_path_is_pipe(options->output ?: "perf.data"))
 		return fail(error, ERROR_USAGE, "--export reads a finished file; give -o a name");
 	return !options->export || (options->serve && !strchr(options->export, '/')) ||
 	       output_check(options->export, error);
@@ -79,7 +80,8 @@ static char *export_name(const struct options *options, const char *path, const 
 		*strrchr(served, '.') = '\0';
 	part = g_strconcat(*served ? "." : "", served, path + strlen(series), NULL);
 	return g_strdup_printf("%.*s%s%s", stem, pattern,
-			       part + (*part && (!stem || pattern[stem - 1] == '/')), pattern + stem);
+			       part + (*part && (!stem || pattern[stem - 1] == '/')),
+			       pattern + stem);
 }
 
 static void give_up_job(struct exporter *exporter, struct export_job *job, const char *why)

@@ -40,7 +40,8 @@ static bool add_thread(void *data, const struct perf_event_header *record,
 	const GArray *tids = census->live->options->tids;
 
 	if (record->type == PERF_RECORD_FORK && (!tids->len || value_has_id(tids, fork->tid)))
-		g_array_append_vals(census->threads, &(struct thread_id){ fork->pid, fork->tid }, 1);
+		g_array_append_vals(census->threads,
+				    &(struct thread_id){ fork->pid, fork->tid }, 1);
 	return true;
 }
 
@@ -107,8 +108,8 @@ static bool take_thread(struct census *census, guint index, u64 time, struct per
 		return false;
 
 	if (!strchr("RXZ", blocked.state))
-		queue_thread(census, sample_of(census, index, time, blocked.state), kernel_stack, dump,
-			     size);
+		queue_thread(census, sample_of(census, index, time, blocked.state), kernel_stack,
+			     dump, size);
 	return true;
 }
 
@@ -148,8 +149,8 @@ bool blocked_queue_all(struct live_source *live, const struct event *event, u64 
 	if (!(live->target->caps & PERFNET_CAP_BLOCKED)) {
 		message_info("the tasks that are blocked now will have no stack, since the target's perfnet is too old; update it");
 		for (; next < threads->len; next++)
-			queue_thread(&census, sample_of(&census, next, began, STATE_UNKNOWN), "", NULL,
-				     0);
+			queue_thread(&census, sample_of(&census, next, began, STATE_UNKNOWN), "",
+				     NULL, 0);
 	}
 	while (ok && next < threads->len)
 		ok = ask_for_threads(&census, &next, error);

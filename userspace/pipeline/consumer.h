@@ -92,8 +92,8 @@ struct stage_ops {
 	bool (*poll)(struct stage *stage, bool is_recording, GError **error);
 
 	/*
-	 * Optional: all records up to @time have been delivered. Returns the time of the oldest that
-	 * the stage still holds back, or UINT64_MAX.
+	 * Optional: all records up to @time have been delivered. Returns the time of the oldest
+	 * that the stage still holds back, or UINT64_MAX.
 	 */
 	u64 (*advance)(struct stage *stage, u64 time);
 

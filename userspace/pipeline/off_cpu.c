@@ -99,7 +99,8 @@ static u64 off_cpu_advance(struct stage *stage, u64 time)
 	struct off_cpu *off = (struct off_cpu *)stage;
 	struct waiter *waiter;
 
-	while ((waiter = g_queue_peek_head(&off->holders)) && waiter->left + off->threshold <= time) {
+	while ((waiter = g_queue_peek_head(&off->holders)) &&
+	       waiter->left + off->threshold <= time) {
 		waiter->is_long = true;
 		release_held(off, waiter, true);
 	}
@@ -165,7 +166,8 @@ static struct waiter *waiter_of(struct off_cpu *off, u32 tid)
 	return waiter;
 }
 
-static void touch_files(struct off_cpu *off, const struct waiter *waiter, const struct sample *sample)
+static void touch_files(struct off_cpu *off, const struct waiter *waiter,
+			const struct sample *sample)
 {
 	const u64 *chain = (const u64 *)waiter->chain->data;
 	u32 len = waiter->chain->len / sizeof(u64), first = 0;
@@ -240,9 +242,9 @@ static void begin_wait(struct off_cpu *off, struct waiter *waiter, const struct 
 	*waiter = (struct waiter) {
 		waiter->tid, sample->pid, sample->cpu, waiter->started, .is_off = true,
 		.is_ours = true, .is_known_asleep = !can_run, .is_long = !off->threshold,
-		.left = sample->time, .woken = can_run ? sample->time : 0, .counted = waiter->counted,
-		.chain = g_byte_array_set_size(waiter->chain, 0), .held = waiter->held,
-		.link = waiter->link,
+		.left = sample->time, .woken = can_run ? sample->time : 0,
+		.counted = waiter->counted, .chain = g_byte_array_set_size(waiter->chain, 0),
+		.held = waiter->held, .link = waiter->link,
 	};
 }
 
@@ -314,8 +316,10 @@ static void take_switch(struct off_cpu *off, const struct ordered_record *record
 	if (!waiter)
 		return;
 
-	if (misc & PERF_RECORD_MISC_SWITCH_OUT && off->sees_all && (!waiter->is_off || waiter->is_guess))
-		begin_wait(off, waiter, &record->sample, misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+	if (misc & PERF_RECORD_MISC_SWITCH_OUT && off->sees_all &&
+	    (!waiter->is_off || waiter->is_guess))
+		begin_wait(off, waiter, &record->sample,
+			   misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
 	if (!waiter->is_off)
 		return;
 
@@ -451,7 +455,8 @@ static bool read_clock(struct off_cpu *off, u64 *time, GError **error)
 {
 	struct perfnet_clock clock;
 
-	if (!link_ask(off->live->target->link, PERFNET_CLOCK, NULL, 0, &clock, sizeof(clock), error))
+	if (!link_ask(off->live->target->link, PERFNET_CLOCK, NULL, 0, &clock, sizeof(clock),
+		      error))
 		return false;
 	*time = le64toh(clock.time);
 	return true;
@@ -460,11 +465,12 @@ static bool read_clock(struct off_cpu *off, u64 *time, GError **error)
 /* An older target cannot say who is running, so then samples of the CPU's time must show it. */
 static bool can_list_blocked(const struct off_cpu *off)
 {
-	const struct perf_event_attr *first = &off->live->counters->all->event->attr;
+	const struct live_source *live = off->live;
+	const struct perf_event_attr *first = &live->counters->all->event->attr;
 
 	return off->sees_all &&
-	       (off->live->counters->plan->scope != SCOPE_COMMAND || off->live->options->delay_ms) &&
-	       (off->live->target->caps & PERFNET_CAP_BLOCKED || generic_is_clock(first) ||
+	       (live->counters->plan->scope != SCOPE_COMMAND || live->options->delay_ms) &&
+	       (live->target->caps & PERFNET_CAP_BLOCKED || generic_is_clock(first) ||
 		first->type == PERF_TYPE_HARDWARE);
 }
 
@@ -480,7 +486,8 @@ bool off_cpu_begin(struct stage *stage, GError **error)
 			      off->live->counters->plan->scope != SCOPE_SYSTEM;
 	live_hold_rounds(off->live);
 	ok = read_clock(off, &off->began, error) &&
-	     (!can_list_blocked(off) || blocked_queue_all(off->live, &off->blocked, off->began, error));
+	     (!can_list_blocked(off) ||
+	      blocked_queue_all(off->live, &off->blocked, off->began, error));
 	live_release_rounds(off->live);
 	return ok;
 }

@@ -75,7 +75,7 @@ struct file {
 
 	struct jit jit;
 	struct cache_temp copy;	/* of a FILE_DUMP, or by files_fetch_code_step(), so far */
-	struct held copied;	/* as of that piece, or of ->jit.symbols; the handle is not counted */
+	struct held copied;	/* as of that, or of ->jit.symbols; the handle is not counted */
 
 	bool touched;		/* by a sample of the present output */
 	u64 samples;

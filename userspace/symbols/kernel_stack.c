@@ -17,7 +17,7 @@ void kernel_stacks_clear(struct kernel_stacks *stacks)
 	g_hash_table_unref(stacks->addresses);
 }
 
-/* "[<0>] NAME+0xOFFSET/0xSIZE [MODULE]". The offset is of a return address. Returns 0 if unknown. */
+/* "[<0>] NAME+0xOFFSET/0xSIZE [MODULE]", which is a return address. Returns 0 if unknown. */
 static u64 find_address(struct kernel_stacks *stacks, const char *line)
 {
 	g_auto(GStrv) words = g_regex_split_simple("^\\S+ ([^+]+)\\+(\\w+)/\\w+(?: \\[([^] ]+))?.*",

@@ -74,7 +74,8 @@ static void add_plt(struct symtab *symtab, Elf *elf)
 	for (guint i = 0; i < entries->len; i++) {
 		const struct symbol *entry = &g_array_index(entries, struct symbol, i);
 		const struct function function = {
-			entry->start, entry->start + entry->size, entry->name, NULL, true, STB_GLOBAL,
+			entry->start, entry->start + entry->size, entry->name, NULL, true,
+			STB_GLOBAL,
 		};
 
 		g_array_append_val(symtab->functions, function);

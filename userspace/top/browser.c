@@ -130,8 +130,8 @@ static void type_key(struct browser *browser, wint_t key, bool is_function)
 	GString *text = browser->filter;
 
 	if (is_function ? key == KEY_BACKSPACE : key == '\b' || key == KEY_RUBOUT)
-		g_string_truncate(text, text->len ? g_utf8_prev_char(text->str + text->len) - text->str :
-						    0);
+		g_string_truncate(text, !text->len ? 0 :
+				  g_utf8_prev_char(text->str + text->len) - text->str);
 	else if (is_function || key == '\n' || key == KEY_ESCAPE)
 		browser->is_typing = false;
 	else if (g_unichar_isprint(key))
@@ -186,12 +186,13 @@ bool browser_read_keys(struct browser *browser)
 
 		if (is_function && key == KEY_RESIZE)
 			continue;
+		if (!browser->is_typing && !is_function && key == 'q')
+			return false;
+
 		if (browser->is_typing)
 			type_key(browser, key, is_function);
 		else if (is_function)
 			take_function_key(browser, key);
-		else if (key == 'q')
-			return false;
 		else
 			take_letter(browser, key);
 	}
@@ -231,7 +232,8 @@ static const char *describe_keys(const struct browser *browser)
 
 void browser_draw(struct browser *browser, const char *notice)
 {
-	const struct top_table *table = browser->tables ? browser->tables->pdata[browser->event] : NULL;
+	const struct top_table *table =
+		browser->tables ? browser->tables->pdata[browser->event] : NULL;
 	int room = MAX(page_size(browser) - (notice && page_size(browser) + LINES_ABOVE +
 					     LINES_BELOW == LINES), 1);
 	g_autofree char *title = describe_view(browser);

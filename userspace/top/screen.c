@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* After screen_open(), only the screen's thread calls ncurses, and only it gets ncurses' signals. */
+/* After screen_open(), only the screen's thread calls ncurses, and gets ncurses' signals. */
 #define NCURSES_NOMACROS
 #include <curses.h>
 #include <poll.h>

@@ -76,7 +76,8 @@ GArray *table_select(const struct top_table *table, const struct table_view *vie
 		if (view->callee ? !!call : has_text(&row, view->filter))
 			g_array_append_val(rows, row);
 	}
-	g_array_sort_with_data(rows, compare_rows, GINT_TO_POINTER(view->by_total && !view->callee));
+	g_array_sort_with_data(rows, compare_rows,
+			       GINT_TO_POINTER(view->by_total && !view->callee));
 	return rows;
 }
 
@@ -102,7 +103,8 @@ static char *end_line(GString *line, const struct sort_keys *sort, const char *c
 		const char *cell = cells[sort->keys[i]];
 		size_t used, len = text_fit(cell, widths[i], &used);
 
-		g_string_append_printf(line, "  %.*s%*s", (int)len, cell, (int)(widths[i] - used), "");
+		g_string_append_printf(line, "  %.*s%*s", (int)len, cell,
+				       (int)(widths[i] - used), "");
 	}
 	g_string_append_printf(line, "  %s", cells[sort->keys[sort->count - 1]]);
 	return g_string_free(line, false);

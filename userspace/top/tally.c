@@ -119,8 +119,10 @@ static struct row *row_of(struct tally *tally, struct row_key key, const struct 
 	row = g_hash_table_lookup(tally->rows, &key);
 	if (!row) {
 		row = g_new0(struct row, 1);
-		row->key = (struct row_key) { acquire(key.comm), acquire(key.dso), acquire(key.symbol),
-					      key.pid, key.tid, key.cpu, key.is_kernel };
+		row->key = (struct row_key) {
+			acquire(key.comm), acquire(key.dso), acquire(key.symbol),
+			key.pid, key.tid, key.cpu, key.is_kernel,
+		};
 		row->id = ++tally->nr_ids;
 		g_hash_table_add(tally->rows, row);
 	}

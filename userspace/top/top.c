@@ -135,8 +135,8 @@ static bool table_is_due(const struct top *top)
 		return false;
 	if (top->last_table)
 		return now_ns() - top->last_table >= refresh;
-	return now_ns() - top->live->started >= (has_new_samples(top) ? MIN(refresh, FIRST_TABLE) :
-									  MAX(refresh, FIRST_TABLE));
+	return now_ns() - top->live->started >=
+	       (has_new_samples(top) ? MIN(refresh, FIRST_TABLE) : MAX(refresh, FIRST_TABLE));
 }
 
 static bool top_poll(struct consumer *consumer, GError **error)

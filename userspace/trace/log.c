@@ -131,7 +131,8 @@ static void log_take(struct consumer *consumer, const struct ordered_record *rec
 		return;
 
 	if (log->backlog)
-		backlog_add(log->backlog, record, record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN,
+		backlog_add(log->backlog, record,
+			    record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN,
 			    log->line->str);
 	else
 		print_line(log, &(struct late_sample){ .text = log->line->str });

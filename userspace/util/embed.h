@@ -4,7 +4,7 @@
 
 /* Defines @name as the text of a file. The Makefile must list that, since the compiler does not. */
 #define EMBED_TEXT(name, path)				\
-	extern const char name[];			\
+	extern const char (name)[];			\
 	asm(".pushsection .rodata\n"			\
 	    #name ": .incbin \"" path "\"\n.byte 0\n"	\
 	    ".popsection\n")

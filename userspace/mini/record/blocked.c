@@ -23,8 +23,8 @@ static bool read_registers(u32 tid, struct perfnet_dump *dump)
 	return dump->ip;
 }
 
-void look_at_task(u32 tid, struct perfnet_blocked_task *blocked, struct perfnet_buffer *kernel_stack,
-		  struct perfnet_request *req __always_unused)
+void look_at_task(u32 tid, struct perfnet_blocked_task *blocked,
+		  struct perfnet_buffer *kernel_stack, struct perfnet_request *req __always_unused)
 {
 	struct iovec ours = { blocked->stack, sizeof(blocked->stack) }, theirs = ours;
 	scoped_fd fd = file_open(O_RDONLY, "/proc/%u/stack", tid);

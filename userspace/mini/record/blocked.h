@@ -4,7 +4,7 @@
 
 #include "core/blocked.h"
 
-void look_at_task(u32 tid, struct perfnet_blocked_task *blocked, struct perfnet_buffer *kernel_stack,
-		  struct perfnet_request *req);
+void look_at_task(u32 tid, struct perfnet_blocked_task *blocked,
+		  struct perfnet_buffer *kernel_stack, struct perfnet_request *req);
 
 #endif
