@@ -36,6 +36,14 @@ static inline u64 perfnet_perf_lost(struct file *file)
 	return atomic64_read(&perfnet_perf_event(file)->lost_samples);
 }
 
+/* How many of the kernel's frames a chain of the event can have. */
+static inline u16 perfnet_perf_kernel_depth(struct file *file)
+{
+	const struct perf_event_attr *attr = &perfnet_perf_event(file)->attr;
+
+	return attr->exclude_callchain_kernel ? 0 : attr->sample_max_stack;
+}
+
 /* The queue that poll() would sleep on. */
 static inline wait_queue_head_t *perfnet_perf_waitq(struct file *file)
 {

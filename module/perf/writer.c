@@ -21,6 +21,7 @@
 #include "perf/ring_pages.h"
 #include "perf/writer.h"
 #include "perf/writer_ring.h"
+#include "unwind/kernel_steps.h"
 #include "unwind/unwinder.h"
 
 /* Of the raw data, this much travels in the parts. */
@@ -292,6 +293,24 @@ static noinline notrace void perfnet_writer_get_chain(const struct perfnet_write
 	}
 }
 
+/* For an event that unwinds. The chain may be put into @room. */
+static __always_inline void perfnet_writer_get_kernel_half(const struct perfnet_writer *writer,
+							   struct perf_event *event,
+							   struct pt_regs *regs, u64 *room,
+							   struct perfnet_writer_chain *chain)
+{
+	int nr = perfnet_kernel_steps_follow(regs, room, writer->most_steps);
+
+	if (nr > 0) {
+		chain->ips = room;
+		chain->nr = nr;
+		return;
+	}
+	perfnet_writer_get_chain(writer, event, regs, chain);
+	if (nr)
+		perfnet_kernel_steps_learn(regs, chain->ips, chain->nr);
+}
+
 /* Tracepoints pad their data as perf wants it, but user_events does not. */
 static __always_inline bool perfnet_writer_takes(const struct perf_raw_frag *raw)
 {
@@ -404,6 +423,7 @@ notrace void perfnet_writer_unwind(struct perf_event *event, struct perf_sample_
 	static u64 zeros[2];
 	static const struct perf_raw_frag no_raw = { .data = zeros, .size = RAW_HEAD + RAW_TAIL };
 	const struct perf_raw_frag *raw = writer->has_raw ? perfnet_perf_raw(data) : &no_raw;
+	u64 room[PERFNET_KERNEL_STEPS_MOST] __uninitialized;
 	struct perfnet_writer_chain chain = {};
 	u64 time = perfnet_writer_time(writer);
 	const struct perfnet_stack *stack;
@@ -426,7 +446,7 @@ notrace void perfnet_writer_unwind(struct perf_event *event, struct perf_sample_
 
 	/* A sample of the unwinder's page fault would overwrite perf's buffer, so this is last. */
 	if (!user_mode(regs))
-		perfnet_writer_get_chain(writer, event, regs, &chain);
+		perfnet_writer_get_kernel_half(writer, event, regs, room, &chain);
 	chain.stack = (const u64 *)stack;
 	chain.stack_words = stack->size / sizeof(u64);
 	perfnet_writer_put(event, data, regs, writer, time, raw, &chain,
@@ -448,6 +468,9 @@ void perfnet_writer_init(struct perfnet_writer *writer, const struct perfnet_eve
 	writer->chain_event = owner->chain_event;
 	writer->unwinder = unwinder;
 	writer->unwind_depth = owner->unwind_depth;
+	if (unwinder)
+		writer->most_steps = min_t(u16, perfnet_perf_kernel_depth(owner->chain_event),
+					   PERFNET_KERNEL_STEPS_MOST);
 	writer->index = owner->index;
 	writer->only_copies = !unwinder;
 	writer->has_raw = owner->attr.sample_type & PERF_SAMPLE_RAW;

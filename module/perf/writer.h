@@ -42,6 +42,7 @@ struct perfnet_writer {
 	struct file *chain_event;		/* NULL without call chains */
 	struct perfnet_unwinder_cpu *unwinder;	/* NULL unless the event unwinds */
 	u16 unwind_depth;
+	u16 most_steps;				/* see unwind/kernel_steps.h */
 	u16 index;
 	bool only_copies;			/* it has a ring, and does not unwind */
 	bool has_raw;

@@ -4,6 +4,7 @@
 
 #include "compat/compat.h"
 #include "record/modules.h"
+#include "unwind/kernel_steps.h"
 #include "record/recording.h"
 
 /* How much is remembered of unloaded modules. The oldest make room. */
@@ -146,6 +147,8 @@ static int perfnet_module_notify(struct notifier_block *block, unsigned long sta
 {
 	struct perfnet_kmod *entry;
 
+	perfnet_kernel_steps_forget();
+
 	mutex_lock(&lock);
 	entry = perfnet_kmod_find(mod);
 	if (entry && state == MODULE_STATE_GOING)
@@ -189,6 +192,7 @@ int perfnet_modules_init(void)
 	if (err)
 		return err;
 
+	perfnet_kernel_steps_init();
 	mutex_lock(&lock);
 	do {
 		entry = kzalloc(sizeof(*entry), GFP_KERNEL);
