@@ -293,8 +293,8 @@ static noinline notrace void perfnet_writer_get_chain(const struct perfnet_write
 	}
 }
 
-/* For an event that unwinds. The chain may be put into @room. */
-static __always_inline void perfnet_writer_get_kernel_half(const struct perfnet_writer *writer,
+/* For an event that unwinds. Returns whether @room has the head of a chain to learn from. */
+static __always_inline bool perfnet_writer_get_kernel_half(const struct perfnet_writer *writer,
 							   struct perf_event *event,
 							   struct pt_regs *regs, u64 *room,
 							   struct perfnet_writer_chain *chain)
@@ -304,11 +304,14 @@ static __always_inline void perfnet_writer_get_kernel_half(const struct perfnet_
 	if (nr > 0) {
 		chain->ips = room;
 		chain->nr = nr;
-		return;
+		return false;
 	}
+
 	perfnet_writer_get_chain(writer, event, regs, chain);
-	if (nr)
-		perfnet_kernel_steps_learn(regs, chain->ips, chain->nr);
+	if (!nr || chain->nr < PERFNET_KERNEL_STEPS_HEAD)
+		return false;
+	perfnet_writer_copy(room, chain->ips, PERFNET_KERNEL_STEPS_HEAD);
+	return true;
 }
 
 /* Tracepoints pad their data as perf wants it, but user_events does not. */
@@ -428,6 +431,7 @@ notrace void perfnet_writer_unwind(struct perf_event *event, struct perf_sample_
 	u64 time = perfnet_writer_time(writer);
 	const struct perfnet_stack *stack;
 	struct perfnet_unwind_order order;
+	bool learns;
 
 	lockdep_assert_preemption_disabled();
 	if (perfnet_writer_passes_on(writer, raw, &time)) {
@@ -445,13 +449,15 @@ notrace void perfnet_writer_unwind(struct perf_event *event, struct perf_sample_
 	stack = perfnet_unwind_begin(writer->unwinder, &order);
 
 	/* A sample of the unwinder's page fault would overwrite perf's buffer, so this is last. */
-	if (!user_mode(regs))
-		perfnet_writer_get_kernel_half(writer, event, regs, room, &chain);
+	learns = !user_mode(regs) &&
+		 perfnet_writer_get_kernel_half(writer, event, regs, room, &chain);
 	chain.stack = (const u64 *)stack;
 	chain.stack_words = stack->size / sizeof(u64);
 	perfnet_writer_put(event, data, regs, writer, time, raw, &chain,
 			   perfnet_nested_enter(&writer->ring->nested), false);
 	perfnet_unwind_end(writer->unwinder);
+	if (learns)
+		perfnet_kernel_steps_learn(regs, room);
 }
 
 void perfnet_writer_init(struct perfnet_writer *writer, const struct perfnet_event *owner,

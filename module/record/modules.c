@@ -92,6 +92,7 @@ static void perfnet_kmod_add(struct perfnet_kmod *entry, struct module *mod, u64
 	entry->mod = mod;
 	entry->loaded = loaded;
 	perfnet_module_text(mod, &entry->start, &entry->size);
+	perfnet_kernel_steps_add_text(entry->start, entry->size);
 	strscpy(entry->name, mod->name, sizeof(entry->name));
 	list_add_tail(&entry->node, &entries);
 	WRITE_ONCE(epoch, epoch + 1);
@@ -135,6 +136,7 @@ static void perfnet_kmod_unloaded(struct perfnet_kmod *entry)
 		perfnet_kmod_make_digest(entry);
 		perfnet_kmod_put_symbols(entry, &entry->symbols);
 	}
+	perfnet_kernel_steps_remove_text(entry->start, entry->size);
 	entry->mod = NULL;
 	entry->unloaded = ktime_get_ns();
 	list_move_tail(&entry->node, &entries);
@@ -146,8 +148,6 @@ static void perfnet_kmod_unloaded(struct perfnet_kmod *entry)
 static int perfnet_module_notify(struct notifier_block *block, unsigned long state, void *mod)
 {
 	struct perfnet_kmod *entry;
-
-	perfnet_kernel_steps_forget();
 
 	mutex_lock(&lock);
 	entry = perfnet_kmod_find(mod);

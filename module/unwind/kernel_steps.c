@@ -4,8 +4,8 @@
  * a model of a stack, where each word holds its own index. A step fits in one word, and stays true
  * as long as its code is there. So all CPUs and contexts share one table with no lock.
  *
- * Only plain calls on the task's stack are known. A chain that has an interrupt, an exception
- * or a tracer's trampoline within it is left to perf.
+ * Only plain calls on the task's stack are known, in the text of the kernel or of a module. A
+ * chain that has an interrupt, an exception or generated code within it is left to perf.
  */
 #include "unwind/kernel_steps.h"
 
@@ -17,6 +17,8 @@
 #include <linux/sched/task_stack.h>
 
 #define PAIR_BITS	10
+#define MOST_MODULES	512
+#define LESSONS_PER_TICK	4
 #define WORD		sizeof(unsigned long)
 
 /* In the model, sp is at the first word. A frame that reaches beyond bp is too large. */
@@ -49,6 +51,13 @@ union perfnet_step {
 
 static u64 steps[1 << PAIR_BITS][2];
 static unsigned long model[MODEL_WORDS];
+
+/* The text of each module in one word: its size above the low half of its address. */
+static u64 texts[MOST_MODULES];
+
+/* Learning costs more than perf's chain, so steps that evict each other must not do it often. */
+static unsigned long lesson_tick;
+static unsigned int lessons;
 
 static __always_inline union perfnet_step perfnet_step_find(unsigned long ip, u32 key)
 {
@@ -86,8 +95,8 @@ notrace int perfnet_kernel_steps_follow(const struct pt_regs *regs, u64 *ips, u3
 	union perfnet_step step;
 	u32 nr = 0;
 
-	/* Only an interrupt's or a probe's registers have that flag. */
-	if (most < 2 || regs->flags & X86_EFLAGS_FIXED ||
+	/* The CPU's own registers have that flag, and perf starts from those in another way. */
+	if (most < PERFNET_KERNEL_STEPS_HEAD || regs->flags & X86_EFLAGS_FIXED ||
 	    sp < (unsigned long)task_stack_page(current) || sp >= top)
 		return 0;
 
@@ -110,18 +119,48 @@ notrace int perfnet_kernel_steps_follow(const struct pt_regs *regs, u64 *ips, u3
 	}
 	if (step.kind == STEP_UNKNOWN)
 		return -ENOENT;
-	return step.kind == STEP_LAST && sp == top ? nr : 0;
+
+	/* A task can fault by jumping into the kernel's text, and perf then shows that address. */
+	return step.kind == STEP_LAST && sp == top &&
+	       task_pt_regs(current)->ip < __START_KERNEL_map ? nr : 0;
+}
+
+/* BPF, ftrace and a module's start-up code also lie among the modules, and go with no notice. */
+static notrace bool perfnet_text_stays(unsigned long ip)
+{
+	size_t i;
+
+	for (i = 0; ip >= MODULES_VADDR && i < MOST_MODULES; i++) {
+		u64 text = READ_ONCE(texts[i]);
+
+		if (lower_32_bits(ip - text) < upper_32_bits(text))
+			return true;
+	}
+	return ip < MODULES_VADDR;
+}
+
+/* A race only lets a few more through. */
+static notrace bool perfnet_may_learn(void)
+{
+	unsigned long now = jiffies;
+	unsigned int taken = READ_ONCE(lesson_tick) == now ? READ_ONCE(lessons) : 0;
+
+	if (taken >= LESSONS_PER_TICK)
+		return false;
+	WRITE_ONCE(lesson_tick, now);
+	WRITE_ONCE(lessons, taken + 1);
+	return true;
 }
 
 /* @state has just left the tracepoint's function. */
 static notrace union perfnet_step perfnet_first_step(const struct pt_regs *regs,
-						     struct unwind_state *state, const u64 *ips,
-						     u64 nr)
+						     struct unwind_state *state, const u64 *ips)
 {
 	union perfnet_step step = { .size = 2 * WORD, .kind = STEP_OTHER, .bp_below = 2 };
 
 	if (unwind_done(state) || state->sp != regs->sp + step.size ||
-	    state->bp != perfnet_stack_word(regs->sp) || nr < 3 || ips[0] != PERF_CONTEXT_KERNEL)
+	    state->bp != perfnet_stack_word(regs->sp) || ips[0] != PERF_CONTEXT_KERNEL ||
+	    !perfnet_text_stays(regs->ip))
 		return step;
 
 	if (ips[1] == regs->ip && ips[2] == state->ip)
@@ -173,35 +212,57 @@ static notrace union perfnet_step perfnet_next_step(struct unwind_state *state)
 	return step;
 }
 
-noinline notrace void perfnet_kernel_steps_learn(const struct pt_regs *regs, const u64 *ips, u64 nr)
+noinline notrace void perfnet_kernel_steps_learn(const struct pt_regs *regs, const u64 *head)
 {
 	struct unwind_state state;
 	union perfnet_step step;
 	int i;
 
+	if (!perfnet_may_learn())
+		return;
+
+	/* An error comes from the frames of the moment, and would spoil every step after it. */
 	unwind_start(&state, current, NULL, (unsigned long *)regs->sp);
-	step = perfnet_first_step(regs, &state, ips, nr);
+	if (unwind_error(&state))
+		return;
+	step = perfnet_first_step(regs, &state, head);
 	perfnet_step_keep(regs->ip, regs->ip & ~KEY_OF_CALL, step);
 
 	for (i = 0; i < PERFNET_KERNEL_STEPS_MOST && step.kind < STEP_LAST; i++) {
 		unsigned long ip = perfnet_stack_word(state.sp - WORD);
 
 		/* A tracer may have put its trampoline in the place of the return address. */
-		step = unwind_get_return_address(&state) == ip ? perfnet_next_step(&state) :
-								 STEP_OF_KIND(STEP_OTHER);
+		step = STEP_OF_KIND(STEP_OTHER);
+		if (unwind_get_return_address(&state) == ip && perfnet_text_stays(ip))
+			step = perfnet_next_step(&state);
 		perfnet_step_keep(ip, ip, step);
 	}
 }
 
-/* A task learns only the steps of its own stack, so none of the code that has gone comes back. */
-void perfnet_kernel_steps_forget(void)
+/* This forgets all steps. A task learns only from its own stack, so none of gone code returns. */
+static void perfnet_steps_replace_text(u64 old, u64 new)
 {
-	size_t i;
+	size_t i = 0;
+
+	while (i < MOST_MODULES && texts[i] != old)
+		i++;
+	if (i < MOST_MODULES)
+		WRITE_ONCE(texts[i], new);
 
 	for (i = 0; i < ARRAY_SIZE(steps); i++) {
 		WRITE_ONCE(steps[i][0], 0);
 		WRITE_ONCE(steps[i][1], 0);
 	}
+}
+
+void perfnet_kernel_steps_add_text(u64 start, u64 size)
+{
+	perfnet_steps_replace_text(0, size << 32 | lower_32_bits(start));
+}
+
+void perfnet_kernel_steps_remove_text(u64 start, u64 size)
+{
+	perfnet_steps_replace_text(size << 32 | lower_32_bits(start), 0);
 }
 
 void perfnet_kernel_steps_init(void)

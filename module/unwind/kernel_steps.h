@@ -11,6 +11,7 @@
 
 /* A longer chain is left to perf. */
 #define PERFNET_KERNEL_STEPS_MOST	48
+#define PERFNET_KERNEL_STEPS_HEAD	3
 
 #ifdef CONFIG_UNWINDER_ORC
 void perfnet_kernel_steps_init(void);
@@ -21,11 +22,12 @@ void perfnet_kernel_steps_init(void);
  */
 int perfnet_kernel_steps_follow(const struct pt_regs *regs, u64 *ips, u32 most);
 
-/* @ips is the chain that perf has just made of @regs. */
-void perfnet_kernel_steps_learn(const struct pt_regs *regs, const u64 *ips, u64 nr);
+/* @head is the start of the chain that perf has just made of @regs. */
+void perfnet_kernel_steps_learn(const struct pt_regs *regs, const u64 *head);
 
-/* Call this when code has gone, and before other code runs in its place. */
-void perfnet_kernel_steps_forget(void);
+/* A module's text, from its COMING notice to its GOING one. One caller at a time. */
+void perfnet_kernel_steps_add_text(u64 start, u64 size);
+void perfnet_kernel_steps_remove_text(u64 start, u64 size);
 #else
 static inline void perfnet_kernel_steps_init(void)
 {
@@ -36,11 +38,15 @@ static inline int perfnet_kernel_steps_follow(const struct pt_regs *regs, u64 *i
 	return 0;
 }
 
-static inline void perfnet_kernel_steps_learn(const struct pt_regs *regs, const u64 *ips, u64 nr)
+static inline void perfnet_kernel_steps_learn(const struct pt_regs *regs, const u64 *head)
 {
 }
 
-static inline void perfnet_kernel_steps_forget(void)
+static inline void perfnet_kernel_steps_add_text(u64 start, u64 size)
+{
+}
+
+static inline void perfnet_kernel_steps_remove_text(u64 start, u64 size)
 {
 }
 #endif

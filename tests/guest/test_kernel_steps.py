@@ -8,7 +8,7 @@ import pytest
 from harness.burner import load_burner
 from harness.stacks import UNWIND
 
-pytestmark = [pytest.mark.kernels("6.12"), pytest.mark.all_kernels("6.1")]
+pytestmark = [pytest.mark.kernels("6.12"), pytest.mark.all_kernels("6.1", "rt")]
 
 TRACING = "/sys/kernel/tracing"
 # Sleeps, page faults, forks, signals, and a module that is preempted.
@@ -31,13 +31,13 @@ def add_probe(guest, definition):
     guest.run(f"cd {TRACING}; echo '{definition}' >> kprobe_events; echo 1 > events/kprobes/enable")
 
 
-@pytest.mark.parametrize("probe", [None, "r:back schedule"])
-def test_each_chain_is_the_one_that_perf_makes(guest, host, remote, probe):
+@pytest.mark.parametrize("variant, probe", [("first", None), ("second", "r:back schedule")])
+def test_each_chain_is_the_one_that_perf_makes(guest, host, remote, variant, probe):
     names = ["sched:sched_switch", "kmem:mm_page_alloc", "raw_syscalls:sys_enter",
              "signal:signal_generate", "timer:hrtimer_start"]
     events = ",".join(f"{name}/call-graph={mode},name={mode}{number}/"
                       for number, name in enumerate(names) for mode in ("unwind", "fp"))
-    load_burner(guest, "first")
+    load_burner(guest, variant)
     if probe:
         add_probe(guest, probe)
     remote.run("record", "-e", events, "-m", "4M", "taskset", "1", "sh", "-c", WORK)

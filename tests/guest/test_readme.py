@@ -11,8 +11,9 @@ from vm import build
 from vm.paths import BUILD, SOURCE
 
 README = (SOURCE / "README.md").read_text()
+# A fenced block shows what a command prints.
 BLOCKS = [[line.strip() for line in block.splitlines()]
-          for block in re.findall(r"(?:^    \S.*\n)+", README, re.M)]
+          for block in re.findall(r"(?:^    \S.*\n)+", re.sub(r"(?s)```.*?```", "", README), re.M)]
 SESSIONS = [block for block in BLOCKS if block[0].startswith(("host$", "target#"))]
 
 
@@ -59,7 +60,11 @@ def test_a_session(guest, host, session):
             done = host.spawn("sh", "-c", f"exec {command}").wait()
             printed += done.stdout + done.stderr
 
+    if receiver:
+        receiver.wait()
     assert host.data().samples()
+    if any("--export" in line for line in session):
+        assert "spin_loop" in (host.folder / "flame.svg").read_text()
     if any("perf report" in line for line in session):
         assert "spin_loop" in printed
     if any(" stat " in line for line in session):
