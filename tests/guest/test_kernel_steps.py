@@ -2,6 +2,7 @@
 """The kernel's half of an unwound chain is perf's, though the module takes the steps itself."""
 
 from collections import Counter
+from itertools import takewhile
 
 import pytest
 
@@ -21,7 +22,7 @@ def kernel_halves(data):
     found = {}
     for block in filter(str.strip, data.script("-F", "tid,event,ip").split("\n\n")):
         tid, event, *frames = block.split()
-        half = tuple(frame for frame in frames if frame.startswith("ffffffff"))
+        half = tuple(takewhile(lambda frame: frame.startswith("ffffffff"), frames))
         found.setdefault(event.rstrip(":"), Counter())[tid, half] += 1
     return found
 
