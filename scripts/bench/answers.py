@@ -4,7 +4,7 @@
 import subprocess
 import tempfile
 import time
-from contextlib import closing
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from statistics import median
 
@@ -43,10 +43,16 @@ def top(rig: Rig, report: Report) -> None:
     goal("the first named table within 3 s", f"{median(times):.1f}", median(times) <= 3)
 
 
+def close_quietly(host: Host) -> None:
+    with redirect_stdout(None):
+        host.close()
+
+
 def export(repeats: int, report: Report) -> None:
     network.enter_private_network()
-    with (tempfile.TemporaryDirectory(dir="/dev/shm") as name,
-          closing(Host(Path(name), Path(name))) as host):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as name, ExitStack() as stack:
+        host = Host(Path(name), Path(name))
+        stack.callback(close_quietly, host)
         receiver = host.receive("-e", "cpu-clock", "-g")
         target = Target().call().wait_until_running()
         for data in forest.passes(target):
