@@ -14,11 +14,12 @@ _perfnet_options()
 	local line name value
 	local entry='^  (-[[:alpha:]])?(, )?(--[a-z_-]+)?( [A-Z]+\>)?' alias='\(also (--[a-z-]+)\)'
 
-	"${words[0]/#\~/$HOME}" ${command:+"$command"} --help 2> /dev/null | while IFS= read -r line; do
+	"${words[0]/#\~/$HOME}" ${command:+"$command"} --help-all 2> /dev/null |
+	while IFS= read -r line; do
 		[[ $line == '  -'* && $line =~ $entry ]] || continue
 		value=${BASH_REMATCH[4]}
 		for name in "${BASH_REMATCH[1]}" "${BASH_REMATCH[3]}"; do
-			[ -z "$name" ] || echo "$name$value"
+			[ -z "$name" ] || printf '%s\n' "$name$value"
 		done
 		[[ ! $line =~ $alias ]] || echo "${BASH_REMATCH[1]}$value"
 	done

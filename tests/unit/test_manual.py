@@ -35,7 +35,7 @@ def page(name):
 
 def in_help(command):
     """The options that --help describes, with their other spellings."""
-    text = output(build.host_program(), *command.split(), "--help")
+    text = output(build.host_program(), *command.split(), "--help-all")
     entries = re.findall(r"^  ((?:-\w, )?-[\w-]+)|\(also (--[\w-]+)\)", text, re.M)
     return set(OPTION.findall(" ".join(sum(entries, ())))) - {"-h", "--help"}
 
@@ -55,7 +55,7 @@ def test_table_help_and_man_page_have_the_same_options():
     build.make_target("man")
     terms = re.findall(r"^\.TP\n(\\fB\\-.*)", (BUILD / "man/perfnet.1").read_text(), re.M)
     described = OPTION.findall(re.sub(r"\\f[BR]|\\", "", " ".join(terms)))
-    assert set(described) - {"-h", "--help"} == table
+    assert set(described) - {"-h", "--help", "--help-all"} == table
 
 
 def test_every_command_is_described_and_completed():

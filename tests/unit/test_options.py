@@ -30,8 +30,15 @@ def test_help_fits_a_screen_and_its_example_parses(target, command):
     assert target.run(example).lines("options")
 
 
+def test_help_says_how_many_options_it_leaves_out(target):
+    common, every = (target.run(f"record {how}").stdout.splitlines()
+                     for how in ("-h", "--help-all"))
+    assert f"these and {len(set(every) - set(common))} more" in "".join(common)
+    assert max(map(len, every)) <= 80
+
+
 def test_the_manual_names_every_option(target):
-    helps = "".join(target.run(f"{command} -h").stdout for command in ["", *COMMANDS])
+    helps = "".join(target.run(f"{command} --help-all").stdout for command in ["", *COMMANDS])
     manual = (SOURCE / "docs/options.md").read_text().split("## Compared with perf")[0]
     assert set(re.findall(r"--[a-z-]+", helps)) <= set(re.findall(r"--[a-z-]+", manual))
 
@@ -143,7 +150,8 @@ def test_each_of_perfs_options_is_known_or_refused_by_name(target, host, command
     names = {name for pair in options for name in pair if name}
     assert len(names) > 50
 
-    ours = set(re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*", target.run(f"{command} -h").stdout))
+    text = target.run(f"{command} --help-all").stdout
+    ours = set(re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*", text))
     for name in names - ours:
         refusal = target.run(f"--remote h {command} {name}", status=2).stderr
         assert f"perf's option {name} is not supported" in refusal

@@ -25,17 +25,25 @@ static void print_commands(void)
 	putchar('\n');
 }
 
-void options_print_help(enum command command)
+void options_print_help(enum command command, bool with_rare)
 {
 	const struct command_spec *about = &command_specs[command];
+	unsigned int hidden = 0;
 
 	printf("Usage: perfnet %s\n%s.\n\n", about->usage, about->summary);
 	if (command == COMMAND_NONE)
 		print_commands();
 
-	for (const struct option_spec *spec = option_specs; spec->set; spec++)
-		if (spec->help && (spec->where & FOR(command)))
+	for (const struct option_spec *spec = option_specs; spec->set; spec++) {
+		if (!spec->help || !(spec->where & FOR(command)))
+			continue;
+		if (spec->where & RARE && !with_rare)
+			hidden++;
+		else
 			print_option(spec);
+	}
+	if (hidden)
+		printf("  %-*s these and %u more\n", NAME_WIDTH, "--help-all", hidden);
 
 	if (command == COMMAND_NONE) {
 		printf("  %-*s %s\n", NAME_WIDTH, "-h, --help", "after a command: its options");

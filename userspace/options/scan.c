@@ -37,7 +37,7 @@ static bool refuse_unknown(enum command command, const char *option, GError **er
 		if (spec->name && (spec->where & FOR(command)))
 			g_ptr_array_add(names, g_strconcat("--", spec->name, NULL));
 
-	hint = spelling_hint(option, names, "--help lists the options");
+	hint = spelling_hint(option, names, "--help-all lists the options");
 	return fail(error, ERROR_USAGE, "unknown option %s; %s", option, hint);
 }
 
@@ -48,7 +48,7 @@ static bool refuse_option(const struct scanner *scanner, const char *option, GEr
 
 	if (!find_option(option, FOR(command)) && option_is_unsupported(command, option))
 		return fail(error, ERROR_USAGE,
-			    "perf's option %s is not supported; 'perfnet %s --help' lists what is",
+			    "perf's option %s is not supported; 'perfnet %s --help-all' lists what is",
 			    option, name);
 	if (!find_option(option, ~0U))
 		return refuse_unknown(command, option, error);
@@ -69,7 +69,9 @@ static bool print_help_or_version(struct scanner *scanner, const char *option)
 		return false;
 
 	if (g_str_equal(option, "--help") || g_str_equal(option, "-h"))
-		options_print_help(scanner->options->command);
+		options_print_help(scanner->options->command, false);
+	else if (g_str_equal(option, "--help-all"))
+		options_print_help(scanner->options->command, true);
 	else if (g_str_equal(option, "--version"))
 		puts("perfnet " PERFNET_VERSION);
 	else

@@ -17,6 +17,7 @@
 #define BY_RULE		(1U << 17)	/* tied to other options, so merge.c has a rule for it */
 #define ONCE		(1U << 18)	/* a second value is refused */
 #define LAST_WINS	(1U << 19)	/* a second value replaces the first, with a warning */
+#define RARE		(1U << 20)	/* only --help-all shows it */
 
 /* Says how a field is freed and compared. */
 enum field_type {
@@ -65,6 +66,6 @@ extern const struct command_spec command_specs[COMMAND_ADDMAP + 1];
 /* Whether @option, with its dashes, is one of perf's @command that perfnet lacks. */
 bool option_is_unsupported(enum command command, const char *option);
 
-void options_print_help(enum command command);
+void options_print_help(enum command command, bool with_rare);
 
 #endif
