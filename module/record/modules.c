@@ -4,8 +4,8 @@
 
 #include "compat/compat.h"
 #include "record/modules.h"
-#include "unwind/kernel_steps.h"
 #include "record/recording.h"
+#include "unwind/kernel_steps.h"
 
 /* How much is remembered of unloaded modules. The oldest make room. */
 #define MOST_GONE	256

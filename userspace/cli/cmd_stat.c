@@ -67,23 +67,12 @@ static GPtrArray *read_counts(struct stat_job *job, GError **error)
 	return readings;
 }
 
-/* Times are read from the target's clock, so that the round trip is not counted. */
-static bool target_time(struct stat_job *job, u64 *time, GError **error)
-{
-	struct perfnet_clock clock;
-
-	if (!link_ask(job->target->link, PERFNET_CLOCK, NULL, 0, &clock, sizeof(clock), error))
-		return false;
-	*time = le64toh(clock.time);
-	return true;
-}
-
 static bool show_interval(struct stat_job *job, u64 start, GError **error)
 {
 	g_autoptr(GPtrArray) readings = read_counts(job, error);
 	u64 now;
 
-	if (!readings || !target_time(job, &now, error))
+	if (!readings || !target_time(job->target, &now, error))
 		return false;
 	report_interval(job->report, readings, now - start);
 	return true;
@@ -119,16 +108,18 @@ static bool nothing_ran(const struct counters *counters)
 	return true;
 }
 
+/* Times are read from the target's clock, so that the round trip is not counted. */
 static bool count_workload(struct stat_job *job, int *status, GError **error)
 {
 	g_autoptr(GPtrArray) readings = NULL;
 	u64 start, end;
 
-	if (!target_time(job, &start, error) ||
+	if (!target_time(job->target, &start, error) ||
 	    !counters_enable(job->counters, 0, job->counters->len, error) ||
 	    !workload_start(&job->workload, error) || !wait_for_workload(job, start, error) ||
 	    !link_ask(job->target->link, PERFNET_STOP, NULL, 0, NULL, 0, error) ||
-	    !target_time(job, &end, error) || !workload_finish(&job->workload, status, error))
+	    !target_time(job->target, &end, error) ||
+	    !workload_finish(&job->workload, status, error))
 		return false;
 
 	readings = read_counts(job, error);

@@ -9,10 +9,9 @@
 
 #include "data/saved.h"
 #include "data/scanner.h"
+#include "events/events.h"
 
-#define COMMON_FIELDS	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
-			 PERF_SAMPLE_IDENTIFIER)
-#define TRAILER_FIELDS	(COMMON_FIELDS | PERF_SAMPLE_CPU)
+#define TRAILER_FIELDS	(SAMPLE_COMMON_FIELDS | PERF_SAMPLE_CPU)
 
 struct place {
 	u64 time, offset;
@@ -31,7 +30,7 @@ static bool take_events(struct saved *saved, GError **error)
 
 	saved->sample_type = event_at(&saved->description, 0)->attr.sample_type & TRAILER_FIELDS;
 	if (!version || !g_str_has_prefix(version, "perfnet") ||
-	    (saved->sample_type & COMMON_FIELDS) != COMMON_FIELDS)
+	    (saved->sample_type & SAMPLE_COMMON_FIELDS) != SAMPLE_COMMON_FIELDS)
 		return fail(error, EINVAL, "perfnet did not write it; read it with perf");
 	if (saved_nr_events(saved) > PERFNET_MAX_EVENTS)
 		return saved_is_damaged(error);

@@ -11,6 +11,10 @@
 #define MARKER_NAME	"perfnet:marker"
 #define OFF_CPU_NAME	"offcpu-time"
 
+/* Every event of a recording has these. */
+#define SAMPLE_COMMON_FIELDS	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
+				 PERF_SAMPLE_IDENTIFIER)
+
 #define SAMPLE_DUMP_FIELDS	(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 struct probe {

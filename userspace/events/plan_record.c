@@ -6,9 +6,6 @@
 #include "events/planner.h"
 #include "events/sampling.h"
 
-#define COMMON_FIELDS	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
-			 PERF_SAMPLE_IDENTIFIER)
-
 static bool add_default(struct planner *planner)
 {
 	if (planner->events->len || planner->options->trace)
@@ -145,7 +142,7 @@ static bool can_follow(const struct planner *planner)
 static void set_sample_id_fields(const struct planner *planner)
 {
 	const struct options *options = planner->options;
-	uint64_t fields = COMMON_FIELDS;
+	uint64_t fields = SAMPLE_COMMON_FIELDS;
 
 	if (planner->scope == SCOPE_SYSTEM || options->sample_cpu || options->trace)
 		fields |= PERF_SAMPLE_CPU;

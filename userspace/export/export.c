@@ -84,8 +84,8 @@ static void tell_of(const struct saved *saved, const bool *chosen, const struct 
 	message_info("wrote %s: %" PRIu64 " samples of %s", output, profile->samples,
 		     profile->event);
 	/* Those samples are only what the waits were made of. */
-	if (*others && !was_asked && !(strstr(profile->event, OFF_CPU_NAME) &&
-				       g_str_equal(others, "sched:sched_switch")))
+	if (*others && !was_asked &&
+	    !(profile->has_off_cpu && g_str_equal(others, "sched:sched_switch")))
 		message_info("the recording also has %s; choose with perfnet export -e", others);
 	if (saved->lost)
 		message_warn("%" PRIu64 " records were lost in the recording, and are missing",

@@ -24,8 +24,8 @@ void blocked_event_init(struct event *event, const struct event *like)
 {
 	*event = (struct event) {
 		.name = (char *)OFF_CPU_NAME,
-		.attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-				    PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
+		.attr.sample_type = SAMPLE_COMMON_FIELDS | PERF_SAMPLE_PERIOD |
+				    PERF_SAMPLE_CALLCHAIN,
 		.attr.sample_max_stack = like->attr.sample_max_stack,
 		.unwinds = like->unwinds,
 		.is_compact = true,

@@ -129,9 +129,8 @@ bool stage_await_file(struct stage *stage, const struct ordered_record *record, 
 	return stage->consumer->awaited;
 }
 
-bool stage_await_poll(struct stage *stage, const struct ordered_record *record)
+void stage_await_poll(struct stage *stage)
 {
 	stage->is_busy = true;
-	stage->consumer->awaits_poll = record->may_wait;
-	return record->may_wait;
+	stage->consumer->awaits_poll = true;
 }

@@ -138,7 +138,7 @@ void stage_emit(struct stage *stage, const struct event *event,
  */
 bool stage_await_file(struct stage *stage, const struct ordered_record *record, struct file *file);
 
-/* The same, for something that the stage's own poll() will get. */
-bool stage_await_poll(struct stage *stage, const struct ordered_record *record);
+/* The same, for something that the stage's own poll() will get. The record must ->may_wait. */
+void stage_await_poll(struct stage *stage);
 
 #endif

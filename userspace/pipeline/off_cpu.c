@@ -451,17 +451,6 @@ static bool off_cpu_claim(struct stage *stage, struct event *event)
 	return true;
 }
 
-static bool read_clock(struct off_cpu *off, u64 *time, GError **error)
-{
-	struct perfnet_clock clock;
-
-	if (!link_ask(off->live->target->link, PERFNET_CLOCK, NULL, 0, &clock, sizeof(clock),
-		      error))
-		return false;
-	*time = le64toh(clock.time);
-	return true;
-}
-
 /* An older target cannot say who is running, so then samples of the CPU's time must show it. */
 static bool can_list_blocked(const struct off_cpu *off)
 {
@@ -485,7 +474,7 @@ bool off_cpu_begin(struct stage *stage, GError **error)
 	off->lacks_children = off->live->options->no_inherit &&
 			      off->live->counters->plan->scope != SCOPE_SYSTEM;
 	live_hold_rounds(off->live);
-	ok = read_clock(off, &off->began, error) &&
+	ok = target_time(off->live->target, &off->began, error) &&
 	     (!can_list_blocked(off) ||
 	      blocked_queue_all(off->live, &off->blocked, off->began, error));
 	live_release_rounds(off->live);
@@ -496,7 +485,7 @@ bool off_cpu_end(struct stage *stage, GError **error)
 {
 	struct off_cpu *off = (struct off_cpu *)stage;
 
-	return !off || read_clock(off, &off->ended, error);
+	return !off || target_time(off->live->target, &off->ended, error);
 }
 
 static void off_cpu_free(struct stage *stage)

@@ -131,7 +131,7 @@ static void unwinder_take(struct stage *stage, const struct ordered_record *reco
 			 record->event->attr.sample_max_stack);
 	end = unwind(unwinder, &in);
 	if (end == MUST_WAIT) {
-		stage_await_poll(stage, record);
+		stage_await_poll(stage);
 		return;
 	}
 

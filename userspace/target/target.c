@@ -155,6 +155,16 @@ static u64 bytes_in(const char *meminfo, const char *key, u64 otherwise)
 	return kib ? g_ascii_strtoull(kib, NULL, 10) * 1024 : otherwise;
 }
 
+bool target_time(struct target *target, u64 *time, GError **error)
+{
+	struct perfnet_clock clock;
+
+	if (!link_ask(target->link, PERFNET_CLOCK, NULL, 0, &clock, sizeof(clock), error))
+		return false;
+	*time = le64toh(clock.time);
+	return true;
+}
+
 struct target_memory target_memory(struct target *target)
 {
 	g_autofree char *text = target_read(target, "proc/meminfo", NULL);

@@ -37,6 +37,9 @@ char *field_of(const char *text, const char *key);
 /* The CPUs that are "possible", "present" or "online", as an array of uint32_t. */
 GArray *target_cpus(struct target *target, const char *which, GError **error);
 
+/* By the recording's clock. */
+bool target_time(struct target *target, u64 *time, GError **error);
+
 /* In bytes. */
 struct target_memory {
 	u64 total;		/* 0 if unknown */

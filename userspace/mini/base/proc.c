@@ -34,7 +34,6 @@ bool proc_task(u32 tid, struct task *task)
 		else if (field == STAT_STARTED)
 			task->started = strtoull(word, NULL, 10) * tick;
 	}
-	task->dead = task->state == 'Z' || task->state == 'X';
 	return true;
 }
 

@@ -8,7 +8,6 @@
 struct task {
 	char comm[16];
 	char state;
-	bool dead;
 	u32 parent;
 	u32 nr_threads;		/* of its process */
 	u64 started;		/* CLOCK_BOOTTIME */

@@ -40,7 +40,8 @@ static bool last_is_gone(const struct follow *follow)
 	struct task task;
 
 	return !proc_task(last->id, &task) || task.started != last->started ||
-	       (task.dead && (follow->threads || task.nr_threads <= 1));
+	       ((task.state == 'Z' || task.state == 'X') &&
+		(follow->threads || task.nr_threads <= 1));
 }
 
 bool follow_gone(struct follow *follow)
