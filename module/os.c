@@ -2,8 +2,10 @@
 /* How the module differs from the other systems that run the core. */
 #include <linux/utsname.h>
 
+#include "base/task.h"
 #include "base/thread.h"
 #include "fetch/kallsyms.h"
+#include "fetch/meta.h"
 #include "perf/private.h"
 #include "perf/writer.h"
 #include "perf/writer_ring.h"
@@ -14,7 +16,7 @@
 
 const struct perfnet_os perfnet_os = {
 	.caps = PERFNET_CAP_SPLICE | PERFNET_CAP_MARKERS | PERFNET_CAP_NAMES | PERFNET_CAP_PIPES |
-		PERFNET_CAP_COMPACT | PERFNET_CAP_UNWIND | PERFNET_CAP_BLOCKED |
+		PERFNET_CAP_COMPACT | PERFNET_CAP_UNWIND | PERFNET_CAP_BLOCKED | PERFNET_CAP_TASKS |
 		(IS_ENABLED(CONFIG_TRACEPOINTS) ? PERFNET_CAP_FOLLOW : 0),
 	.exec_refusal = "running a command needs the key and allow_exec=1 at insmod",
 	.ending_refusal = "the module is being unloaded",
@@ -28,6 +30,9 @@ const struct perfnet_os perfnet_os = {
 	.add_new_threads = perfnet_new_threads_add,
 	.enable_new_threads = perfnet_new_threads_enable,
 	.look_at_task = perfnet_look_at_task,
+	.uid_of_task = perfnet_task_uid,
+	.task_namespace = perfnet_task_namespace,
+	.list_folders = perfnet_list_folders,
 	.set_wakeup_events = perfnet_perf_set_wakeup_events,
 };
 

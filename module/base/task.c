@@ -6,6 +6,7 @@
 #include <linux/sched/signal.h>
 
 #include "base/task.h"
+#include "core/os.h"
 
 struct task_struct *perfnet_find_task(u32 pid)
 {
@@ -67,4 +68,16 @@ const char *perfnet_vma_name(struct vm_area_struct *vma)
 	if (vma->vm_start <= mm->start_stack && vma->vm_end >= mm->start_stack)
 		return "[stack]";
 	return "//anon";
+}
+
+u32 perfnet_task_uid(u32 tid)
+{
+	struct task_struct *task = perfnet_find_task(tid);
+	u32 uid = PERFNET_NO_UID;
+
+	if (task) {
+		uid = from_kuid(&init_user_ns, task_cred_xxx(task, euid));
+		put_task_struct(task);
+	}
+	return uid;
 }

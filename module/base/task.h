@@ -17,4 +17,7 @@ bool perfnet_process_root(struct task_struct *task, struct path *root);
 /* What perf calls a mapping that has no file. Needs the mmap lock. */
 const char *perfnet_vma_name(struct vm_area_struct *vma);
 
+/* The effective one, or PERFNET_NO_UID if there is no such task. */
+u32 perfnet_task_uid(u32 tid);
+
 #endif

@@ -29,12 +29,26 @@ struct perfnet_conn {
 	u64 news_end;		/* @bytes_sent after the last send of news */
 	u64 drained;		/* the most of that which has been seen to arrive */
 	u64 last_received_ms, last_sent_ms;
+
+	/* See perfnet_conn_hear_heartbeat(). */
+	u64 sent_at_heartbeat;
+	bool owes_heartbeat;
 };
 
 /* Takes @sock over, even on failure. @sock may be an error. */
 struct perfnet_conn *perfnet_conn_new(struct perfnet_socket *sock,
 				      const struct perfnet_address *peer);
 void perfnet_conn_free(struct perfnet_conn *conn);
+
+/*
+ * An emulator that counts instructions slows this side's clock, and the host would take that for
+ * silence. So if nothing has been sent between two of the host's heartbeats, one is owed.
+ */
+static inline void perfnet_conn_hear_heartbeat(struct perfnet_conn *conn)
+{
+	conn->owes_heartbeat = conn->sent_at_heartbeat == conn->bytes_sent;
+	conn->sent_at_heartbeat = conn->bytes_sent;
+}
 
 /* Without frames, for the greeting. A read returns 0 when it would block. */
 int perfnet_conn_write(struct perfnet_conn *conn, const void *data, size_t len);

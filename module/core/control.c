@@ -95,15 +95,26 @@ int perfnet_serve_rings(struct perfnet_request *req)
 	return err;
 }
 
+/* @len is what follows the struct perfnet_follow. */
+static bool perfnet_follow_is_whole(u32 flags, size_t len)
+{
+	if (flags == PERFNET_FOLLOW_NAMES)
+		return !(len % PERFNET_NAME_SIZE) && len <= PERFNET_MAX_NAMES * PERFNET_NAME_SIZE;
+	if (flags == PERFNET_FOLLOW_USER)
+		return len == sizeof(__le32);
+	return !(flags & ~FOLLOW_FLAGS) && !(len % sizeof(__le32));
+}
+
 int perfnet_serve_follow(struct perfnet_request *req)
 {
 	struct perfnet_follow follow;
 	int err;
 
-	if (!perfnet_get(&req->in, &follow, sizeof(follow)) || !req->in.left ||
-	    req->in.left % sizeof(__le32) || follow.reserved ||
-	    le32_to_cpu(follow.flags) & ~FOLLOW_FLAGS)
+	if (!perfnet_get(&req->in, &follow, sizeof(follow)) || !req->in.left || follow.reserved ||
+	    !perfnet_follow_is_whole(le32_to_cpu(follow.flags), req->in.left))
 		return perfnet_request_malformed(req);
+	if (le32_to_cpu(follow.flags) & ~FOLLOW_FLAGS && !(perfnet_os.caps & PERFNET_CAP_FOLLOW))
+		return perfnet_refuse(req, -EOPNOTSUPP, "the target cannot choose tasks in that way");
 
 	err = perfnet_os_follow(req, le32_to_cpu(follow.flags));
 	req->rec->follows |= !err;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "core/blocked.h"
+#include "core/cgroup.h"
 #include "core/control.h"
 #include "core/dispatch.h"
 #include "core/event_open.h"
@@ -8,6 +9,7 @@
 #include "core/log.h"
 #include "core/queries.h"
 #include "core/settings.h"
+#include "core/tasks.h"
 
 /* The states of a session in which a request is allowed. */
 #define IDLE		(1 << 0)
@@ -82,6 +84,12 @@ static const struct perfnet_request_type perfnet_requests[] = {
 	REQUEST(WANTED, perfnet_os_serve_wanted, RECORDING, 0, .seconds = 2),
 	REQUEST(TABLE, perfnet_os_serve_table, RECORDING, ANY),
 	REQUEST(BLOCKED, perfnet_serve_blocked, RECORDING, ANY, .seconds = 2),
+	REQUEST(DISABLE, perfnet_serve_disable, RECORDING, RANGE),
+	REQUEST(THREAD_COUNTS, perfnet_serve_thread_counts, RECORDING, RANGE),
+	REQUEST(TASKS, perfnet_serve_tasks, RECORDING, ANY, .seconds = 2),
+	REQUEST(USER, perfnet_serve_user, RECORDING, ANY, .seconds = 2),
+	REQUEST(CGROUP, perfnet_serve_cgroup, RECORDING, ANY, .seconds = 2),
+	REQUEST(TIMES, perfnet_os_serve_times, RECORDING, 0, .grant = EXEC),
 };
 
 static const struct perfnet_request_type *perfnet_request_type(u16 type)
@@ -198,6 +206,9 @@ static int perfnet_request_answer(struct perfnet_request *req)
 static int perfnet_dispatch_ack(struct perfnet_session *session, struct perfnet_reader *positions)
 {
 	int moved;
+
+	if (!positions->left)
+		perfnet_conn_hear_heartbeat(session->conn);
 
 	/* Acks may cross an END. */
 	if (!perfnet_session_streams(session))

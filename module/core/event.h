@@ -44,6 +44,7 @@ struct perfnet_event {
 	u32 flags;			/* PERFNET_OPEN_* */
 	u32 unwind_depth;		/* 0 without PERFNET_OPEN_UNWIND */
 	bool enabled;
+	bool has_run;			/* it has been enabled at some time */
 	struct perfnet_event *leader;
 	char *filter;
 	struct file *cgroup;

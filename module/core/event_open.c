@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "core/cgroup.h"
 #include "core/compact_event.h"
 #include "core/event_open.h"
 #include "core/policy.h"
@@ -68,41 +69,6 @@ static int perfnet_open_check_pmu(const struct perf_event_attr *attr, const char
 	return err == -ENOENT ? 0 : err;
 }
 
-static int perfnet_open_cgroup(struct perfnet_event *event, const char *name,
-			       struct perfnet_request *req)
-{
-	static const char *const roots[] = { "/perf_event", "/unified", "" };
-	size_t i;
-
-	name += strspn(name, "/");
-	if (*name && !perfnet_path_is_plain(name))
-		return perfnet_refuse(req, -EPERM,
-				      "a cgroup's name may have no empty or '..' part");
-
-	for (i = 0; i < ARRAY_SIZE(roots); i++) {
-		struct perfnet_buffer path = {};
-		struct file *file;
-
-		perfnet_printf(&path, "/sys/fs/cgroup%s/%s", roots[i], name);
-		if (path.error) {
-			perfnet_buffer_free(&path);
-			return -ENOMEM;
-		}
-		file = perfnet_os_open_cgroup((char *)path.data);
-		perfnet_buffer_free(&path);
-		if (!IS_ERR(file)) {
-			event->cgroup = file;
-			return 0;
-		}
-		if (PTR_ERR(file) != -ENOENT && PTR_ERR(file) != -ENOTDIR)
-			return perfnet_refuse(req, -EDOM,
-					      "its cgroup cannot be opened (" PERFNET_PE ")",
-					      perfnet_pe(PTR_ERR(file)));
-	}
-	return perfnet_refuse(req, -EDOM, "the target has no such cgroup in /sys/fs/cgroup: %s",
-			      name);
-}
-
 static bool perfnet_open_is_consistent(const struct perfnet_event *event,
 				       const struct perfnet_recording *rec)
 {
@@ -116,7 +82,7 @@ static bool perfnet_open_is_consistent(const struct perfnet_event *event,
 	if (event->flags & (PERFNET_OPEN_COMPACT | PERFNET_OPEN_UNWIND) &&
 	    !perfnet_compact_fits(event, rec))
 		return false;
-	if (leader && (leader->enabled || leader->nr_cpus != event->nr_cpus ||
+	if (leader && (leader->has_run || leader->nr_cpus != event->nr_cpus ||
 		       leader->nr_tids != event->nr_tids))
 		return false;
 	if (!leader && !attr->disabled)
@@ -149,7 +115,7 @@ static int perfnet_open_parse(struct perfnet_event *event, const struct perfnet_
 	      perfnet_open_check_pmu(attr, "sys/bus/event_source/devices/kprobe/type", req) ?:
 	      perfnet_open_check_pmu(attr, "sys/bus/event_source/devices/uprobe/type", req);
 	if (!err && *cgroup)
-		err = perfnet_open_cgroup(event, cgroup, req);
+		err = perfnet_cgroup_open(cgroup, &event->cgroup, req);
 	if (err)
 		return err;
 

@@ -17,13 +17,13 @@ static void perfnet_event_ioctl(const struct perfnet_event *event, unsigned int 
 		perfnet_slots_ioctl(event, n, command);
 }
 
-static bool perfnet_events_any_enabled(const struct perfnet_recording *rec)
+static bool perfnet_events_have_run(const struct perfnet_recording *rec)
 {
 	struct perfnet_event *event;
 	u32 i;
 
 	perfnet_array_for_each(&rec->events, i, event) {
-		if (event->enabled)
+		if (event->has_run)
 			return true;
 	}
 	return false;
@@ -35,7 +35,7 @@ int perfnet_serve_enable(struct perfnet_request *req)
 	u32 i, end;
 	int err = perfnet_get_range(req, &i, &end);
 
-	if (!err && !rec->stopped && perfnet_os.add_new_threads && !perfnet_events_any_enabled(rec))
+	if (!err && !rec->stopped && perfnet_os.add_new_threads && !perfnet_events_have_run(rec))
 		err = perfnet_os.add_new_threads(req);
 	if (err || rec->stopped)
 		return err;
@@ -45,11 +45,26 @@ int perfnet_serve_enable(struct perfnet_request *req)
 		struct perfnet_event *event = rec->events.items[i];
 
 		event->enabled = true;
+		event->has_run = true;
 		perfnet_event_ioctl(event, PERF_EVENT_IOC_ENABLE);
 	}
 	if (perfnet_os.enable_new_threads)
 		perfnet_os.enable_new_threads(rec);
 	return 0;
+}
+
+int perfnet_serve_disable(struct perfnet_request *req)
+{
+	u32 i, end;
+	int err = perfnet_get_range(req, &i, &end);
+
+	for (; !err && i < end; i++) {
+		struct perfnet_event *event = req->rec->events.items[i];
+
+		event->enabled = false;
+		perfnet_event_ioctl(event, PERF_EVENT_IOC_DISABLE);
+	}
+	return err;
 }
 
 int perfnet_serve_counts(struct perfnet_request *req)
@@ -69,6 +84,39 @@ int perfnet_serve_counts(struct perfnet_request *req)
 			perfnet_put_le64(&req->out, totals.lost);
 		}
 	}
+	return err;
+}
+
+static void perfnet_put_thread_counts(const struct perfnet_event *event, struct perfnet_buffer *out)
+{
+	u32 n;
+
+	for (n = 0; n < event->nr_cpus * event->nr_tids && !out->error; n++) {
+		struct perfnet_totals totals = {};
+		struct perfnet_thread_count count;
+
+		if (!event->slots[n].file)
+			continue;
+		perfnet_os_perf_read(event->slots[n].file, &totals);
+		count = (struct perfnet_thread_count) {
+			.index = cpu_to_le32(event->index),
+			.tid = cpu_to_le32(event->tids[n % event->nr_tids]),
+			.value = cpu_to_le64(totals.value),
+			.enabled = cpu_to_le64(totals.enabled),
+			.running = cpu_to_le64(totals.running),
+		};
+		perfnet_put(out, &count, sizeof(count));
+		cond_resched();
+	}
+}
+
+int perfnet_serve_thread_counts(struct perfnet_request *req)
+{
+	u32 i, end;
+	int err = perfnet_get_range(req, &i, &end);
+
+	for (; !err && i < end; i++)
+		perfnet_put_thread_counts(req->rec->events.items[i], &req->out);
 	return err;
 }
 

@@ -6,7 +6,9 @@
 #include "core/recording.h"
 
 int perfnet_serve_enable(struct perfnet_request *req);
+int perfnet_serve_disable(struct perfnet_request *req);
 int perfnet_serve_counts(struct perfnet_request *req);
+int perfnet_serve_thread_counts(struct perfnet_request *req);
 
 /* When this returns, no more is written to the rings. */
 void perfnet_events_disable(struct perfnet_recording *rec);

@@ -310,10 +310,11 @@ int __module_only perfnet_os_serve_spawn(struct perfnet_request *req);
 int __module_only perfnet_os_serve_exec(struct perfnet_request *req);
 int __module_only perfnet_os_serve_signal(struct perfnet_request *req);
 int __module_only perfnet_os_serve_output(struct perfnet_request *req);
+int __module_only perfnet_os_serve_times(struct perfnet_request *req);
 int __module_only perfnet_os_serve_wanted(struct perfnet_request *req);
 int __module_only perfnet_os_serve_table(struct perfnet_request *req);
 
-/* The payload still has the pids, of which there is one at least. */
+/* The payload still has the ids or names, of which there is one at least. */
 int perfnet_os_follow(struct perfnet_request *req, u32 flags);
 
 /* A struct perfnet_cursor in the machine's byte order. */
@@ -368,6 +369,15 @@ struct perfnet_os {
 	/* Fills in what it can of @task, which is all zeros. See blocked.h. */
 	void (*look_at_task)(u32 tid, struct perfnet_blocked_task *task,
 			     struct perfnet_buffer *kernel_stack, struct perfnet_request *req);
+
+	/* A system with PERFNET_CAP_TASKS has these three. The first may give PERFNET_NO_UID. */
+	u32 (*uid_of_task)(u32 tid);
+
+	/* As stat(2) on /proc/TID/ns/@name, with the device as user space sees it. */
+	int (*task_namespace)(u32 tid, const char *name, u64 *device, u64 *inode);
+
+	/* Appends a line for each folder in @folder, which is from perfnet_os_open_cgroup(). */
+	int (*list_folders)(struct file *folder, struct perfnet_buffer *out);
 
 	/* Changes an open event's attr.wakeup_events. */
 	void (*set_wakeup_events)(struct file *event, u32 every);

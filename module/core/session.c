@@ -191,11 +191,12 @@ static int perfnet_session_transmit(struct perfnet_session *session, u64 *until)
 {
 	struct perfnet_conn *conn = session->conn;
 	u64 now = perfnet_os_now_ms();
-	bool heartbeat = now >= conn->last_sent_ms + PERFNET_HEARTBEAT_MS;
+	bool heartbeat = now >= conn->last_sent_ms + PERFNET_HEARTBEAT_MS || conn->owes_heartbeat;
 	const struct perfnet_value no_time = {};
 	int err = perfnet_session_check_link(session);
 
 	*until = now + IDLE_MS;
+	conn->owes_heartbeat = false;
 	conn->beating = heartbeat && !(perfnet_session_streams(session) &&
 				       perfnet_session_end_is_news(session));
 	if (!err && perfnet_session_streams(session))

@@ -2,6 +2,7 @@
 #include <linux/fs.h>
 #include <linux/module.h>
 #include <linux/mount.h>
+#include <linux/pid_namespace.h>
 #include <linux/proc_fs.h>
 #include <linux/uaccess.h>
 
@@ -141,9 +142,32 @@ int perfnet_os_meta_read(const char *path, struct perfnet_buffer *out, struct pe
 	return got ?: out->error;
 }
 
+/* A task that insmod's pid namespace does not have is not in "proc/". */
+int perfnet_task_namespace(u32 tid, const char *name, u64 *device, u64 *inode)
+{
+	struct file *file;
+	char path[48];
+	pid_t inner;
+
+	rcu_read_lock();
+	inner = pid_nr_ns(find_pid_ns(tid, &init_pid_ns), perfnet_meta_pid_ns());
+	rcu_read_unlock();
+
+	snprintf(path, sizeof(path), "proc/%d/ns/%s", inner, name);
+	file = perfnet_meta_open(path, O_PATH);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+
+	*device = new_encode_dev(file_inode(file)->i_sb->s_dev);
+	*inode = file_inode(file)->i_ino;
+	filp_close(file, NULL);
+	return 0;
+}
+
 struct perfnet_meta_listing {
 	struct dir_context context;
 	struct perfnet_buffer *out;
+	bool only_folders;
 };
 
 static bool perfnet_meta_list_entry(struct dir_context *context, const char *name, int len,
@@ -151,22 +175,38 @@ static bool perfnet_meta_list_entry(struct dir_context *context, const char *nam
 {
 	struct perfnet_meta_listing *listing = container_of(context, struct perfnet_meta_listing,
 							    context);
+	bool is_dots = len <= 2 && !strncmp(name, "..", len);
 
-	if (*name != '.')
+	if (listing->only_folders ? type == DT_DIR && !is_dots : *name != '.')
 		perfnet_printf(listing->out, "%.*s\n", len, name);
 	return !listing->out->error;
+}
+
+static int perfnet_meta_list_file(struct file *folder, bool only_folders,
+				  struct perfnet_buffer *out)
+{
+	struct perfnet_meta_listing listing = {
+		.context.actor = perfnet_meta_list_entry, .out = out, .only_folders = only_folders,
+	};
+	int err = iterate_dir(folder, &listing.context);
+
+	return min(err, 0);
+}
+
+int perfnet_list_folders(struct file *folder, struct perfnet_buffer *out)
+{
+	return perfnet_meta_list_file(folder, true, out);
 }
 
 int perfnet_os_meta_list(const char *path, struct perfnet_request *req)
 {
 	struct file *file = perfnet_meta_open(path, O_RDONLY | O_DIRECTORY);
-	struct perfnet_meta_listing listing = { .context.actor = perfnet_meta_list_entry, .out = &req->out };
 	int err;
 
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 
-	err = iterate_dir(file, &listing.context);
+	err = perfnet_meta_list_file(file, false, &req->out);
 	filp_close(file, NULL);
-	return min(err, 0);
+	return err;
 }

@@ -103,3 +103,36 @@ const char *perfnet_probe_reason(struct perfnet_buffer *log, const char *group)
 	}
 	return reason ? reason + strlen(lead) : NULL;
 }
+
+/* @line is "NAME:PASSWORD:UID:...", and ends at @end. */
+static bool perfnet_user_line(const char *line, const char *end, const char *name, u32 *uid)
+{
+	const char *colon = memchr(line, ':', end - line), *at;
+	u64 number = 0;
+
+	if (!colon || (size_t)(colon - line) != strlen(name) ||
+	    memcmp(line, name, colon - line) != 0)
+		return false;
+	colon = memchr(colon + 1, ':', end - colon - 1);
+	if (!colon)
+		return false;
+
+	for (at = colon + 1; at < end && *at >= '0' && *at <= '9' && number < ~0U; at++)
+		number = 10 * number + (*at - '0');
+	*uid = number;
+	return at > colon + 1 && at < end && *at == ':' && number < ~0U;
+}
+
+bool perfnet_find_user(const char *passwd, size_t len, const char *name, u32 *uid)
+{
+	size_t start = 0;
+
+	while (start < len) {
+		const char *end = memchr(passwd + start, '\n', len - start) ?: passwd + len;
+
+		if (perfnet_user_line(passwd + start, end, name, uid))
+			return true;
+		start = end - passwd + 1;
+	}
+	return false;
+}

@@ -28,4 +28,7 @@ size_t perfnet_escape(char *to, size_t size, const char *text, size_t len);
  */
 const char *perfnet_probe_reason(struct perfnet_buffer *log, const char *group);
 
+/* Looks @name up in @len bytes of a passwd file. */
+bool perfnet_find_user(const char *passwd, size_t len, const char *name, u32 *uid);
+
 #endif

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/cred.h>
+
 #include "perf/overflow.h"
 #include "perf/private.h"
 #include "perf/writer.h"
@@ -11,6 +13,24 @@ struct perfnet_stages {
 	void *tag;
 };
 
+/*
+ * Only this task can set its own exit_state, and until then its leader stays. A name that is
+ * being changed may be read in part, which costs or adds one sample at that moment.
+ */
+static notrace bool perfnet_task_is_chosen(const struct perfnet_task_filter *filter)
+{
+	u32 i;
+
+	if (!filter->nr_names)
+		return uid_eq(current_euid(), filter->uid);
+
+	for (i = 0; i < filter->nr_names; i++) {
+		if (!strncmp(current->group_leader->comm, filter->names[i], PERFNET_NAME_SIZE - 1))
+			return true;
+	}
+	return false;
+}
+
 static __always_inline bool perfnet_stages_take_task(const struct perfnet_stages *stages)
 {
 	const struct perfnet_task_filter *filter = stages->filter;
@@ -19,8 +39,11 @@ static __always_inline bool perfnet_stages_take_task(const struct perfnet_stages
 		return current->pid != stages->sender;
 
 	/* A dead task still runs for a moment, with no pid left to report. */
-	return test_bit(perfnet_task_filter_pid(filter, current), filter->pids) &&
-	       !READ_ONCE(current->exit_state);
+	if (READ_ONCE(current->exit_state))
+		return false;
+	if (!filter->pids)
+		return current->pid && perfnet_task_is_chosen(filter);
+	return test_bit(perfnet_task_filter_pid(filter, current), filter->pids);
 }
 
 static notrace void perfnet_overflow_handler(struct perf_event *event,

@@ -15,9 +15,13 @@
 
 struct perfnet_unwinder_cpu;
 
+/* It goes by ->pids if there are any, else by ->names if there are any, else by ->uid. */
 struct perfnet_task_filter {
 	unsigned long *pids;	/* a bit for each task that is sampled */
 	bool by_thread;		/* the bits stand for threads, not for processes */
+	u32 nr_names;
+	char names[PERFNET_MAX_NAMES][PERFNET_NAME_SIZE];
+	kuid_t uid;
 };
 
 static inline pid_t perfnet_task_filter_pid(const struct perfnet_task_filter *filter,

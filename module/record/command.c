@@ -2,6 +2,7 @@
 #include <linux/delay.h>
 #include <linux/file.h>
 #include <linux/kthread.h>
+#include <linux/math64.h>
 #include <linux/namei.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
@@ -32,6 +33,7 @@ struct perfnet_command {
 	struct completion over;		/* @status is set */
 	bool cancelled;
 	struct pid *pid;
+	struct task_struct *task;	/* set with @pid; it keeps ->signal, which has the times */
 	int status;
 
 	/* An inherited dummy event: its copies name every descendant. */
@@ -115,6 +117,7 @@ static int perfnet_command_before_exec(struct subprocess_info *info, struct cred
 		return err;
 
 	command->pid = get_task_pid(current, PIDTYPE_PID);
+	command->task = get_task_struct(current);
 	complete_all(&command->born);
 	if (wait_for_completion_interruptible(&command->go))
 		err = -EINTR;
@@ -303,6 +306,29 @@ int perfnet_os_serve_output(struct perfnet_request *req)
 	return perfnet_output_read(&command->output[index], le64_to_cpu(from.pos), req);
 }
 
+/*
+ * Once the process has been reaped, ->signal has the times of all its threads, and they no longer
+ * change. As for wait4(2), the ticks only say how the exact time is to be split.
+ */
+int perfnet_os_serve_times(struct perfnet_request *req)
+{
+	struct perfnet_command *command = req->rec->os->command;
+	const struct signal_struct *signal;
+	u64 whole, system = 0;
+
+	if (!command || !completion_done(&command->over))
+		return perfnet_refuse(req, -ESRCH, "the recording has no command that has exited");
+
+	signal = command->task->signal;
+	whole = signal->sum_sched_runtime;
+	if (signal->stime)
+		system = mul_u64_u64_div_u64(signal->stime, whole, signal->utime + signal->stime);
+	system = min(system, whole);
+	perfnet_put_le64(&req->out, whole - system + signal->cutime);
+	perfnet_put_le64(&req->out, system + signal->cstime);
+	return 0;
+}
+
 void perfnet_command_state(struct perfnet_command *command, struct perfnet_state *state)
 {
 	int i;
@@ -362,6 +388,8 @@ void perfnet_command_free(struct perfnet_command *command)
 		kvfree(command->argv);
 	}
 	put_pid(command->pid);
+	if (command->task)
+		put_task_struct(command->task);
 	if (command->descendants)
 		perfnet_os_perf_close(command->descendants);
 	if (command->input)

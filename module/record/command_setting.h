@@ -5,7 +5,6 @@
 
 #include "core/os.h"
 
-#define PERFNET_SEARCH_PATH	"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define PERFNET_NR_VARIABLES	5
 
 /* Refuses the request on a kernel where perfnet_setting_enter() could not work. */

@@ -55,7 +55,7 @@ static bool perfnet_task_is_gone(struct pid *pid, bool thread)
 
 bool perfnet_follow_gone(struct perfnet_follow_set *set)
 {
-	if (!set)
+	if (!set || !set->filter.pids)
 		return false;
 
 	while (set->nr_named &&
@@ -102,6 +102,20 @@ static int perfnet_follow_init(struct perfnet_follow_set *set, struct perfnet_re
 	return err;
 }
 
+static int perfnet_follow_init_names_or_user(struct perfnet_task_filter *filter, u32 flags,
+					     struct perfnet_request *req)
+{
+	if (flags == PERFNET_FOLLOW_USER) {
+		filter->uid = make_kuid(&init_user_ns, perfnet_get_le32(&req->in));
+		return uid_valid(filter->uid) ? 0 : perfnet_request_malformed(req);
+	}
+
+	/* The core has checked their number. */
+	filter->nr_names = req->in.left / PERFNET_NAME_SIZE;
+	perfnet_get(&req->in, filter->names, filter->nr_names * PERFNET_NAME_SIZE);
+	return 0;
+}
+
 static void perfnet_follow_forget_children(struct perfnet_follow_set *set)
 {
 	u32 i;
@@ -118,7 +132,8 @@ int perfnet_os_follow(struct perfnet_request *req, u32 flags)
 	int err;
 
 	if (os->follow) {
-		perfnet_follow_forget_children(os->follow);
+		if (os->follow->filter.pids)
+			perfnet_follow_forget_children(os->follow);
 		return 0;
 	}
 
@@ -128,7 +143,10 @@ int perfnet_os_follow(struct perfnet_request *req, u32 flags)
 
 	set->filter.by_thread = flags & PERFNET_FOLLOW_THREADS;
 	set->children = flags & PERFNET_FOLLOW_CHILDREN;
-	err = perfnet_follow_init(set, req);
+	if (flags & (PERFNET_FOLLOW_NAMES | PERFNET_FOLLOW_USER))
+		err = perfnet_follow_init_names_or_user(&set->filter, flags, req);
+	else
+		err = perfnet_follow_init(set, req);
 	if (err)
 		perfnet_follow_free(set);
 	else

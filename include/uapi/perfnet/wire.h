@@ -62,6 +62,8 @@
 #define PERFNET_CAP_COMPACT		(1 << 5)	/* RINGS and PERFNET_OPEN_COMPACT work */
 #define PERFNET_CAP_UNWIND		(1 << 6)	/* OPEN_UNWIND, WANTED and TABLE work */
 #define PERFNET_CAP_BLOCKED		(1 << 7)	/* BLOCKED works */
+/* The requests from DISABLE to TIMES work, and with CAP_FOLLOW so do FOLLOW_NAMES and _USER. */
+#define PERFNET_CAP_TASKS		(1 << 8)
 
 struct perfnet_hello {
 	__u8	magic[8];
@@ -168,6 +170,12 @@ enum perfnet_type {
 
 	/* Within a recording. */
 	PERFNET_BLOCKED		= 44,	/* __le32 tid[] -> value time, blocked[] */
+	PERFNET_DISABLE		= 45,	/* range -> ; ENABLE undoes it */
+	PERFNET_THREAD_COUNTS	= 46,	/* range -> thread_count[] */
+	PERFNET_TASKS		= 47,	/* __le32 flags, __le32 tid[] -> task[] */
+	PERFNET_USER		= 48,	/* text name -> value uid, by /etc/passwd */
+	PERFNET_CGROUP		= 49,	/* text name -> value id, a line for each child */
+	PERFNET_TIMES		= 50,	/* -> times of the command, which has exited */
 
 	/* From the target. */
 	PERFNET_REPLY		= 128,
@@ -207,6 +215,9 @@ struct perfnet_position {
 
 /* As OUTPUT's position, this closes the stream, so that its writers get SIGPIPE. */
 #define PERFNET_OUTPUT_CLOSE		0xffffffffffffffffULL
+
+/* Where SPAWN looks for a program whose name has no slash. */
+#define PERFNET_SEARCH_PATH		"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 #define PERFNET_SPAWN_SELINUX		(1 << 0)	/* it is enforcing */
 
@@ -282,6 +293,12 @@ struct perfnet_module {
 
 #define PERFNET_FOLLOW_THREADS		(1 << 0)	/* the ids name threads */
 #define PERFNET_FOLLOW_CHILDREN		(1 << 1)	/* add what they fork */
+/* Each of these two stands alone, and tests a task at each sample. */
+#define PERFNET_FOLLOW_NAMES		(1 << 2)	/* in place of ids, names of processes */
+#define PERFNET_FOLLOW_USER		(1 << 3)	/* the one id is an effective uid */
+
+#define PERFNET_NAME_SIZE		16		/* with a NUL, and padded with more */
+#define PERFNET_MAX_NAMES		16
 
 /* Sent again, it keeps the first ids and forgets their children so far. */
 struct perfnet_follow {
@@ -331,6 +348,36 @@ struct perfnet_count {
 	__le64	enabled;
 	__le64	running;
 	__le64	lost;
+};
+
+/* One for each open slot of the range. A thread's count includes what its children inherited. */
+struct perfnet_thread_count {
+	__le32	index;
+	__le32	tid;
+	__le64	value;
+	__le64	enabled;
+	__le64	running;
+};
+
+#define PERFNET_TASKS_NAMESPACES	(1 << 0)
+#define PERFNET_MAX_TASKS		256	/* in one request */
+#define PERFNET_NR_NAMESPACES		7
+#define PERFNET_UNKNOWN_UID		0xffffffff
+
+/* One for each tid. The namespaces are in the order of PERF_RECORD_NAMESPACES, 0 if unknown. */
+struct perfnet_task {
+	__le32	tid;
+	__le32	uid;		/* the effective one; unknown if the task has ended */
+	struct {
+		__le64	device;
+		__le64	inode;
+	} namespaces[PERFNET_NR_NAMESPACES];
+};
+
+/* In ns, and with those of the children that it waited for. */
+struct perfnet_times {
+	__le64	user;
+	__le64	system;
 };
 
 /* An event's CPU came online. The event missed its first moments, or with @error all the rest. */

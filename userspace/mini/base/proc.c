@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "mini/base/proc.h"
 
@@ -51,6 +52,23 @@ long long proc_status(u32 tid, const char *key, int nth)
 			number = strtoll(rest, &rest, 10);
 	}
 	return number;
+}
+
+u32 proc_uid(u32 tid)
+{
+	return (u32)proc_status(tid, "Uid", 1);
+}
+
+int proc_namespace(u32 tid, const char *name, u64 *device, u64 *inode)
+{
+	scoped_fd fd = file_open(O_PATH, "/proc/%u/ns/%s", tid, name);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return MIN(fd, 0) ?: -errno;
+	*device = status.st_dev;
+	*inode = status.st_ino;
+	return 0;
 }
 
 void proc_list(u32 pid, struct perfnet_buffer *ids)

@@ -35,6 +35,10 @@ static inline u32 proc_process_of(u32 tid)
 	return MAX(pid, 0);
 }
 
+/* See struct perfnet_os. */
+u32 proc_uid(u32 tid);
+int proc_namespace(u32 tid, const char *name, u64 *device, u64 *inode);
+
 /* Appends a u32 for each thread of @pid; for 0, for each process in rising order. */
 void proc_list(u32 pid, struct perfnet_buffer *ids);
 

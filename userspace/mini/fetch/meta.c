@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "mini/base/textfile.h"
+#include "mini/fetch/file.h"
 #include "mini/fetch/meta.h"
 
 #define TRACING	"tracing/"
@@ -77,9 +78,9 @@ int perfnet_os_meta_append(const char *path, const char *line, struct perfnet_re
 	return write(fd, line, strlen(line)) < 0 ? meta_explain(-errno, req) : 0;
 }
 
-int perfnet_os_meta_list(const char *path, struct perfnet_request *req)
+/* Takes over @fd, which may be an error. */
+static int meta_list(int fd, bool only_folders, struct perfnet_buffer *out)
 {
-	int fd = meta_open(path, O_RDONLY | O_DIRECTORY, req);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 	const struct dirent *entry;
 
@@ -91,8 +92,21 @@ int perfnet_os_meta_list(const char *path, struct perfnet_request *req)
 	}
 
 	while ((entry = readdir(folder))) {
-		if (*entry->d_name != '.')
-			perfnet_printf(&req->out, "%s\n", entry->d_name);
+		const char *name = entry->d_name;
+		bool is_dots = !strcmp(name, ".") || !strcmp(name, "..");
+
+		if (only_folders ? entry->d_type == DT_DIR && !is_dots : *name != '.')
+			perfnet_printf(out, "%s\n", name);
 	}
 	return or_errno(closedir(folder));
+}
+
+int perfnet_os_meta_list(const char *path, struct perfnet_request *req)
+{
+	return meta_list(meta_open(path, O_RDONLY | O_DIRECTORY, req), false, &req->out);
+}
+
+int meta_list_folders(struct file *folder, struct perfnet_buffer *out)
+{
+	return meta_list(or_errno(dup(folder->fd)), true, out);
 }
