@@ -7,7 +7,7 @@ PYTEST = BUILD=$(BUILD) $(PYTHON) -m pytest --numprocesses auto --dist loadgroup
 
 # Tests run in a private network, so all downloads come first.
 test-packages:
-	@scripts/setup.sh host guests boards bench fuzz manual ssh tests
+	@scripts/setup.sh host guests boards bench fuzz manual ssh tests vm
 
 test-tools: test-packages
 	@scripts/tools.sh $(GUEST_TOOLS) qemu-aarch64 busybox-aarch64 hotspot perf-newest \

@@ -7,7 +7,8 @@ CFLAGS ?= -O2 -g
 # Packagers may empty this, since each new compiler brings new warnings.
 WERROR ?= -Werror
 
-HOST_PACKAGES := glib-2.0 libdw libelf libprotobuf-c libtraceevent ncursesw nettle zlib
+HOST_PACKAGES := glib-2.0 jansson libdw libelf libprotobuf-c libseccomp libtraceevent libzstd \
+	ncursesw nettle zlib
 HOST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DPERFNET_VERSION='"$(VERSION)"' -Wall -Wextra $(WERROR) \
 	-Iuserspace -Iinclude/uapi -Imodule -isystem $(BUILD)/generated \

@@ -62,6 +62,28 @@ static char *make_probe(struct event_source *source G_GNUC_UNUSED, const struct 
 	return g_strdup("probes");
 }
 
+/* The file "sdt" has the arguments of the one place that any USDT probe has. */
+static GPtrArray *find_sdt(struct event_source *source, const char *provider G_GNUC_UNUSED,
+			   const char *name G_GNUC_UNUSED, const char *path G_GNUC_UNUSED,
+			   GError **error)
+{
+	static struct sdt_site site = { "provider", "name", "/program", 1, 2, NULL };
+	GPtrArray *sites;
+
+	g_free(site.arguments);
+	site.arguments = read_file(source, "sdt", error);
+	if (!site.arguments)
+		return NULL;
+	sites = g_ptr_array_new();
+	g_ptr_array_add(sites, &site);
+	return sites;
+}
+
+static char **list_cgroups(struct event_source *source, GError **error)
+{
+	return list_folder(source, "cgroups", error);
+}
+
 /* Whatever a target says, it chooses no place on the host and no command. */
 static char *places_of(const struct options *options)
 {
@@ -83,7 +105,7 @@ static bool merge(struct options *options, const struct target_options *given, G
 static bool make_plan(const struct options *options, struct event_source *source, size_t choice,
 		      GError **error)
 {
-	const struct plan_limits limits = { *options->args, choice & 1, choice & 2 };
+	const struct plan_limits limits = { *options->args, choice & 1, choice & 2, choice & 4 };
 	struct plan *plan = (options->command == COMMAND_STAT ? plan_stat : plan_record)
 			    (options, source, &limits, error);
 	int code = (int)(choice % 128);
@@ -91,17 +113,20 @@ static bool make_plan(const struct options *options, struct event_source *source
 	if (!plan)
 		return false;
 
-	require(plan->events->len && plan->events->len <= PERFNET_MAX_EVENTS);
-	while (event_fall_back(plan->events->pdata[0], code))
+	require((plan->events->len || options->null_run) && plan->events->len <= PERFNET_MAX_EVENTS);
+	while (plan->events->len && event_fall_back(plan->events->pdata[0], code))
 		;
-	event_explain(plan->events->pdata[0], code, error);
+	if (plan->events->len)
+		event_explain(plan->events->pdata[0], code, error);
 	plan_free(plan);
-	return false;
+	return options->null_run;
 }
 
 static bool use(struct options *options, struct perfnet_reader *in, GError **error)
 {
-	struct tree tree = { .source = { read_file, list_folder, make_probe, "x86_64", 2 } };
+	struct tree tree = {
+		.source = { read_file, list_folder, make_probe, "x86_64", 2, find_sdt, list_cgroups },
+	};
 	struct target_options given;
 
 	given.events = perfnet_get_text(in);

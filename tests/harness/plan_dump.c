@@ -9,8 +9,11 @@
  *	TARGET_EVENTS, TARGET_FREQ, TARGET_CALLGRAPH, TARGET_RECORD
  *			the module's parameters
  *	REFUSALS	the errno values with which the first event is refused, in turn
- *	READINGS	for stat, lines of "INDEX CPU VALUE ENABLED RUNNING", ended
- *			by "run NS" or "interval NS"; prints the report instead
+ *	SDT_ARGUMENTS	a line for each place of any USDT probe
+ *	CGROUPS		their names, with blanks between them
+ *	READINGS	for stat, lines of "INDEX CPU VALUE ENABLED RUNNING", ended by
+ *			"run NS [USER SYSTEM]" or "interval NS"; prints the report instead.
+ *			"thread TID NAME" names a thread
  *
  * Each line is a kind, then fields as KEY=VALUE, with tabs between them.
  */
@@ -109,6 +112,31 @@ static char *make_probe(struct event_source *source G_GNUC_UNUSED, const struct 
 	return g_strdup(PROBE_GROUP);
 }
 
+static GPtrArray *find_sdt(struct event_source *source G_GNUC_UNUSED, const char *provider,
+			   const char *name, const char *path, GError **error G_GNUC_UNUSED)
+{
+	static char **arguments;
+	static GStringChunk *texts;
+	GPtrArray *sites = g_ptr_array_new_with_free_func(g_free);
+
+	arguments = arguments ?: g_strsplit(setting("SDT_ARGUMENTS"), "\n", -1);
+	texts = texts ?: g_string_chunk_new(0);
+	for (uint64_t i = 0; arguments[i]; i++) {
+		const struct sdt_site site = {
+			g_string_chunk_insert(texts, provider), g_string_chunk_insert(texts, name),
+			g_string_chunk_insert(texts, path ?: "/found"), 16 + i, i, arguments[i],
+		};
+
+		g_ptr_array_add(sites, g_memdup2(&site, sizeof(site)));
+	}
+	return sites;
+}
+
+static char **list_cgroups(struct event_source *source G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+	return g_strsplit(setting("CGROUPS"), " ", -1);
+}
+
 static void dump_options(const struct options *options)
 {
 	g_autofree char *args = g_strjoinv("|", options->args);
@@ -129,7 +157,7 @@ static void dump_options(const struct options *options)
 	put_list("tids", options->tids);
 	NUMBER(options, all_cpus);
 	NUMBER(options, no_inherit);
-	NUMBER(options, delay_ms);
+	put_number("delay_ms", options->delay.ms[0]);
 	NUMBER(options, ring_pages);
 	NUMBER(options, ring_bytes);
 	NUMBER(options, no_buildid_cache);
@@ -158,6 +186,7 @@ static void dump_event(const struct plan *plan, const struct event *event)
 	TEXT(event, unit);
 	NUMBER(event, is_default);
 	NUMBER(event, is_trigger);
+	NUMBER(event, selector);
 	put_list("cpus", event->cpus);
 	if (g_ptr_array_find(plan->events, event->leader, &leader))
 		printf("\tleader=%u", leader);
@@ -184,7 +213,7 @@ static bool dump_plan(const struct plan *plan, GError **error)
 {
 	static const char *const scopes[] = { "system", "follow", "threads", "command" };
 
-	if (!refuse(plan->events->pdata[0], error))
+	if (plan->events->len && !refuse(plan->events->pdata[0], error))
 		return false;
 	printf("plan\tscope=%s\n", scopes[plan->scope]);
 	for (unsigned int i = 0; i < plan->events->len; i++)
@@ -206,31 +235,55 @@ static void add_reading(GPtrArray *readings, char *line)
 	unsigned long index = strtoul(line, &line, 10);
 	struct reading reading;
 
-	reading.cpu = (int)strtol(line, &line, 10);
+	reading.where = (int)strtol(line, &line, 10);
 	reading.value = strtoull(line, &line, 10);
 	reading.enabled = strtoull(line, &line, 10);
 	reading.running = strtoull(line, &line, 10);
 	g_array_append_val(readings->pdata[index], reading);
 }
 
-static void print_report(const struct options *options, const struct plan *plan)
+/* @text is "ELAPSED [USER SYSTEM]". */
+static struct run_times parse_times(char *text)
 {
-	struct report *report = report_new(options, plan, "subject", stdout);
+	struct run_times times = {};
+
+	for (enum tool tool = 0; tool < NR_TOOLS && *text; tool++) {
+		times.ns[tool] = strtoull(text, &text, 10);
+		times.has_usage = tool;
+	}
+	return times;
+}
+
+static void print_report(const struct options *options, const struct plan *plan,
+			 struct event_source *source)
+{
+	struct places *places = places_new(source, options->cache_level);
+	struct report *report = report_new(options, plan, places, "subject", stdout);
 	g_auto(GStrv) lines = g_strsplit(setting("READINGS"), "\n", -1);
 	GPtrArray *readings = readings_new(plan);
 
 	for (char **line = lines; *line; line++) {
+		char *rest = strchr(*line, ' ');
+		struct run_times times;
+
 		if (g_ascii_isdigit(**line)) {
 			add_reading(readings, *line);
 			continue;
 		}
-		(**line == 'r' ? report_add_run : report_interval)
-			(report, readings, strtoull(strchr(*line, ' '), NULL, 10));
+		if (**line == 't') {
+			int tid = (int)strtol(rest, &rest, 10);
+
+			places_name_thread(places, tid, rest + 1);
+			continue;
+		}
+		times = parse_times(rest);
+		(**line == 'r' ? report_add_run : report_interval)(report, readings, &times);
 		g_ptr_array_unref(readings);
 		readings = readings_new(plan);
 	}
 	report_finish(report);
 	report_free(report);
+	places_free(places);
 	g_ptr_array_unref(readings);
 }
 
@@ -240,6 +293,7 @@ static bool measure(const struct options *options, struct event_source *source, 
 		.has_command = *options->args,
 		.can_follow = !strstr(setting("LACKS"), "follow"),
 		.has_markers = !strstr(setting("LACKS"), "markers"),
+		.can_select = !strstr(setting("LACKS"), "follow"),
 	};
 	struct plan *plan;
 	bool ok = true;
@@ -252,7 +306,7 @@ static bool measure(const struct options *options, struct event_source *source, 
 		return false;
 
 	if (*setting("READINGS"))
-		print_report(options, plan);
+		print_report(options, plan, source);
 	else
 		ok = dump_plan(plan, error);
 	plan_free(plan);
@@ -262,7 +316,7 @@ static bool measure(const struct options *options, struct event_source *source, 
 static bool run(struct options *options, GError **error)
 {
 	struct event_source source = {
-		read_file, list_directory, make_probe, setting("MACHINE"), SENDER
+		read_file, list_directory, make_probe, setting("MACHINE"), SENDER, find_sdt, list_cgroups,
 	};
 	const struct target_options target = {
 		setting("TARGET_EVENTS"), setting("TARGET_FREQ"), setting("TARGET_CALLGRAPH"),

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "data/convert.h"
 #include "export/export.h"
+#include "measure/probe.h"
 #include "perfdata/perfdata.h"
 #include "record/recorder.h"
 #include "top/top.h"
@@ -35,6 +36,14 @@ int cmd_export(const struct options *options)
 
 int cmd_list(struct target *target, const struct options *options, GError **error)
 {
+	bool wants_sdt = false;
+
+	for (char **glob = options->args; *glob; glob++)
+		wants_sdt |= g_str_has_prefix(*glob, "sdt");
+	if (wants_sdt && !target_begin_without_rings(target, options, error))
+		return -1;
+	if (wants_sdt)
+		probes_allow(target, options);
 	return events_list(&target->source, options->args, stdout, error) ? EXIT_SUCCESS : -1;
 }
 

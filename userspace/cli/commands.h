@@ -12,6 +12,7 @@ int cmd_export(const struct options *options);
 int cmd_keygen(const struct options *options);
 int cmd_repair(const struct options *options);
 int cmd_addmap(const struct options *options);
+int cmd_compare(const struct options *options);
 
 /* These have a target already. After an error they return -1, and set @error. */
 int cmd_record(struct target *target, const struct options *options, GError **error);

@@ -2,6 +2,7 @@
 #include <locale.h>
 
 #include "cli/commands.h"
+#include "data/output.h"
 #include "link/dial.h"
 #include "perfdata/perfdata.h"
 #include "ssh/start.h"
@@ -28,6 +29,7 @@ static const struct handler {
 	[COMMAND_KEYGEN]  = { .local = cmd_keygen },
 	[COMMAND_REPAIR]  = { .local = cmd_repair },
 	[COMMAND_ADDMAP]  = { .local = cmd_addmap },
+	[COMMAND_COMPARE] = { .local = cmd_compare },
 };
 
 static int run_on_target(struct origin *origin, struct job *job, const struct options *options,
@@ -76,9 +78,15 @@ static int run_command(const struct options *options, GError **error)
 		return EXIT_SUCCESS;
 
 	message_set_level(options->verbosity);
+	for (guint i = 0; i < options->notices->len; i++)
+		message_info("%s", (char *)options->notices->pdata[i]);
+	if (options->debuginfod && *options->debuginfod)
+		g_setenv("DEBUGINFOD_URLS", options->debuginfod, true);
 	if (handler->records || handler->remote || options->command == COMMAND_KEYGEN)
 		signals_init();
 	if (handler->records && !options_show_live(options) && !perfdata_check(options, error))
+		return -1;
+	if (options->stat_record && !output_check(perfdata_path(options), error))
 		return -1;
 	if (!local_index(options->symfs, error))
 		return -1;

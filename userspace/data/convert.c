@@ -72,8 +72,12 @@ static void describe_samples(struct description *description)
 	GByteArray *times = g_byte_array_set_size(feature_of(description, FEATURE_SAMPLE_TIME), 0);
 	GByteArray *branches = g_byte_array_set_size(feature_of(description, FEATURE_BRANCH_STACK),
 						     0);
+	GByteArray *compressed = feature_of(description, FEATURE_COMPRESSED);
 	guint i;
 
+	if (compressed->len >= sizeof(struct compressed_feature))
+		memcpy(compressed->data + offsetof(struct compressed_feature, ratio),
+		       &contents->compression_ratio, sizeof(u32));
 	if (contents->last_sample) {
 		append_u64(times, contents->first_sample);
 		append_u64(times, contents->last_sample);

@@ -18,6 +18,7 @@ struct section {
 struct contents {
 	u64 first_sample, last_sample;	/* times; both 0 if there is none */
 	bool has_markers;		/* there is a record of the marker event */
+	u32 compression_ratio;		/* 0 if unknown */
 };
 
 static inline void contents_add_sample(struct contents *contents, u64 time)

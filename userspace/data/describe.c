@@ -81,7 +81,8 @@ static bool read_descriptions(struct scanner *scanner, struct description *descr
 	bool ok = true;
 
 	while (ok && (record = scanner_peek(scanner)) && record->type >= RECORD_ATTR &&
-	       record->type != RECORD_FINISHED_ROUND && record->type != RECORD_OBSOLETE) {
+	       record->type != RECORD_FINISHED_ROUND && record->type != RECORD_OBSOLETE &&
+	       record->type != RECORD_COMPRESSED) {
 		struct perfnet_reader in = { (const u8 *)(record + 1),
 					     record->size - sizeof(*record), 0 };
 
@@ -192,6 +193,31 @@ static void update_contents(struct description *description, const struct perf_e
 	}
 }
 
+/* Returns the next record, which has been dealt with if it describes the marker; or NULL. */
+static const struct perf_event_header *next_record(struct scanner *scanner,
+						   struct description *description, u64 *last_id)
+{
+	const struct perf_event_header *record = NULL;
+
+	if (!scanner_is_in_block(scanner)) {
+		record = scanner_peek(scanner);
+		if (!record || !record->type)
+			return NULL;
+		if (is_late_prefix(record))
+			return take_late_event(scanner, description, record) ? record : NULL;
+		if (holds_formats(record))
+			return take_late_formats(scanner, description, record) ? record : NULL;
+	}
+
+	if (!record || record->type == RECORD_COMPRESSED)
+		record = scanner_next(scanner);
+	else
+		scanner->offset += record->size;
+	if (record)
+		update_contents(description, record, last_id);
+	return record;
+}
+
 /* Lists each mapped file once, by its id. */
 static void scan_records(struct scanner *scanner, struct description *description,
 			 struct repair *repair)
@@ -201,19 +227,8 @@ static void scan_records(struct scanner *scanner, struct description *descriptio
 	const struct perf_event_header *record;
 	u64 last_id = 0;
 
-	while ((record = scanner_peek(scanner)) && record->type) {
+	while ((record = next_record(scanner, description, &last_id))) {
 		const struct perfnet_mmap2_record *map = as_map_of_file(record);
-
-		if (is_late_prefix(record)) {
-			if (!take_late_event(scanner, description, record))
-				break;
-		} else if (holds_formats(record)) {
-			if (!take_late_formats(scanner, description, record))
-				break;
-		} else {
-			scanner->offset += record->size;
-			update_contents(description, record, &last_id);
-		}
 
 		repair->records++;
 		if (map && g_hash_table_add(seen, g_bytes_new(&map->id, sizeof(map->id))))
@@ -229,6 +244,10 @@ void description_drop_unused(struct description *description)
 	GByteArray *formats = feature_of(description, FEATURE_TRACING_DATA);
 	guint i, marker = marker_index(description);
 	bool has_tracepoint = false;
+
+	/* A file of counts needs no formats. */
+	if (feature_of(description, FEATURE_STAT)->len)
+		return;
 
 	if (!description->contents.has_markers && marker && marker < description->events->len)
 		g_ptr_array_remove_index(description->events, marker);

@@ -37,3 +37,26 @@ void append_build_id(GByteArray *out, const struct perfnet_build_id *id, const c
 	append_text(out, name);
 	append_padding(out, 8);
 }
+
+GByteArray *body_with(u64 first_word)
+{
+	GByteArray *body = g_byte_array_new();
+
+	append_u64(body, first_word);
+	return body;
+}
+
+bool put_record(GByteArray *out, u32 type, GByteArray *body)
+{
+	struct perf_event_header header = { .type = type };
+	bool fits = body->len <= LONGEST_BODY;
+
+	if (fits) {
+		append_padding(body, 8);
+		header.size = sizeof(header) + body->len;
+		append(out, &header, sizeof(header));
+		append(out, body->data, body->len);
+	}
+	g_byte_array_unref(body);
+	return fits;
+}

@@ -11,7 +11,9 @@
 /* perf up to 6.5 takes an attr in a pipe to be as long as its own, which was this. */
 #define PIPE_ATTR_SIZE		PERF_ATTR_SIZE_VER7
 
-#define EVENT_UPDATE_NAME	2
+#define LONGEST_BODY		(UINT16_MAX - 7 - sizeof(struct perf_event_header))
+
+enum { EVENT_UPDATE_UNIT, EVENT_UPDATE_SCALE, EVENT_UPDATE_NAME };
 
 enum feature {
 	FEATURE_TRACING_DATA	= 1,
@@ -31,10 +33,12 @@ enum feature {
 	FEATURE_BRANCH_STACK	= 15,
 	FEATURE_PMU_MAPPINGS	= 16,
 	FEATURE_GROUP_DESC	= 17,
+	FEATURE_STAT		= 19,
 	FEATURE_CACHE		= 20,
 	FEATURE_SAMPLE_TIME	= 21,
 	FEATURE_MEM_TOPOLOGY	= 22,
 	FEATURE_CLOCKID		= 23,
+	FEATURE_COMPRESSED	= 27,
 	FEATURE_CPU_PMU_CAPS	= 28,
 	FEATURE_CLOCK_DATA	= 29,
 	FEATURE_HYBRID_TOPOLOGY	= 30,
@@ -55,6 +59,15 @@ struct late_prefix {
 };
 
 #define LATE_PREFIX_MAGIC		0x6574616c2d6e6670ULL
+
+struct compressed_feature {
+	u32 version, type, level, ratio;
+	u32 largest_block;	/* before compression */
+};
+
+/* These make one of perf's own records. The second frees @body, and fails if that is too long. */
+GByteArray *body_with(u64 first_word);
+bool put_record(GByteArray *out, u32 type, GByteArray *body);
 
 /* A length and a string, padded so that @out ends on a multiple of 8. */
 void append_string(GByteArray *out, const char *text);

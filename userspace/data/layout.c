@@ -7,6 +7,11 @@
 #define PLAIN_FIELDS	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | \
 			 PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)
 
+#define WORDS_BEFORE_REGS_INTR	(PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT | \
+				 PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION)
+#define WORDS_AFTER_REGS_INTR	(PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | \
+				 PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE)
+
 /*
  * The calls of a perfnet_reader would cost more than all else that is done for
  * a sample. ->at may pass ->len, which is checked once, at the end.
@@ -55,7 +60,10 @@ static inline bool check_rest(struct cursor *in, const struct perf_event_attr *a
 	stack = get_word(in, type & PERF_SAMPLE_STACK_USER);
 	take_array(in, stack, 1);
 	filled = get_word(in, stack);
-	get_word(in, type & PERF_SAMPLE_DATA_SRC);
+	take_array(in, __builtin_popcountll(type & WORDS_BEFORE_REGS_INTR), sizeof(u64));
+	if (get_word(in, type & PERF_SAMPLE_REGS_INTR))
+		take_array(in, __builtin_popcountll(attr->sample_regs_intr), sizeof(u64));
+	take_array(in, __builtin_popcountll(type & WORDS_AFTER_REGS_INTR), sizeof(u64));
 	return in->at <= in->len && !(stack % sizeof(u64)) && filled <= stack;
 }
 

@@ -13,8 +13,14 @@ enum {
 	RECORD_TRACING_DATA	= 66,
 	RECORD_BUILD_ID		= 67,
 	RECORD_FINISHED_ROUND	= 68,
+	RECORD_THREAD_MAP	= 73,
+	RECORD_CPU_MAP		= 74,
+	RECORD_STAT_CONFIG	= 75,
+	RECORD_STAT		= 76,
+	RECORD_STAT_ROUND	= 77,
 	RECORD_EVENT_UPDATE	= 78,
 	RECORD_FEATURE		= 80,
+	RECORD_COMPRESSED	= 81,
 };
 
 /* The sample_id at the end of every record that is not a sample. */
@@ -22,6 +28,11 @@ struct trailer {
 	u32 pid, tid;
 	u64 time;
 	u32 cpu;
+	u64 id;
+};
+
+struct cgroup_record {	/* then the path */
+	struct perf_event_header header;
 	u64 id;
 };
 

@@ -7,6 +7,7 @@
 
 #include "data/convert.h"
 #include "data/output.h"
+#include "data/packer.h"
 #include "data/scanner.h"
 #include "data/writer.h"
 #include "util/message.h"
@@ -128,9 +129,8 @@ static void keep_whole_records(struct output *output, const u8 *records, size_t 
 		message_warn("the last record of %s is torn", output->path);
 }
 
-static void write_now(void *data, const void *records, size_t len)
+static void write_plain(struct output *output, const void *records, size_t len)
 {
-	struct output *output = data;
 	int error = output->error;
 
 	if (output->reader_quit)
@@ -149,6 +149,40 @@ static void write_now(void *data, const void *records, size_t len)
 		output->error = error;
 }
 
+static u64 count_samples(const u8 *records, size_t len)
+{
+	struct perf_event_header header;
+	u64 count = 0;
+
+	for (size_t at = 0; at < len; at += header.size) {
+		memcpy(&header, records + at, sizeof(header));
+		count += header.type == PERF_RECORD_SAMPLE;
+	}
+	return count;
+}
+
+static void write_packed(struct output *output, const u8 *records, size_t len)
+{
+	for (size_t taken; len; records += taken, len -= taken) {
+		const struct perf_event_header *packed = packer_pack(output->packer, records, len,
+								     &taken);
+
+		write_plain(output, packed ?: (const void *)records, packed ? packed->size : taken);
+		if (packed && output->error && !output->is_pipe)
+			output->unwritten += count_samples(records, taken);
+	}
+}
+
+static void write_now(void *data, const void *records, size_t len)
+{
+	struct output *output = data;
+
+	if (output->packer)
+		write_packed(output, records, len);
+	else
+		write_plain(output, records, len);
+}
+
 void output_wait(struct output *output)
 {
 	writer_wait(output->writer);
@@ -163,18 +197,33 @@ static void write_pending(struct output *output)
 
 void output_write(struct output *output, const void *records, size_t len)
 {
-	if (len >= SHORT_RUN || output->pending->len >= MOST_PENDING)
+	/* zstd does better with more. */
+	bool is_long = len >= (output->packer ? LARGEST_BLOCK : SHORT_RUN);
+
+	if (is_long || output->pending->len >= (output->packer ? LARGEST_BLOCK : MOST_PENDING))
 		write_pending(output);
-	if (len >= SHORT_RUN)
+	if (is_long)
 		write_now(output, records, len);
 	else
 		append(output->pending, records, len);
 }
 
+void output_write_description(struct output *output, const GByteArray *description)
+{
+	write_pending(output);
+	write_plain(output, description->data, description->len);
+}
+
+void output_compress(struct output *output, int level)
+{
+	write_pending(output);
+	output->packer = packer_new(level);
+}
+
 void output_write_behind(struct output *output, const void *records, size_t len)
 {
 	/* A reader can stall a write for good, and signals reach this thread alone. */
-	if (output->is_pipe) {
+	if (output->is_pipe || output->packer) {
 		output_write(output, records, len);
 		return;
 	}
@@ -207,7 +256,8 @@ static bool copy_preamble(struct scanner *scanner, struct output *to)
 	g_autofree u8 *bytes = NULL;
 	size_t len;
 
-	while ((record = scanner_peek(scanner)) && record->type >= RECORD_ATTR)
+	while ((record = scanner_peek(scanner)) && record->type >= RECORD_ATTR &&
+	       record->type != RECORD_COMPRESSED)
 		scanner_next(scanner);
 
 	len = MIN(scanner->offset, scanner->end);
@@ -231,7 +281,9 @@ bool output_rewrite(struct output *output, rewrite_fn *rewrite, void *data, GErr
 		return fail_errno(error, "cannot write %s", path);
 
 	flock(copy.fd, LOCK_EX | LOCK_NB);
-	ok = copy_preamble(&scanner, &copy) && rewrite(data, &scanner, &copy);
+	ok = copy_preamble(&scanner, &copy);
+	copy.packer = output->packer;
+	ok = ok && rewrite(data, &scanner, &copy);
 	ok = output_sync(&copy, error) &&
 	     (ok || fail(error, EIO, "cannot read %s again", output->path)) &&
 	     (!rename(path, output->path) || fail_errno(error, "cannot rename %s", path));
@@ -249,9 +301,13 @@ bool output_rewrite(struct output *output, rewrite_fn *rewrite, void *data, GErr
 
 bool output_finish(struct output *output, const struct contents *contents, GError **error)
 {
+	struct contents all = *contents;
+
 	write_pending(output);
+	if (output->packer)
+		all.compression_ratio = packer_ratio(output->packer);
 	if (output->is_pipe ||
-	    convert_to_seekable(output->fd, output->size, output->build_ids, contents, error))
+	    convert_to_seekable(output->fd, output->size, output->build_ids, &all, error))
 		return true;
 
 	g_prefix_error(error, "cannot finish %s: ", output->path);
@@ -264,6 +320,7 @@ void output_free(struct output *output)
 		return;
 
 	writer_free(output->writer);
+	packer_free(output->packer);
 	close(output->fd);
 	g_byte_array_unref(output->pending);
 	g_byte_array_unref(output->build_ids);

@@ -18,6 +18,7 @@ struct output {
 	u64 unwritten;		/* samples that came after a failed write */
 	u64 size;		/* of the whole records that are written */
 	GByteArray *pending;
+	struct packer *packer;	/* NULL unless records are compressed */
 	struct writer *writer;	/* made when first needed */
 	GByteArray *build_ids;	/* for the seekable file's header */
 };
@@ -32,6 +33,12 @@ struct output *output_create(const char *path, GError **error);
 
 /* Takes whole records only. */
 void output_write(struct output *output, const void *records, size_t len);
+
+/* For perf's own records, some of which have bytes after them. */
+void output_write_description(struct output *output, const GByteArray *description);
+
+/* All records that are written from now on get compressed. */
+void output_compress(struct output *output, int level);
 bool output_sync(struct output *output, GError **error);
 
 /*

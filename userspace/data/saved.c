@@ -12,6 +12,7 @@
 #include "events/events.h"
 
 #define TRAILER_FIELDS	(SAMPLE_COMMON_FIELDS | PERF_SAMPLE_CPU)
+#define UNPACKED_PIECE	(256 << 10)
 
 struct place {
 	u64 time, offset;
@@ -29,6 +30,8 @@ static bool take_events(struct saved *saved, GError **error)
 	g_autofree char *version = saved_text(saved, FEATURE_VERSION);
 
 	saved->sample_type = event_at(&saved->description, 0)->attr.sample_type & TRAILER_FIELDS;
+	if (feature_of(&saved->description, FEATURE_STAT)->len)
+		return fail(error, EINVAL, "it has counts and no samples; read it with perf stat report");
 	if (!version || !g_str_has_prefix(version, "perfnet") ||
 	    (saved->sample_type & SAMPLE_COMMON_FIELDS) != SAMPLE_COMMON_FIELDS)
 		return fail(error, EINVAL, "perfnet did not write it; read it with perf");
@@ -92,16 +95,54 @@ static int by_time(const void *a, const void *b)
 	return (left->time > right->time) - (left->time < right->time);
 }
 
+static int fd_of_records(const struct saved *saved)
+{
+	return saved->unpacked >= 0 ? saved->unpacked : saved->fd;
+}
+
+/* Records are read out of order, which takes a copy that is not compressed. */
+static bool unpack_records(struct saved *saved, GError **error)
+{
+	struct description *description = &saved->description;
+	auto_scanner scanner = scanner_open(saved->fd, description->data_start,
+					    description->data_end);
+	g_autoptr(GByteArray) piece = g_byte_array_new();
+	const struct perf_event_header *record;
+	g_autofree char *path = NULL;
+	bool ok;
+
+	saved->unpacked = g_file_open_tmp("perfnet.XXXXXX", &path, NULL);
+	ok = saved->unpacked >= 0 && !unlink(path);
+	description->data_start = 0;
+	description->data_end = 0;
+	do {
+		record = scanner_next(&scanner);
+		if (record && record->type < RECORD_ATTR)
+			append(piece, record, record->size);
+		if (record && piece->len < UNPACKED_PIECE)
+			continue;
+		ok = ok && write_all(saved->unpacked, piece->data, piece->len);
+		description->data_end += piece->len;
+		g_byte_array_set_size(piece, 0);
+	} while (ok && record);
+
+	if (!ok)
+		return fail(error, errno, "it cannot be unpacked into %s (%s); set TMPDIR",
+			    g_get_tmp_dir(), g_strerror(errno));
+	return scanner.offset == scanner.end || saved_is_damaged(error);
+}
+
 /* The sort is stable, so records of one time keep the file's order, as in perf. */
 static bool index_records(struct saved *saved, GError **error)
 {
 	const struct description *description = &saved->description;
-	auto_scanner scanner = scanner_open(saved->fd, description->data_start,
+	auto_scanner scanner = scanner_open(fd_of_records(saved), description->data_start,
 					    description->data_end);
 	const struct perf_event_header *record;
 	u64 offset = scanner.offset;
 
-	while ((record = scanner_next(&scanner)) && index_record(saved, record, offset))
+	while ((record = scanner_peek(&scanner)) && record->type != RECORD_COMPRESSED &&
+	       index_record(saved, scanner_next(&scanner), offset))
 		offset = scanner.offset;
 	if (scanner.error)
 		return fail(error, scanner.error, "%s", g_strerror(scanner.error));
@@ -117,6 +158,7 @@ bool saved_open(struct saved *saved, const char *path, GError **error)
 	struct stat status;
 
 	*saved = (struct saved) {
+		.unpacked = -1,
 		.events = g_hash_table_new(NULL, NULL),
 		.places = g_array_new(false, false, sizeof(struct place)),
 		.record = g_malloc(UINT16_MAX),
@@ -129,7 +171,9 @@ bool saved_open(struct saved *saved, const char *path, GError **error)
 		return fail(error, EINVAL, "it is not a regular file; name a recording with -i");
 
 	return description_read_finished(&saved->description, saved->fd, status.st_size, error) &&
-	       take_events(saved, error) && index_records(saved, error);
+	       take_events(saved, error) &&
+	       (!feature_of(&saved->description, FEATURE_COMPRESSED)->len ||
+		unpack_records(saved, error)) && index_records(saved, error);
 }
 
 void saved_close(struct saved *saved)
@@ -137,6 +181,7 @@ void saved_close(struct saved *saved)
 	if (saved->description.events)
 		description_clear(&saved->description);
 	close_fd(&saved->fd);
+	close_fd(&saved->unpacked);
 	g_hash_table_unref(saved->events);
 	g_array_unref(saved->places);
 	g_free(saved->counts);
@@ -162,7 +207,7 @@ bool saved_replay(struct saved *saved, const bool *chosen, saved_record_fn *take
 
 		if (place->event >= 0 && !chosen[place->event])
 			continue;
-		if (pread(saved->fd, saved->record, place->size, (off_t)place->offset) !=
+		if (pread(fd_of_records(saved), saved->record, place->size, (off_t)place->offset) !=
 		    place->size || record->size != place->size)
 			return fail(error, EIO, "it changed while it was read; let it end first");
 		if (!take(data, record, place->event, error))

@@ -7,6 +7,7 @@
 
 struct saved {
 	int fd;
+	int unpacked;		/* a temporary file with a compressed one's records, or -1 */
 	struct description description;
 	u64 sample_type;	/* of the trailers */
 	GHashTable *events;	/* by id, the index of each, plus one */

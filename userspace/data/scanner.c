@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "data/packer.h"
 #include "data/scanner.h"
 
 #define WINDOW	(256 << 10)
@@ -14,6 +15,7 @@ struct scanner scanner_open(int fd, u64 offset, u64 end)
 void scanner_close(struct scanner *scanner)
 {
 	g_free(scanner->window);
+	g_free(scanner->block);
 }
 
 const struct perf_event_header *scanner_peek(struct scanner *scanner)
@@ -43,10 +45,36 @@ const struct perf_event_header *scanner_peek(struct scanner *scanner)
 	return record;
 }
 
+static const struct perf_event_header *next_in_block(struct scanner *scanner)
+{
+	const struct perf_event_header *record = (const void *)(scanner->block + scanner->block_at);
+
+	scanner->block_at += record->size;
+	return record;
+}
+
+static const struct perf_event_header *enter_block(struct scanner *scanner,
+						   const struct perf_event_header *record)
+{
+	scanner->block = scanner->block ?: g_malloc(LARGEST_BLOCK);
+	scanner->block_at = 0;
+	scanner->block_len = unpack_record(record, scanner->block);
+	if (!scanner->block_len)
+		return NULL;
+	scanner->offset += record->size;
+	return next_in_block(scanner);
+}
+
 const struct perf_event_header *scanner_next(struct scanner *scanner)
 {
-	const struct perf_event_header *record = scanner_peek(scanner);
+	const struct perf_event_header *record;
 
+	if (scanner_is_in_block(scanner))
+		return next_in_block(scanner);
+
+	record = scanner_peek(scanner);
+	if (record && record->type == RECORD_COMPRESSED)
+		return enter_block(scanner, record);
 	if (record)
 		scanner->offset += record->size;
 	if (record && record->type == RECORD_TRACING_DATA && record->size > sizeof(*record))

@@ -26,6 +26,15 @@ struct probe {
 	char *arguments;	/* in the kernel's syntax; may be "" */
 };
 
+/* One place of a USDT probe. */
+struct sdt_site {
+	char *provider, *name;
+	char *path;
+	uint64_t offset;	/* these two are in the file */
+	uint64_t semaphore;	/* 0 for none */
+	char *arguments;	/* as the assembler wrote them */
+};
+
 /*
  * The target as the parser sees it. Paths start with "sys/", "proc/" or
  * "tracing/". What is not there gives ENOENT; no other error may be ignored.
@@ -39,12 +48,39 @@ struct event_source {
 
 	const char *machine;	/* as from uname -m */
 	uint32_t sender;	/* the pid that --exclude-perf leaves out */
+
+	/*
+	 * These two may be NULL. The first returns each struct sdt_site that matches the globs,
+	 * in @path or, for NULL, in the files of what is measured.
+	 */
+	GPtrArray *(*find_sdt)(struct event_source *source, const char *provider, const char *name,
+			       const char *path, GError **error);
+	char **(*cgroups)(struct event_source *source, GError **error);
 };
 
 enum event_role {
 	EVENT_USER,		/* asked for, or the default */
 	EVENT_MARKER,		/* perfnet:marker, as the software event that carries it */
 	EVENT_TRACKING,		/* the dummy that owns MMAP2, COMM, FORK and EXIT */
+	EVENT_TOOL,		/* a time that stat measures itself; its config is an enum tool */
+};
+
+enum tool { TOOL_DURATION, TOOL_USER, TOOL_SYSTEM, NR_TOOLS };
+
+/* What a trace of system calls adds. The last two are probes where the kernel copies a path. */
+enum call_role {
+	CALL_NONE,
+	CALL_ENTER,
+	CALL_EXIT,
+	CALL_PATH_ADDRESS,
+	CALL_PATH_TEXT,
+};
+
+/* Who drops the samples of tasks that --comm or -u does not select. */
+enum selector {
+	SELECTOR_NONE,
+	SELECTOR_TARGET,
+	SELECTOR_HOST,
 };
 
 /* What --off-cpu adds. The host makes the samples of offcpu-time in the place of the second's. */
@@ -64,7 +100,10 @@ enum sender_rule {
 struct event {
 	enum event_role role;
 	enum wait_role wait_role;
+	enum call_role call_role;
+	enum selector selector;
 	char *name;		/* as perf would show it */
+	char *merged_name;	/* what was typed, if that made an event for each of several PMUs */
 	struct perf_event_attr attr;
 	struct event *leader;	/* of its group; NULL if it leads one, or is in none */
 	char *group_name;
@@ -82,9 +121,14 @@ struct event {
 
 	char *unit;		/* of a named PMU event */
 	double scale;		/* 1 unless the PMU says otherwise */
+	bool percore;		/* stat -A shows its sum for each core */
+	bool is_for_metrics;	/* -M has added it */
+	uint32_t metrics;	/* a bit for each of named_metrics that is shown on its line */
 
 	/* What event_fall_back() may give up, and event_explain() may blame. */
 	bool most_precise;	/* the modifier P */
+	bool is_weak;		/* the modifier W */
+	bool is_broken;		/* it leads a weak group, which takes no more members */
 	bool guest_chosen;	/* the modifier G or H */
 	bool is_uncore;		/* its PMU counts no tasks */
 	enum sender_rule sender_rule;
@@ -108,7 +152,7 @@ static inline bool event_is_always_cpu_wide(const struct event *event)
 enum event_scope {
 	SCOPE_SYSTEM,		/* an event per CPU */
 	SCOPE_FOLLOW,		/* the same, and the target drops other tasks' samples */
-	SCOPE_THREADS,		/* -p or -t with an event per thread */
+	SCOPE_THREADS,		/* an event per thread, as for -p or -t */
 	SCOPE_COMMAND,		/* inherited from a command, enabled at its exec */
 };
 
@@ -116,12 +160,14 @@ struct plan {
 	GPtrArray *events;	/* of struct event: the user's, the marker, then tracking */
 	enum event_scope scope;
 	const char *machine;	/* the source's */
+	struct syscalls *syscalls;	/* NULL unless some are traced */
 };
 
 struct plan_limits {
 	bool has_command;	/* a command really runs, which a bare "sleep N" does not */
 	bool can_follow;
 	bool has_markers;
+	bool can_select;	/* the target can test for --comm and -u */
 };
 
 struct plan *plan_record(const struct options *options, struct event_source *source,
@@ -147,6 +193,9 @@ bool event_is_absent(const struct event *event, int code);
 /* Sets @error to the cause of @code, or else to @code and its likely causes. Returns false. */
 bool event_explain(const struct event *event, int code, GError **error);
 
+/* Where a field is in a tracepoint's raw data; beyond any if it has no such field. */
+uint32_t event_field_offset(const struct event *event, const char *name);
+
 /* Whether the threads' events on one CPU may all have one id. */
 bool plan_shares_ids(const struct plan *plan);
 
@@ -159,6 +208,7 @@ struct writer_limits {
 bool plan_choose_writers(struct plan *plan, enum sample_writer wanted,
 			 const struct writer_limits *limits, GError **error);
 bool plan_unwinds(const struct plan *plan);
+bool plan_has_selector(const struct plan *plan, enum selector selector);
 void plan_tell_writers(const struct plan *plan);
 
 void plan_free(struct plan *plan);

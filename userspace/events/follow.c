@@ -6,13 +6,23 @@
  * Intel's precise events write their samples past the handler, and so may any PMU that is not the
  * cores'. arm64 cannot step over a breakpoint whose handler is wrapped.
  */
-bool bypasses_handler(const struct parsed_event *parsed)
+static bool bypasses_handler(const struct parsed_event *parsed)
 {
 	const struct perf_event_attr *attr = &parsed->event.attr;
 
 	return attr->precise_ip || parsed->event.most_precise ||
 	       attr->type == PERF_TYPE_BREAKPOINT ||
 	       (attr->type >= PERF_TYPE_MAX && !(parsed->pmu && pmu_is_core(parsed->pmu)));
+}
+
+/* On Intel, a hardware event with a period of 1 may become BTS, which bypasses the handler too. */
+bool may_bypass_handler(const struct event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	return bypasses_handler((const struct parsed_event *)event) ||
+	       (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
+		!attr->freq && attr->sample_period == 1);
 }
 
 /*
@@ -31,10 +41,10 @@ static bool shares_period(const struct perf_event_attr *attr)
 	return attr->freq || attr->sample_period != 1;
 }
 
-/* A count that a sample carries, and the call stack in the LBR, belong to whoever has the event. */
+/* A count that a sample or a record carries, and the call stack in the LBR, are a task's own. */
 static bool keeps_task_state(const struct parsed_event *parsed)
 {
-	return parsed->sample_read ||
+	return parsed->sample_read || parsed->event.attr.inherit_stat ||
 	       parsed->event.attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
 }
 

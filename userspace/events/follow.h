@@ -8,8 +8,8 @@
 
 #include "events/parser.h"
 
-/* Whether some samples would not pass the module's overflow handler, or it would do harm. */
-bool bypasses_handler(const struct parsed_event *parsed);
+/* Whether some samples might not pass the module's overflow handler, or it would do harm. */
+bool may_bypass_handler(const struct event *event);
 
 /* The event's rate and sample fields must have been set. */
 bool follow_needs_threads(const struct parsed_event *parsed);

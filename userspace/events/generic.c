@@ -30,6 +30,8 @@ const struct generic_event generic_events[] = {
 	{ }
 };
 
+const char *const generic_tools[NR_TOOLS] = { "duration_time", "user_time", "system_time" };
+
 /* A cache event's name is CACHE[-OPERATION][-RESULT]. The usual spellings come first. */
 #define SPELLINGS	5
 

@@ -15,6 +15,8 @@ struct generic_event {
 /* Hardware and software events. Ends with an entry that has no name. */
 extern const struct generic_event generic_events[];
 
+extern const char *const generic_tools[NR_TOOLS];
+
 /* Also finds cache events such as LLC-load-misses, and raw ones such as r1a8. */
 bool generic_find(const char *name, uint32_t *type, uint64_t *config);
 

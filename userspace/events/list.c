@@ -4,16 +4,21 @@
 #include <fnmatch.h>
 
 #include "events/generic.h"
+#include "events/metrics.h"
 #include "events/source.h"
+#include "util/message.h"
 
 #define NAME_WIDTH	50
 
 enum kind {
 	KIND_HARDWARE,
 	KIND_SOFTWARE,
+	KIND_TOOL,
 	KIND_CACHE,
 	KIND_PMU,
 	KIND_TRACEPOINT,
+	KIND_SDT,
+	KIND_METRIC,
 	KIND_FORM,
 };
 
@@ -24,9 +29,12 @@ static const struct {
 } kinds[] = {
 	[KIND_HARDWARE]		= { "Hardware event", { "hw", "hardware" } },
 	[KIND_SOFTWARE]		= { "Software event", { "sw", "software" } },
+	[KIND_TOOL]		= { "Tool event", { "tool" } },
 	[KIND_CACHE]		= { "Hardware cache event", { "cache", "hwcache" } },
 	[KIND_PMU]		= { "Kernel PMU event", { "pmu" } },
 	[KIND_TRACEPOINT]	= { "Tracepoint event", { "tracepoint" } },
+	[KIND_SDT]		= { "SDT event", { "sdt" } },
+	[KIND_METRIC]		= { "Metric", { "metric", "metrics" } },
 	[KIND_FORM]		= { "Event syntax", { "syntax" } },
 };
 
@@ -38,6 +46,7 @@ static const char *const forms[] = {
 	"kretprobe:SYMBOL [ARGUMENTS]",
 	"uprobe:/PATH:SYMBOL [ARGUMENTS]",
 	"uretprobe:/PATH:SYMBOL [ARGUMENTS]",
+	"sdt_PROVIDER:NAME[@/PATH]",
 };
 
 struct lister {
@@ -90,15 +99,18 @@ static bool is_worth_reading(const struct lister *lister, enum kind kind, const 
 	return !*lister->globs;
 }
 
-static void list_event(struct lister *lister, enum kind kind, const char *name, const char *alias)
+static void print_event(struct lister *lister, enum kind kind, const char *names)
 {
-	g_autofree char *names = NULL;
-
-	if (!event_is_wanted(lister, kind, name, alias))
-		return;
-	names = g_strjoin(" OR ", name, alias, NULL);
 	fprintf(lister->out, "  %-*s [%s]\n", NAME_WIDTH, names, kinds[kind].label);
 	lister->printed = true;
+}
+
+static void list_event(struct lister *lister, enum kind kind, const char *name, const char *alias)
+{
+	g_autofree char *names = g_strjoin(" OR ", name, alias, NULL);
+
+	if (event_is_wanted(lister, kind, name, alias))
+		print_event(lister, kind, names);
 }
 
 static bool has_core_pmu(const GPtrArray *pmus)
@@ -120,6 +132,9 @@ static void list_generic(struct lister *lister, bool has_pmu)
 		else if (has_pmu)
 			list_event(lister, KIND_HARDWARE, event->name, event->alias);
 	}
+
+	for (enum tool tool = 0; tool < NR_TOOLS; tool++)
+		list_event(lister, KIND_TOOL, generic_tools[tool], NULL);
 
 	if (has_pmu)
 		generic_cache_names(caches);
@@ -168,6 +183,33 @@ static bool list_each(struct lister *lister, const GPtrArray *names,
 	return names;
 }
 
+/* Finding these reads every program that runs, so only a pattern that starts with "sdt" does it. */
+static bool list_sdt(struct lister *lister, const char *glob)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	const char *at = strchr(glob, '@');
+	g_autofree char *pattern = g_strndup(glob, strcspn(glob, "@"));
+	char *patterns[] = { pattern, NULL };
+	struct lister inner = *lister;
+	g_autoptr(GPtrArray) sites = NULL;
+
+	if (!g_str_has_prefix(glob, "sdt") || !lister->source->find_sdt)
+		return true;
+
+	sites = lister->source->find_sdt(lister->source, "*", "*", at ? at + 1 : NULL, lister->error);
+	inner.globs = patterns;
+	for (unsigned int i = 0; sites && i < sites->len; i++) {
+		const struct sdt_site *site = sites->pdata[i];
+		g_autofree char *name = g_strdup_printf("sdt_%s:%s", site->provider, site->name);
+		g_autofree char *path = escape(site->path);
+		char *full = g_strdup_printf("%s@%s", name, path);
+
+		if (g_hash_table_add(seen, full) && event_is_wanted(&inner, KIND_SDT, name, NULL))
+			print_event(lister, KIND_SDT, full);
+	}
+	return sites;
+}
+
 bool events_list(struct event_source *source, char **globs, FILE *out, GError **error)
 {
 	struct lister lister = { source, globs, out, error, false };
@@ -185,6 +227,11 @@ bool events_list(struct event_source *source, char **globs, FILE *out, GError **
 		return false;
 	list_event(&lister, KIND_TRACEPOINT, MARKER_NAME, NULL);
 
+	for (char **glob = globs; *glob; glob++)
+		if (!list_sdt(&lister, *glob))
+			return false;
+	for (const struct named_metric *metric = named_metrics; metric->name; metric++)
+		list_event(&lister, KIND_METRIC, metric->name, NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
 		list_event(&lister, KIND_FORM, forms[i], NULL);
 	return lister.printed ||

@@ -2,8 +2,8 @@
 /* The letters after an event or a group, as in cycles:upp. */
 #include "events/parser.h"
 
-#define MODIFIERS		"ukhGHIpPSDe"
-#define UNSUPPORTED_MODIFIERS	"WbRX"
+#define MODIFIERS		"ukhGHIpPSDeW"
+#define UNSUPPORTED_MODIFIERS	"bRX"
 
 bool modifiers_valid(const char *text, size_t length)
 {
@@ -52,6 +52,9 @@ static bool apply_modifier(struct parser *parser, struct parsed_event *parsed, c
 		break;
 	case 'S':
 		parsed->sample_read = true;
+		break;
+	case 'W':
+		parsed->event.is_weak = true;
 		break;
 	case 'D':
 		attr->pinned = 1;

@@ -6,6 +6,9 @@
 #include "events/generic.h"
 #include "util/message.h"
 
+#define NEWER_FIELDS	(PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_CGROUP | \
+			 PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE)
+
 static bool is_hardware(const struct event *event)
 {
 	return generic_needs_pmu(event->attr.type) || event->attr.type >= PERF_TYPE_MAX;
@@ -52,6 +55,21 @@ static void use_cpu_clock(struct event *event)
 	event->attr.precise_ip = 0;
 }
 
+/* The members that are open stay in the group. Those of :S have no period of their own. */
+static bool leave_weak_group(struct event *event)
+{
+	struct event *leader = event->leader;
+
+	if (!leader || !event->is_weak || event->attr.read_format & PERF_FORMAT_GROUP)
+		return false;
+
+	leader->is_broken = true;
+	event->leader = NULL;
+	event->attr.disabled = 1;
+	event->attr.enable_on_exec = leader->attr.enable_on_exec;
+	return true;
+}
+
 /* Each step gives something up for good, so the retries end. */
 bool event_fall_back(struct event *event, int code)
 {
@@ -61,6 +79,9 @@ bool event_fall_back(struct event *event, int code)
 		return true;
 	if (code == EINVAL && lacks_clock(event))
 		return false;
+
+	if (means_unsupported(code) && leave_weak_group(event))
+		return true;
 
 	if (means_unsupported(code) && event->most_precise && attr->precise_ip) {
 		attr->precise_ip--;
@@ -161,6 +182,8 @@ static void guess_unsupported(GString *guesses, const struct event *event, int c
 
 	suspect(guesses, attr->branch_sample_type, "it cannot sample such branches here",
 		"remove -b, -j or --call-graph lbr");
+	suspect(guesses, attr->sample_type & NEWER_FIELDS, "its kernel or PMU lacks a sample field",
+		"remove -W, -I, --all-cgroups or the page sizes");
 	suspect(guesses, attr->precise_ip, "the PMU is not that precise",
 		"use the modifier P, or fewer p");
 	suspect(guesses, attr->type == PERF_TYPE_BREAKPOINT, "the CPU cannot watch that",
@@ -168,7 +191,7 @@ static void guess_unsupported(GString *guesses, const struct event *event, int c
 	suspect(guesses, event->is_uncore, "its PMU only counts, and only the whole system",
 		"use stat -a");
 	suspect(guesses, event->leader && code == EINVAL, "it does not fit in its group",
-		"split the group");
+		"split the group, or add :W");
 	suspect(guesses, attr->sample_period && is_hardware(event) && !event->is_uncore &&
 		(code == EOPNOTSUPP || attr->type >= PERF_TYPE_MAX),
 		"its PMU takes no samples", "use stat, or -e cpu-clock");

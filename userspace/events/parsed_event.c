@@ -20,6 +20,7 @@ static void event_free(void *data)
 		return;
 
 	g_free(event->name);
+	g_free(event->merged_name);
 	g_free(event->group_name);
 	g_free(event->filter);
 	g_free(event->own_filter);
@@ -66,6 +67,7 @@ struct parsed_event *parser_add_copy(struct parser *parser, GPtrArray *events,
 	*parsed = *old;
 	event = &parsed->event;
 	event->name = g_strdup(event->name);
+	event->merged_name = g_strdup(event->merged_name);
 	event->group_name = g_strdup(event->group_name);
 	event->filter = g_strdup(event->filter);
 	event->own_filter = g_strdup(event->own_filter);

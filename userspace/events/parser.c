@@ -12,6 +12,8 @@ void parser_clear(struct parser *parser)
 	g_clear_pointer(&parser->cores, g_ptr_array_unref);
 	g_clear_pointer(&parser->pmus, g_ptr_array_unref);
 	g_clear_pointer(&parser->probes, g_hash_table_unref);
+	g_clear_pointer(&parser->syscalls, g_free);
+	g_clear_pointer(&parser->pmu_filter, g_free);
 }
 
 /* Refuses control characters: the text ends up in names, and in lines that the kernel parses. */
@@ -19,6 +21,7 @@ bool parser_begin(struct parser *parser, const char *text)
 {
 	parser->text = text;
 	parser->at = text;
+	parser->excludes_syscalls = false;
 
 	for (const char *at = text; *at; at++)
 		if (g_ascii_iscntrl(*at) && *at != '\t')

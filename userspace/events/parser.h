@@ -11,6 +11,7 @@
 #include "options/value.h"
 
 #define LETTERS		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define WORD_CHARS	LETTERS G_CSET_DIGITS "_-.*?[]!"
 #define BLANKS		" \t"
 #define MAX_PRECISION	3
 
@@ -58,6 +59,8 @@ struct parser {
 	struct event_source *source;
 	GError **error;
 	bool counting;		/* for stat */
+	bool tracing;		/* for the live log, where a word may name system calls */
+	char *pmu_filter;	/* the one PMU that names of events may lead to, or NULL */
 
 	const char *text;
 	const char *at;
@@ -66,6 +69,8 @@ struct parser {
 	GPtrArray *pmus;	/* NULL until listed */
 	GPtrArray *cores;	/* the PMUs of a hybrid processor; NULL until looked for */
 	GHashTable *probes;	/* the names taken */
+	struct syscalls *syscalls;	/* NULL until needed */
+	bool excludes_syscalls;	/* the present text has had a '!' */
 };
 
 static inline char *parser_take(struct parser *parser, size_t length)
@@ -116,6 +121,7 @@ bool pmu_make_generic(struct parser *parser, struct parsed_event *parsed, uint32
 		      uint64_t config);
 bool pmu_add_matching(struct parser *parser, GPtrArray *events, const char *pattern);
 bool pmu_add_named(struct parser *parser, GPtrArray *events, const char *name);
+bool pmu_set_filter(struct parser *parser, const char *name);
 bool pmu_is_core(const struct pmu *pmu);
 bool pmu_load_events(struct parser *parser, struct pmu *pmu);
 const char *pmu_find_event(const struct pmu *pmu, const char *name);
@@ -130,6 +136,8 @@ bool tracepoint_add(struct parser *parser, GPtrArray *events, const char *at, co
 		    const char *name);
 bool tracepoint_add_exact(struct parser *parser, GPtrArray *events, const char *system,
 			  const char *name);
+bool tracepoint_add_if_there(struct parser *parser, GPtrArray *events, const char *system,
+			     const char *name);
 bool tracepoint_is(const struct event *event, const char *system, const char *name);
 struct parsed_event *marker_add(struct parser *parser, GPtrArray *events);
 
@@ -140,5 +148,16 @@ bool breakpoint_parse(struct parser *parser, GPtrArray *events);
 bool probe_is_next(const struct parser *parser);
 bool probe_parse(struct parser *parser, GPtrArray *events);
 bool probe_parse_definitions(struct parser *parser, const char *text, GPtrArray *events);
+
+/* Makes @probe, with a name like @wanted and @suffix, and adds its event as @label. */
+bool probe_add(struct parser *parser, GPtrArray *events, struct probe *probe, const char *wanted,
+	       const char *suffix, const char *label);
+void probe_clear(struct probe *probe);
+
+/* sdt.c: @system is "sdt_PROVIDER", and the parser is at what follows @name. */
+bool sdt_add(struct parser *parser, GPtrArray *events, const char *system, const char *name);
+
+/* syscalls.c: takes the next word if it names system calls. */
+bool syscalls_take(struct parser *parser);
 
 #endif

@@ -2,10 +2,18 @@
 /* What the plans for record and stat share: the chosen events, their scope and inheritance. */
 #include "events/planner.h"
 
+void planner_exclude_sender(const struct planner *planner, struct event *event)
+{
+	uint32_t sender = planner->parser.source->sender;
+	g_autofree char *old = event->filter;
+
+	event->filter = old ? g_strdup_printf("(%s) && (common_pid != %u)", old, sender) :
+			      g_strdup_printf("common_pid != %u", sender);
+}
+
 static bool set_filter(struct planner *planner, struct event *event,
 		       const struct event_option *option)
 {
-	uint32_t sender = planner->parser.source->sender;
 	bool without_sender = option->exclude_perf;
 
 	/* Sending a sample calls many functions. Events of chosen tasks never see the sender. */
@@ -25,13 +33,9 @@ static bool set_filter(struct planner *planner, struct event *event,
 			    "%s is for tracepoints, which %s is not; give that an -e of its own",
 			    option->filter ? "--filter" : "--exclude-perf", event->name);
 
-	if (!without_sender)
-		event->filter = g_strdup(option->filter);
-	else if (option->filter)
-		event->filter = g_strdup_printf("(%s) && (common_pid != %u)", option->filter,
-						sender);
-	else
-		event->filter = g_strdup_printf("common_pid != %u", sender);
+	event->filter = g_strdup(option->filter);
+	if (without_sender)
+		planner_exclude_sender(planner, event);
 	return true;
 }
 
@@ -44,6 +48,9 @@ static bool add_event_option(struct planner *planner, const struct event_option 
 	if (option->is_definition ? !probe_parse_definitions(parser, option->text, events) :
 				    !syntax_parse(parser, option->text, events))
 		return false;
+	if (events->len == first && option->filter)
+		return fail(planner->error, ERROR_USAGE,
+			    "--filter is for tracepoints; use -e syscalls:sys_enter_NAME with it");
 
 	for (unsigned int i = first; i < events->len; i++)
 		if (!set_filter(planner, event_at(planner, i), option))
@@ -59,15 +66,54 @@ bool planner_add_chosen(struct planner *planner)
 	return true;
 }
 
+static bool make_one_group(struct planner *planner)
+{
+	g_autoptr(GPtrArray) members = event_list_new();
+	GPtrArray *others = planner->events;
+	bool ok;
+
+	for (unsigned int i = 0; i < others->len;) {
+		if (event_at(planner, i)->role == EVENT_USER) {
+			g_clear_pointer(&event_at(planner, i)->group_name, g_free);
+			g_ptr_array_add(members, g_ptr_array_steal_index(others, i));
+		} else {
+			i++;
+		}
+	}
+	planner->events = event_list_new();
+	ok = groups_add(&planner->parser, planner->events, members, "");
+	g_ptr_array_extend_and_steal(planner->events, others);
+	return ok;
+}
+
+bool planner_apply_to_all(struct planner *planner)
+{
+	const struct options *options = planner->options;
+
+	for (unsigned int i = 0; i < planner->events->len; i++) {
+		struct event *event = event_at(planner, i);
+
+		if (event->role == EVENT_USER && (options->all_user || options->all_kernel)) {
+			event->attr.exclude_kernel = options->all_user;
+			event->attr.exclude_user = options->all_kernel;
+		}
+	}
+	return !options->group || make_one_group(planner);
+}
+
 enum event_scope planner_scope(const struct planner *planner)
 {
 	const struct options *options = planner->options;
 
 	if (options_have_tasks(options))
 		return SCOPE_THREADS;
-	if (options_have_scope(options) || !planner->limits->has_command)
-		return SCOPE_SYSTEM;
-	return SCOPE_COMMAND;
+	if (!options_have_scope(options) && planner->limits->has_command)
+		return SCOPE_COMMAND;
+
+	/* A count cannot be split by task afterwards. */
+	if (planner->parser.counting && (options->comms.count || options->aggregation == BY_THREAD))
+		return SCOPE_THREADS;
+	return SCOPE_SYSTEM;
 }
 
 bool planner_set_cgroups(struct planner *planner)
@@ -107,14 +153,18 @@ static void set_enable_and_inherit(const struct planner *planner, struct parsed_
 	attr->inherit = !options->no_inherit && !(attr->read_format & PERF_FORMAT_GROUP);
 	if (parsed->has_inherit)
 		attr->inherit = parsed->inherit;
+	/* Under --comm each child is looked at by itself, and so must have inherited nothing. */
+	attr->inherit_thread = attr->inherit && options->comms.count;
 	attr->enable_on_exec = planner->scope == SCOPE_COMMAND && !event->leader &&
-			       (!options->delay_ms || event->role == EVENT_TRACKING);
+			       (!options->delay.is_set || event->role == EVENT_TRACKING);
 }
 
 static uint32_t attr_size_needed(const struct perf_event_attr *attr)
 {
 	if (attr->sample_max_stack)
 		return PERF_ATTR_SIZE_VER5;
+	if (attr->sample_regs_intr)
+		return PERF_ATTR_SIZE_VER4;
 	if (attr->sample_regs_user || attr->sample_stack_user || attr->use_clockid)
 		return PERF_ATTR_SIZE_VER3;
 	if (attr->branch_sample_type)
@@ -141,6 +191,7 @@ static struct plan *planner_finish(struct planner *planner)
 
 	plan->events = g_ptr_array_ref(planner->events);
 	plan->scope = planner->scope;
+	plan->syscalls = g_steal_pointer(&planner->parser.syscalls);
 	plan->machine = planner->parser.source->machine;
 	return plan;
 }
@@ -163,10 +214,19 @@ struct plan *planner_run(bool (*build)(struct planner *planner), const struct op
 	return plan;
 }
 
+bool plan_has_selector(const struct plan *plan, enum selector selector)
+{
+	for (unsigned int i = 0; i < plan->events->len; i++)
+		if (((const struct event *)plan->events->pdata[i])->selector == selector)
+			return true;
+	return false;
+}
+
 void plan_free(struct plan *plan)
 {
 	if (!plan)
 		return;
 	g_ptr_array_unref(plan->events);
+	g_free(plan->syscalls);
 	g_free(plan);
 }

@@ -19,6 +19,7 @@ static bool add_default(struct planner *planner)
 		event->is_default = true;
 		/* A precise event bypasses the handler, in which the module follows and unwinds. */
 		event->most_precise = !options_have_tasks(planner->options) &&
+				      !options_select_tasks(planner->options) &&
 				      planner->options->callgraph != CALLGRAPH_UNWIND;
 	}
 	return true;
@@ -86,7 +87,9 @@ static bool add_marker(struct planner *planner)
 				       "this recording needs markers; remove --no-markers");
 	if (!planner->limits->has_markers)
 		return !needed || fail(planner->error, EOPNOTSUPP,
-				       "this target has no markers; choose other events with -e");
+				       "this target has no markers; choose other events with -e%s",
+				       planner->options->trace ? ", or system calls with --syscalls" :
+								 "");
 
 	marker = marker_add(&planner->parser, planner->events);
 	if (marker)
@@ -99,7 +102,7 @@ static bool wants_data_maps(const struct planner *planner)
 	for (unsigned int i = 0; i < planner->events->len; i++)
 		if (event_at(planner, i)->attr.sample_type & PERF_SAMPLE_ADDR)
 			return true;
-	return sampling_wants_data(planner->options);
+	return sampling_wants_data(planner->options) || planner->options->data_mmap;
 }
 
 static bool add_tracking(struct planner *planner)
@@ -125,6 +128,8 @@ static bool add_tracking(struct planner *planner)
 	attr->ksymbol = 1;
 	attr->build_id = !planner->options->no_buildid;
 	attr->mmap_data = wants_data_maps(planner);
+	attr->namespaces = planner->options->namespaces;
+	attr->cgroup = !!(planner->options->sample_fields & PERF_SAMPLE_CGROUP);
 	attr->context_switch = planner->options->switch_events || planner->options->off_cpu;
 	return true;
 }
@@ -136,6 +141,20 @@ static bool can_follow(const struct planner *planner)
 		    follow_needs_threads(planner->events->pdata[i]))
 			return false;
 	return planner->limits->can_follow;
+}
+
+/* A trigger acts whoever fires it, and a wake-up happens in another task. */
+static void set_selectors(const struct planner *planner)
+{
+	for (unsigned int i = 0; i < planner->events->len; i++) {
+		struct event *event = event_at(planner, i);
+
+		if (event->role == EVENT_TRACKING || event->is_trigger ||
+		    event->wait_role == WAIT_WAKEUP)
+			continue;
+		event->selector = planner->limits->can_select && !may_bypass_handler(event) ?
+				  SELECTOR_TARGET : SELECTOR_HOST;
+	}
 }
 
 /* Readers parse every record's sample_id by the first attr, so all events must agree on it. */
@@ -178,7 +197,9 @@ static bool check_live_log(const struct planner *planner)
 
 static bool build_record(struct planner *planner)
 {
-	if (!planner_add_chosen(planner) || !add_default(planner) ||
+	planner->parser.tracing = planner->options->trace;
+	if (!planner_add_preset(planner) || !planner_add_chosen(planner) || !add_default(planner) ||
+	    !planner_apply_to_all(planner) || !planner_add_syscalls(planner) ||
 	    !planner_set_cgroups(planner) || !add_triggers(planner) || !add_waits(planner) ||
 	    !add_marker(planner) ||
 	    !sampling_configure(planner->events, planner->options, planner->parser.source,
@@ -189,6 +210,8 @@ static bool build_record(struct planner *planner)
 	planner->scope = planner_scope(planner);
 	if (planner->scope == SCOPE_THREADS && can_follow(planner))
 		planner->scope = SCOPE_FOLLOW;
+	if (options_select_tasks(planner->options))
+		set_selectors(planner);
 	set_sample_id_fields(planner);
 	return true;
 }

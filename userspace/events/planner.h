@@ -19,8 +19,29 @@ static inline struct event *event_at(const struct planner *planner, unsigned int
 	return planner->events->pdata[index];
 }
 
+/* The event that counts the CPU time of what stat measures. */
+static inline const char *planner_clock(const struct planner *planner)
+{
+	return planner->scope == SCOPE_SYSTEM ? "cpu-clock" : "task-clock";
+}
+
 /* Adds the events of each -e and --probe, with their filters. */
 bool planner_add_chosen(struct planner *planner);
+
+/* Applies --group, --all-user and --all-kernel to the user's events so far. */
+bool planner_apply_to_all(struct planner *planner);
+
+/* Leaves the target's sender out of the tracepoint @event. */
+void planner_exclude_sender(const struct planner *planner, struct event *event);
+
+/* preset.c: adds the events of "sched record" and the like. */
+bool planner_add_preset(struct planner *planner);
+
+/* syscalls.c: adds the events that a trace of system calls needs, if this is one. */
+bool planner_add_syscalls(struct planner *planner);
+
+/* metrics.c: adds the events of -M. */
+bool planner_add_metrics(struct planner *planner);
 
 /* Returns the scope that the options ask for, which is never SCOPE_FOLLOW. */
 enum event_scope planner_scope(const struct planner *planner);

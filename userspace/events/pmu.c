@@ -111,6 +111,30 @@ static struct parsed_event *add_pmu_event(struct parser *parser, GPtrArray *even
 	return parsed;
 }
 
+static bool pmu_is_chosen(const struct parser *parser, const struct pmu *pmu)
+{
+	return !parser->pmu_filter || g_str_equal(pmu->name, parser->pmu_filter);
+}
+
+/* As in perf, "atom" stands for cpu_atom. */
+bool pmu_set_filter(struct parser *parser, const char *name)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	g_autofree char *suffix = g_strconcat("_", name, NULL);
+
+	if (!list_pmus(parser) || !parser_begin(parser, name))
+		return false;
+	for (unsigned int i = 0; i < parser->pmus->len; i++) {
+		struct pmu *pmu = parser->pmus->pdata[i];
+
+		g_ptr_array_add(names, pmu->name);
+		if (g_str_equal(pmu->name, name) ||
+		    (source_may_name_cores(pmu->name) && g_str_has_suffix(pmu->name, suffix)))
+			parser->pmu_filter = parser->pmu_filter ?: g_strdup(pmu->name);
+	}
+	return parser->pmu_filter || parser_unknown(parser, name, "PMU", name, names);
+}
+
 static bool add_if_online(struct parser *parser, GPtrArray *events, struct pmu *pmu)
 {
 	return pmu_load(parser, pmu) && (pmu_is_offline(pmu) || add_pmu_event(parser, events, pmu));
@@ -169,6 +193,14 @@ bool pmu_make_generic(struct parser *parser, struct parsed_event *parsed, uint32
 	return true;
 }
 
+static bool filter_names_a_core(const struct parser *parser)
+{
+	for (unsigned int i = 0; i < parser->cores->len; i++)
+		if (pmu_is_chosen(parser, parser->cores->pdata[i]))
+			return true;
+	return false;
+}
+
 bool pmu_add_generic(struct parser *parser, GPtrArray *events, uint32_t type, uint64_t config)
 {
 	if (generic_needs_pmu(type) && !find_cores(parser))
@@ -177,9 +209,11 @@ bool pmu_add_generic(struct parser *parser, GPtrArray *events, uint32_t type, ui
 		return parser_add_event(parser, events, type, config);
 
 	for (unsigned int i = 0; i < parser->cores->len; i++) {
-		struct parsed_event *parsed = add_pmu_event(parser, events,
-							    parser->cores->pdata[i]);
+		struct parsed_event *parsed;
 
+		if (!pmu_is_chosen(parser, parser->cores->pdata[i]) && filter_names_a_core(parser))
+			continue;
+		parsed = add_pmu_event(parser, events, parser->cores->pdata[i]);
 		if (!parsed || !pmu_make_generic(parser, parsed, type, config))
 			return false;
 	}
@@ -210,7 +244,8 @@ bool pmu_add_matching(struct parser *parser, GPtrArray *events, const char *patt
 	for (unsigned int i = 0; i < parser->pmus->len; i++) {
 		struct pmu *pmu = parser->pmus->pdata[i];
 
-		if (pmu_name_matches(pattern, pmu->name) && !add_if_online(parser, events, pmu))
+		if (pmu_name_matches(pattern, pmu->name) && pmu_is_chosen(parser, pmu) &&
+		    !add_if_online(parser, events, pmu))
 			return false;
 	}
 	return true;
@@ -241,7 +276,8 @@ bool pmu_add_named(struct parser *parser, GPtrArray *events, const char *name)
 
 		if (!pmu_load_events(parser, pmu))
 			return false;
-		if (pmu_find_event(pmu, name) && !add_if_online(parser, events, pmu))
+		if (pmu_find_event(pmu, name) && pmu_is_chosen(parser, pmu) &&
+		    !add_if_online(parser, events, pmu))
 			return false;
 	}
 	return true;

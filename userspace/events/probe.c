@@ -34,7 +34,7 @@ bool probe_is_next(const struct parser *parser)
 	return find_kind(parser->at);
 }
 
-static void probe_clear(struct probe *probe)
+void probe_clear(struct probe *probe)
 {
 	g_free(probe->name);
 	g_free(probe->path);
@@ -60,8 +60,8 @@ static unsigned int choose_name(struct parser *parser, struct probe *probe, cons
 	return repeats;
 }
 
-static bool probe_create(struct parser *parser, GPtrArray *events, struct probe *probe,
-			 const char *wanted, const char *suffix, const char *label)
+bool probe_add(struct parser *parser, GPtrArray *events, struct probe *probe, const char *wanted,
+	       const char *suffix, const char *label)
 {
 	g_autofree char *group = NULL;
 	unsigned int repeats;
@@ -153,8 +153,8 @@ bool probe_parse(struct parser *parser, GPtrArray *events)
 	if (ok) {
 		label = g_strconcat(kind->prefix, probe.path ?: "", probe.path ? ":" : "",
 				    probe.place, NULL);
-		ok = probe_create(parser, events, &probe, probe.place,
-				  probe.on_return ? "__return" : "", label);
+		ok = probe_add(parser, events, &probe, probe.place,
+			       probe.on_return ? "__return" : "", label);
 	}
 	probe_clear(&probe);
 	return ok;
@@ -195,7 +195,7 @@ static bool parse_definition(struct parser *parser, const char *line, GPtrArray 
 
 	probe.user = *parser->at == '/';
 	ok = parse_site(parser, &probe, line + strlen(line)) &&
-	     probe_create(parser, events, &probe, strchr(label, ':') + 1, "", label);
+	     probe_add(parser, events, &probe, strchr(label, ':') + 1, "", label);
 	probe_clear(&probe);
 	return ok;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
+#include "events/registers.h"
 #include "events/sampling.h"
 #include "events/source.h"
 #include "util/message.h"
@@ -14,23 +15,12 @@
 			 PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS | \
 			 PERF_SAMPLE_BRANCH_HW_INDEX)
 
-/* These are masks over each machine's asm/perf_regs.h, which the host's headers cannot give. */
-static const struct machine {
-	const char *name;
-	uint64_t dwarf_registers;
-	uint64_t fp_registers;
-} machines[] = {
-	/* DWARF takes all registers but DS, ES, FS and GS, which the kernel refuses. */
-	{ "x86_64", 0xff0fff, 0 },
-	/* A leaf function's caller is only in the link register. */
-	{ "aarch64", 0x1ffffffff, 1ULL << 30 },
-};
-
 struct sampler {
 	const struct options *options;
 	struct event_source *source;
 	GError **error;
-	const struct machine *machine;	/* or NULL */
+	const struct registers *registers;	/* or NULL */
+	uint64_t intr_regs, user_regs;
 	uint64_t freq;			/* these two: 0 until an event needs it */
 	uint64_t max_freq;
 };
@@ -70,6 +60,11 @@ static bool choose_freq(struct sampler *sampler)
 		return true;
 	if (!read_max_freq(sampler))
 		return false;
+	if (options->strict_freq && !options->freq_max &&
+	    (options->freq ?: DEFAULT_FREQ) > sampler->max_freq)
+		return fail(sampler->error, ERROR_USAGE,
+			    "the rate is above %" PRIu64 " Hz, the target's /%s; lower -F, or remove --strict-freq",
+			    sampler->max_freq, MAX_RATE_FILE);
 
 	sampler->freq = options->freq_max ? sampler->max_freq :
 					    limit_freq(sampler, options->freq ?: DEFAULT_FREQ);
@@ -132,6 +127,10 @@ static struct callgraph_choice choose_callgraph(const struct options *options,
 	choice.stack_size = parsed->stack_size ?: choice.stack_size;
 	choice.max_stack = parsed->max_stack ?: choice.max_stack;
 
+	/* A system call's line is printed at its exit. */
+	if (parsed->event.call_role && parsed->event.call_role != CALL_EXIT)
+		choice.mode = CALLGRAPH_NONE;
+
 	/* A software event has no branch stack. */
 	if (parsed->event.role == EVENT_MARKER && choice.mode == CALLGRAPH_LBR)
 		choice.mode = CALLGRAPH_FP;
@@ -140,7 +139,7 @@ static struct callgraph_choice choose_callgraph(const struct options *options,
 
 static void set_registers(struct perf_event_attr *attr, uint64_t mask)
 {
-	attr->sample_regs_user = mask;
+	attr->sample_regs_user |= mask;
 	if (mask)
 		attr->sample_type |= PERF_SAMPLE_REGS_USER;
 }
@@ -155,11 +154,12 @@ static void set_branches(struct perf_event_attr *attr, uint64_t type)
 
 static bool set_dwarf(struct sampler *sampler, struct perf_event_attr *attr, uint32_t stack_size)
 {
-	if (!sampler->machine)
+	if (!sampler->registers)
 		return fail(sampler->error, ERROR_USAGE,
 			    "DWARF needs an x86_64 or aarch64 target; use --call-graph fp");
 
-	set_registers(attr, sampler->machine->dwarf_registers);
+	set_registers(attr, sampler->user_regs ? sampler->registers->ip_and_sp :
+						 sampler->registers->all);
 	attr->sample_type |= PERF_SAMPLE_STACK_USER;
 	attr->sample_stack_user = stack_size;
 	attr->exclude_callchain_user = 1;
@@ -179,6 +179,9 @@ static bool set_unwind(struct sampler *sampler, struct event *event,
 	if (options->no_buildid || options->no_buildid_cache)
 		return fail(sampler->error, ERROR_USAGE,
 			    "unwind needs the target's files in the cache; remove -B and -N");
+	if (sampler->user_regs)
+		return fail(sampler->error, ERROR_USAGE,
+			    "unwind keeps no registers; remove --user-regs, or use --call-graph dwarf");
 
 	event->unwinds = true;
 	return set_dwarf(sampler, &event->attr, choice->stack_size);
@@ -197,6 +200,8 @@ static bool set_callgraph(struct sampler *sampler, struct parsed_event *parsed)
 
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->sample_max_stack = choice.max_stack;
+	attr->exclude_callchain_user |= sampler->options->kernel_callchains;
+	attr->exclude_callchain_kernel = sampler->options->user_callchains;
 	if (attr->exclude_callchain_user && choice.mode == CALLGRAPH_UNWIND)
 		attr->sample_max_stack = 0;
 	if (attr->exclude_callchain_user)
@@ -211,9 +216,40 @@ static bool set_callgraph(struct sampler *sampler, struct parsed_event *parsed)
 	}
 	if (choice.mode == CALLGRAPH_LBR && !attr->exclude_user && !attr->branch_sample_type)
 		set_branches(attr, LBR_CALL_STACK);
-	if (choice.mode == CALLGRAPH_FP && sampler->machine)
-		set_registers(attr, sampler->machine->fp_registers);
+	if (choice.mode == CALLGRAPH_FP && sampler->registers)
+		set_registers(attr, sampler->registers->for_frame_pointers);
 	return true;
+}
+
+static void set_fields(const struct sampler *sampler, struct perf_event_attr *attr)
+{
+	uint64_t fields = sampler->options->sample_fields;
+
+	if (fields & PERF_SAMPLE_RAW)
+		fields |= PERF_SAMPLE_CPU;
+	/* On x86 the word has the instruction's latency too. */
+	if (fields & PERF_SAMPLE_WEIGHT && !g_strcmp0(sampler->source->machine, "x86_64"))
+		fields ^= PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT;
+	if (sampler->intr_regs)
+		fields |= PERF_SAMPLE_REGS_INTR;
+
+	attr->sample_type |= fields;
+	attr->sample_regs_intr = sampler->intr_regs;
+	set_registers(attr, sampler->user_regs);
+}
+
+static void set_counts(const struct options *options, struct parsed_event *parsed)
+{
+	struct perf_event_attr *attr = &parsed->event.attr;
+
+	attr->inherit_stat = options->inherit_stat;
+	if (parsed->sample_read)
+		attr->sample_type |= PERF_SAMPLE_READ;
+	/* The mini recorder learns of losses through this format too. */
+	if (parsed->sample_read || options->inherit_stat)
+		attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_LOST;
+	if (options->running_time || options->inherit_stat)
+		attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 }
 
 static bool configure_event(struct sampler *sampler, struct parsed_event *parsed)
@@ -228,19 +264,23 @@ static bool configure_event(struct sampler *sampler, struct parsed_event *parsed
 		/* perf script refuses to print a field that one event lacks. */
 		if (options->sample_address)
 			attr->sample_type |= DATA_FIELDS;
+		if (event->role == EVENT_MARKER)
+			set_fields(sampler, attr);
 		return event->wait_role == WAIT_WAKEUP || set_callgraph(sampler, parsed);
 	}
 
-	if (parsed->sample_read) {
-		attr->sample_type |= PERF_SAMPLE_READ;
-		/* The mini recorder learns of losses through this format too. */
-		attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_LOST;
-	}
+	if (event->call_role)
+		return set_callgraph(sampler, parsed);
+
+	set_counts(options, parsed);
 	if (!set_rate(sampler, parsed))
 		return false;
 	if (event->is_trigger)
 		return true;
 
+	if (options->no_samples)
+		attr->sample_period = 0;
+	set_fields(sampler, attr);
 	if (sampling_wants_data(options))
 		attr->sample_type |= DATA_FIELDS;
 	if (!is_dummy)
@@ -278,11 +318,17 @@ static void configure_member(struct parsed_event *parsed)
 bool sampling_configure(GPtrArray *events, const struct options *options,
 			struct event_source *source, GError **error)
 {
-	struct sampler sampler = { .options = options, .source = source, .error = error };
+	const struct registers *registers = registers_of(source->machine);
+	struct sampler sampler = {
+		.options = options, .source = source, .error = error, .registers = registers,
+	};
 
-	for (size_t i = 0; i < G_N_ELEMENTS(machines); i++)
-		if (!g_strcmp0(machines[i].name, source->machine))
-			sampler.machine = &machines[i];
+	if (options->intr_regs &&
+	    !registers_parse(registers, "-I", options->intr_regs, &sampler.intr_regs, error))
+		return false;
+	if (options->user_regs &&
+	    !registers_parse(registers, "--user-regs", options->user_regs, &sampler.user_regs, error))
+		return false;
 
 	for (unsigned int i = 0; i < events->len; i++) {
 		struct parsed_event *parsed = events->pdata[i];

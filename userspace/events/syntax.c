@@ -5,15 +5,13 @@
  *	list	= item { "," item }
  *	item	= event | [ word ] "{" event { "," event } "}" [ ":" modifiers ]
  *	event	= probe | head [ "/" [ term { "," term } ] "/" ] [ ":" modifiers ]
- *	head	= word | word ":" word | "mem:" address [ "/" length ] [ ":" access ]
+ *	head	= word | word ":" word [ "@" path ] | "mem:" address [ "/" length ] [ ":" access ]
  *	term	= word [ "=" value ]
  *
  * After the closing slash, the colon may be left out.
  */
 #include "events/generic.h"
 #include "events/parser.h"
-
-#define WORD_CHARS	LETTERS G_CSET_DIGITS "_-.*?[]!"
 
 /* One event's text. A glob, or a name that several PMUs know, makes many events of it. */
 struct event_text {
@@ -157,6 +155,20 @@ static bool resolve_in_sysfs(struct parser *parser, struct event_text *text)
 			      text->word, names);
 }
 
+static bool add_tool(struct parser *parser, struct event_text *text, enum tool tool)
+{
+	struct parsed_event *parsed;
+
+	if (!parser->counting)
+		return parser_fail(parser, text->start, "%s takes no samples; use stat", text->word);
+	parsed = parser_add_event(parser, text->events, PERF_TYPE_MAX, tool);
+	if (parsed) {
+		parsed->event.role = EVENT_TOOL;
+		parsed->event.unit = g_strdup("ns");
+	}
+	return parsed;
+}
+
 static bool parse_head(struct parser *parser, struct event_text *text)
 {
 	uint64_t config;
@@ -168,6 +180,9 @@ static bool parse_head(struct parser *parser, struct event_text *text)
 
 	if (g_str_equal(text->word, "mem") && take_char(parser, ':'))
 		return breakpoint_parse(parser, text->events);
+	for (enum tool tool = 0; tool < NR_TOOLS; tool++)
+		if (g_str_equal(text->word, generic_tools[tool]))
+			return add_tool(parser, text, tool);
 	if (generic_find(text->word, &type, &config))
 		return pmu_add_generic(parser, text->events, type, config);
 	if (*parser->at == ':' &&
@@ -205,7 +220,7 @@ static char *make_name(const struct parser *parser, const struct event_text *tex
 {
 	const char *modifiers = text->tail + (*text->tail == ':');
 
-	if (!parsed->pmu || text->events->len == 1)
+	if (!parsed->pmu || (text->events->len == 1 && !parser->pmu_filter))
 		return g_strndup(text->start, parser->at - text->start);
 	if (text->names_pmu)
 		return g_strdup_printf("%s%.*s", parsed->pmu->name,
@@ -233,6 +248,9 @@ static bool parse_event_text(struct parser *parser, struct event_text *text)
 					   MARKER_NAME " takes no terms or modifiers; remove them");
 		if (!apply_terms(parser, text, parsed))
 			return false;
+		if (parsed->pmu && text->events->len > 1)
+			parsed->event.merged_name = g_strdup(parsed->event.name) ?:
+						    g_strndup(text->start, parser->at - text->start);
 		if (!parsed->event.name)
 			parsed->event.name = make_name(parser, text, parsed);
 	}
@@ -269,8 +287,8 @@ static bool parse_member(struct parser *parser, GPtrArray *members)
 		return false;
 
 	last = members->pdata[members->len - 1];
-	return last->role != EVENT_MARKER ||
-	       parser_fail(parser, start, MARKER_NAME " cannot be in a group; name it on its own");
+	return last->role == EVENT_USER ||
+	       parser_fail(parser, start, "%s cannot be in a group; name it on its own", last->name);
 }
 
 static bool parse_group(struct parser *parser, GPtrArray *events, size_t name_length)
@@ -301,6 +319,10 @@ bool syntax_parse(struct parser *parser, const char *text, GPtrArray *events)
 		size_t length;
 
 		skip_blanks(parser);
+		if (parser->tracing && syscalls_take(parser)) {
+			skip_blanks(parser);
+			continue;
+		}
 		length = strspn(parser->at, WORD_CHARS);
 		if (!(parser->at[length] == '{' ? parse_group(parser, events, length) :
 						  parse_event(parser, events)))

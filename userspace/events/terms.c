@@ -8,6 +8,7 @@ enum term_kind {
 	TERM_CONFIG1,
 	TERM_CONFIG2,
 	TERM_NAME,
+	TERM_PERCORE,
 	TERM_PERIOD,
 	TERM_FREQ,
 	TERM_CALL_GRAPH,
@@ -28,6 +29,7 @@ static const struct {
 	[TERM_CONFIG1]		= { "config1", 0, UINT64_MAX },
 	[TERM_CONFIG2]		= { "config2", 0, UINT64_MAX },
 	[TERM_NAME]		= { "name", 0, 0 },
+	[TERM_PERCORE]		= { "percore", 0, 1 },
 	[TERM_PERIOD]		= { "period", 1, INT64_MAX },
 	[TERM_FREQ]		= { "freq", 1, INT64_MAX },
 	[TERM_CALL_GRAPH]	= { "call-graph", 0, 0 },
@@ -40,7 +42,7 @@ static const struct {
 
 static const char *const unsupported_terms[] = {
 	"aux-action", "aux-output", "aux-sample-size", "config3", "metric-id", "no-overwrite",
-	"nr", "overwrite", "percore", "time", NULL
+	"nr", "overwrite", "time", NULL
 };
 
 static enum term_kind kind_of(const struct term *term)
@@ -126,6 +128,9 @@ static void store_number(struct parsed_event *parsed, enum term_kind kind, uint6
 		break;
 	case TERM_CONFIG2:
 		parsed->event.attr.config2 = number;
+		break;
+	case TERM_PERCORE:
+		parsed->event.percore = number;
 		break;
 	case TERM_PERIOD:
 	case TERM_FREQ:

@@ -25,9 +25,8 @@ static bool find_id(const char *format, uint64_t *id)
 	return value_range(digits, 0, INT32_MAX, id, NULL);
 }
 
-/* Adds nothing if the target has no such tracepoint. */
-static bool add_tracepoint(struct parser *parser, GPtrArray *events, const char *system,
-			   const char *name)
+bool tracepoint_add_if_there(struct parser *parser, GPtrArray *events, const char *system,
+			     const char *name)
 {
 	g_autofree char *format = NULL;
 	struct parsed_event *parsed;
@@ -82,7 +81,7 @@ static bool add_from_system(struct parser *parser, GPtrArray *events, const char
 		return false;
 
 	for (unsigned int i = 0; i < names->len; i++)
-		if (!add_tracepoint(parser, events, system, names->pdata[i]))
+		if (!tracepoint_add_if_there(parser, events, system, names->pdata[i]))
 			return false;
 	return true;
 }
@@ -113,7 +112,7 @@ bool tracepoint_add_exact(struct parser *parser, GPtrArray *events, const char *
 {
 	unsigned int before = events->len;
 
-	if (!add_tracepoint(parser, events, system, name))
+	if (!tracepoint_add_if_there(parser, events, system, name))
 		return false;
 	return events->len > before ||
 	       fail(parser->error, ENOENT, "the target made probe %s but shows no format for it",
@@ -129,12 +128,17 @@ bool tracepoint_add(struct parser *parser, GPtrArray *events, const char *at, co
 	if (g_str_equal(system, "perfnet") && g_str_equal(name, "marker"))
 		return marker_add(parser, events);
 
+	if (g_str_has_prefix(system, "sdt_") && *parser->at == '@' && parser->source->find_sdt)
+		return sdt_add(parser, events, system, name);
+
 	systems = expand_glob(parser, NULL, system);
 	if (!systems)
 		return false;
 	for (unsigned int i = 0; i < systems->len; i++)
 		if (!add_from_system(parser, events, systems->pdata[i], name))
 			return false;
+	if (events->len == before && g_str_has_prefix(system, "sdt_") && parser->source->find_sdt)
+		return sdt_add(parser, events, system, name);
 	return events->len > before || explain_absence(parser, at, system, name);
 }
 
@@ -144,6 +148,14 @@ bool tracepoint_is(const struct event *event, const char *system, const char *na
 	g_autofree char *line = g_strdup_printf("name: %s\n", name);
 
 	return !g_strcmp0(event->system, system) && g_str_has_prefix(event->format, line);
+}
+
+uint32_t event_field_offset(const struct event *event, const char *name)
+{
+	g_autofree char *field = g_strdup_printf(" %s;\toffset:", name);
+	const char *found = strstr(event->format, field);
+
+	return found ? (uint16_t)strtoul(found + strlen(field), NULL, 10) : UINT16_MAX;
 }
 
 struct parsed_event *marker_add(struct parser *parser, GPtrArray *events)

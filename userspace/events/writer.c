@@ -29,16 +29,6 @@ bool plan_unwinds(const struct plan *plan)
 	return false;
 }
 
-/* On Intel, a hardware event with a period of 1 may become BTS, which bypasses the handler too. */
-static bool may_bypass_handler(const struct event *event)
-{
-	const struct perf_event_attr *attr = &event->attr;
-
-	return bypasses_handler((const struct parsed_event *)event) ||
-	       (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
-		!attr->freq && attr->sample_period == 1);
-}
-
 /* Why the module's writer cannot serve @event, or NULL. */
 static const char *obstacle(const struct plan *plan, const struct event *event)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "events/cgroup.h"
 #include "measure/counters.h"
+#include "measure/follow.h"
 #include "measure/walk.h"
 #include "options/value.h"
 #include "util/message.h"
@@ -13,13 +14,8 @@ struct opening {
 	GArray *cpus;		/* all that the target can have */
 	GArray *tids;		/* empty unless the events are per task */
 	bool one_id;		/* an event's threads may share an id */
+	bool may_end;		/* nobody has named @tids, so it is no fault if they are gone */
 };
-
-static void append_ids(GByteArray *bytes, const GArray *ids)
-{
-	for (guint i = 0; i < ids->len; i++)
-		append_u32(bytes, htole32(g_array_index(ids, u32, i)));
-}
 
 static bool is_per_task(const struct opening *opening, const struct event *event)
 {
@@ -56,7 +52,8 @@ static u32 flags_for(const struct opening *opening, const struct event *event)
 	const struct counters *counters = opening->counters;
 	u32 flags = PERFNET_OPEN_PARTIAL | (opening->one_id ? PERFNET_OPEN_ONE_ID : 0) |
 		    (event->is_compact ? PERFNET_OPEN_COMPACT : 0) |
-		    (event->is_compact && event->unwinds ? PERFNET_OPEN_UNWIND : 0);
+		    (event->is_compact && event->unwinds ? PERFNET_OPEN_UNWIND : 0) |
+		    (event->selector == SELECTOR_TARGET ? PERFNET_OPEN_FOLLOW : 0);
 
 	if (event->role == EVENT_MARKER)
 		return flags | PERFNET_OPEN_MARKER |
@@ -95,7 +92,7 @@ static GByteArray *ask_to_open(const struct opening *opening, struct counter *co
 	g_autofree char *cgroup = event->cgroup ? cgroup_plain_name(event->cgroup) : NULL;
 	struct perf_event_attr attr = event->attr;
 
-	if (leader && !leader->open) {
+	if (leader && (!leader->open || leader->event->is_broken)) {
 		fail(error, EOPNOTSUPP, "%s", g_strerror(EOPNOTSUPP));
 		return NULL;
 	}
@@ -173,6 +170,8 @@ static bool can_do_without(const struct opening *opening, const struct counter *
 	g_autofree char *cpus = value_format_ids(counter->cpus);
 	g_autoptr(GError) why = NULL;
 
+	if (opening->may_end && refusal->code == ESRCH)
+		return true;
 	if (!event_is_absent(counter->event, refusal->code))
 		return false;
 	if (!opening->counting && counter->event->cpus) {
@@ -211,8 +210,9 @@ static bool counter_open(const struct opening *opening, struct counter *counter,
 
 	do {
 		counter_lay_out(opening, counter);
-		if (!counter->cpus->len &&
-		    !(opening->counting && is_per_task(opening, counter->event)))
+		if (counter->event->role == EVENT_TOOL ||
+		    (!counter->cpus->len &&
+		     !(opening->counting && is_per_task(opening, counter->event))))
 			return true;
 
 		g_clear_error(&refusal);
@@ -228,23 +228,6 @@ static bool counter_open(const struct opening *opening, struct counter *counter,
 	counter->open = true;
 	counter->index = counters->nr_open++;
 	return take_slots(counter, reply, error) && event_accept(counter->event, error);
-}
-
-bool follow_tasks(struct target *target, const struct options *options, u32 command,
-		  GError **error)
-{
-	bool threads = options->tids->len;
-	const struct perfnet_follow follow = {
-		.flags = htole32((threads ? PERFNET_FOLLOW_THREADS : 0) |
-				 (options->no_inherit ? 0 : PERFNET_FOLLOW_CHILDREN)),
-	};
-	g_autoptr(GByteArray) request = g_byte_array_new();
-
-	append(request, &follow, sizeof(follow));
-	append_ids(request, threads ? options->tids : options->pids);
-	if (request->len == sizeof(follow))
-		append_u32(request, htole32(command));
-	return link_ask(target->link, PERFNET_FOLLOW, request->data, request->len, NULL, 0, error);
 }
 
 static bool add_thread(void *data, const struct perf_event_header *record,
@@ -267,9 +250,13 @@ static bool find_tasks(struct opening *opening, u32 command, GError **error)
 			      (scope != SCOPE_COMMAND || !opening->counting);
 	if (counters->following && !follow_tasks(counters->target, options, command, error))
 		return false;
+	if (options_select_tasks(options))
+		return follow_selection(counters->target, options, counters->plan, error);
 
-	if (scope == SCOPE_COMMAND)
+	if (scope == SCOPE_COMMAND) {
+		counters->command = command;
 		g_array_append_val(opening->tids, command);
+	}
 	if (scope != SCOPE_THREADS)
 		return true;
 
@@ -293,8 +280,9 @@ static bool open_all(struct opening *opening, GError **error)
 		u32 cpu = g_array_index(opening->options->cpus, u32, i);
 
 		if (!value_has_id(opening->cpus, cpu))
-			return fail(error, ERROR_USAGE, "-C: the target has no CPU %u; it has %u",
-				    cpu, opening->cpus->len);
+			return fail(error, ERROR_USAGE, "%s-C: the target has no CPU %u; it has %u",
+				    opening->counting ? "No supported events found. " : "", cpu,
+				    opening->cpus->len);
 	}
 
 	for (i = 0; i < counters->len; i++)
@@ -314,30 +302,44 @@ static bool open_all(struct opening *opening, GError **error)
 	return any || fail(error, ENOENT, "none of the events can be opened on the chosen CPUs");
 }
 
-struct counters *counters_open(struct target *target, const struct options *options,
-			       const struct plan *plan, u32 command, GError **error)
+/* With a NULL ->tids, the options and @command say which tasks are meant. */
+static struct counters *open_plan(struct opening opening, struct counters start, u32 command,
+				  GError **error)
 {
-	g_autoptr(GArray) cpus = target_cpus(target, "possible", error);
-	g_autoptr(GArray) tids = g_array_new(false, false, sizeof(u32));
-	struct counters *counters = g_new0(struct counters, 1);
-	struct opening opening = {
-		.counters = counters,
-		.options = options,
-		.counting = options->command == COMMAND_STAT,
-		.cpus = cpus,
-		.tids = tids,
-		.one_id = plan_shares_ids(plan),
-	};
+	g_autoptr(GArray) cpus = target_cpus(start.target, "possible", error);
+	g_autoptr(GArray) found = g_array_new(false, false, sizeof(u32));
+	struct counters *counters = g_memdup2(&start, sizeof(start));
 
-	counters->target = target;
-	counters->plan = plan;
-	counters->len = plan->events->len;
+	counters->len = start.plan->events->len;
 	counters->all = g_new0(struct counter, counters->len);
-	if (cpus && find_tasks(&opening, command, error) && open_all(&opening, error))
+	opening.counters = counters;
+	opening.counting = opening.options->command == COMMAND_STAT;
+	opening.cpus = cpus;
+	opening.may_end = opening.tids;
+	opening.tids = opening.tids ?: found;
+	opening.one_id = plan_shares_ids(start.plan);
+	if (cpus && (opening.may_end || find_tasks(&opening, command, error)) &&
+	    open_all(&opening, error))
 		return counters;
 
 	counters_free(counters);
 	return NULL;
+}
+
+struct counters *counters_open(struct target *target, const struct options *options,
+			       const struct plan *plan, u32 command, GError **error)
+{
+	return open_plan((struct opening){ .options = options },
+			 (struct counters){ .target = target, .plan = plan }, command, error);
+}
+
+struct counters *counters_open_threads(struct target *target, const struct options *options,
+				       const struct plan *plan, GArray *tids, u32 nr_open,
+				       GError **error)
+{
+	return open_plan((struct opening){ .options = options, .tids = tids },
+			 (struct counters){ .target = target, .plan = plan, .nr_open = nr_open }, 0,
+			 error);
 }
 
 void counters_free(struct counters *counters)
@@ -354,40 +356,70 @@ void counters_free(struct counters *counters)
 }
 
 /* Consecutive events share one request, so that they start together. */
-bool counters_enable(struct counters *counters, u32 first, u32 end, GError **error)
+static bool switch_chosen(struct counters *counters, const bool *chosen, u16 type, GError **error)
 {
 	u32 i, start = 0, count = 0;
 
-	for (i = first; i <= end; i++) {
-		const struct counter *counter = i < end ? &counters->all[i] : NULL;
+	for (i = 0; i <= counters->len; i++) {
+		const struct counter *counter = i < counters->len ? &counters->all[i] : NULL;
 		const struct perfnet_range range = { htole32(start), htole32(count) };
 
 		if (counter && !counter->open)
 			continue;
-		if (counter && !(counter->event->leader ?: counter->event)->attr.enable_on_exec) {
+		if (counter && chosen[i]) {
 			start = count++ ? start : counter->index;
 			continue;
 		}
-		if (count && !link_ask(counters->target->link, PERFNET_ENABLE, &range,
-				       sizeof(range), NULL, 0, error))
+		if (count &&
+		    !link_ask(counters->target->link, type, &range, sizeof(range), NULL, 0, error))
 			return false;
 		count = 0;
 	}
 	return true;
 }
 
-bool counters_read(struct counters *counters, u32 first, u32 end, GError **error)
+bool counters_enable(struct counters *counters, u32 first, u32 end, GError **error)
 {
-	g_autoptr(GByteArray) reply = NULL;
-	u32 i, n, start = 0, count = 0;
-	struct perfnet_range range;
-	struct perfnet_reader in;
+	g_autofree bool *chosen = g_new0(bool, counters->len);
 
-	for (i = first; i < end; i++) {
+	for (u32 i = first; i < end; i++) {
+		const struct event *event = counters->all[i].event;
+
+		chosen[i] = !(event->leader ?: event)->attr.enable_on_exec;
+	}
+	return switch_chosen(counters, chosen, PERFNET_ENABLE, error);
+}
+
+bool counters_switch(struct counters *counters, const char *name, bool on, GError **error)
+{
+	g_autofree bool *chosen = g_new(bool, counters->len);
+
+	for (u32 i = 0; i < counters->len; i++) {
+		const struct event *event = counters->all[i].event;
+
+		chosen[i] = event->role != EVENT_TRACKING && (!name || g_str_equal(event->name, name));
+	}
+	return switch_chosen(counters, chosen, on ? PERFNET_ENABLE : PERFNET_DISABLE, error);
+}
+
+struct perfnet_range counters_range(const struct counters *counters, u32 first, u32 end)
+{
+	u32 start = 0, count = 0;
+
+	for (u32 i = first; i < end; i++) {
 		if (counters->all[i].open && !count++)
 			start = counters->all[i].index;
 	}
-	range = (struct perfnet_range) { htole32(start), htole32(count) };
+	return (struct perfnet_range) { htole32(start), htole32(count) };
+}
+
+bool counters_read(struct counters *counters, u32 first, u32 end, GError **error)
+{
+	const struct perfnet_range range = counters_range(counters, first, end);
+	g_autoptr(GByteArray) reply = NULL;
+	struct perfnet_reader in;
+	u32 i, n;
+
 	reply = link_call(counters->target->link, PERFNET_COUNTS, &range, sizeof(range), error);
 	if (!reply)
 		return false;

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
+#include "measure/cgroups.h"
 #include "measure/probe.h"
+#include "measure/sdt.h"
 #include "symbols/elf.h"
 #include "symbols/files.h"
 #include "util/message.h"
@@ -145,7 +147,7 @@ static char *add_place(struct target *target, const struct probe *probe, const c
 	return escape(perfnet_get_text(&in));
 }
 
-char *probe_create(struct event_source *source, const struct probe *probe, GError **error)
+static char *probe_create(struct event_source *source, const struct probe *probe, GError **error)
 {
 	g_autofree char *what = escape(probe->user ? probe->path : probe->place);
 	struct target *target = (struct target *)source;
@@ -165,4 +167,13 @@ char *probe_create(struct event_source *source, const struct probe *probe, GErro
 		message_info("%s is probed at %u places in %s", probe->place, places->len, what);
 	}
 	return group;
+}
+
+void probes_allow(struct target *target, const struct options *options)
+{
+	target->source.probe = probe_create;
+	target->source.find_sdt = sdt_find;
+	target->source.cgroups = cgroups_names;
+	target->measured = options;
+	target->nr_probes = 0;
 }

@@ -3,9 +3,9 @@
 #ifndef PERFNET_MEASURE_PROBE_H
 #define PERFNET_MEASURE_PROBE_H
 
-#include "events/events.h"
+#include "target/target.h"
 
-/* This is event_source's probe(). @source must be that of a struct target. */
-char *probe_create(struct event_source *source, const struct probe *probe, GError **error);
+/* Gives the target's event_source the functions that need a recording, which has just begun. */
+void probes_allow(struct target *target, const struct options *options);
 
 #endif

@@ -36,21 +36,29 @@ static u64 sleep_time(char **argv)
 	return (u64)MIN(value * seconds[unit - units] * NS_PER_S, 1e18) ?: 1;
 }
 
+void workload_init_helper(struct workload *workload, struct target *target, char **argv,
+			  bool stdout_taken)
+{
+	*workload = (struct workload) {
+		.link = target->link,
+		.job = target->job,
+		.argv = argv,
+		.out_fd = stdout_taken ? STDERR_FILENO : STDOUT_FILENO,
+		.can_close = target->caps & PERFNET_CAP_PIPES,
+		.can_tell_times = target->caps & PERFNET_CAP_TASKS,
+	};
+}
+
 void workload_init(struct workload *workload, struct target *target,
 		   const struct options *options, bool stdout_taken)
 {
 	u64 sleep = options_have_scope(options) ? sleep_time(options->args) : 0;
 	u64 limit = (u64)MIN(options->duration * NS_PER_S, 1e18);
 
-	*workload = (struct workload) {
-		.link = target->link,
-		.job = target->job,
-		.argv = *options->args && !sleep ? options->args : NULL,
-		.out_fd = stdout_taken ? STDERR_FILENO : STDOUT_FILENO,
-		.can_close = target->caps & PERFNET_CAP_PIPES,
-		.attached = options_have_tasks(options),
-		.duration = sleep && limit ? MIN(sleep, limit) : sleep ?: limit,
-	};
+	workload_init_helper(workload, target, *options->args && !sleep ? options->args : NULL,
+			     stdout_taken);
+	workload->attached = options_have_tasks(options);
+	workload->duration = sleep && limit ? MIN(sleep, limit) : sleep ?: limit;
 }
 
 static bool spawn_in_module(struct workload *workload, GError **error)
@@ -315,5 +323,26 @@ bool workload_finish(struct workload *workload, int *status, GError **error)
 	if (workload->sigterm_sent && *status == 128 + SIGTERM)
 		*status = 128 + SIGPIPE;
 	mention_selinux(workload, *status);
+	return true;
+}
+
+/* A link that fails here is noticed by the next request. */
+bool workload_usage(const struct workload *workload, u64 *user, u64 *system)
+{
+	const struct job *job = workload->job;
+	struct perfnet_times times;
+
+	if (!workload->argv)
+		return false;
+	if (job) {
+		*user = job->user_ns;
+		*system = job->system_ns;
+		return job->has_times;
+	}
+	if (!workload->can_tell_times || !(link_state(workload->link)->flags & PERFNET_STATE_EXITED) ||
+	    !link_ask(workload->link, PERFNET_TIMES, NULL, 0, &times, sizeof(times), NULL))
+		return false;
+	*user = le64toh(times.user);
+	*system = le64toh(times.system);
 	return true;
 }

@@ -17,6 +17,7 @@ struct workload {
 	int signals_passed;
 	bool attached;		/* by -p or -t */
 	bool can_close;		/* the module can close the command's stdout and stderr */
+	bool can_tell_times;
 	bool selinux;		/* is enforcing, and the module runs the command */
 
 	/* These serve to end a command whose output has no reader, where closing is impossible. */
@@ -32,6 +33,10 @@ struct workload {
 void workload_init(struct workload *workload, struct target *target,
 		   const struct options *options, bool stdout_taken);
 
+/* The same for @argv, which runs beside no events and has no time limit. */
+void workload_init_helper(struct workload *workload, struct target *target, char **argv,
+			  bool stdout_taken);
+
 /* Between these two a command has a pid, and has not yet done its exec. */
 bool workload_spawn(struct workload *workload, GError **error);
 bool workload_start(struct workload *workload, GError **error);
@@ -45,5 +50,8 @@ int workload_timeout_ms(const struct workload *workload);
 
 /* Is called once the events have stopped. @status is what to exit with if all else goes well. */
 bool workload_finish(struct workload *workload, int *status, GError **error);
+
+/* After that: the CPU time of a command that has exited, in ns. False if it is unknown. */
+bool workload_usage(const struct workload *workload, u64 *user, u64 *system);
 
 #endif

@@ -45,6 +45,8 @@ void options_print_help(enum command command, bool with_rare)
 	if (hidden)
 		printf("  %-*s these and %u more\n", NAME_WIDTH, "--help-all", hidden);
 
+	if (FOR(command) & FOR_PRESETS)
+		puts("  'perfnet record --help' lists the options that may follow record.");
 	if (command == COMMAND_NONE) {
 		printf("  %-*s %s\n", NAME_WIDTH, "-h, --help", "after a command: its options");
 		printf("  %-*s %s\n", NAME_WIDTH, "--version", "print the version");

@@ -23,6 +23,8 @@ static void merge_selection(struct options *ours, struct options *theirs)
 		append_ids(ours->cpus, theirs->cpus);
 		append_ids(ours->pids, theirs->pids);
 		append_ids(ours->tids, theirs->tids);
+		ours->comms = theirs->comms;
+		ours->user = g_steal_pointer(&theirs->user);
 	}
 	if (!ours->cgroups && !options_have_tasks(ours) && cgroups_fit)
 		ours->cgroups = g_steal_pointer(&theirs->cgroups);
@@ -45,6 +47,7 @@ static void merge_sampling(struct options *ours, const struct options *theirs)
 	}
 	if (!ours->branch_type && ours->callgraph != CALLGRAPH_LBR)
 		ours->branch_type = theirs->branch_type;
+	ours->sample_fields |= theirs->sample_fields;
 	if (!ours->use_clockid) {
 		ours->use_clockid = theirs->use_clockid;
 		ours->clockid = theirs->clockid;
@@ -93,6 +96,7 @@ bool options_merge_target(struct options *options, const struct target_options *
 		merge_sampling(options, theirs);
 		merge_rows(options, theirs);
 		options_imply(options);
+		options_check_events(options, &refusal);
 	}
 	options_free(theirs);
 	if (!refusal)

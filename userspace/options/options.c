@@ -15,6 +15,7 @@ struct options *options_new(void)
 	struct options *options = g_new0(struct options, 1);
 
 	options->events = g_ptr_array_new_with_free_func(event_option_free);
+	options->notices = g_ptr_array_new_with_free_func(g_free);
 	options->given = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	for (const struct option_spec *spec = option_specs; spec->set; spec++) {
 		GArray **ids = spec->type == FIELD_IDS ? option_field(options, spec) : NULL;
@@ -42,6 +43,7 @@ void options_free(struct options *options)
 	g_strfreev(options->args);
 	g_strfreev(options->ssh);
 	g_ptr_array_unref(options->events);
+	g_ptr_array_unref(options->notices);
 	g_hash_table_unref(options->given);
 	g_free(options);
 }

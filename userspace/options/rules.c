@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
 #include "options/rules.h"
 #include "options/table.h"
 #include "options/value.h"
@@ -41,6 +43,10 @@ static bool check_arguments(const struct options *options, GError **error)
 	case COMMAND_REPAIR:
 		return count == 1 || fail(error, ERROR_USAGE, "%s takes one file, as in '%s'",
 					  command->name, command->example);
+	case COMMAND_COMPARE:
+		return count == 2 ||
+		       fail(error, ERROR_USAGE, "compare takes two files after its options, as in '%s'",
+			    command->example);
 	case COMMAND_ADDMAP:
 		return (count == 2 && options->pids->len <= 1) ||
 		       fail(error, ERROR_USAGE,
@@ -66,11 +72,57 @@ bool options_check_sampling(const struct options *options, GError **error)
 			 "-F and -c both set the sampling rate; give one of them", error) &&
 	       refuse_if(options->pids->len && options->tids->len,
 			 "-p and -t cannot be mixed; give one of them", error) &&
+	       refuse_if(options_have_tasks(options) + !!options->comms.count + !!options->user > 1,
+			 "-p, -t, --comm and -u each choose the tasks; give one of them", error) &&
 	       refuse_if(options->cgroups && options_have_tasks(options),
 			 "-G works on the whole system; remove -p or -t", error) &&
 	       refuse_if(options->callgraph == CALLGRAPH_LBR && options->branch_type,
 			 "--call-graph lbr needs the branch stack for itself; remove -b or -j",
 			 error);
+}
+
+/* These also hold once a target's options have been added. */
+bool options_check_events(const struct options *options, GError **error)
+{
+	return refuse_if(options->all_user && options->all_kernel,
+			 "--all-user and --all-kernel leave nothing to measure; give one of them",
+			 error) &&
+	       refuse_if(options->kernel_callchains && options->user_callchains,
+			 "--kernel-callchains and --user-callchains leave no chain; give one of them",
+			 error) &&
+	       refuse_if(options->delay.is_set && !options->delay.count && !options->control,
+			 "-D -1 waits for an order to start; add --control", error) &&
+	       refuse_if(options->off_cpu && (options_pause_events(options) || options->no_samples),
+			 "--off-cpu needs every switch; remove -n, --control or the ranges of -D",
+			 error) &&
+	       refuse_if(options->power_only + options->tasks_only + options->io_only > 1,
+			 "-P, -T and -I each choose the events; give one of them", error);
+}
+
+static bool check_stat(const struct options *options, GError **error)
+{
+	bool ends = *options->args || options->duration > 0 || options->interval_count;
+
+	return refuse_if(options->repeat != 1 && !ends,
+			 "-r needs runs that end; give a command or --duration", error) &&
+	       refuse_if(options->repeat != 1 && options->stat_record,
+			 "stat record takes one run; remove -r", error) &&
+	       refuse_if(options->comms.count && options->stat_record,
+			 "stat record needs all its threads at the start; use -p in place of --comm",
+			 error) &&
+	       refuse_if(options->table && options->repeat < 2,
+			 "--table lists the runs of -r; add -r with 2 or more", error) &&
+	       refuse_if((options->interval_count || options->interval_clear) &&
+			 !options->interval_ms,
+			 "--interval-count and --interval-clear need intervals; add -I", error) &&
+	       refuse_if(options->each_cgroup && (options->cgroups || options_have_tasks(options)),
+			 "--for-each-cgroup works on the whole system; remove -G, -p or -t", error) &&
+	       refuse_if(options->output && options->log_fd != STDERR_FILENO &&
+			 !options->stat_record, "-o and --log-fd both say where to print; give one",
+			 error) &&
+	       refuse_if(options->command == COMMAND_STAT && options->cpus->len &&
+			 (options->comms.count || options->aggregation == BY_THREAD),
+			 "--comm and --per-thread count threads wherever they run; remove -C", error);
 }
 
 static bool check_top(const struct options *options, GError **error)
@@ -94,7 +146,8 @@ static bool check_output(const struct options *options, GError **error)
 			 "--serve names the files itself; remove -o", error) &&
 	       refuse_if(options->serve && options->trace,
 			 "--serve writes files and --trace a log; give one of them", error) &&
-	       refuse_if(options->trace && (many_files || options->max_size || options->export),
+	       refuse_if(options->trace && (many_files || options->max_size || options->export ||
+					    options->compression),
 			 "--trace writes no perf.data; remove the options for such files", error) &&
 	       refuse_if(options->off_cpu && options_show_live(options),
 			 "--off-cpu is for perf.data; remove it, or --top and --trace", error) &&
@@ -108,15 +161,14 @@ static bool check_output(const struct options *options, GError **error)
 	       refuse_if(options->json && options->command == COMMAND_RECEIVE && !options->trace,
 			 "--json is for the live log; add --trace", error) &&
 	       refuse_if(options->json && options->separator,
-			 "-x and -j both set the format; give one of them", error) &&
-	       refuse_if(options->repeat > 1 && !*options->args && options->duration == 0,
-			 "-r needs runs that end; give a command or --duration", error);
+			 "-x and -j both set the format; give one of them", error);
 }
 
 bool options_check(const struct options *options, GError **error)
 {
 	return check_arguments(options, error) && check_ssh(options, error) &&
-	       options_check_sampling(options, error) && check_top(options, error) &&
+	       options_check_sampling(options, error) && options_check_events(options, error) &&
+	       check_stat(options, error) && check_top(options, error) &&
 	       check_output(options, error);
 }
 
@@ -127,7 +179,14 @@ void options_imply(struct options *options)
 		options->all_cpus = false;
 		g_array_set_size(options->cpus, 0);
 	}
-	options->no_inherit |= options->tids->len && options->command != COMMAND_STAT;
+	if (options->each_cgroup || (options->preset && options->preset != COMMAND_LOCK))
+		options->all_cpus |= !options_have_scope(options);
+	options->no_inherit |= options->tids->len && !options->inherit &&
+			       options->command != COMMAND_STAT;
+	if (options->kmem_page && !options->callgraph)
+		options->callgraph = CALLGRAPH_FP;
+	options->summary |= options->summary_only;
+	options->syscalls |= options->summary && options->command == COMMAND_TRACE;
 	options->switch_signal |= !!options->switch_event;
 	options->trace |= options->command == COMMAND_TRACE;
 	options->no_delay |= options->trace;

@@ -9,6 +9,7 @@
 void options_imply(struct options *options);
 
 bool options_check(const struct options *options, GError **error);
+bool options_check_events(const struct options *options, GError **error);
 bool options_check_sampling(const struct options *options, GError **error);
 
 #endif

@@ -11,8 +11,9 @@ struct scanner {
 	struct options *options;
 	char **words;		/* those still to be read */
 	bool from_target;
-	bool as_top;		/* receive --top, where top's -d wins over that of receive */
-	bool printed_help;		/* --help or --version was printed */
+	unsigned int first_look;	/* FOR() a command whose letters win, as top's -d with --top */
+	bool saw_dashes;	/* the options ended at a "--" */
+	bool printed_help;	/* --help or --version was printed */
 };
 
 /* @option has its dashes: "-e" or "--event". */
@@ -45,17 +46,20 @@ static bool refuse_option(const struct scanner *scanner, const char *option, GEr
 {
 	enum command command = scanner->options->command;
 	const char *name = command_specs[command].name;
+	const char *why = option_why_unsupported(command, option);
 
-	if (!find_option(option, FOR(command)) && option_is_unsupported(command, option))
-		return fail(error, ERROR_USAGE,
-			    "perf's option %s is not supported; 'perfnet %s --help-all' lists what is",
-			    option, name);
+	if (why && !find_option(option, FOR(command)))
+		return fail(error, ERROR_USAGE, "perf's option %s is not supported; %s", option,
+			    why);
 	if (!find_option(option, ~0U))
 		return refuse_unknown(command, option, error);
 	if (scanner->from_target)
 		return fail(error, ERROR_USAGE,
 			    "a target may only choose events and sampling; give %s on the host",
 			    option);
+	if (FOR(command) & FOR_PRESETS)
+		return fail(error, ERROR_USAGE, "%s belongs to record; put it after '%s record'",
+			    option, name);
 	if (command == COMMAND_NONE)
 		return fail(error, ERROR_USAGE, "%s belongs to a command; put it after that name",
 			    option);
@@ -85,10 +89,9 @@ static const struct option_spec *look_up_option(const struct scanner *scanner, c
 						GError **error)
 {
 	unsigned int where = scanner->from_target ? FOR_TARGET : FOR(scanner->options->command);
-	const struct option_spec *spec = scanner->as_top ? find_option(option, FOR(COMMAND_TOP)) :
-							   NULL;
+	const struct option_spec *spec = find_option(option, scanner->first_look) ?:
+					 find_option(option, where);
 
-	spec = spec ?: find_option(option, where);
 	if (!spec)
 		refuse_option(scanner, option, error);
 	return spec;
@@ -167,7 +170,8 @@ static bool scan_options(struct scanner *scanner, GError **error)
 	while (*scanner->words && scanner->words[0][0] == '-' && scanner->words[0][1]) {
 		const char *word = *scanner->words++;
 
-		if (g_str_equal(word, "--") || print_help_or_version(scanner, word))
+		scanner->saw_dashes = g_str_equal(word, "--");
+		if (scanner->saw_dashes || print_help_or_version(scanner, word))
 			break;
 		if (!(word[1] == '-' ? scan_long : scan_letters)(scanner, word, error))
 			return false;
@@ -177,6 +181,9 @@ static bool scan_options(struct scanner *scanner, GError **error)
 
 static bool scan_command(struct scanner *scanner, GError **error)
 {
+	static const char *const perfs_readers[] = {
+		"annotate", "diff", "evlist", "inject", "report", "script", NULL
+	};
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	const char *word = *scanner->words;
 	g_autofree char *hint = NULL;
@@ -188,14 +195,56 @@ static bool scan_command(struct scanner *scanner, GError **error)
 		if (g_str_equal(word, command_specs[i].name)) {
 			scanner->options->command = i;
 			scanner->words++;
-			scanner->as_top = i == COMMAND_RECEIVE &&
-					  g_strv_contains((const char **)scanner->words, "--top");
+			scanner->saw_dashes = false;
+			if (i == COMMAND_RECEIVE &&
+			    g_strv_contains((const char **)scanner->words, "--top"))
+				scanner->first_look = FOR(COMMAND_TOP);
 			return true;
 		}
 		g_ptr_array_add(names, (void *)command_specs[i].name);
 	}
+	if (g_strv_contains(perfs_readers, word))
+		return fail(error, ERROR_USAGE,
+			    "perfnet writes an ordinary perf.data; run 'perf %s' here to read it",
+			    word);
 	hint = spelling_hint(word, names, "'perfnet --help' lists the commands");
 	return fail(error, ERROR_USAGE, "unknown command '%s'; %s", word, hint);
+}
+
+/* As in perf, the word may be cut to "rec". */
+static bool take_record(struct scanner *scanner)
+{
+	const char *word = *scanner->words;
+
+	if (!word || strlen(word) < 3 || !g_str_has_prefix("record", word))
+		return false;
+	scanner->words++;
+	return true;
+}
+
+/* Reads the "record" of "stat record", "sched record" and the like, and the options after it. */
+static bool scan_subcommand(struct scanner *scanner, GError **error)
+{
+	struct options *options = scanner->options;
+	const char *name = command_specs[options->command].name;
+
+	if (scanner->printed_help)
+		return true;
+	if (options->command == COMMAND_STAT && !scanner->saw_dashes && take_record(scanner)) {
+		options->stat_record = true;
+		return scan_options(scanner, error);
+	}
+	if (!(FOR(options->command) & FOR_PRESETS))
+		return true;
+	if (!take_record(scanner))
+		return fail(error, ERROR_USAGE,
+			    "perfnet has only '%s record'; then run 'perf %s%s%s' here to read the file",
+			    name, name, *scanner->words ? " " : "", *scanner->words ?: "");
+
+	options->preset = options->command;
+	options->command = COMMAND_RECORD;
+	scanner->first_look = FOR(options->preset);
+	return scan_options(scanner, error);
 }
 
 static bool scan_command_line(struct scanner *scanner, GError **error)
@@ -206,7 +255,8 @@ static bool scan_command_line(struct scanner *scanner, GError **error)
 	if (!scan_options(scanner, error))
 		return false;
 	if (!scanner->printed_help &&
-	    !(scan_command(scanner, error) && scan_options(scanner, error)))
+	    !(scan_command(scanner, error) && scan_options(scanner, error) &&
+	      scan_subcommand(scanner, error)))
 		return false;
 
 	options->args = g_strdupv(scanner->words);

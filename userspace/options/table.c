@@ -1,296 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <perfnet/wire.h>
+#include <linux/perf_event.h>
 
-#include "options/table.h"
-#include "options/value.h"
-
-#define SMALLEST_PAGE	4096
-#define MAX_SECONDS	1e9
-
-#define SETTER(name)									\
-	static bool name(struct options *options, const struct option_spec *spec G_GNUC_UNUSED,\
-			 const char *value G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
-
-SETTER(set_flag)
-{
-	*(bool *)option_field(options, spec) = true;
-	return true;
-}
-
-SETTER(set_text)
-{
-	char **text = option_field(options, spec);
-
-	if (!*value)
-		return fail(error, ERROR_USAGE, "give a %s that is not empty", spec->value);
-	g_free(*text);
-	*text = g_strdup(value);
-	return true;
-}
-
-/* Unlike set_text, this adds to the list when the option is repeated. */
-SETTER(set_list)
-{
-	char **list = option_field(options, spec);
-	g_autofree char *old = *list;
-
-	*list = old ? g_strconcat(old, ",", value, NULL) : g_strdup(value);
-	return true;
-}
-
-SETTER(set_count)
-{
-	uint64_t number;
-
-	if (!value_range(value, 1, INT32_MAX, &number, error))
-		return false;
-	*(uint32_t *)option_field(options, spec) = number;
-	return true;
-}
-
-static bool parse_seconds(const char *value, double *seconds)
-{
-	char *end;
-
-	*seconds = g_ascii_strtod(value, &end);
-	return end != value && !*end && *seconds >= 0 && *seconds <= MAX_SECONDS;
-}
-
-SETTER(set_duration)
-{
-	if (!parse_seconds(value, &options->duration) || options->duration == 0)
-		return fail(error, ERROR_USAGE, "give seconds above 0, such as 10 or 0.5");
-	return true;
-}
-
-SETTER(set_resume_timeout)
-{
-	if (!parse_seconds(value, &options->resume_timeout) ||
-	    options->resume_timeout * 1000 > PERFNET_MAX_RESUME_MS)
-		return fail(error, ERROR_USAGE, "give seconds from 0 to the limit of %d",
-			    PERFNET_MAX_RESUME_MS / 1000);
-	return true;
-}
-
-SETTER(set_refresh)
-{
-	if (!parse_seconds(value, &options->refresh) || options->refresh < 0.1)
-		return fail(error, ERROR_USAGE, "give seconds from 0.1 up, such as 1");
-	return true;
-}
-
-SETTER(set_off_cpu_thresh)
-{
-	double ms;
-
-	if (!parse_seconds(value, &ms))
-		return fail(error, ERROR_USAGE, "give milliseconds, such as 10 or 0.5");
-	options->off_cpu_thresh = (uint64_t)(ms * 1e6);
-	options->off_cpu = true;
-	return true;
-}
-
-SETTER(set_sort)
-{
-	return value_sort_keys(value, &options->sort, error);
-}
-
-SETTER(set_export)
-{
-	enum export_format format;
-
-	return value_export_format(value, &format, error) && set_text(options, spec, value, error);
-}
-
-SETTER(clear_flag)
-{
-	*(bool *)option_field(options, spec) = false;
-	return true;
-}
-
-SETTER(set_quiet)
-{
-	options->verbosity = -1;
-	return true;
-}
-
-SETTER(set_verbose)
-{
-	options->verbosity = MAX(options->verbosity, 0) + 1;
-	return true;
-}
-
-static void add_event(struct options *options, const char *text, bool is_definition)
-{
-	struct event_option *event = g_new0(struct event_option, 1);
-
-	event->text = g_strdup(text);
-	event->is_definition = is_definition;
-	g_ptr_array_add(options->events, event);
-}
-
-SETTER(set_event)
-{
-	add_event(options, value, false);
-	return true;
-}
-
-SETTER(set_probe)
-{
-	add_event(options, value, true);
-	return true;
-}
-
-static struct event_option *last_event(struct options *options, GError **error)
-{
-	if (options->events->len)
-		return options->events->pdata[options->events->len - 1];
-	fail(error, ERROR_USAGE, "put it after the -e that names its tracepoints");
-	return NULL;
-}
-
-SETTER(set_filter)
-{
-	struct event_option *event = last_event(options, error);
-	g_autofree char *old = NULL;
-
-	if (!event)
-		return false;
-	old = event->filter;
-	event->filter = old ? g_strdup_printf("(%s) && (%s)", old, value) : g_strdup(value);
-	return true;
-}
-
-SETTER(set_exclude_perf)
-{
-	struct event_option *event = last_event(options, error);
-
-	if (!event)
-		return false;
-	event->exclude_perf = true;
-	return true;
-}
-
-SETTER(set_cpus)
-{
-	return value_cpus(value, *(GArray **)option_field(options, spec), error);
-}
-
-SETTER(set_ids)
-{
-	return value_ids(value, *(GArray **)option_field(options, spec), error);
-}
-
-SETTER(set_freq)
-{
-	options->freq = 0;
-	options->freq_max = !g_ascii_strcasecmp(value, "max");
-	return options->freq_max || value_range(value, 1, INT32_MAX, &options->freq, error);
-}
-
-SETTER(set_period)
-{
-	return value_range(value, 1, INT64_MAX, &options->period, error);
-}
-
-SETTER(set_frame_pointers)
-{
-	if (options->callgraph == CALLGRAPH_NONE)
-		options->callgraph = CALLGRAPH_FP;
-	return true;
-}
-
-SETTER(set_callgraph)
-{
-	struct callgraph_choice choice;
-
-	if (!value_callgraph(value, &choice, error))
-		return false;
-	options->callgraph = choice.mode;
-	options->stack_size = choice.stack_size;
-	options->max_stack = choice.max_stack;
-	return true;
-}
-
-SETTER(set_branches)
-{
-	if (options->branch_type)
-		return fail(error, ERROR_USAGE, "give only one -b or -j, with all the filters");
-	return value_branches(value ?: "any", &options->branch_type, error);
-}
-
-SETTER(set_clock)
-{
-	options->use_clockid = true;
-	return value_clock(value, &options->clockid, error);
-}
-
-SETTER(set_writer)
-{
-	static const char *const names[] = {
-		[WRITER_AUTO] = "auto", [WRITER_MODULE] = "module", [WRITER_KERNEL] = "kernel",
-	};
-
-	for (options->writer = 0; options->writer < G_N_ELEMENTS(names); options->writer++)
-		if (g_str_equal(value, names[options->writer]))
-			return true;
-	return fail(error, ERROR_USAGE, "give auto, module or kernel");
-}
-
-SETTER(set_delay)
-{
-	uint64_t number;
-
-	if (!value_range(value, 0, INT32_MAX, &number, error))
-		return false;
-	options->delay_ms = number;
-	return true;
-}
-
-SETTER(set_ring)
-{
-	uint64_t pages = 0, bytes = 0;
-
-	if (!value_size(value, &bytes) && !(value_number(value, &pages) && pages))
-		return fail(error, ERROR_USAGE, "give a number of pages, or a size such as 8M");
-	if (bytes > PERFNET_MAX_RING || pages > PERFNET_MAX_RING / SMALLEST_PAGE)
-		return fail(error, ERROR_USAGE, "the limit for a ring is %dM (%d pages of 4K)",
-			    PERFNET_MAX_RING >> 20, PERFNET_MAX_RING / SMALLEST_PAGE);
-
-	options->ring_bytes = bytes;
-	options->ring_pages = pages > 1 ? 1ULL << g_bit_storage(pages - 1) : pages;
-	return true;
-}
-
-SETTER(set_switch_output)
-{
-	if (!value || g_str_equal(value, "signal"))
-		options->switch_signal = true;
-	else if (!value_size(value, &options->switch_bytes) &&
-		 !value_time(value, &options->switch_seconds))
-		return fail(error, ERROR_USAGE,
-			    "give signal, a size such as 100M, or a time such as 30s");
-	return true;
-}
-
-SETTER(set_max_size)
-{
-	if (!value_size(value, &options->max_size))
-		return fail(error, ERROR_USAGE, "give a size that ends in B, K, M or G");
-	return true;
-}
-
-SETTER(set_separator)
-{
-	return set_text(options, spec, g_str_equal(value, "\\t") ? "\t" : value, error);
-}
-
-SETTER(set_ssh)
-{
-	g_strfreev(g_steal_pointer(&options->ssh));
-	return g_shell_parse_argv(value, NULL, &options->ssh, NULL) ||
-	       fail(error, ERROR_USAGE, "give a command such as 'ssh -4', and close its quotes");
-}
+#include "options/setters.h"
 
 #define FIELD(member)	(((struct options *)NULL)->member)
 #define AT(member)	.offset = offsetof(struct options, member),			\
@@ -307,9 +18,21 @@ SETTER(set_ssh)
 #define NOT_TOP		(FOR_RECORDING | FOR_TARGET)
 #define SAMPLING	(NOT_TOP | TOP)
 #define MEASURING	(SAMPLING | STAT)
-#define CALLING		(FOR(COMMAND_NONE) | FOR_REMOTE)
+#define CALLING		(FOR(COMMAND_NONE) | FOR_REMOTE | FOR_PRESETS)
 #define CONNECTING	(CALLING | RECEIVE)
-#define ANYWHERE	(CONNECTING | FOR(COMMAND_KEYGEN) | FOR(COMMAND_REPAIR) | ADDMAP | EXPORT)
+#define ANYWHERE	(CONNECTING | FOR(COMMAND_KEYGEN) | FOR(COMMAND_REPAIR) | ADDMAP | EXPORT | \
+			 FOR(COMMAND_COMPARE))
+#define TRACE		FOR(COMMAND_TRACE)
+#define KMEM		FOR(COMMAND_KMEM)
+#define TIMECHART	FOR(COMMAND_TIMECHART)
+#define IN_FILE		(FILES | FOR_TARGET | RARE)
+
+/* These finish a row. */
+#define SAMPLE_FIELD(name)	set_field, AT(sample_fields), .constant = PERF_SAMPLE_##name
+#define SUM_BY(name)		set_aggregation, AT(aggregation), .constant = BY_##name
+#define ALWAYS			.set = set_nothing
+#define IGNORED(reason)		"ignored: " reason, .set = set_ignored
+#define READER_ONLY		IGNORED("it tunes perf's own reader")
 
 const struct option_spec option_specs[] = {
 	{ 0, "listen", "ADDR", RECEIVE | LAST_WINS,
@@ -318,7 +41,7 @@ const struct option_spec option_specs[] = {
 	  "keep running, and write a file for each recording", set_text, AT(serve) },
 	{ 0, "trace", NULL, RECEIVE,
 	  "print a live log in place of perf.data", set_flag, AT(trace) },
-	{ 0, "json", NULL, RECEIVE | FOR(COMMAND_TRACE),
+	{ 0, "json", NULL, RECEIVE | TRACE,
 	  "print the live log as JSON Lines", set_flag, AT(json) },
 	{ 0, "top", NULL, RECEIVE,
 	  "show the hottest functions; takes top's options", set_flag, AT(top) },
@@ -346,13 +69,34 @@ const struct option_spec option_specs[] = {
 	{ 'o', "output", "FILE", EXPORT | LAST_WINS,
 	  "FILE.svg, FILE.folded or FILE.pb.gz", set_export, AT(output) },
 
+	{ 0, "threshold", "PERCENT", FOR(COMMAND_COMPARE) | LAST_WINS,
+	  "fail if a count grows by more (default: 1)",
+	  set_threshold, AT(threshold), .initial = "1" },
+
+	{ 0, "slab", NULL, KMEM, "the slab allocator, as by default", set_flag, AT(kmem_slab) },
+	{ 0, "page", NULL, KMEM, "the page allocator", set_flag, AT(kmem_page) },
+	{ 'P', "power-only", NULL, TIMECHART, "only the CPUs' states", set_flag, AT(power_only) },
+	{ 'T', "tasks-only", NULL, TIMECHART, "only the tasks", set_flag, AT(tasks_only) },
+	{ 'I', "io-only", NULL, TIMECHART, "only input and output", set_flag, AT(io_only) },
+	{ 'g', "callchain", NULL, TIMECHART, "call chains", set_frame_pointers, AT(callgraph) },
+
+	{ 0, "syscalls", NULL, TRACE,
+	  "all system calls; -e openat,close chooses some", set_flag, AT(syscalls) },
+	{ 's', "summary", NULL, TRACE,
+	  "only a summary of the system calls", set_flag, AT(summary_only) },
+	{ 'S', "with-summary", NULL, TRACE, "each call, and the summary", set_flag, AT(summary) },
+
 	{ 'e', "event", "EVENTS", MEASURING | BY_RULE,
 	  "events in perf's syntax, or probes", set_event, AT(events) },
 	{ 0, "probe", "DEFINITION", MEASURING | BY_RULE,
 	  "a probe as 'perf probe -D' prints it", set_probe, AT(events) },
 	{ 0, "filter", "FILTER", MEASURING | BY_RULE,
 	  "filter the tracepoints of the last -e", set_filter, AT(events) },
-	{ 0, "exclude-perf", NULL, SAMPLING | BY_RULE,
+	{ 0, "group", NULL, NOT_TOP | RARE, "make one group of all events", set_flag, AT(group) },
+	{ 'g', "group", NULL, STAT | RARE, "make one group of all events", set_flag, AT(group) },
+	{ 0, "all-user", NULL, MEASURING | RARE, "only in user space", set_flag, AT(all_user) },
+	{ 0, "all-kernel", NULL, MEASURING | RARE, "only in the kernel", set_flag, AT(all_kernel) },
+	{ 0, "exclude-perf", NULL, SAMPLING | BY_RULE | RARE,
 	  "leave perfnet's thread out of the last -e", set_exclude_perf, AT(events) },
 	{ 'a', "all-cpus", NULL, MEASURING | BY_RULE, "the whole system", set_flag, AT(all_cpus) },
 	{ 'C', "cpu", "LIST", MEASURING | BY_RULE, "only these CPUs", set_cpus, AT(cpus) },
@@ -360,19 +104,33 @@ const struct option_spec option_specs[] = {
 	{ 'p', "pid", "PID", ADDMAP,
 	  "the process, if the map is not named after it", set_ids, AT(pids) },
 	{ 't', "tid", "LIST", MEASURING | BY_RULE, "only these threads", set_ids, AT(tids) },
+	{ 0, "comm", "NAMES", MEASURING | BY_RULE,
+	  "only processes so named, also later ones", set_names, AT(comms) },
+	{ 'u', "uid", "USER", SAMPLING | BY_RULE | ONCE | RARE,
+	  "only this user's tasks", set_text, AT(user) },
 	{ 'G', "cgroup", "LIST", MEASURING | BY_RULE,
 	  "a cgroup for all events, or one for each", set_list, AT(cgroups) },
 	{ 'i', "no-inherit", NULL, MEASURING, "leave child tasks out", set_flag, AT(no_inherit) },
+	{ 0, "inherit", NULL, MEASURING | RARE,
+	  "keep child tasks, even with -t", set_flag, AT(inherit) },
+	{ 0, "per-thread", NULL, NOT_TOP | RARE, "the same as -i", set_flag, AT(no_inherit) },
 
 	{ 'F', "freq", "HZ", SAMPLING | BY_RULE,
 	  "samples a second, or max (default: 4000)", set_freq, AT(freq) },
 	{ 'c', "count", "N", SAMPLING | BY_RULE,
 	  "one sample every N events", set_period, AT(period) },
+	{ 0, "strict-freq", NULL, NOT_TOP | RARE,
+	  "fail if the target's limit is below -F", set_flag, AT(strict_freq) },
+	{ 'n', "no-samples", NULL, IN_FILE, "take no samples", set_flag, AT(no_samples) },
 	{ 'g', NULL, NULL, SAMPLING | BY_RULE,
 	  "call chains, by frame pointers", set_frame_pointers, AT(callgraph) },
 	{ 0, "call-graph", "MODE", SAMPLING | BY_RULE,
 	  "fp[,DEPTH], unwind[,DEPTH], dwarf[,BYTES] or lbr", set_callgraph, AT(callgraph) },
-	{ 'b', "branch-any", NULL, NOT_TOP | BY_RULE,
+	{ 0, "kernel-callchains", NULL, NOT_TOP | RARE,
+	  "only the kernel's half of a call chain", set_flag, AT(kernel_callchains) },
+	{ 0, "user-callchains", NULL, NOT_TOP | RARE,
+	  "only the user's half of a call chain", set_flag, AT(user_callchains) },
+	{ 'b', "branch-any", NULL, NOT_TOP | BY_RULE | RARE,
 	  "sample taken branches", set_branches, AT(branch_type) },
 	{ 'j', "branch-filter", "LIST", NOT_TOP | BY_RULE | RARE,
 	  "sample branches of these kinds", set_branches, AT(branch_type) },
@@ -381,8 +139,43 @@ const struct option_spec option_specs[] = {
 	  "sample the CPU's number", set_flag, AT(sample_cpu) },
 	{ 0, "no-period", NULL, NOT_TOP | RARE,
 	  "do not sample the period", set_flag, AT(no_period) },
-	{ 0, "switch-events", NULL, NOT_TOP,
+	{ 'P', "period", NULL, IN_FILE | BY_RULE, "sample the period", SAMPLE_FIELD(PERIOD) },
+	{ 'R', "raw-samples", NULL, IN_FILE | BY_RULE,
+	  "sample raw data and the CPU for all events", SAMPLE_FIELD(RAW) },
+	{ 'W', "weight", NULL, IN_FILE | BY_RULE, "sample weights", SAMPLE_FIELD(WEIGHT) },
+	{ 0, "sample-mem-info", NULL, IN_FILE | BY_RULE,
+	  "sample the source of data", SAMPLE_FIELD(DATA_SRC) },
+	{ 0, "phys-data", NULL, IN_FILE | BY_RULE,
+	  "sample physical addresses", SAMPLE_FIELD(PHYS_ADDR) },
+	{ 0, "data-page-size", NULL, IN_FILE | BY_RULE,
+	  "sample the size of the data's page", SAMPLE_FIELD(DATA_PAGE_SIZE) },
+	{ 0, "code-page-size", NULL, IN_FILE | BY_RULE,
+	  "sample the size of the code's page", SAMPLE_FIELD(CODE_PAGE_SIZE) },
+	{ 0, "transaction", NULL, IN_FILE | BY_RULE,
+	  "sample transaction flags", SAMPLE_FIELD(TRANSACTION) },
+	{ 0, "all-cgroups", NULL, IN_FILE | BY_RULE,
+	  "sample the cgroup, and record its name", SAMPLE_FIELD(CGROUP) },
+	{ 'I', "intr-regs", "[=REGS]", IN_FILE,
+	  "sample registers at the event; ? lists them", set_optional_text, AT(intr_regs) },
+	{ 0, "user-regs", "[=REGS]", IN_FILE,
+	  "sample the user's registers", set_optional_text, AT(user_regs) },
+	{ 0, "running-time", NULL, IN_FILE,
+	  "add times to the counts of :S", set_flag, AT(running_time) },
+	{ 's', "stat", NULL, IN_FILE,
+	  "record each thread's counts", set_flag, AT(inherit_stat) },
+	{ 'T', "timestamp", NULL, IN_FILE, "sample the time, as always", ALWAYS },
+	{ 0, "no-timestamp", NULL, FILES | RARE, IGNORED("names depend on each sample's time") },
+	{ 0, "sample-identifier", NULL, IN_FILE, "sample the event's id, as always", ALWAYS },
+	{ 0, "switch-events", NULL, NOT_TOP | RARE,
 	  "record context switches", set_flag, AT(switch_events) },
+	{ 0, "latency", NULL, IN_FILE,
+	  "the same, for perf report --latency", set_flag, AT(switch_events) },
+	{ 0, "namespaces", NULL, IN_FILE, "record namespaces", set_flag, AT(namespaces) },
+	{ 0, "data-mmap", NULL, IN_FILE, "record maps of data too", set_flag, AT(data_mmap) },
+	{ 0, "synth", "WHAT", IN_FILE,
+	  "what to list at the start: no, task, mmap, cgroup", set_synth, AT(not_synthesized) },
+	{ 0, "tail-synthesize", NULL, FILES | RARE, IGNORED("tasks are followed all along") },
+	{ 0, "no-bpf-event", NULL, IN_FILE, "record no BPF events, as always", ALWAYS },
 	{ 0, "off-cpu", NULL, FILES | FOR_TARGET,
 	  "also record where tasks wait, and for how long", set_flag, AT(off_cpu) },
 	{ 0, "off-cpu-thresh", "MS", FILES | FOR_TARGET,
@@ -390,7 +183,10 @@ const struct option_spec option_specs[] = {
 	{ 0, "no-markers", NULL, SAMPLING, "leave markers out", set_flag, AT(no_markers) },
 	{ 'k', "clockid", "CLOCK", NOT_TOP | BY_RULE,
 	  "the clock for times, such as mono", set_clock, AT(clockid) },
-	{ 'D', "delay", "MS", NOT_TOP, "wait before sampling", set_delay, AT(delay_ms) },
+	{ 'D', "delay", "MS", NOT_TOP | STAT,
+	  "start after MS, or run in ranges: 10-20,30-40", set_delay, AT(delay) },
+	{ 0, "control", "CHANNEL", FOR_RECORDING | STAT | LAST_WINS | RARE,
+	  "take orders from fifo:CTL[,ACK] or fd:CTL[,ACK]", set_text, AT(control) },
 	{ 'm', "mmap-pages", "N", SAMPLING | BY_RULE,
 	  "each ring's pages, or its size (8M)", set_ring, AT(ring_pages) },
 	{ 0, "writer", "WHO", SAMPLING | RARE,
@@ -398,12 +194,75 @@ const struct option_spec option_specs[] = {
 	{ 0, "no-buffering", NULL, NOT_TOP,
 	  "send each event at once (also --no-delay)", set_flag, AT(no_delay) },
 	{ 0, "no-delay", NULL, NOT_TOP, NULL, set_flag, AT(no_delay) },
+	{ 'r', "realtime", "N", FILES | RARE, READER_ONLY },
+	{ 0, "affinity", "WHERE", FILES | RARE, READER_ONLY },
+	{ 0, "aio", "[=N]", FILES | RARE, READER_ONLY },
+	{ 0, "mmap-flush", "N", FILES | RARE, READER_ONLY },
+	{ 0, "threads", "[=HOW]", FILES | RARE, READER_ONLY },
+	{ 0, "num-thread-synthesize", "N", FILES | RARE, READER_ONLY },
+	{ 0, "proc-map-timeout", "MS", FILES | RARE, READER_ONLY },
+	{ 0, "affinity", NULL, STAT | RARE, READER_ONLY },
+	{ 0, "no-affinity", NULL, STAT | RARE, READER_ONLY },
 
-	{ 'A', "no-aggr", NULL, STAT, "a line for each CPU", set_flag, AT(per_cpu) },
+	{ 'd', "detailed", NULL, STAT,
+	  "add events of caches; up to three times", set_detailed, AT(detail) },
+	{ 'n', "null", NULL, STAT | RARE, "count nothing but the time", set_flag, AT(null_run) },
+	{ 'M', "metrics", "LIST", STAT,
+	  "count what these metrics need, and print them", set_list, AT(metrics) },
+	{ 0, "metric-only", NULL, STAT, "print only the metrics", set_flag, AT(metric_only) },
+	{ 0, "metric-no-group", NULL, STAT | RARE, "group no metric's events, as always", ALWAYS },
+	{ 0, "metric-no-merge", NULL, STAT | RARE,
+	  "give each metric its own events", set_flag, AT(metric_no_merge) },
+	{ 0, "metric-no-threshold", NULL, STAT | RARE, "count no thresholds, as always", ALWAYS },
+	{ 0, "cputype", "TYPE", STAT | LAST_WINS | RARE,
+	  "only on this kind of core, such as atom", set_text, AT(pmu_filter) },
+	{ 0, "pmu-filter", "PMU", STAT | LAST_WINS | RARE,
+	  "only with this PMU", set_text, AT(pmu_filter) },
+	{ 0, "for-each-cgroup", "LIST", STAT | RARE,
+	  "all events in each cgroup that matches", set_list, AT(each_cgroup) },
+	{ 'A', "no-aggr", NULL, STAT, "a line for each CPU", SUM_BY(CPU) },
+	{ 0, "per-core", NULL, STAT, "a sum for each core", SUM_BY(CORE) },
+	{ 0, "per-cluster", NULL, STAT | RARE, "a sum for each cluster", SUM_BY(CLUSTER) },
+	{ 0, "per-cache", "[=LEVEL]", STAT | RARE,
+	  "a sum for each cache (default: the last level)", SUM_BY(CACHE) },
+	{ 0, "per-die", NULL, STAT | RARE, "a sum for each die", SUM_BY(DIE) },
+	{ 0, "per-socket", NULL, STAT, "a sum for each socket", SUM_BY(SOCKET) },
+	{ 0, "per-node", NULL, STAT | RARE, "a sum for each memory node", SUM_BY(NODE) },
+	{ 0, "per-thread", NULL, STAT, "a line for each thread", SUM_BY(THREAD) },
+	{ 0, "percore-show-thread", NULL, STAT | RARE,
+	  "show a percore event's sum on each of its CPUs", set_flag, AT(percore_show_thread) },
+	{ 0, "hybrid-merge", NULL, STAT | RARE,
+	  "one line for all kinds of core", set_flag, AT(hybrid_merge) },
+	{ 0, "no-merge", NULL, STAT | RARE, "a line for each PMU", set_flag, AT(no_merge) },
+	{ 0, "scale", NULL, STAT | RARE,
+	  "scale multiplexed counts, as by default", clear_flag, AT(no_scale) },
+	{ 0, "no-scale", NULL, STAT | RARE, "do not scale them", set_flag, AT(no_scale) },
 	{ 'I', "interval-print", "MS", STAT,
 	  "print counts this often", set_count, AT(interval_ms) },
+	{ 0, "interval-count", "N", STAT, "stop after N intervals", set_count, AT(interval_count) },
+	{ 0, "interval-clear", NULL, STAT | RARE,
+	  "clear the screen before each interval", set_flag, AT(interval_clear) },
+	{ 0, "summary", NULL, STAT | RARE,
+	  "print the totals after the intervals", set_flag, AT(summary) },
+	{ 0, "no-csv-summary", NULL, STAT | RARE,
+	  "do not mark those totals in CSV", set_flag, AT(no_csv_summary) },
+	{ 0, "timeout", "MS", STAT, "stop after this time", set_timeout, AT(duration) },
 	{ 'r', "repeat", "N", STAT,
-	  "run N times; print means and errors", set_count, AT(repeat), .initial = "1" },
+	  "run N times; print means and errors", set_number, AT(repeat), .initial = "1" },
+	{ 0, "table", NULL, STAT | RARE, "with -r, list each run's time", set_flag, AT(table) },
+	{ 0, "pre", "COMMAND", STAT | LAST_WINS | RARE,
+	  "run this on the target before each run", set_text, AT(pre) },
+	{ 0, "post", "COMMAND", STAT | LAST_WINS | RARE,
+	  "run this on the target after each run", set_text, AT(post) },
+	{ 'S', "sync", NULL, STAT | RARE, "run sync before each run", set_flag, AT(sync) },
+	{ 'B', "big-num", NULL, STAT | RARE,
+	  "group digits by the locale, as by default", clear_flag, AT(no_big_num) },
+	{ 0, "no-big-num", NULL, STAT | RARE, "do not group them", set_flag, AT(no_big_num) },
+	{ 0, "hide-zero-events", NULL, STAT | RARE,
+	  "leave out counts of 0", set_flag, AT(hide_zero) },
+	{ 0, "append", NULL, STAT | RARE, "add to the file of -o", set_flag, AT(append) },
+	{ 0, "log-fd", "N", STAT | RARE,
+	  "print to this descriptor", set_number, AT(log_fd), .initial = "2" },
 	{ 'x', "field-separator", "SEP", STAT, "print CSV", set_separator, AT(separator) },
 	{ 'j', "json-output", NULL, STAT, "print JSON Lines (also --json)", set_flag, AT(json) },
 	{ 0, "json", NULL, STAT, NULL, set_flag, AT(json) },
@@ -416,6 +275,20 @@ const struct option_spec option_specs[] = {
 	  "collect no build-ids", set_flag, AT(no_buildid) },
 	{ 'N', "no-buildid-cache", NULL, FOR_RECORDING | RARE,
 	  "leave the build-id cache alone", set_flag, AT(no_buildid_cache) },
+	{ 0, "buildid-all", NULL, FILES | RARE,
+	  "fetch every mapped file, sampled or not", set_flag, AT(buildid_all) },
+	{ 0, "buildid-mmap", NULL, FILES | RARE, "put build-ids into maps, as always", ALWAYS },
+	{ 0, "no-buildid-mmap", NULL, FILES | RARE, IGNORED("names depend on each map's build-id") },
+	{ 0, "debuginfod", "[=URLS]", FILES | RARE,
+	  "ask these servers for debug files", set_optional_text, AT(debuginfod) },
+	{ 'z', "compression-level", "[=N]", FILES,
+	  "compress with zstd, at a level from 1 to 22", set_compression, AT(compression) },
+	{ 0, "timestamp-filename", NULL, FILES | RARE,
+	  "add the time to the file's name", set_flag, AT(timestamp_filename) },
+	{ 0, "timestamp-boundary", NULL, FILES | RARE,
+	  "note the first and last times, as always", ALWAYS },
+	{ 0, "dry-run", NULL, FOR(COMMAND_RECORD) | RARE,
+	  "check the options and events, and stop", set_flag, AT(dry_run) },
 	{ 0, "export", "FILE", FILES | LAST_WINS,
 	  "also make FILE.svg, FILE.folded or FILE.pb.gz", set_export, AT(export) },
 	{ 0, "overwrite", NULL, FILES,
@@ -423,7 +296,7 @@ const struct option_spec option_specs[] = {
 	{ 0, "switch-output", "[=WHEN]", FILES,
 	  "a new file at SIGUSR2, a size (1G) or a time (30s)",
 	  set_switch_output, AT(switch_signal) },
-	{ 0, "switch-output-event", "LIST", FILES,
+	{ 0, "switch-output-event", "LIST", FILES | RARE,
 	  "a new file at these events", set_list, AT(switch_event) },
 	{ 0, "switch-max-files", "N", FILES,
 	  "keep only the last N files", set_count, AT(switch_max_files) },
@@ -448,67 +321,4 @@ const struct option_spec option_specs[] = {
 	  "print only warnings and errors", set_quiet, AT(verbosity) },
 	{ 'v', "verbose", NULL, ANYWHERE, "say more", set_verbose, AT(verbosity) },
 	{ }
-};
-
-const struct command_spec command_specs[] = {
-	[COMMAND_NONE] = {
-		NULL, "[OPTIONS] COMMAND [OPTIONS]",
-		"Profile a Linux target that has nothing but the perfnet module",
-		"perfnet receive -g   # and on the target: insmod perfnet.ko dest=HOST",
-	},
-	[COMMAND_RECEIVE] = {
-		"receive", "receive [OPTIONS]",
-		"Wait for a target loaded with dest=, and write perf.data",
-		"perfnet receive -g -F 999",
-	},
-	[COMMAND_RECORD] = {
-		"record", "--remote TARGET record [OPTIONS] [--] [COMMAND...]",
-		"Record on a target, and write perf.data",
-		"perfnet --remote root@board record -a -g sleep 60",
-	},
-	[COMMAND_STAT] = {
-		"stat", "--remote TARGET stat [OPTIONS] [--] [COMMAND...]",
-		"Count events on a target",
-		"perfnet --remote 192.0.2.2 --keyfile lab.key stat -a sleep 1",
-	},
-	[COMMAND_TRACE] = {
-		"trace", "--remote TARGET trace [OPTIONS] [--] [COMMAND...]",
-		"Print a target's events as they happen",
-		"perfnet --remote 192.0.2.2 --keyfile lab.key trace -e kprobe:icmp_rcv",
-	},
-	[COMMAND_TOP] = {
-		"top", "--remote TARGET top [OPTIONS]",
-		"Show a target's hottest functions as it runs",
-		"perfnet --remote root@board top",
-	},
-	[COMMAND_EXPORT] = {
-		"export", "export [-i perf.data] [-e EVENT] -o FILE",
-		"Make a flame graph, folded stacks or a pprof file of a recording",
-		"perfnet export -o flame.svg",
-	},
-	[COMMAND_LIST] = {
-		"list", "--remote TARGET list [OPTIONS] [GLOB...]",
-		"List a target's events",
-		"perfnet --remote 192.0.2.2 --keyfile lab.key list 'sched:*'",
-	},
-	[COMMAND_STATUS] = {
-		"status", "--remote TARGET status [OPTIONS]",
-		"Show a target's links and recordings",
-		"perfnet --remote 192.0.2.2 --keyfile lab.key status",
-	},
-	[COMMAND_KEYGEN] = {
-		"keygen", "keygen FILE",
-		"Make a key for the host and a target to share",
-		"perfnet keygen lab.key",
-	},
-	[COMMAND_REPAIR] = {
-		"repair", "repair FILE",
-		"Make an ordinary perf.data of a recording that was cut short",
-		"perfnet repair perf.data",
-	},
-	[COMMAND_ADDMAP] = {
-		"addmap", "addmap [-p PID] FILE MAP",
-		"Give a finished recording the names in a runtime's perf-PID.map",
-		"perfnet addmap perf.data perf-1234.map",
-	},
 };

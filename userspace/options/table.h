@@ -13,11 +13,13 @@
 #define FOR_RECORDING	(FOR(COMMAND_RECEIVE) | FOR(COMMAND_RECORD) | FOR(COMMAND_TRACE))
 #define FOR_REMOTE	(FOR(COMMAND_RECORD) | FOR(COMMAND_STAT) | FOR(COMMAND_TRACE) | \
 			 FOR(COMMAND_TOP) | FOR(COMMAND_LIST) | FOR(COMMAND_STATUS))
-#define FOR_TARGET	(1U << 16)	/* also in the module's record= */
-#define BY_RULE		(1U << 17)	/* tied to other options, so merge.c has a rule for it */
-#define ONCE		(1U << 18)	/* a second value is refused */
-#define LAST_WINS	(1U << 19)	/* a second value replaces the first, with a warning */
-#define RARE		(1U << 20)	/* only --help-all shows it */
+#define FOR_PRESETS	(FOR(COMMAND_SCHED) | FOR(COMMAND_LOCK) | FOR(COMMAND_KMEM) | \
+			 FOR(COMMAND_TIMECHART))
+#define FOR_TARGET	(1U << 24)	/* also in the module's record= */
+#define BY_RULE		(1U << 25)	/* tied to other options, so merge.c has a rule for it */
+#define ONCE		(1U << 26)	/* a second value is refused */
+#define LAST_WINS	(1U << 27)	/* a second value replaces the first, with a warning */
+#define RARE		(1U << 28)	/* only --help-all shows it */
 
 /* Says how a field is freed and compared. */
 enum field_type {
@@ -43,6 +45,7 @@ struct option_spec {
 	size_t offset, size;	/* of its field in struct options */
 	enum field_type type;
 	const char *initial;	/* the default as a user would type it; NULL for zero */
+	uint64_t constant;	/* for a setter that several rows share */
 };
 
 static inline void *option_field(struct options *options, const struct option_spec *spec)
@@ -61,10 +64,10 @@ struct command_spec {
 extern const struct option_spec option_specs[];
 
 /* Indexed by enum command. */
-extern const struct command_spec command_specs[COMMAND_ADDMAP + 1];
+extern const struct command_spec command_specs[NR_COMMANDS];
 
-/* Whether @option, with its dashes, is one of perf's @command that perfnet lacks. */
-bool option_is_unsupported(enum command command, const char *option);
+/* If @option, with its dashes, is one of perf's @command that perfnet lacks: why. Else NULL. */
+const char *option_why_unsupported(enum command command, const char *option);
 
 void options_print_help(enum command command, bool with_rare);
 

@@ -272,6 +272,65 @@ char *value_format_ids(const GArray *ids)
 	return g_string_free(text, false);
 }
 
+static bool add_delay_time(struct delay *delay, const char *text)
+{
+	uint64_t ms;
+
+	if (delay->count == MAX_DELAY_TIMES || !value_range(text, 0, INT32_MAX, &ms, NULL) ||
+	    (delay->count && ms <= delay->ms[delay->count - 1]))
+		return false;
+	delay->ms[delay->count++] = ms;
+	return true;
+}
+
+bool value_delay(const char *text, struct delay *delay, GError **error)
+{
+	g_auto(GStrv) ranges = g_strsplit(text, ",", -1);
+	bool ok = *ranges;
+
+	memset(delay, 0, sizeof(*delay));
+	if (add_delay_time(delay, text) || g_str_equal(text, "-1")) {
+		delay->is_set = !delay->count || delay->ms[0];
+		delay->count *= delay->is_set;
+		return true;
+	}
+
+	delay->is_set = true;
+	for (char **range = ranges; ok && *range; range++) {
+		g_auto(GStrv) ends = g_strsplit(*range, "-", -1);
+
+		ok = g_strv_length(ends) == 2 && add_delay_time(delay, ends[0]) &&
+		     add_delay_time(delay, ends[1]);
+	}
+	return ok || fail(error, ERROR_USAGE,
+			  "give milliseconds, -1, or up to %d rising ranges such as 10-20,30-40",
+			  MAX_DELAY_TIMES / 2);
+}
+
+bool value_synth(const char *text, unsigned int *left_out, GError **error)
+{
+	static const struct {
+		const char *name;
+		unsigned int kinds;
+	} choices[] = {
+		{ "no", 0 }, { "none", 0 }, { "task", SYNTH_TASK }, { "cgroup", SYNTH_CGROUP },
+		{ "mmap", SYNTH_TASK | SYNTH_MMAP }, { "all", ~0U },
+	};
+	g_auto(GStrv) words = g_strsplit(text, ",", -1);
+
+	*left_out = SYNTH_TASK | SYNTH_MMAP | SYNTH_CGROUP;
+	for (char **word = words; *word; word++) {
+		size_t i = 0;
+
+		while (i < G_N_ELEMENTS(choices) && g_ascii_strcasecmp(*word, choices[i].name))
+			i++;
+		if (i == G_N_ELEMENTS(choices))
+			return fail(error, ERROR_USAGE, "choose from no, task, mmap, cgroup and all");
+		*left_out &= ~choices[i].kinds;
+	}
+	return true;
+}
+
 bool value_sort_keys(const char *text, struct sort_keys *sort, GError **error)
 {
 	static const char *const names[NR_SORT_KEYS] = {

@@ -34,6 +34,8 @@ bool value_range(const char *text, uint64_t min, uint64_t max, uint64_t *number,
 bool value_callgraph(const char *text, struct callgraph_choice *choice, GError **error);
 bool value_branches(const char *text, uint64_t *type, GError **error);
 bool value_clock(const char *text, int *clockid, GError **error);
+bool value_delay(const char *text, struct delay *delay, GError **error);
+bool value_synth(const char *text, unsigned int *left_out, GError **error);
 bool value_sort_keys(const char *text, struct sort_keys *sort, GError **error);
 
 /* A file's ending says its format. */

@@ -49,7 +49,7 @@ static struct output *present_output(struct consumer *consumer)
 	struct perfdata *data = perfdata_of(consumer);
 
 	if (data->late_markers && data->stats->contents.has_markers) {
-		output_write(data->output, data->late_markers->data, data->late_markers->len);
+		output_write_description(data->output, data->late_markers);
 		g_clear_pointer(&data->late_markers, g_byte_array_unref);
 	}
 	return data->output;
@@ -100,6 +100,8 @@ static void write_sideband(struct perfdata *data, const struct record_copy *copy
 		record_append(out, sample_type, &copy->header, copy->len, NULL, &copy->trailer);
 	if (copy->header.type == PERF_RECORD_COMM)
 		sanitize_name((char *)out->data + sizeof(struct perfnet_comm_record));
+	else if (copy->header.type == PERF_RECORD_CGROUP)
+		sanitize_name((char *)out->data + sizeof(struct cgroup_record));
 	output_write(output, out->data, out->len);
 }
 
@@ -132,18 +134,19 @@ static bool perfdata_sync(struct consumer *consumer, GError **error)
 	return output_sync(data->output, error) && (!data->next || output_sync(data->next, error));
 }
 
-static const char *path_option(const struct options *options)
+const char *perfdata_path(const struct options *options)
 {
 	return options->output ?: "perf.data";
 }
 
 bool perfdata_check(const struct options *options, GError **error)
 {
-	if (!options->serve && output_path_is_pipe(path_option(options)) &&
-	    options_make_many_files(options))
-		return fail(error, ERROR_USAGE,
-			    "--switch-output and --overwrite need a file for -o");
-	return (options->serve || output_check(path_option(options), error)) &&
+	if (!options->serve && output_path_is_pipe(perfdata_path(options)) &&
+	    (options_make_many_files(options) || options->timestamp_filename))
+		return fail(error, ERROR_USAGE, "%s a file for -o",
+			    options->timestamp_filename ? "--timestamp-filename needs" :
+							  "--switch-output and --overwrite need");
+	return (options->serve || output_check(perfdata_path(options), error)) &&
 	       exporter_check(options, error);
 }
 
@@ -194,7 +197,7 @@ static struct output *begin_file(struct perfdata *data, GError **error)
 	if (start && !data->path)
 		data->path = options->serve ?
 			     claim_served_name(options->serve, live->target->hostname, error) :
-			     g_strdup(path_option(options));
+			     g_strdup(perfdata_path(options));
 	output = start && data->path ? output_create(data->path, error) : NULL;
 	if (!output)
 		return NULL;
@@ -202,11 +205,12 @@ static struct output *begin_file(struct perfdata *data, GError **error)
 	/* Without these two ids, perf silently takes the host's own kernel and vDSO. */
 	append_build_id(start, &live->kernel->id, KERNEL_NAME, true);
 	append_build_id(start, vdso ? &vdso->id : &unknown, VDSO_NAME, false);
-	output_write(output, start->data, start->len);
-	output_sync(output, NULL);
+	output_write_description(output, start);
 
 	kernel_append_maps(live->kernel, maps, live->sample_type, live->event_id, !output->is_pipe);
 	output_write(output, maps->data, maps->len);
+	if (options->compression)
+		output_compress(output, options->compression);
 	if (output_sync(output, error))
 		return output;
 
@@ -309,8 +313,8 @@ static bool finish_file(struct perfdata *data, struct output *output, struct out
 static bool perfdata_finish(struct consumer *consumer, GError **error)
 {
 	struct perfdata *data = perfdata_of(consumer);
-	g_autofree char *name = options_switch_output(data->options) ?
-				timestamped_name(data->path) : g_strdup(data->path);
+	bool is_dated = options_switch_output(data->options) || data->options->timestamp_filename;
+	g_autofree char *name = is_dated ? timestamped_name(data->path) : g_strdup(data->path);
 	bool ok = finish_file(data, g_steal_pointer(&data->output), *data->stats, name, error);
 
 	return exporter_finish(data->exporter, ok ? error : NULL) && ok;
@@ -451,9 +455,9 @@ struct consumer *perfdata_new(const struct options *options)
 	data->options = options;
 	data->scratch = g_byte_array_new();
 	data->exporter = exporter_new(options);
-	if (!options->serve && output_path_is_pipe(path_option(options)))
+	if (!options->serve && output_path_is_pipe(perfdata_path(options)))
 		data->consumer.wants |= WANT_FILES_EARLY | WANT_LOW_LATENCY;
-	if (!strcmp(path_option(options), "-"))
+	if (!strcmp(perfdata_path(options), "-"))
 		data->consumer.wants |= WANT_STDOUT;
 	return &data->consumer;
 }

@@ -5,6 +5,9 @@
 
 #include "pipeline/consumer.h"
 
+/* That of -o, or the default. */
+const char *perfdata_path(const struct options *options);
+
 /* Fails now if -o cannot be written, so that no target is kept waiting for that. */
 bool perfdata_check(const struct options *options, GError **error);
 

@@ -2,35 +2,10 @@
 #include <perfnet/marker.h>
 #include <time.h>
 
+#include "data/packer.h"
 #include "perfdata/machine.h"
 #include "perfdata/preamble.h"
 #include "perfdata/tracing.h"
-
-#define LONGEST_BODY	(UINT16_MAX - 7 - sizeof(struct perf_event_header))
-
-static GByteArray *body_with(u64 first_word)
-{
-	GByteArray *body = g_byte_array_new();
-
-	append_u64(body, first_word);
-	return body;
-}
-
-/* Frees @body. False if no record can hold it. */
-static bool put_record(GByteArray *out, u32 type, GByteArray *body)
-{
-	struct perf_event_header header = { .type = type };
-	bool fits = body->len <= LONGEST_BODY;
-
-	if (fits) {
-		append_padding(body, 8);
-		header.size = sizeof(header) + body->len;
-		append(out, &header, sizeof(header));
-		append(out, body->data, body->len);
-	}
-	g_byte_array_unref(body);
-	return fits;
-}
 
 /* Then each thread has its own id. Otherwise only an old mini recorder gives it one. */
 static bool samples_have_counts(const struct counters *counters)
@@ -276,7 +251,11 @@ GByteArray *preamble_build(const struct counters *counters, const struct options
 	put_number(out, FEATURE_TOTAL_MEM, target_memory(target).total / 1024);
 	put_command_line(out, options->argv);
 	put_groups(out, counters);
-	if (!marker_is_late)
+	if (options->compression)
+		packer_describe(out, options->compression);
+	if (options->stat_record)
+		put_number(out, FEATURE_STAT, 0);
+	else if (!marker_is_late)
 		put_tracing_data(out, counters);
 	return put_clock(out, target, options, error) ? g_steal_pointer(&out) : NULL;
 }

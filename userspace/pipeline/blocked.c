@@ -50,7 +50,7 @@ static bool list_threads(struct census *census, GError **error)
 {
 	const struct options *options = census->live->options;
 	const GArray *named = options->tids->len ? options->tids : options->pids;
-	guint count = options->delay_ms ? 0 : named->len;
+	guint count = options->delay.is_set ? 0 : named->len;
 	bool ok = true;
 
 	for (guint i = 0; ok && i < MAX(count, 1); i++)

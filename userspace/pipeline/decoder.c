@@ -162,6 +162,18 @@ static enum verdict decode_ksymbol(struct decoder *decoder, const u8 *record, si
 	return TAKEN;
 }
 
+/* Its path must be made safe to print, which a sideband record's is. */
+static enum verdict decode_cgroup(struct decoder *decoder, const u8 *record, size_t len)
+{
+	size_t start = sizeof(struct cgroup_record), end = len - trailer_size(decoder->sample_type);
+	g_autoptr(GByteArray) out = g_byte_array_new();
+
+	if (end <= start || !memchr(record + start, '\0', end - start))
+		return MALFORMED;
+	tracker_take_kernel_records(decoder->tracker, g_byte_array_append(out, record, len));
+	return TAKEN;
+}
+
 static enum verdict decode_other(struct decoder *decoder, u32 cpu, const u8 *record,
 				 struct perf_event_header header)
 {
@@ -188,6 +200,8 @@ static enum verdict decode_other(struct decoder *decoder, u32 cpu, const u8 *rec
 	}
 	if (header.type == PERF_RECORD_KSYMBOL && decoder->kernel)
 		return decode_ksymbol(decoder, record, header.size);
+	if (header.type == PERF_RECORD_CGROUP)
+		return decode_cgroup(decoder, record, header.size);
 
 	if (header.type == PERF_RECORD_LOST) {
 		if (header.size != least + 2 * sizeof(u64) || cpu >= decoder->nr_cpus)
@@ -294,7 +308,7 @@ void decoder_add_event(struct decoder *decoder, struct event *event, const GArra
 
 	known->event = event;
 	known->attr = event->attr;
-	known->ordered = consumer_claim(decoder->consumer, event);
+	known->ordered = consumer_claim(decoder->consumer, event) || event->selector == SELECTOR_HOST;
 	known->plain = !known->ordered && !event->is_trigger && event->role != EVENT_MARKER;
 	for (i = 0; i < ids->len; i++)
 		g_hash_table_insert(decoder->by_id, &g_array_index(ids, u64, i),

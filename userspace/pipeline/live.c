@@ -7,6 +7,8 @@
  * that takes requests, which the sink cannot make, the end is postponed to
  * live_poll().
  */
+#include "measure/follow.h"
+#include "pipeline/containers.h"
 #include "pipeline/live.h"
 #include "pipeline/loss.h"
 #include "util/message.h"
@@ -279,7 +281,7 @@ bool live_restart_output(struct live_source *live, struct output_stats *old, GEr
 	const GArray *pids = live->options->pids;
 	u32 only = plan->scope == SCOPE_THREADS && pids->len == 1 ? g_array_index(pids, u32, 0) : 0;
 
-	if (!live_walk(live, PERFNET_WALK_TIMED, only, error) ||
+	if (!live_walk(live, PERFNET_WALK_TIMED, only, error) || !containers_describe(live, error) ||
 	    !link_ask(live->target->link, PERFNET_FLUSH, NULL, 0, NULL, 0, error) ||
 	    !live_count_losses(live, false, error) || !live_drain(live, error))
 		return false;
@@ -303,6 +305,11 @@ static bool live_first_walk(struct live_source *live, enum event_scope scope, GE
 
 	if (scope == SCOPE_COMMAND)
 		return true;
+
+	/* These two go by what the walk says of each task. */
+	if (scope == SCOPE_SYSTEM && options->not_synthesized & SYNTH_TASK && !live->selection &&
+	    !options->off_cpu)
+		return true;
 	if (scope == SCOPE_SYSTEM)
 		return live_walk(live, 0, 0, error);
 
@@ -325,7 +332,8 @@ bool live_start(struct live_source *live, GError **error)
 
 	live_hold_rounds(live);
 	ok = counters_enable(counters, counters->len - 1, counters->len, error) &&
-	     live_first_walk(live, counters->plan->scope, error);
+	     live_first_walk(live, counters->plan->scope, error) &&
+	     selection_start(live->selection, live->target, error) && containers_describe(live, error);
 	live_release_rounds(live);
 	message_debug("the tasks were walked in %.1f ms", (double)(now_ns() - start) / NS_PER_MS);
 	return ok;
@@ -373,7 +381,7 @@ bool live_open(struct live_source *live, struct counters *counters, GError **err
 	live->counters = counters;
 	live->sample_type = tracking->event->attr.sample_type;
 	live->event_id = tracking->cpu_ids[0];
-	if (!(consumer->wants & WANT_MAPS))
+	if (!(consumer->wants & WANT_MAPS) || live->options->not_synthesized & SYNTH_MMAP)
 		live->walk_flags = PERFNET_WALK_NO_MAPS;
 	else if (tracking->event->attr.mmap_data)
 		live->walk_flags = PERFNET_WALK_DATA_MAPS;
@@ -386,6 +394,9 @@ bool live_open(struct live_source *live, struct counters *counters, GError **err
 				    live->event_id, counters->plan->scope == SCOPE_FOLLOW);
 	decoder_init(&live->decoder, consumer, live->tracker, live->kernel, live->sample_type,
 		     live->target->nr_cpus);
+	if (plan_has_selector(counters->plan, SELECTOR_HOST))
+		live->selection = selection_new(live->options, &live->stats->samples);
+	tracker_select(live->tracker, live->selection);
 	live->decoder.sender = live->target->source.sender;
 	/* This needs the attrs as the target has them, and a stage may change them. */
 	live->expander = expander_new(counters, &live->decoder);

@@ -28,6 +28,7 @@ struct live_source {
 	struct consumer *consumer;
 	struct expander *expander;
 	struct tracker *tracker;
+	struct selection *selection;	/* the tracker's, or NULL */
 	u32 walk_flags;
 	u64 snapshots;
 	u64 tracking_lost, next_loss_check;

@@ -400,14 +400,6 @@ static void off_cpu_drain(struct stage *stage)
 	}
 }
 
-static u32 field_offset(const char *format, const char *name)
-{
-	g_autofree char *field = g_strdup_printf(" %s;\toffset:", name);
-	const char *found = strstr(format, field);
-
-	return found ? (u16)strtoul(found + strlen(field), NULL, 10) : UINT16_MAX;
-}
-
 /* This is the event that perf 6.1's own --off-cpu writes. */
 static void turn_into_output(struct off_cpu *off, struct event *event)
 {
@@ -417,7 +409,7 @@ static void turn_into_output(struct off_cpu *off, struct event *event)
 	g_ptr_array_find(counters->plan->events, event, &index);
 	off->id = g_array_index(counters->all[index].ids, u64, 0);
 	off->output = event;
-	off->pid_at = field_offset(event->format, "pid");
+	off->pid_at = event_field_offset(event, "pid");
 
 	event->attr.type = PERF_TYPE_SOFTWARE;
 	event->attr.config = PERF_COUNT_SW_BPF_OUTPUT;
@@ -442,7 +434,7 @@ static bool off_cpu_claim(struct stage *stage, struct event *event)
 		event->attr.context_switch = 1;
 
 	if (event->wait_role == WAIT_SWITCH) {
-		off->state_at = field_offset(event->format, "prev_state");
+		off->state_at = event_field_offset(event, "prev_state");
 		blocked_event_init(&off->blocked, event);
 		consumer_claim(stage->consumer, &off->blocked);
 	} else if (event->wait_role == WAIT_WAKEUP) {
@@ -458,7 +450,7 @@ static bool can_list_blocked(const struct off_cpu *off)
 	const struct perf_event_attr *first = &live->counters->all->event->attr;
 
 	return off->sees_all &&
-	       (live->counters->plan->scope != SCOPE_COMMAND || live->options->delay_ms) &&
+	       (live->counters->plan->scope != SCOPE_COMMAND || live->options->delay.is_set) &&
 	       (live->target->caps & PERFNET_CAP_BLOCKED || generic_is_clock(first) ||
 		first->type == PERF_TYPE_HARDWARE);
 }
@@ -511,7 +503,8 @@ struct stage *off_cpu_new(struct live_source *live)
 
 	off->stage.ops = &ops;
 	off->live = live;
-	off->sees_all = !live->options->cpus->len && !live->options->cgroups;
+	off->sees_all = !live->options->cpus->len && !live->options->cgroups &&
+			!options_select_tasks(live->options);
 	off->threshold = live->options->off_cpu_thresh;
 	off->began = UINT64_MAX;
 	off->waiters = g_hash_table_new_full(g_int_hash, g_int_equal, waiter_free, NULL);

@@ -31,6 +31,7 @@ struct tracker {
 	u64 sample_type;
 	u64 event_id;
 	bool keeps_ids;		/* false with -B */
+	bool touches_all;	/* --buildid-all */
 	bool samples_come_late;	/* --overwrite */
 
 	GQueue deferred;
@@ -42,6 +43,7 @@ struct tracker {
 	bool may_miss_maps;	/* a sample may have come after the end of its map */
 
 	struct pid_filter *filter;	/* or NULL */
+	struct selection *selection;	/* or NULL */
 	bool follows_walked;	/* the walk in progress is of a process that -p names */
 };
 
@@ -131,6 +133,9 @@ static void tracker_apply_touch(struct tracker *tracker, const struct order_item
 	struct file *file = map ? map_file(map) : NULL;
 	struct files *files = tracker->files;
 
+	if (!selection_has(tracker->selection, item->pid))
+		return;
+
 	if (item->address == EVERY_ADDRESS) {
 		tasks_touch_all(&tracker->tasks, item->pid);
 	} else if (!map) {
@@ -168,10 +173,14 @@ static void tracker_apply_task_record(struct tracker *tracker, struct record_cop
 	tracker->may_miss_maps |= samples_may_follow;
 	tasks_apply(&tracker->tasks, &copy->header, copy->file,
 		    copy->walked ? 0 : copy->trailer.time);
+	selection_apply(tracker->selection, &copy->header);
+	if (tracker->touches_all && copy->file && copy->map.prot & PROT_EXEC)
+		files_touch(tracker->files, copy->file, 0);
 	if (copy->header.type == PERF_RECORD_EXIT &&
 	    !tasks_has_process(&tracker->tasks, copy->fork.pid)) {
 		runtime_end(tracker->files, copy->fork.pid, copy->trailer.time);
 		pid_filter_remove(tracker->filter, copy->fork.pid);
+		selection_remove(tracker->selection, copy->fork.pid);
 	}
 	copy_free(copy, tracker);
 }
@@ -188,7 +197,8 @@ static bool tracker_deliver(void *data, const struct order_item *item)
 	else if (!copy->event)
 		tracker_apply_task_record(tracker, copy, item->touched_at_same_time ||
 					  (tracker->samples_come_late && early));
-	else if (consumer_deliver(tracker->consumer, copy->event, &copy->header, !early))
+	else if (selection_drops(tracker->selection, copy->event, &copy->header) ||
+		 consumer_deliver(tracker->consumer, copy->event, &copy->header, !early))
 		copy_free(copy, tracker);
 	else
 		return false;
@@ -489,6 +499,11 @@ bool tracker_advance(struct tracker *tracker, u64 limit)
 	return true;
 }
 
+void tracker_select(struct tracker *tracker, struct selection *selection)
+{
+	tracker->selection = selection;
+}
+
 struct order *tracker_order(struct tracker *tracker)
 {
 	return &tracker->order;
@@ -515,6 +530,7 @@ struct tracker *tracker_new(struct consumer *consumer, struct files *files,
 	tracker->sample_type = sample_type;
 	tracker->event_id = event_id;
 	tracker->keeps_ids = !options->no_buildid;
+	tracker->touches_all = options->buildid_all;
 	tracker->samples_come_late = options->overwrite;
 	tracker->deferred_times = g_hash_table_new(NULL, NULL);
 	tracker->filter = filters_pids ? pid_filter_new(!options->no_inherit) : NULL;
@@ -534,6 +550,7 @@ void tracker_free(struct tracker *tracker)
 	g_queue_clear(&tracker->deferred);
 	tasks_clear(&tracker->tasks);
 	pid_filter_free(tracker->filter);
+	selection_free(tracker->selection);
 	g_hash_table_unref(tracker->deferred_times);
 	g_free(tracker);
 }

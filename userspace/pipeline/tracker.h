@@ -5,6 +5,7 @@
 
 #include "pipeline/consumer.h"
 #include "pipeline/order.h"
+#include "pipeline/selection.h"
 
 /*
  * The records that the tracker makes get @event_id. If @files has no target, the
@@ -15,6 +16,9 @@ struct tracker *tracker_new(struct consumer *consumer, struct files *files,
 			    const struct options *options, u64 sample_type, u64 event_id,
 			    bool filters_pids);
 void tracker_free(struct tracker *tracker);
+
+/* Takes over @selection, which then decides on the queued samples of SELECTOR_HOST. */
+void tracker_select(struct tracker *tracker, struct selection *selection);
 
 /* Where the addresses that samples touch are to be added. */
 struct order *tracker_order(struct tracker *tracker);
@@ -32,7 +36,7 @@ bool tracker_takes(const struct tracker *tracker, u32 type);
 /* @event is set if consumer_claim() was true for it. False if the record is malformed. */
 bool tracker_take(struct tracker *tracker, const struct event *event, const u8 *record, size_t len);
 
-/* Records about the kernel's modules and generated code. */
+/* Records about the kernel's modules and generated code, cgroups and namespaces. */
 void tracker_take_kernel_records(struct tracker *tracker, const GByteArray *records);
 
 /* Copies a record, for consumer_deliver() when its turn comes. */

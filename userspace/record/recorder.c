@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "measure/children.h"
+#include "measure/control.h"
 #include "measure/gaps.h"
 #include "measure/probe.h"
 #include "measure/workload.h"
@@ -25,6 +26,7 @@ struct recorder {
 	struct counters *counters;
 	struct live_source live;
 	struct stage *off_cpu;	/* the consumer's, or NULL */
+	struct control control;
 	struct gaps gaps;
 };
 
@@ -54,21 +56,32 @@ static bool recorder_begin(struct recorder *recorder, GError **error)
 	return link_begin(target->link, &begin, error);
 }
 
-static bool recorder_open_events(struct recorder *recorder, GError **error)
+static bool recorder_plan(struct recorder *recorder, GError **error)
 {
 	struct target *target = recorder->target;
 	const struct plan_limits limits = {
 		.has_command = recorder->workload.argv,
 		.can_follow = target->caps & PERFNET_CAP_FOLLOW,
 		.has_markers = target->caps & PERFNET_CAP_MARKERS,
+		.can_select = target->caps & PERFNET_CAP_FOLLOW && target->caps & PERFNET_CAP_TASKS,
 	};
 
-	target->source.probe = probe_create;
+	probes_allow(target, recorder->options);
 	recorder->plan = plan_record(recorder->options, &target->source, &limits, error);
-	if (!recorder->plan ||
-	    !rings_add_compact(&recorder->rings, target, recorder->options, recorder->plan, error) ||
-	    !workload_spawn(&recorder->workload, error))
+	return recorder->plan &&
+	       rings_add_compact(&recorder->rings, target, recorder->options, recorder->plan, error);
+}
+
+static bool recorder_open_events(struct recorder *recorder, GError **error)
+{
+	struct target *target = recorder->target;
+
+	if (!workload_spawn(&recorder->workload, error))
 		return false;
+	if (plan_has_selector(recorder->plan, SELECTOR_HOST))
+		message_info("the target sends the samples of all tasks, and the host selects%s",
+			     recorder->options->user ? " the user's present ones and their children" :
+						       "");
 
 	if (plan_unwinds(recorder->plan))
 		consumer_add_stage(recorder->consumer, unwinder_new(&recorder->live));
@@ -92,36 +105,41 @@ static bool recorder_enable(struct recorder *recorder, GError **error)
 	       off_cpu_begin(recorder->off_cpu, error);
 }
 
+static bool recorder_switch(void *data, const char *event, bool on, GError **error)
+{
+	struct recorder *recorder = data;
+
+	/* With --off-cpu, this is called only once. */
+	return counters_switch(recorder->counters, event, on, error) &&
+	       off_cpu_begin(recorder->off_cpu, error);
+}
+
 static bool recorder_run(struct recorder *recorder, GError **error)
 {
 	struct consumer *consumer = recorder->consumer;
 	struct workload *workload = &recorder->workload;
 	struct counters *counters = recorder->counters;
 	struct link *link = recorder->target->link;
-	u64 delay = recorder->options->delay_ms * NS_PER_MS, enable_at;
+	struct control *control = &recorder->control;
 
-	if (!live_start(&recorder->live, error) || (!delay && !recorder_enable(recorder, error)))
+	if (!live_start(&recorder->live, error) ||
+	    (!recorder->options->delay.is_set && !recorder_enable(recorder, error)))
 		return false;
 	live_start_clock(&recorder->live);
 	if (!workload_start(workload, error))
 		return false;
 
-	enable_at = delay ? workload->started + delay : 0;
+	control_start(control, recorder->plan, workload->started);
 	message_info("recording %s (%s)%s", recorder->target->hostname, link_channel(link)->peer,
 		     workload->argv || workload->duration || recorder->options->serve ?
 		     "" : "; Ctrl-C ends it");
 
-	while (!workload_is_over(workload) && !consumer->ops->is_over(consumer)) {
+	while (!workload_is_over(workload) && !consumer->ops->is_over(consumer) &&
+	       !control->is_stopped) {
 		int timeout = consumer_is_busy(consumer) ? 0 : workload_timeout_ms(workload);
 
-		if (enable_at && !ms_until(enable_at)) {
-			enable_at = 0;
-			if (!recorder_enable(recorder, error))
-				return false;
-		}
-		if (enable_at)
-			timeout = MIN(timeout, ms_until(enable_at));
-		if (!link_pump(link, timeout, error) || !live_poll(&recorder->live, error) ||
+		if (!link_pump(link, MIN(timeout, control_timeout_ms(control)), error) ||
+		    !control_poll(control, error) || !live_poll(&recorder->live, error) ||
 		    !workload_poll(workload, error) ||
 		    (consumer->ops->poll && !consumer->ops->poll(consumer, error)))
 			return false;
@@ -170,17 +188,23 @@ int record(struct target *target, const struct options *options, struct consumer
 	struct recorder recorder = { .options = options, .target = target, .consumer = consumer };
 	g_autoptr(GError) cut = NULL;
 	int status = -1;
+	bool ok;
 
 	workload_init(&recorder.workload, target, options, consumer->wants & WANT_STDOUT);
 	rings_init(&recorder.rings, target, options);
 	live_init(&recorder.live, target, options, consumer);
-	if (recorder_begin(&recorder, error) && recorder_open_events(&recorder, error) &&
-	    live_open(&recorder.live, recorder.counters, error)) {
+	ok = control_open(&recorder.control, target, options, recorder_switch, &recorder, error) &&
+	     recorder_begin(&recorder, error) && recorder_plan(&recorder, error);
+	if (ok && options->dry_run) {
+		status = EXIT_SUCCESS;
+	} else if (ok && recorder_open_events(&recorder, error) &&
+		   live_open(&recorder.live, recorder.counters, error)) {
 		if (recorder_run(&recorder, &cut))
 			workload_finish(&recorder.workload, &status, &cut);
 		status = recorder_finish(&recorder, status, cut);
 	}
 
+	control_close(&recorder.control);
 	live_clear(&recorder.live);
 	counters_free(recorder.counters);
 	plan_free(recorder.plan);

@@ -6,12 +6,15 @@
 
 #define TIME_TO_DIE	(10 * NS_PER_S)
 
+/* In /proc/PID/stat. */
+#define NS_PER_TICK	(10 * NS_PER_MS)
+
 static u32 parse_number(const char *word)
 {
 	return g_ascii_strtoull(word, NULL, 10);
 }
 
-static void send_command(struct job *job, char **argv)
+static void send_command(struct job *job, const char *verb, char **argv)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
@@ -20,13 +23,26 @@ static void send_command(struct job *job, char **argv)
 
 		g_string_append_printf(text, " %s", quoted);
 	}
-	shell_send(job->shell, "run", text->str, text->len);
+	shell_send(job->shell, verb, text->str, text->len);
+}
+
+char *job_find_program(struct job *job, const char *name)
+{
+	send_command(job, "which", (char *[]){ (char *)name, NULL });
+	for (;;) {
+		g_auto(GStrv) words = shell_next(job->shell, UINT64_MAX);
+
+		if (!words || shell_has_ended(job->shell))
+			return NULL;
+		if (g_str_equal(words[0], "path"))
+			return *words[1] == '/' ? g_strchomp(g_strjoinv(" ", words + 1)) : NULL;
+	}
 }
 
 bool job_spawn(struct job *job, char **argv, int out_fd, GError **error)
 {
 	*job = (struct job) { .shell = job->shell };
-	send_command(job, argv);
+	send_command(job, "run", argv);
 
 	while (!job->pid) {
 		g_auto(GStrv) words = shell_next(job->shell, UINT64_MAX);
@@ -72,6 +88,11 @@ static bool job_read_line(struct job *job, u64 deadline)
 
 	if (g_str_equal(words[0], "taken") && parse_number(words[1]) == job->pid)
 		shell_allow_stdin(job->shell, true);
+	if (g_str_equal(words[0], "times") && *words[2]) {
+		job->has_times = true;
+		job->user_ns = parse_number(words[1]) * NS_PER_TICK;
+		job->system_ns = parse_number(words[2]) * NS_PER_TICK;
+	}
 	if (g_str_equal(words[0], "exit")) {
 		job->status = parse_number(words[1]) & 0xff;
 		job->exits++;

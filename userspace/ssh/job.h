@@ -10,7 +10,12 @@ struct job {
 	u32 pid;
 	int exits;		/* how many of its two outputs have ended */
 	int status;
+	bool has_times;
+	u64 user_ns, system_ns;
 };
+
+/* The full path of the program that job_spawn() would run for @name, or NULL. */
+char *job_find_program(struct job *job, const char *name);
 
 /* After job_spawn() the command has a pid, but waits with its exec until job_exec(). */
 bool job_spawn(struct job *job, char **argv, int out_fd, GError **error);

@@ -4,6 +4,7 @@
 # host, some with bytes after them:
 #
 #	root SIZE	bytes for root.sh, or for sudo before it
+#	which SIZE	a program's name, quoted, whose path is to be said
 #	run SIZE	a command's words, quoted; then, up to "done":
 #	go PID		let it exec
 #	data SIZE	bytes for its stdin; no more come until "taken" is said
@@ -80,6 +81,28 @@ pn_find()
 	esac
 }
 
+pn_which()
+{
+	pn_find "$1" || pn_program=
+	case $pn_program in
+	'' | /*) ;;
+	*/*) pn_program=$PWD/$pn_program ;;
+	*) pn_program=$(command -v -- "$pn_program") ;;
+	esac
+	# A longer line would not be taken for a control line.
+	[ ${#pn_program} -lt 400 ] || pn_program=
+	pn_say path "$pn_program" >&2
+}
+
+# Says the user and system ticks of this shell's children. Only a builtin reads its own "self".
+pn_times()
+{
+	{ read -r pn_stat < /proc/self/stat; } 2> /dev/null || return
+	# shellcheck disable=SC2086 # they are numbers and a letter
+	set -- ${pn_stat##*)}
+	pn_say times "${14-}" "${15-}"
+}
+
 # This never runs in the background, where a shell would make the command ignore SIGINT for good.
 pn_launch()
 {
@@ -93,6 +116,7 @@ pn_launch()
 	{ "$@"; pn_status=$?; } 4>&2 2> /dev/null
 
 	# This goes to both stdout and stderr, so that the host knows when it has all the output.
+	pn_times
 	pn_say exit "$pn_status"
 	pn_say exit "$pn_status" >&2
 }
@@ -104,6 +128,7 @@ pn_dispatch()
 	while read -r pn_verb pn_value; do
 		case $pn_verb in
 		root) pn_take "$pn_value" ;;
+		which) eval "pn_which $(pn_take "$pn_value")" ;;
 		run)
 			eval "set -- $(pn_take "$pn_value")"
 			pn_feed | { exec >&3 3>&-; pn_launch "$@"; }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "events/generic.h"
+#include "events/metrics.h"
 #include "stat/metric.h"
 
 #define LOAD_MISS	(PERF_COUNT_HW_CACHE_RESULT_MISS << 16)
@@ -49,65 +50,123 @@ static bool events_measure_alike(const struct event *a, const struct event *b)
 	       !g_strcmp0(a->cgroup, b->cgroup);
 }
 
-static struct metric derive_ratio(const struct plan *plan, const double *counts,
-				  unsigned int index, const struct ratio *ratio)
+/* The event whose figures are wanted, among the others. */
+struct context {
+	const struct plan *plan;
+	const double *counts;
+	const struct event *event;
+	double count, elapsed;
+};
+
+static double find_count(const struct context *context, uint32_t type, uint64_t config)
 {
-	double part = counts[index] * (ratio->is_percent ? 100 : 1);
+	for (unsigned int i = 0; i < context->plan->events->len; i++) {
+		const struct event *other = context->plan->events->pdata[i];
 
-	for (unsigned int i = 0; i < plan->events->len; i++) {
-		const struct event *whole = plan->events->pdata[i];
-
-		if (counts[i] > 0 && is_event(whole, ratio->type, ratio->whole) &&
-		    events_measure_alike(plan->events->pdata[index], whole))
-			return (struct metric){
-				ratio->unit, part / counts[i], ratio->decimals, ratio->is_percent
-			};
-	}
-	return (struct metric){ };
-}
-
-/* Returns the CPU time in ns that goes with @event, or 0. */
-static double find_time(const struct plan *plan, const double *counts, const struct event *event)
-{
-	for (unsigned int i = 0; i < plan->events->len; i++) {
-		const struct event *clock = plan->events->pdata[i];
-
-		if (counts[i] > 0 && generic_is_clock(&clock->attr) &&
-		    !g_strcmp0(clock->cgroup, event->cgroup))
-			return counts[i];
+		if (context->counts[i] > 0 && is_event(other, type, config) &&
+		    events_measure_alike(context->event, other))
+			return context->counts[i];
 	}
 	return 0;
 }
 
-static struct metric derive_rate(double per_second)
+/* Returns the CPU time in ns that goes with the event, or 0. */
+static double find_time(const struct context *context)
 {
-	static const char *const units[] = { "/sec", "K/sec", "M/sec", "G/sec" };
-	size_t step = 0;
+	for (unsigned int i = 0; i < context->plan->events->len; i++) {
+		const struct event *clock = context->plan->events->pdata[i];
 
-	for (; per_second > 1000 && step + 1 < G_N_ELEMENTS(units); step++)
-		per_second /= 1000;
-	return (struct metric){ units[step], per_second, 3, false };
+		if (context->counts[i] > 0 && generic_is_clock(&clock->attr) &&
+		    !g_strcmp0(clock->cgroup, context->event->cgroup))
+			return context->counts[i];
+	}
+	return 0;
 }
 
-struct metric metric_derive(const struct plan *plan, const double *counts, unsigned int index,
-			    double elapsed)
+static double find_stalls(const struct context *context)
+{
+	return fmax(find_count(context, PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_FRONTEND),
+		    find_count(context, PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND));
+}
+
+static struct metric divide(double part, double whole, const char *unit, int decimals)
+{
+	struct metric metric = { .decimals = decimals };
+
+	if (whole > 0) {
+		metric.value = part / whole;
+		g_strlcpy(metric.unit, unit, sizeof(metric.unit));
+	}
+	return metric;
+}
+
+static double find_whole(const struct context *context, const char *name)
+{
+	uint64_t config;
+	uint32_t type;
+
+	if (g_str_equal(name, METRIC_ELAPSED))
+		return context->elapsed;
+	if (g_str_equal(name, METRIC_CLOCK))
+		return find_time(context);
+	return generic_find(name, &type, &config) ? find_count(context, type, config) : 0;
+}
+
+static struct metric derive_named(const struct context *context, const struct named_metric *named)
+{
+	g_autofree char *unit = g_strconcat(named->unit, *named->unit ? "  " : "", named->name, NULL);
+	int decimals = *named->unit ? 1 : 2;
+	double stalls = find_stalls(context);
+
+	if (g_str_equal(named->part, METRIC_STALLS))
+		return divide(stalls, stalls > 0 ? context->count : 0, unit, decimals);
+	return divide(named->scale * context->count, find_whole(context, named->whole), unit,
+		      decimals);
+}
+
+static struct metric derive_usual(const struct context *context)
+{
+	struct metric metric;
+
+	for (const struct ratio *ratio = ratios; ratio < ratios + G_N_ELEMENTS(ratios); ratio++) {
+		if (!is_event(context->event, ratio->type, ratio->part))
+			continue;
+		metric = divide(context->count * (ratio->is_percent ? 100 : 1),
+				find_count(context, ratio->type, ratio->whole), ratio->unit,
+				ratio->decimals);
+		metric.is_percent = ratio->is_percent;
+		return metric;
+	}
+
+	if (generic_is_clock(&context->event->attr))
+		return divide(context->count, context->elapsed, "CPUs utilized", 3);
+	if (is_event(context->event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
+		return divide(context->count, find_time(context), "GHz", 3);
+	metric = divide(context->count * 1e9, find_time(context), "/sec", 3);
+	metric.is_rate = true;
+	return metric;
+}
+
+void metrics_derive(const struct plan *plan, const double *counts, unsigned int index,
+		    double elapsed, struct metric metrics[MAX_METRICS])
 {
 	const struct event *event = plan->events->pdata[index];
-	double time;
+	const struct context context = { plan, counts, event, counts[index], elapsed };
+	unsigned int slot = 0;
 
-	if (isnan(counts[index]))
-		return (struct metric){ };
+	memset(metrics, 0, MAX_METRICS * sizeof(*metrics));
+	if (isnan(context.count))
+		return;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(ratios); i++)
-		if (is_event(event, ratios[i].type, ratios[i].part))
-			return derive_ratio(plan, counts, index, &ratios[i]);
+	for (unsigned int i = 0; named_metrics[i].name && slot < MAX_METRICS; i++)
+		if (event->metrics & 1U << i)
+			metrics[slot++] = derive_named(&context, &named_metrics[i]);
+	if (event->is_for_metrics)
+		return;
 
-	time = generic_is_clock(&event->attr) ? elapsed : find_time(plan, counts, event);
-	if (time <= 0)
-		return (struct metric){ };
-	if (generic_is_clock(&event->attr))
-		return (struct metric){ "CPUs utilized", counts[index] / time, 3, false };
-	if (is_event(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
-		return (struct metric){ "GHz", counts[index] / time, 3, false };
-	return derive_rate(counts[index] / time * 1e9);
+	metrics[0] = derive_usual(&context);
+	if (is_event(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS) &&
+	    find_stalls(&context) > 0)
+		metrics[1] = divide(find_stalls(&context), context.count, "stalled cycles per insn",
+				    2);
 }

@@ -5,18 +5,21 @@
 
 #include "events/events.h"
 
+#define MAX_METRICS	2	/* of one event */
+
 struct metric {
-	const char *unit;	/* NULL if there is no figure */
+	char unit[64];		/* "" if there is no figure */
 	double value;
 	int decimals;
 	bool is_percent;
+	bool is_rate;		/* per second; a line shows it with a prefix such as K */
 };
 
 /*
- * Returns the figure for event @index. @counts has a count for each event, all from the same CPUs,
- * and NAN where there is none. @elapsed is in ns.
+ * Fills @metrics with the figures for event @index; each has its own slot. @counts has a count for
+ * each event, all from the same place, and NAN where there is none. @elapsed is in ns.
  */
-struct metric metric_derive(const struct plan *plan, const double *counts, unsigned int index,
-			    double elapsed);
+void metrics_derive(const struct plan *plan, const double *counts, unsigned int index,
+		    double elapsed, struct metric metrics[MAX_METRICS]);
 
 #endif

@@ -1,91 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From readings to the figures of each line: differences, scaling, sums and means. */
-#include <math.h>
-#include <perfnet/wire.h>
-
-#include "stat/line.h"
 #include "stat/report.h"
+#include "stat/table.h"
 #include "util/io.h"
 #include "util/message.h"
 
 #define HEADING_EVERY	25	/* intervals */
-
-/* A running mean and variance, by Welford's method. */
-struct series {
-	unsigned int length;
-	double mean;
-	double squares;
-};
-
-/* One event on one CPU, or on all. */
-struct cell {
-	bool is_read;
-	struct reading last;	/* at the end of the previous interval; only for one CPU */
-	double value;		/* these three are sums over the present run or interval */
-	double enabled;
-	double running;
-	struct series values;
-	double total_enabled;
-	double total_running;
-};
+#define CLEAR_SCREEN	"\033[H\033[2J"
 
 struct report {
-	const struct plan *plan;
+	const struct options *options;
 	struct stat_layout layout;
-	const char *kind;	/* of the ids in @subject */
+	const char *kind;	/* of the names or ids in @subject */
 	char *subject;
-	bool per_cpu;
 
-	/* A column has a cell for each event. Its index is CPU + 1; a CPU never seen has NULL. */
-	GPtrArray *columns;
-	struct cell *sums;
-	double *counts;		/* room for counts_of() */
-
-	struct series elapsed;
+	struct sums *interval;
 	unsigned int intervals;
 	uint64_t last_elapsed;
+
+	struct sums *runs;
+	GArray *seconds;	/* of double, for each run */
+	struct run_times last_run;
 };
 
-static void series_add(struct series *series, double value)
-{
-	double step = value - series->mean;
-
-	series->mean += step / ++series->length;
-	series->squares += step * (value - series->mean);
-}
-
-/* The standard error of the mean, as perf shows it. */
-static double series_error(const struct series *series)
-{
-	if (series->length < 2)
-		return 0;
-	return sqrt(series->squares / (series->length - 1) / series->length);
-}
-
-static double series_error_percent(const struct series *series)
-{
-	return series->mean > 0 ? 100 * series_error(series) / series->mean : 0;
-}
-
 struct report *report_new(const struct options *options, const struct plan *plan,
-			  const char *subject, FILE *out)
+			  struct places *places, const char *subject, FILE *out)
 {
 	struct report *report = g_new0(struct report, 1);
 	struct stat_layout *layout = &report->layout;
 
-	report->plan = plan;
-	report->kind = options->pids->len ? "process id " : options->tids->len ? "thread id " : "";
+	report->options = options;
+	report->kind = options->pids->len ? "process id " : options->tids->len ? "thread id " :
+		       options->comms.count ? "process name " : "";
 	report->subject = escape(subject);
-	report->per_cpu = options->per_cpu;
-	report->columns = g_ptr_array_new_with_free_func(g_free);
-	report->sums = g_new0(struct cell, plan->events->len);
-	report->counts = g_new(double, plan->events->len);
+	report->interval = sums_new(options, plan, places);
+	report->runs = sums_new(options, plan, places);
+	report->seconds = g_array_new(false, false, sizeof(double));
 
 	layout->out = out;
 	layout->separator = options->separator;
 	layout->json = options->json;
-	layout->has_cgroups = options->cgroups;
-	layout->has_error = options->repeat > 1 && !options->interval_ms;
+	layout->groups_digits = !options->no_big_num;
+	layout->has_cgroups = options->cgroups || options->each_cgroup;
 	layout->unit_width = strlen("unit");
 	for (unsigned int i = 0; i < plan->events->len; i++) {
 		const struct event *event = plan->events->pdata[i];
@@ -99,9 +54,9 @@ void report_free(struct report *report)
 {
 	if (!report)
 		return;
-	g_ptr_array_unref(report->columns);
-	g_free(report->sums);
-	g_free(report->counts);
+	sums_free(report->interval);
+	sums_free(report->runs);
+	g_array_unref(report->seconds);
 	g_free(report->subject);
 	g_free(report);
 }
@@ -111,188 +66,63 @@ static bool is_text(const struct report *report)
 	return !report->layout.json && !report->layout.separator;
 }
 
-static struct cell *column_of(struct report *report, int cpu)
+/* As in perf, a time goes to the first CPU or thread. */
+static void add_tool_readings(const struct plan *plan, GPtrArray *readings,
+			      const struct run_times *times)
 {
-	unsigned int index = CLAMP(cpu, -1, PERFNET_MAX_CPUS - 1) + 1;
+	int where = ANYWHERE;
 
-	if (index >= report->columns->len)
-		g_ptr_array_set_size(report->columns, (int)index + 1);
-	if (!report->columns->pdata[index])
-		report->columns->pdata[index] = g_new0(struct cell, report->plan->events->len);
-	return report->columns->pdata[index];
-}
-
-static void visit_cells(struct report *report, void (*visit)(struct cell *cell))
-{
-	for (unsigned int i = 0; i < report->plan->events->len; i++) {
-		visit(&report->sums[i]);
-		for (unsigned int j = 0; j < report->columns->len; j++)
-			if (report->columns->pdata[j])
-				visit((struct cell *)report->columns->pdata[j] + i);
-	}
-}
-
-static void cell_reset_last(struct cell *cell)
-{
-	cell->last = (struct reading){ };
-}
-
-static void cell_reset_runs(struct cell *cell)
-{
-	*cell = (struct cell){ .is_read = cell->is_read, .last = cell->last };
-}
-
-static void cell_end_run(struct cell *cell)
-{
-	series_add(&cell->values, cell->value);
-	cell->total_enabled += cell->enabled;
-	cell->total_running += cell->running;
-	cell->value = 0;
-	cell->enabled = 0;
-	cell->running = 0;
-}
-
-/* A counter that had to share the hardware is scaled up to the time it was enabled. */
-static void add_reading(struct cell *cell, const struct reading *reading)
-{
-	double value = (double)reading->value;
-
-	if (reading->running && reading->running < reading->enabled)
-		value = round(value * (double)reading->enabled / (double)reading->running);
-	cell->is_read = true;
-	cell->value += value;
-	cell->enabled += (double)reading->enabled;
-	cell->running += (double)reading->running;
-}
-
-static uint64_t count_delta(uint64_t now, uint64_t before)
-{
-	return now > before ? now - before : 0;
-}
-
-static void add_event(struct report *report, unsigned int index, const GArray *readings)
-{
-	for (unsigned int i = 0; i < readings->len; i++) {
-		const struct reading *now = &g_array_index(readings, struct reading, i);
-		struct cell *cell = column_of(report, now->cpu) + index;
-		struct reading step = {
-			.value = count_delta(now->value, cell->last.value),
-			.enabled = count_delta(now->enabled, cell->last.enabled),
-			.running = count_delta(now->running, cell->last.running),
-		};
-
-		add_reading(cell, &step);
-		add_reading(&report->sums[index], &step);
-	}
-	for (unsigned int i = 0; i < readings->len; i++) {
-		const struct reading *now = &g_array_index(readings, struct reading, i);
-
-		column_of(report, now->cpu)[index].last = *now;
-	}
-}
-
-/* A task's event on one CPU is enabled for as long as the task runs on any. */
-static GArray *join_cpus(const GArray *readings)
-{
-	GArray *joined = g_array_new(false, false, sizeof(struct reading));
-	struct reading sum = { .cpu = -1 };
+	for (unsigned int i = readings->len; i--;)
+		if (((GArray *)readings->pdata[i])->len)
+			where = g_array_index((GArray *)readings->pdata[i], struct reading, 0).where;
 
 	for (unsigned int i = 0; i < readings->len; i++) {
-		const struct reading *part = &g_array_index(readings, struct reading, i);
+		const struct event *event = plan->events->pdata[i];
+		uint64_t elapsed = times->ns[TOOL_DURATION];
+		struct reading reading = { where, 0, elapsed, elapsed };
 
-		sum.value += part->value;
-		sum.running += part->running;
-		sum.enabled = MAX(sum.enabled, part->enabled);
-	}
-	return g_array_append_vals(joined, &sum, !!readings->len);
-}
-
-static void add_readings(struct report *report, const GPtrArray *readings)
-{
-	for (unsigned int i = 0; i < report->plan->events->len; i++) {
-		g_autoptr(GArray) joined = report->plan->scope == SCOPE_SYSTEM ? NULL :
-					   join_cpus(readings->pdata[i]);
-
-		add_event(report, i, joined ?: readings->pdata[i]);
-	}
-	visit_cells(report, cell_end_run);
-}
-
-static const double *counts_of(const struct report *report, const struct cell *column)
-{
-	for (unsigned int i = 0; i < report->plan->events->len; i++)
-		report->counts[i] = column[i].total_running > 0 ? column[i].values.mean : NAN;
-	return report->counts;
-}
-
-static void print_cell(const struct report *report, const struct cell *column, unsigned int index,
-		       struct stat_line line, double elapsed)
-{
-	const double *counts = counts_of(report, column);
-	const struct cell *cell = &column[index];
-
-	line.event = report->plan->events->pdata[index];
-	if (isnan(counts[index]))
-		line.missing = cell->is_read ? "<not counted>" : "<not supported>";
-	line.count = cell->values.mean * line.event->scale;
-	line.error = series_error_percent(&cell->values);
-	line.running = cell->total_running / MAX(cell->values.length, 1);
-	line.share = cell->total_running < cell->total_enabled ?
-		     100 * cell->total_running / cell->total_enabled : 100;
-	line.metric = metric_derive(report->plan, counts, index, elapsed);
-	stat_line_print(&report->layout, &line);
-}
-
-/* An event that nothing supports gets a line for each CPU, so that the columns stay in place. */
-static void print_per_cpu(const struct report *report, unsigned int index, struct stat_line line,
-			  double elapsed)
-{
-	for (unsigned int i = 0; i < report->columns->len; i++) {
-		const struct cell *column = report->columns->pdata[i];
-
-		line.cpu = (int)i - 1;
-		if (column && (column[index].is_read || !report->sums[index].is_read))
-			print_cell(report, column, index, line, elapsed);
+		if (event->role != EVENT_TOOL ||
+		    (event->attr.config != TOOL_DURATION && !times->has_usage))
+			continue;
+		reading.value = times->ns[event->attr.config % NR_TOOLS];
+		g_array_append_val(g_array_set_size(readings->pdata[i], 0), reading);
 	}
 }
 
-static void print_events(const struct report *report, const char *time, double elapsed)
+void report_interval(struct report *report, GPtrArray *readings, const struct run_times *times)
 {
-	const struct stat_line line = { .time = time, .cpu = -1 };
-
-	for (unsigned int i = 0; i < report->plan->events->len; i++) {
-		if (report->per_cpu && report->columns->len)
-			print_per_cpu(report, i, line, elapsed);
-		else
-			print_cell(report, report->sums, i, line, elapsed);
-	}
-}
-
-void report_interval(struct report *report, const GPtrArray *readings, uint64_t elapsed)
-{
+	uint64_t elapsed = MAX(times->ns[TOOL_DURATION], report->last_elapsed);
 	g_autofree char *time = g_strdup_printf("%llu.%09llu", elapsed / NS_PER_S,
 						elapsed % NS_PER_S);
+	bool clears = report->options->interval_clear && is_text(report);
+	const struct stat_table table = {
+		&report->layout, report->interval, time, (double)(elapsed - report->last_elapsed),
+		clears || !(is_text(report) ? report->intervals % HEADING_EVERY : report->intervals),
+	};
 
-	if (is_text(report) && report->intervals % HEADING_EVERY == 0)
-		fprintf(report->layout.out, "#%15s %s%18s %*s events\n", "time",
-			report->per_cpu ? "CPU        " : "", "counts", report->layout.unit_width,
-			"unit");
-	report->intervals++;
-
-	visit_cells(report, cell_reset_runs);
-	add_readings(report, readings);
-	print_events(report, time, (double)count_delta(elapsed, report->last_elapsed));
-	report->last_elapsed = elapsed;
+	add_tool_readings(report->interval->plan, readings, times);
+	sums_clear(report->interval);
+	sums_add(report->interval, readings);
+	if (clears)
+		fputs(CLEAR_SCREEN, report->layout.out);
+	stat_table_print(&table);
 	fflush(report->layout.out);
+	report->intervals++;
+	report->last_elapsed = elapsed;
 }
 
-void report_add_run(struct report *report, const GPtrArray *readings, uint64_t elapsed)
+void report_add_run(struct report *report, GPtrArray *readings, const struct run_times *times)
 {
-	add_readings(report, readings);
-	series_add(&report->elapsed, (double)elapsed / NS_PER_S);
+	double seconds = (double)times->ns[TOOL_DURATION] / NS_PER_S;
+
+	add_tool_readings(report->runs->plan, readings, times);
+	sums_add(report->runs, readings);
+	g_array_append_val(report->seconds, seconds);
+	report->last_run = *times;
 
 	/* The next run counts from zero. */
-	visit_cells(report, cell_reset_last);
+	sums_restart(report->runs);
+	sums_restart(report->interval);
 	report->last_elapsed = 0;
 }
 
@@ -301,38 +131,87 @@ static void print_heading(const struct report *report)
 	FILE *out = report->layout.out;
 
 	fprintf(out, "\n Performance counter stats for %s'%s'", report->kind, report->subject);
-	if (report->elapsed.length > 1)
-		fprintf(out, " (%u runs)", report->elapsed.length);
+	if (report->seconds->len > 1)
+		fprintf(out, " (%u runs)", report->seconds->len);
 	fputs(":\n\n", out);
 }
 
-static void print_elapsed(const struct report *report)
+/* A bar has a mark for each 5% that its run is off the mean. */
+static void print_each_run(const struct report *report, double mean, int decimals)
 {
-	const struct series *elapsed = &report->elapsed;
+	g_autofree char *example = g_strdup_printf("%18.*f", decimals, mean);
+	int indent = (int)strspn(example, " ");
+	FILE *out = report->layout.out;
+
+	fprintf(out, "%*s# Table of individual measurements:\n", indent, "");
+	for (unsigned int i = 0; i < report->seconds->len; i++) {
+		double run = g_array_index(report->seconds, double, i);
+		g_autofree char *bar = g_strnfill(1 + (gsize)fmin(fabs(20 * (run - mean) / run), 60),
+						  '#');
+
+		fprintf(out, "%18.*f (%+.*f) %s\n", decimals, run, decimals, run - mean, bar);
+	}
+	fprintf(out, "\n%*s# Final result:\n", indent, "");
+}
+
+static void print_one_time(const struct report *report, double elapsed)
+{
+	const struct run_times *times = &report->last_run;
+	FILE *out = report->layout.out;
+
+	fprintf(out, "%18.9f seconds time elapsed\n\n", elapsed);
+	if (times->has_usage && report->seconds->len == 1 && !options_have_scope(report->options))
+		fprintf(out, "%18.9f seconds user\n%18.9f seconds sys\n\n\n",
+			(double)times->ns[TOOL_USER] / NS_PER_S,
+			(double)times->ns[TOOL_SYSTEM] / NS_PER_S);
+}
+
+static void print_times(const struct report *report, const struct series *elapsed)
+{
 	double error = series_error(elapsed);
 	FILE *out = report->layout.out;
 	int decimals;
 
+	if (!report->options->null_run)
+		fputc('\n', out);
 	if (error <= 0) {
-		fprintf(out, "\n%18.9f seconds time elapsed\n\n", elapsed->mean);
+		print_one_time(report, elapsed->mean);
 		return;
 	}
 
 	/* Three digits of the error are all that mean anything. */
 	decimals = CLAMP((int)ceil(-log10(error)) + 2, 2, 9);
-	fprintf(out, "\n%18.*f +- %.*f seconds time elapsed  ( +-%6.2f%% )\n\n", decimals,
+	if (report->options->table)
+		print_each_run(report, elapsed->mean, decimals);
+	fprintf(out, "%18.*f +- %.*f seconds time elapsed  ( +-%6.2f%% )\n\n", decimals,
 		elapsed->mean, decimals, error, series_error_percent(elapsed));
+}
+
+static void print_runs(const struct report *report)
+{
+	const struct options *options = report->options;
+	bool is_marked = options->summary && options->separator && !options->no_csv_summary;
+	struct stat_layout layout = report->layout;
+	struct stat_table table = { &layout, report->runs, is_marked ? "summary" : NULL, 0, true };
+	struct series elapsed = {};
+
+	for (unsigned int i = 0; i < report->seconds->len; i++)
+		series_add(&elapsed, g_array_index(report->seconds, double, i));
+	table.elapsed = elapsed.mean * NS_PER_S;
+	layout.has_error = options->repeat > 1;
+
+	if (is_text(report))
+		print_heading(report);
+	stat_table_print(&table);
+	if (is_text(report))
+		print_times(report, &elapsed);
+	fflush(layout.out);
 }
 
 void report_finish(struct report *report)
 {
-	if (report->intervals || !report->elapsed.length)
-		return;
-
-	if (is_text(report))
-		print_heading(report);
-	print_events(report, NULL, report->elapsed.mean * NS_PER_S);
-	if (is_text(report))
-		print_elapsed(report);
-	fflush(report->layout.out);
+	if (report->seconds->len && (!report->intervals || report->options->summary))
+		print_runs(report);
+	g_array_set_size(report->seconds, 0);
+	sums_clear(report->runs);
 }

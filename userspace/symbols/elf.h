@@ -29,6 +29,9 @@ void elf_close(struct elf_file *file);
 Elf_Scn *elf_next_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
 Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
 
+/* False if no segment has bytes of the file at @address. */
+bool elf_offset_of(Elf *elf, u64 address, u64 *offset);
+
 static inline bool elf_is_function(const GElf_Sym *symbol)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);

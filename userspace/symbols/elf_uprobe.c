@@ -101,14 +101,17 @@ static void search_table(struct search *search, Elf *elf, GElf_Word table)
 	}
 }
 
-static void add_offset(GArray *offsets, Elf *elf, u64 address)
+bool elf_offset_of(Elf *elf, u64 address, u64 *offset)
 {
 	GElf_Phdr segment;
 
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
-			add_once(offsets, address - segment.p_vaddr + segment.p_offset);
+		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz) {
+			*offset = address - segment.p_vaddr + segment.p_offset;
+			return true;
+		}
 	}
+	return false;
 }
 
 GArray *elf_function_offsets(const char *program, const char *names, const char *function,
@@ -120,13 +123,15 @@ GArray *elf_function_offsets(const char *program, const char *names, const char 
 	struct search search = { wanted, addresses, false };
 	auto_elf code = elf_open(program);
 	auto_elf table = elf_open(names);
+	u64 offset;
 
 	/* Only .dynsym tells a function's current version, but it may lack an overload. */
 	search_table(&search, code.elf, SHT_DYNSYM);
 	if (!addresses->len || strstr(function, "::"))
 		search_table(&search, table.elf, SHT_SYMTAB);
 	for (guint i = 0; i < addresses->len; i++)
-		add_offset(offsets, code.elf, g_array_index(addresses, u64, i));
+		if (elf_offset_of(code.elf, g_array_index(addresses, u64, i), &offset))
+			add_once(offsets, offset);
 
 	if (search.is_ifunc)
 		fail(error, ERROR_USAGE,

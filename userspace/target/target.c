@@ -155,6 +155,24 @@ static u64 bytes_in(const char *meminfo, const char *key, u64 otherwise)
 	return kib ? g_ascii_strtoull(kib, NULL, 10) * 1024 : otherwise;
 }
 
+bool target_begin_without_rings(struct target *target, const struct options *options,
+				GError **error)
+{
+	struct perfnet_begin begin = {
+		.flags = htole32(PERFNET_BEGIN_CLOCKID),
+		.clockid = htole32(CLOCK_MONOTONIC),
+		.resume_ms = htole32((u32)(options->resume_timeout * 1000)),
+	};
+
+	return link_begin(target->link, &begin, error);
+}
+
+bool target_can_do(const struct target *target, const char *option, GError **error)
+{
+	return target->caps & PERFNET_CAP_TASKS ||
+	       fail(error, EOPNOTSUPP, "the target's perfnet is too old for %s; update it", option);
+}
+
 bool target_time(struct target *target, u64 *time, GError **error)
 {
 	struct perfnet_clock clock;

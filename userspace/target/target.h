@@ -20,6 +20,7 @@ struct target {
 	u32 nr_cpus;
 	u32 caps;
 	u32 nr_probes;
+	const struct options *measured;	/* they say where to look for USDT probes */
 	GByteArray *description;	/* of its hardware, as records; made when first needed */
 };
 
@@ -36,6 +37,13 @@ char *field_of(const char *text, const char *key);
 
 /* The CPUs that are "possible", "present" or "online", as an array of uint32_t. */
 GArray *target_cpus(struct target *target, const char *which, GError **error);
+
+/* Begins a recording that takes no samples. Its clock is CLOCK_MONOTONIC. */
+bool target_begin_without_rings(struct target *target, const struct options *options,
+				GError **error);
+
+/* Refuses @option by name unless the target has PERFNET_CAP_TASKS. */
+bool target_can_do(const struct target *target, const char *option, GError **error);
 
 /* By the recording's clock. */
 bool target_time(struct target *target, u64 *time, GError **error);

@@ -4,6 +4,7 @@
 #include "data/output.h"
 #include "names/backlog.h"
 #include "pipeline/summary.h"
+#include "trace/calls.h"
 #include "trace/log.h"
 #include "trace/payload.h"
 #include "util/message.h"
@@ -14,6 +15,7 @@ struct log {
 	struct consumer consumer;
 	struct live_source *live;
 	struct formats *formats;
+	struct calls *calls;	/* NULL unless system calls are traced */
 	const char *path;
 	struct output *output;	/* for its descriptor alone: lines are not records */
 	bool json;
@@ -118,24 +120,45 @@ static void print_line(void *data, const struct late_sample *sample)
 		log_flush(log);
 }
 
+/* A call that has not returned has no @record. */
+static void add_line(void *data, const char *text, const struct ordered_record *record)
+{
+	static const struct perf_event_header nothing;
+	struct log *log = data;
+
+	if (log->backlog && record)
+		backlog_add(log->backlog, record,
+			    record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN, text);
+	else if (log->backlog)
+		backlog_add(log->backlog,
+			    &(struct ordered_record){ .header = &nothing, .tasks = log->consumer.tasks },
+			    false, text);
+	else
+		print_line(log, &(struct late_sample){ .text = text });
+}
+
 static void log_take(struct consumer *consumer, const struct ordered_record *record)
 {
 	struct log *log = (struct log *)consumer;
+	u32 type = record->header->type;
+
+	if (type == PERF_RECORD_SAMPLE && record->event->call_role) {
+		calls_take(log->calls, record);
+		return;
+	}
+
+	/* The exit that follows a loss may be another call's. */
+	if (type == PERF_RECORD_LOST && log->calls)
+		calls_flush(log->calls);
 
 	g_string_truncate(log->line, 0);
-	if (record->header->type == PERF_RECORD_SAMPLE)
+	if (type == PERF_RECORD_SAMPLE)
 		describe_sample(log, record->event, &record->sample, record->tasks);
-	else if (record->header->type == PERF_RECORD_LOST)
+	else if (type == PERF_RECORD_LOST)
 		describe_loss(log, record);
 	else
 		return;
-
-	if (log->backlog)
-		backlog_add(log->backlog, record,
-			    record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN,
-			    log->line->str);
-	else
-		print_line(log, &(struct late_sample){ .text = log->line->str });
+	add_line(log, log->line->str, record);
 }
 
 static void log_sideband(struct consumer *consumer, const struct record_copy *copy)
@@ -194,7 +217,11 @@ static bool log_open(struct consumer *consumer, struct live_source *live, GError
 	if (consumer->wants & WANT_MAPS)
 		log->backlog = backlog_new(live, print_line, log);
 	kernel_free(kernel);
-	return log->output;
+	if (!log->output || !live->counters->plan->syscalls)
+		return log->output;
+
+	log->calls = calls_new(live, add_line, log, error);
+	return log->calls;
 }
 
 static bool log_is_over(struct consumer *consumer)
@@ -209,10 +236,16 @@ static bool log_finish(struct consumer *consumer, GError **error)
 	struct log *log = (struct log *)consumer;
 	struct live_source *live = log->live;
 
+	if (log->calls)
+		calls_flush(log->calls);
 	if (log->backlog)
 		backlog_finish(log->backlog);
+	if (log->calls)
+		calls_summarize(log->calls, log->lines);
 	log_flush(log);
 	live_summarize(live, "traced", live->stats, live->bytes);
+	if (!live->stats->samples && !live->options->events->len && !log->calls)
+		message_info("no marker came; for system calls, use --syscalls, -e openat,close or -s");
 	if (log->backlog && live->files->fetching)
 		backlog_summarize(log->backlog);
 	return !log->error || log->error == EPIPE ||
@@ -223,6 +256,7 @@ static void log_free(struct consumer *consumer)
 {
 	struct log *log = (struct log *)consumer;
 
+	calls_free(log->calls);
 	formats_free(log->formats);
 	output_free(log->output);
 	backlog_free(log->backlog);

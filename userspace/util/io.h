@@ -59,6 +59,13 @@ static inline void append_u64(GByteArray *bytes, u64 value)
 	append(bytes, &value, sizeof(value));
 }
 
+/* @ids is an array of u32. They go in the wire's byte order. */
+static inline void append_ids(GByteArray *bytes, const GArray *ids)
+{
+	for (guint i = 0; i < ids->len; i++)
+		append_u32(bytes, htole32(g_array_index(ids, u32, i)));
+}
+
 static inline u64 hash_mix(u64 hash, u64 value)
 {
 	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
