@@ -28,7 +28,7 @@ all:
 		"Install them, or run: make module KDIR=FOLDER" >&2; \
 	have || test -d $(KDIR)
 
-userspace: $(BUILD)/perfnet
+userspace: $(BUILD)/perfnet $(BUILD)/perfnet-vm
 
 # Debug information is 96% of the file, and stays in MODULE_BUILD.
 module: module-objects

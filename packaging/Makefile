@@ -13,6 +13,12 @@ $(BUILD)/man/%: docs/man/%.in docs/man/include.awk $(wildcard docs/*.md) VERSION
 	@mkdir -p $(@D)
 	awk -v version=$(VERSION) -f docs/man/include.awk $< > $@.$$$$ && mv $@.$$$$ $@
 
+# This one runs from the source tree.
+$(BUILD)/perfnet-vm: packaging/perfnet-vm.in VERSION
+	@mkdir -p $(@D)
+	sed -e 's|@LIBRARY@|$(CURDIR)/scripts|' -e 's|@VERSION@|$(VERSION)|' $< > $@
+	chmod +x $@
+
 install: install-host install-dkms
 
 install-host install-dkms uninstall: export DESTDIR := $(DESTDIR)

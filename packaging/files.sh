@@ -35,22 +35,27 @@ place_in()
 	done
 }
 
-# fill_in TEMPLATE PATH
+# fill_in TEMPLATE PATH [MODE]
 fill_in()
 {
 	local text
 
 	text=$(cat "$1")
 	text=${text//@VERSION@/"$version"}
-	place 644 /dev/stdin "$2" <<< "${text//@PREFIX@/"$PREFIX"}"
+	text=${text//@LIBRARY@/../lib/perfnet/python}
+	place "${3-644}" /dev/stdin "$2" <<< "${text//@PREFIX@/"$PREFIX"}"
 }
 
 host()
 {
 	place 755 "$BUILD/perfnet" bin/perfnet
 	place 755 "$BUILD/perfnet-mini" "lib/perfnet/perfnet-mini-$MACHINE"
+	fill_in packaging/perfnet-vm.in bin/perfnet-vm 755
+	place_in lib/perfnet/python/perfnet_vm scripts/perfnet_vm/*.py
+	place_in lib/perfnet/python/vm scripts/vm/init.sh \
+		scripts/vm/{__init__,capacity,channel,initramfs,modules,paths,qemu,wait}.py
 	place_in include/perfnet include/uapi/perfnet/*.h userspace/include/perfnet/*.h
-	place_in share/man/man1 "$BUILD/man/perfnet.1"
+	place_in share/man/man1 "$BUILD/man/perfnet.1" "$BUILD/man/perfnet-vm.1"
 	place_in share/man/man3 "$BUILD/man/perf_printf.3"
 	place_in share/doc/perfnet docs/*.md docs/*.png docs/*.svg
 	place 644 packaging/completion.bash share/bash-completion/completions/perfnet

@@ -7,7 +7,6 @@ import subprocess
 import sys
 
 from vm import build, network, tools
-from vm.initramfs import Initramfs
 from vm.kernel import DEFAULT_KERNEL, get_kernel
 from vm.machine import Machine
 from vm.paths import BUILD
@@ -50,7 +49,7 @@ def main() -> None:
     kernel = get_kernel(DEFAULT_KERNEL)
     say("==> building perfnet and its module")
     build.host_program()
-    root = Initramfs(kernel)
+    root = kernel.initramfs()
     root.add("/perfnet.ko", kernel.module.read_bytes())
     root.add_program(build.workloads() / "squeeze")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from vm import build, tools
 from vm.channel import GuestError, Job, Result
-from vm.initramfs import BIN, Initramfs, with_libraries
+from vm.initramfs import BIN, with_libraries
 from vm.kernel import BOARDS, get_kernel
 from vm.machine import Config, Machine
 from vm.wait import wait_until
@@ -37,7 +37,7 @@ class Guest(Machine):
         # Built before the boot, so as not to hold one of the machine's slots meanwhile.
         kernel.module
         build.host_program()
-        root = Initramfs(kernel)
+        root = kernel.initramfs()
         for program in build.workloads(kernel.machine).iterdir():
             if program.name in config.only_workloads or not config.only_workloads:
                 root.add_program(program)

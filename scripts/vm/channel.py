@@ -45,10 +45,6 @@ class Channel:
         self._reports: dict[tuple[int, str], int] = {}
         self._numbers = itertools.count()
 
-    def close(self) -> None:
-        self._requests.close()
-        self._events.close()
-
     def request(self, line: str, payload: bytes = b"", timeout: float = TIMEOUT) -> bytes:
         mark = secrets.token_hex(6).encode()
         deadline = time.monotonic() + timeout

@@ -6,15 +6,26 @@
 /guest/bin/busybox --install -s /bin
 export PATH=/guest/bin:/bin HOME=/root PAGER=cat
 mkdir -p /dev /etc /proc /root /run /sys /tmp
-mount -t devtmpfs dev /dev
-mount -t proc proc /proc
-mount -t sysfs sysfs /sys
+
+# The pause lets the console send the line.
+lacks()
+{
+	echo "the kernel lacks $1"
+	sleep 1
+	reboot -f
+}
+
+mount -t devtmpfs dev /dev || lacks CONFIG_DEVTMPFS
+mount -t proc proc /proc || lacks CONFIG_PROC_FS
+mount -t sysfs sysfs /sys || lacks CONFIG_SYSFS
 mount -t tracefs tracefs /sys/kernel/tracing
 mount -t debugfs debugfs /sys/kernel/debug
 mount -t tmpfs tmp /tmp
-for module in /boot/*.ko; do
+for module in /guest/drivers/*.ko; do
 	[ ! -e "$module" ] || insmod "$module"
 done
+[ -d /sys/bus/pci/drivers/virtio-pci ] || lacks CONFIG_VIRTIO_PCI
+[ -d /sys/bus/virtio/drivers/virtio_console ] || lacks CONFIG_VIRTIO_CONSOLE
 hostname guest
 dmesg -n 8
 

@@ -12,13 +12,10 @@ import stat
 import subprocess
 from pathlib import Path, PurePosixPath
 
-from . import tools
-from .kernel import Kernel
-
 BIN = "/guest/bin"
 LIB = "/guest/lib"
 
-BOOT_MODULES = ("virtio_pci", "virtio_console", "virtio_net")
+CHANNEL_DRIVERS = ("virtio_pci", "virtio_console")
 
 
 def find_program(name: str) -> Path:
@@ -48,15 +45,16 @@ def with_libraries(program: Path, root: Path | None = None) -> dict[str, Path]:
 class Initramfs:
     """Starts with busybox and the drivers that the kernel needs to be reached."""
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, busybox: Path, drivers: dict[str, bytes]) -> None:
         self._entries: dict[str, tuple[int, bytes]] = {}
         self.add("/init", Path(__file__).with_name("init.sh").read_bytes())
-        self.add_program(tools.root(f"busybox-{kernel.machine}") / "bin/busybox")
+        for path, source in ({f"{BIN}/busybox": busybox} | libraries_of([busybox])).items():
+            self.add(path, source.read_bytes())
         self._add("/bin/sh", stat.S_IFLNK, f"{BIN}/busybox".encode())
         self._add("/lib64", stat.S_IFLNK, LIB.encode())
         self._add("/lib/x86_64-linux-gnu", stat.S_IFLNK, LIB.encode())
-        for index, data in enumerate(kernel.stock_modules(*BOOT_MODULES).values()):
-            self.add(f"/boot/{index:02}.ko", data)
+        for index, data in enumerate(drivers.values()):
+            self.add(f"/guest/drivers/{index:02}.ko", data)
 
     def _add(self, path: str, kind: int, data: bytes) -> None:
         for parent in reversed(PurePosixPath(path).parents[:-1]):

@@ -2,12 +2,13 @@
 """The guest kernels, and modules built for them."""
 
 import functools
-import lzma
-import re
 import subprocess
 from pathlib import Path
 
+from . import tools
 from .build import locked, make, make_target
+from .initramfs import CHANNEL_DRIVERS, Initramfs
+from .modules import ModuleTree
 from .paths import BUILD, CACHE, SOURCE
 
 # These run any test.
@@ -26,30 +27,18 @@ class Kernel:
         self.folder = CACHE / "kernels" / name
         self.image = self.folder / "vmlinuz"
         self.kdir = self.folder / "build"
+        self._stock = ModuleTree(self.folder / "modules/kernel")
         self.machine = "aarch64" if name.startswith("arm64") else "x86_64"
         self.make_variables = [f"KDIR={self.kdir}"]
         if self.machine == "aarch64":
             self.make_variables += ["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-"]
 
-    @functools.cached_property
-    def _stock(self) -> dict[str, Path]:
-        return {path.name.split(".")[0].replace("-", "_"): path
-                for path in (self.folder / "modules").glob("kernel/**/*.ko*")}
-
     def stock_modules(self, *names: str) -> dict[str, bytes]:
-        """The named modules and those they need, in loading order, less any built in."""
-        found: dict[str, bytes] = {}
-        for name in names:
-            path = self._stock.get(name.replace("-", "_"))
-            if not path:
-                continue
-            data = path.read_bytes()
-            if path.suffix == ".xz":
-                data = lzma.decompress(data)
-            if depends := re.search(rb"\0depends=([^\0]+)", data):
-                found |= self.stock_modules(*depends[1].decode().split(","))
-            found[name.replace("-", "_")] = data
-        return found
+        return self._stock.with_dependencies(*names)
+
+    def initramfs(self) -> Initramfs:
+        return Initramfs(tools.root(f"busybox-{self.machine}") / "bin/busybox",
+                         self.stock_modules(*CHANNEL_DRIVERS, "virtio_net"))
 
     @functools.cached_property
     def module(self) -> Path:
