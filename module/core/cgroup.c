@@ -26,6 +26,21 @@ static struct file *perfnet_cgroup_open_in(const char *root, const char *name)
 	return file;
 }
 
+/* The file system of the hierarchy at @root, with a magic of 0 if there is none. */
+static struct perfnet_fs perfnet_cgroup_hierarchy(const char *root)
+{
+	struct file *file = perfnet_cgroup_open_in(root, "");
+	struct perfnet_fs fs = {};
+
+	if (!IS_ERR(file)) {
+		fs = perfnet_os_file_fs(file);
+		perfnet_os_file_close(file);
+	}
+	if (fs.magic != CGROUP_SUPER_MAGIC && fs.magic != CGROUP2_SUPER_MAGIC)
+		fs.magic = 0;
+	return fs;
+}
+
 int perfnet_cgroup_open(const char *name, struct file **cgroup, struct perfnet_request *req)
 {
 	size_t i;
@@ -34,7 +49,9 @@ int perfnet_cgroup_open(const char *name, struct file **cgroup, struct perfnet_r
 	if (perfnet_cgroup_check_name(name, req))
 		return -EPERM;
 
-	for (i = 0; i < ARRAY_SIZE(perfnet_cgroup_roots); i++) {
+	/* Under version 2 alone, "unified" is a cgroup like any other. */
+	i = perfnet_cgroup_hierarchy("").magic ? ARRAY_SIZE(perfnet_cgroup_roots) - 1 : 0;
+	for (; i < ARRAY_SIZE(perfnet_cgroup_roots); i++) {
 		struct file *file = perfnet_cgroup_open_in(perfnet_cgroup_roots[i], name);
 
 		if (!IS_ERR(file)) {
@@ -52,22 +69,7 @@ int perfnet_cgroup_open(const char *name, struct file **cgroup, struct perfnet_r
 			      name);
 }
 
-/* The file system of the hierarchy at @root, with a magic of 0 if there is none. */
-static struct perfnet_fs perfnet_cgroup_hierarchy(const char *root)
-{
-	struct file *file = perfnet_cgroup_open_in(root, "");
-	struct perfnet_fs fs = {};
-
-	if (!IS_ERR(file)) {
-		fs = perfnet_os_file_fs(file);
-		perfnet_os_file_close(file);
-	}
-	if (fs.magic != CGROUP_SUPER_MAGIC && fs.magic != CGROUP2_SUPER_MAGIC)
-		fs.magic = 0;
-	return fs;
-}
-
-/* Version 2 is looked for first, since it may have a cgroup that is called "unified". */
+/* Unlike an OPEN, this stays within the one hierarchy, since its caller lists folders. */
 static struct file *perfnet_cgroup_find(const char *name)
 {
 	const char *root = "";

@@ -48,8 +48,8 @@ int perfnet_serve_enable(struct perfnet_request *req)
 		event->has_run = true;
 		perfnet_event_ioctl(event, PERF_EVENT_IOC_ENABLE);
 	}
-	if (perfnet_os.enable_new_threads)
-		perfnet_os.enable_new_threads(rec);
+	if (perfnet_os.switch_new_threads)
+		perfnet_os.switch_new_threads(rec);
 	return 0;
 }
 
@@ -62,8 +62,11 @@ int perfnet_serve_disable(struct perfnet_request *req)
 		struct perfnet_event *event = req->rec->events.items[i];
 
 		event->enabled = false;
+		event->has_run |= (event->leader ?: event)->attr.enable_on_exec;
 		perfnet_event_ioctl(event, PERF_EVENT_IOC_DISABLE);
 	}
+	if (!err && !req->rec->stopped && perfnet_os.switch_new_threads)
+		perfnet_os.switch_new_threads(req->rec);
 	return err;
 }
 

@@ -145,6 +145,9 @@ static void perfnet_hotplug_open(struct perfnet_recording *rec, int cpu, unsigne
 		n = perfnet_hotplug_row(event, cpu);
 		if (n >= 0 && event->enabled)
 			perfnet_slots_ioctl(event, n, PERF_EVENT_IOC_ENABLE);
+		/* A member opens enabled, and the host may have switched it off. */
+		else if (n >= 0 && event->has_run)
+			perfnet_slots_ioctl(event, n, PERF_EVENT_IOC_DISABLE);
 	}
 }
 

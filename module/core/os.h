@@ -362,9 +362,11 @@ struct perfnet_os {
 	/* @event is open. From now on, what its tasks' children inherit of it must be charged. */
 	int (*count_copies)(struct perfnet_event *event, struct perfnet_request *req);
 
-	/* Around an ENABLE, for threads that were born while their process's events opened. */
+	/* Before the first ENABLE, for threads that were born while their process's events opened. */
 	int (*add_new_threads)(struct perfnet_request *req);
-	void (*enable_new_threads)(struct perfnet_recording *rec);
+
+	/* After an ENABLE or a DISABLE, for tasks that were born during it. */
+	void (*switch_new_threads)(struct perfnet_recording *rec);
 
 	/* Fills in what it can of @task, which is all zeros. See blocked.h. */
 	void (*look_at_task)(u32 tid, struct perfnet_blocked_task *task,

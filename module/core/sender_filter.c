@@ -29,9 +29,9 @@ void perfnet_sender_filter_take(struct perfnet_event *event)
 	    event->attr.config != FUNCTION_TRACER)
 		return;
 
-	/* An event of chosen tasks needs no test, since the sender is not one of them. */
+	/* An event of one task needs no test, since the sender is not that task. */
 	perfnet_os_info(&info);
 	if (perfnet_sender_filter_cut(event->filter, le32_to_cpu(info.sender)) &&
-	    event->tids[0] < 0 && event->cpus[0].cpu >= 0 && !(event->flags & PERFNET_OPEN_FOLLOW))
+	    event->tids[0] < 0 && event->cpus[0].cpu >= 0)
 		event->flags |= PERFNET_OPEN_NOT_SENDER;
 }

@@ -85,7 +85,8 @@ int perfnet_serve_user(struct perfnet_request *req)
 	else if (perfnet_find_user((const char *)text.data, text.len, name, &uid))
 		perfnet_put_le64(&req->out, uid);
 	else
-		err = perfnet_refuse(req, -ENOENT, "the target's " PASSWD " has no such user");
+		err = perfnet_refuse(req, -ENOENT, "the target's " PASSWD " has no such user%s",
+				     text.len < LARGEST_PASSWD ? "" : " in its first MiB");
 	perfnet_buffer_free(&text);
 	return err;
 }

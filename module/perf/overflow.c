@@ -8,8 +8,8 @@
 struct perfnet_stages {
 	struct perfnet_writer writer;
 	bool filters;
-	const struct perfnet_task_filter *filter;	/* or NULL, and then ... */
-	pid_t sender;				/* ... only this thread is dropped */
+	const struct perfnet_task_filter *filter;	/* or NULL */
+	pid_t sender;				/* the thread to drop, or -1 */
 	void *tag;
 };
 
@@ -21,8 +21,9 @@ static notrace bool perfnet_task_is_chosen(const struct perfnet_task_filter *fil
 {
 	u32 i;
 
+	/* overlayfs swaps the other credentials for its own while it works. */
 	if (!filter->nr_names)
-		return uid_eq(current_euid(), filter->uid);
+		return uid_eq(current_real_cred()->euid, filter->uid);
 
 	for (i = 0; i < filter->nr_names; i++) {
 		if (!strncmp(current->group_leader->comm, filter->names[i], PERFNET_NAME_SIZE - 1))
@@ -42,7 +43,8 @@ static __always_inline bool perfnet_stages_take_task(const struct perfnet_stages
 	if (READ_ONCE(current->exit_state))
 		return false;
 	if (!filter->pids)
-		return current->pid && perfnet_task_is_chosen(filter);
+		return current->pid && current->pid != stages->sender &&
+		       perfnet_task_is_chosen(filter);
 	return test_bit(perfnet_task_filter_pid(filter, current), filter->pids);
 }
 
@@ -78,7 +80,7 @@ struct perfnet_stages *perfnet_stages_new(const struct perfnet_event *owner, str
 	perfnet_writer_init(&stages->writer, owner, file, ring, unwinder);
 	stages->filters = owner->flags & (PERFNET_OPEN_FOLLOW | PERFNET_OPEN_NOT_SENDER);
 	stages->filter = filter;
-	stages->sender = current->pid;
+	stages->sender = owner->flags & PERFNET_OPEN_NOT_SENDER ? current->pid : -1;
 	return stages;
 }
 

@@ -264,12 +264,12 @@ static inline void perfnet_perf_stop_inheriting(struct task_struct *task, perfne
 
 /*
  * A fork reads an event's state before the child's copy joins the list that
- * ENABLE goes through. So a child can stay disabled, with all that it forks.
+ * ENABLE and DISABLE go through. So a child can miss one, with all that it forks.
  * The forking task holds its context's mutex from that read until the copy is
  * listed, and listing takes child_mutex. Under child_mutex, such a fork thus
- * shows either as a locked context or as a disabled copy.
+ * shows either as a locked context or as a copy in the other state.
  */
-static inline bool perfnet_perf_may_have_disabled_child(struct file *file)
+static inline bool perfnet_perf_may_have_stray_child(struct file *file, bool enabled)
 {
 	struct perf_event *event = perfnet_perf_event(file);
 	struct perf_event *child;
@@ -277,9 +277,12 @@ static inline bool perfnet_perf_may_have_disabled_child(struct file *file)
 
 	mutex_lock(&event->child_mutex);
 	found = mutex_is_locked(&event->ctx->mutex);
-	list_for_each_entry(child, &event->child_list, child_list)
-		found |= READ_ONCE(child->state) == PERF_EVENT_STATE_OFF ||
-			 mutex_is_locked(&child->ctx->mutex);
+	list_for_each_entry(child, &event->child_list, child_list) {
+		enum perf_event_state state = READ_ONCE(child->state);
+
+		found |= enabled ? state == PERF_EVENT_STATE_OFF : state > PERF_EVENT_STATE_OFF;
+		found |= mutex_is_locked(&child->ctx->mutex);
+	}
 	mutex_unlock(&event->child_mutex);
 	return found;
 }

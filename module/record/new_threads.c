@@ -172,29 +172,32 @@ int perfnet_new_threads_add(struct perfnet_request *req)
 	return err;
 }
 
-/* A process may fork without pause, but by @deadline the forks that raced with ENABLE are over. */
-static void perfnet_enable_inherited(struct file *file, unsigned long deadline)
+/* A process may fork without pause, but by @deadline the forks that raced with the ioctl are over. */
+static void perfnet_switch_inherited(struct file *file, bool enabled, unsigned long deadline)
 {
-	while (perfnet_perf_may_have_disabled_child(file)) {
-		perfnet_os_perf_ioctl(file, PERF_EVENT_IOC_ENABLE, 0);
+	unsigned int command = enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
+
+	while (perfnet_perf_may_have_stray_child(file, enabled)) {
+		perfnet_os_perf_ioctl(file, command, 0);
 		if (time_after(jiffies, deadline))
 			break;
 		fsleep(USEC_PER_MSEC);
 	}
 }
 
-void perfnet_new_threads_enable(struct perfnet_recording *rec)
+void perfnet_new_threads_switch(struct perfnet_recording *rec)
 {
 	unsigned long deadline = jiffies + HZ;
 	struct perfnet_event *event;
 	u32 i, n;
 
 	perfnet_array_for_each(&rec->events, i, event) {
-		if (!event->enabled || !perfnet_event_takes_new_threads(event))
+		if (!event->has_run || event->tids[0] < 0 || !event->attr.inherit)
 			continue;
 		for (n = 0; n < event->nr_cpus * event->nr_tids; n++) {
 			if (event->slots[n].file)
-				perfnet_enable_inherited(event->slots[n].file, deadline);
+				perfnet_switch_inherited(event->slots[n].file, event->enabled,
+							 deadline);
 			cond_resched();
 		}
 	}

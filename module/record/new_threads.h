@@ -12,6 +12,6 @@
 
 /* See struct perfnet_os. */
 int perfnet_new_threads_add(struct perfnet_request *req);
-void perfnet_new_threads_enable(struct perfnet_recording *rec);
+void perfnet_new_threads_switch(struct perfnet_recording *rec);
 
 #endif

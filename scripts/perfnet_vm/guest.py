@@ -92,8 +92,13 @@ class UserGuest(Qemu):
             here = Path("/host", *here.parts[1:])
         self.put("/run/shell", os.fsencode(f"""cd {quote(str(here))}
             {{ env -i {words} /bin/sh -c {quote(command)} <&5 2>&1 >&3 3>&- 5<&- 6>&- 7>&- 8>&- |
-                cat >&7; }} 3>&1 | cat >&6"""))
-        return self.start(f"{BIN}/sh /run/shell")
+                cat >&7; }} 3>&1 | cat >&6
+            echo > /run/over"""))
+        # A job would ignore SIGINT for good, as all that a shell puts in the background does.
+        # The second setsid forks, since it leads a session already.
+        self._channel.request(f"mkfifo /run/over; setsid setsid {BIN}/sh /run/shell "
+                              "< /dev/null > /dev/null 2>&1")
+        return self.start("cat /run/over")
 
     def start_tunnel(self, port: int) -> None:
         self.start(f"exec nc 127.0.0.1 {port} <&8 >&8")

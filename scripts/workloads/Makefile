@@ -39,12 +39,14 @@ $(BUILD)/workloads/stacks_32: workload_link += -O2 -fomit-frame-pointer -DSTATIC
 $(BUILD)/workloads/squeeze: workload_link += -lz
 
 ARM_WORKLOADS := $(addprefix $(BUILD)/workloads-aarch64/, brood calls clocks count marks \
-	sorter spin stacks waits)
+	sorter spin stacks usdt waits)
 
 $(ARM_WORKLOADS): override CC = aarch64-linux-gnu-gcc
 $(ARM_WORKLOADS): $(BUILD)/workloads-aarch64/%: scripts/workloads/%.c $(WORKLOAD_DEPS)
 	$(build_workload)
 
+# The header of USDT probes serves every architecture.
+$(BUILD)/workloads-aarch64/usdt: workload_link += -idirafter /usr/include/$(shell gcc -print-multiarch)
 $(BUILD)/workloads-aarch64/sorter $(BUILD)/workloads-aarch64/waits: \
 	workload_link += -fomit-frame-pointer
 $(BUILD)/workloads-aarch64/stacks: workload_link += -O2 -fomit-frame-pointer -DSTATIC \

@@ -3,6 +3,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 
@@ -112,6 +113,58 @@ def test_ctrl_c_prints_the_counts(guest, remote):
     guest.run("count 42")
     assert rows(interrupt(counter).stderr)[0][0] == "42"
     wait_until(lambda: "link" not in guest.status(), "the link to close")
+
+
+def test_user_and_system_time_are_the_commands(remote):
+    text = remote.run("stat", "-e", "user_time,duration_time", "sh", "-c", "spin 300; true").stderr
+    user, system = map(float, re.findall(r"([\d.]+) seconds (?:user|sys)", text))
+    assert user + system > 0.29 and user > system
+    assert f" {round(user * 1e9)} ns   user_time" in text
+    assert "seconds user" not in remote.run("stat", "-a", "--timeout", "10").stderr
+
+
+@pytest.mark.mini
+@pytest.mark.kernels("6.12", "debug")
+def test_each_thread_has_its_own_count(guest, remote):
+    guest.run("mkfifo /tmp/go7 /tmp/go9")
+    pids = [guest.start_ready(f"echo ready; read go < /tmp/go{n}; exec count {n}").pid for n in (7, 9)]
+    counter = begin(guest, remote, "-x,", "--per-thread", *NUMBERED, "-p", ",".join(map(str, pids)))
+    guest.run("count 1000; echo > /tmp/go7; echo > /tmp/go9")
+    assert [(int(row[0].split("-")[-1]), row[1]) for row in rows(counter.wait().stderr)] == \
+        [(pids[1], "9"), (pids[0], "7")]
+
+
+def test_hooks_run_around_each_run_and_are_not_counted(remote):
+    done = remote.run("stat", "-x,", "-r", "2", "-S", "--pre", "count 9 >&2; echo pre", "--post",
+                      "echo post", *NUMBERED, "sh", "-c", "count 5 > /dev/null; echo run")
+    assert done.stdout.split() == ["pre", "run", "post"] * 2 and rows(done.stderr)[-1][0] == "5"
+    assert "--pre ended with status 3" in remote.run("stat", "--pre", "exit 3", "true",
+                                                     status=1).stderr
+
+
+def test_an_interval_count_ends_the_run(remote):
+    done = remote.run("stat", "-x,", "-a", "-I", "10", "--interval-count", "3", "--summary", "-e", "cs")
+    assert [row[0].strip() == "summary" for row in rows(done.stderr)] == [False] * 3 + [True]
+
+
+@pytest.mark.parametrize("sums", ["", "-A", "--per-core", "--per-die", "--per-socket", "--per-node"])
+def test_perf_prints_the_same_counts_alike(host, remote, sums):
+    """perf stat report reads the very counts that perfnet has printed."""
+    for form in ([], ["-x;"], ["-j"]):
+        ours = remote.run("stat", "record", *form, *sums.split(), "-a", "-e",
+                          f"task-clock,faults,{numbered.EVENT}", "count", "-m", "1234").stderr
+        theirs = host.spawn("perf", "stat", *form, "report", *sums.split()).wait().stderr
+        theirs = theirs.replace('"aggregate-number"', '"counters"')
+        assert [line for line in ours.splitlines() if re.search("clock|faults|read|elapsed", line)] \
+            == [line for line in theirs.splitlines() if line and "counter stats" not in line]
+
+
+def test_perf_reads_counts_from_a_pipe(remote):
+    for command, expected in (("stat report", r" 7 +syscalls:"), ("script", r" 7 .* syscalls:")):
+        reader = remote.host.spawn("sh", "-c", f"perf {command} -i - 2>&1", stdin=subprocess.PIPE)
+        with reader.popen.stdin as pipe:
+            remote.start("stat", "record", "-o", "-", *NUMBERED, "count", "7", stdout=pipe).wait()
+        assert re.search(expected, reader.wait().stdout)
 
 
 def shape(text):

@@ -118,8 +118,7 @@ static bool make_counter(struct planner *planner, struct event *event)
 		return fail(planner->error, ERROR_USAGE,
 			    "stat cannot count " MARKER_NAME "; use record or trace");
 
-	/* perf refuses a file whose events cannot be told apart, even if it has no samples. */
-	event->attr.sample_type = planner->options->stat_record ? PERF_SAMPLE_IDENTIFIER : 0;
+	event->attr.sample_type = 0;
 	event->attr.sample_period = 0;
 	event->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	event->most_precise = false;

@@ -2,8 +2,10 @@
 #include <perfnet/marker.h>
 #include <time.h>
 
+#include "data/output.h"
 #include "data/packer.h"
 #include "perfdata/machine.h"
+#include "perfdata/perfdata.h"
 #include "perfdata/preamble.h"
 #include "perfdata/tracing.h"
 
@@ -17,12 +19,13 @@ static bool samples_have_counts(const struct counters *counters)
 }
 
 static bool put_attr(GByteArray *out, const struct counters *counters,
-		     const struct counter *counter, GError **error)
+		     const struct counter *counter, u64 more_fields, GError **error)
 {
 	struct perf_event_attr attr = counter->event->attr;
 	GByteArray *body = g_byte_array_new();
 
 	attr.size = PIPE_ATTR_SIZE;
+	attr.sample_type |= more_fields;
 	if (counter->event->role == EVENT_MARKER) {
 		attr.type = PERF_TYPE_TRACEPOINT;
 		attr.config = PERFNET_MARKER_EVENT_ID;
@@ -214,7 +217,7 @@ GByteArray *preamble_build_late(const struct counters *counters)
 		return NULL;
 
 	append(out, &prefix, sizeof(prefix));
-	if (!put_attr(out, counters, marker, NULL))
+	if (!put_attr(out, counters, marker, 0, NULL))
 		return NULL;
 	put_name(out, marker);
 	put_tracing_data(out, counters);
@@ -228,13 +231,16 @@ GByteArray *preamble_build(const struct counters *counters, const struct options
 			   bool marker_is_late, GError **error)
 {
 	g_autoptr(GByteArray) out = body_with(PERF_MAGIC);
+	bool pipes_counts = options->stat_record && output_path_is_pipe(perfdata_path(options));
+	/* perf refuses a file of counts without this field, and perf script a pipe with it. */
+	u64 more_fields = options->stat_record && !pipes_counts ? PERF_SAMPLE_IDENTIFIER : 0;
 	struct target *target = counters->target;
 	const struct counter *counter;
 
 	append_u64(out, PIPE_HEADER_SIZE);
 	for (counter = counters->all; counter < counters->all + counters->len; counter++) {
 		if (counter->open && !(marker_is_late && is_marker(counter)) &&
-		    !put_attr(out, counters, counter, error))
+		    !put_attr(out, counters, counter, more_fields, error))
 			return NULL;
 	}
 	for (counter = counters->all; counter < counters->all + counters->len; counter++) {
@@ -255,7 +261,8 @@ GByteArray *preamble_build(const struct counters *counters, const struct options
 		packer_describe(out, options->compression);
 	if (options->stat_record)
 		put_number(out, FEATURE_STAT, 0);
-	else if (!marker_is_late)
+	/* perf stat report needs the formats in a file, and cannot skip them in a pipe. */
+	if (!marker_is_late && !pipes_counts)
 		put_tracing_data(out, counters);
 	return put_clock(out, target, options, error) ? g_steal_pointer(&out) : NULL;
 }

@@ -20,7 +20,7 @@ static bool append_cgroups(struct live_source *live, GByteArray *out, GError **e
 		message_info("the target has no cgroups in /sys/fs/cgroup, so older ones have no names; mount them there");
 	for (guint i = 0; cgroups && i < cgroups->len; i++) {
 		const struct cgroup *cgroup = cgroups->pdata[i];
-		const struct cgroup_record record = { .header.type = PERF_RECORD_CGROUP, cgroup->id };
+		const struct cgroup_record record = { { .type = PERF_RECORD_CGROUP }, cgroup->id };
 
 		record_append(out, live->sample_type, &record, sizeof(record), cgroup->path, &trailer);
 	}

@@ -6,6 +6,8 @@
 #include "util/message.h"
 
 #define CWD		(-100)
+#define CREAT		0100
+#define TMPFILE		020000000
 #define ERESTART_FIRST	512
 
 struct signature {
@@ -28,10 +30,10 @@ struct flag {
 
 static const struct flag open_flags[] = {
 	{ 3, 0, "RDONLY" }, { 3, 1, "WRONLY" }, { 3, 2, "RDWR" }, BIT_FLAG(02000000, "CLOEXEC"),
-	BIT_FLAG(0100, "CREAT"), BIT_FLAG(0200, "EXCL"), BIT_FLAG(0400, "NOCTTY"),
+	BIT_FLAG(CREAT, "CREAT"), BIT_FLAG(0200, "EXCL"), BIT_FLAG(0400, "NOCTTY"),
 	BIT_FLAG(01000, "TRUNC"), BIT_FLAG(02000, "APPEND"), BIT_FLAG(04000, "NONBLOCK"),
 	BIT_FLAG(04010000, "SYNC"), BIT_FLAG(010000, "DSYNC"), BIT_FLAG(01000000, "NOATIME"),
-	BIT_FLAG(010000000, "PATH"), BIT_FLAG(020000000, "TMPFILE"), { }
+	BIT_FLAG(010000000, "PATH"), BIT_FLAG(TMPFILE, "TMPFILE"), { }
 };
 
 static const struct flag generic_open_flags[] = {
@@ -254,14 +256,24 @@ static void describe_one(const struct signatures *signatures, const struct call_
 	}
 }
 
+/* The mode is the last argument of an open, and means something only if a file is made. */
+static bool has_idle_mode(const struct call_arguments *call, const struct signature *signature)
+{
+	return signature && signature->count > 1 &&
+	       (g_str_equal(call->name, "open") || g_str_equal(call->name, "openat")) &&
+	       !(call->values[signature->count - 2] & (CREAT | TMPFILE));
+}
+
 /* The kernel describes only its own calls, and those of a 32-bit program may differ. */
 void arguments_describe(const struct signatures *signatures, const struct call_arguments *call,
 			struct fields *fields)
 {
 	const struct signature *signature = call->name && !call->is_32_bit ?
 		g_hash_table_lookup(signatures->by_name, call->name) : NULL;
+	unsigned int count = signature ? signature->count : NR_ARGUMENTS;
 
-	for (unsigned int i = 0; i < (signature ? signature->count : NR_ARGUMENTS); i++)
+	count -= !fields->json && has_idle_mode(call, signature);
+	for (unsigned int i = 0; i < count; i++)
 		describe_one(signatures, call, i, signature, fields);
 }
 

@@ -104,7 +104,7 @@ struct file *file_open_map(u32 tid, const struct map *map)
 
 struct file *perfnet_os_open_cgroup(const char *path)
 {
-	return file_from_fd(file_open(O_RDONLY | O_DIRECTORY, "%s", path));
+	return file_with_inode(file_open(O_RDONLY | O_DIRECTORY, "%s", path));
 }
 
 void perfnet_os_file_close(struct file *file)
