@@ -58,11 +58,40 @@ static void control_characters_are_escaped(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, perfnet_escape(out, 5, text, strlen(text)), 1);
 }
 
+static long uid_of(const char *passwd, const char *name)
+{
+	u32 uid;
+
+	return perfnet_find_user(passwd, strlen(passwd), name, &uid) ? (long)uid : -1;
+}
+
+static void user_is_found_by_the_whole_name(struct kunit *test)
+{
+	const char *passwd = "# note\r\nanna:x:7:1::/:\r\n\nann:x:4000000000:1::/:\nbob::0:";
+
+	KUNIT_EXPECT_EQ(test, uid_of(passwd, "ann"), 4000000000L);
+	KUNIT_EXPECT_EQ(test, uid_of(passwd, "anna"), 7);
+	KUNIT_EXPECT_EQ(test, uid_of(passwd, "bob"), 0);
+	KUNIT_EXPECT_EQ(test, uid_of(passwd, "an"), -1);
+	KUNIT_EXPECT_EQ(test, uid_of("", "ann"), -1);
+}
+
+static void user_with_a_damaged_uid_is_not_found(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, uid_of("ann:x:12", "ann"), -1);
+	KUNIT_EXPECT_EQ(test, uid_of("ann:x::1:", "ann"), -1);
+	KUNIT_EXPECT_EQ(test, uid_of("ann:x:1a:1:", "ann"), -1);
+	KUNIT_EXPECT_EQ(test, uid_of("ann:x:4294967296:1:", "ann"), -1);
+	KUNIT_EXPECT_EQ(test, uid_of("ann\n:x:5:", "ann"), -1);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(key_is_read_as_editors_save_it),
 	KUNIT_CASE(key_of_another_length_is_refused),
 	KUNIT_CASE(printable_text_is_told_at_any_place_and_length),
 	KUNIT_CASE(control_characters_are_escaped),
+	KUNIT_CASE(user_is_found_by_the_whole_name),
+	KUNIT_CASE(user_with_a_damaged_uid_is_not_found),
 	{}
 };
 

@@ -56,6 +56,7 @@ _perfnet()
 {
 	# shellcheck disable=SC2034 # _init_completion sets them all
 	local cur prev words cword split command='' options value i
+	local presets='sched|lock|kmem|timechart'
 
 	_init_completion -s -n : || return
 	options=$(_perfnet_options)
@@ -63,6 +64,11 @@ _perfnet()
 	for ((i = 1; i < cword; i++)); do
 		if _perfnet_value_of "${words[i]}" > /dev/null; then
 			((i++))
+		elif [[ ${words[i]} == record && $command =~ ^($presets|stat)$ ]]; then
+			[ "$command" = stat ] || command=record
+			options+=$'\n'$(_perfnet_options)
+		elif [[ $command =~ ^(addmap|compare)$ && ${words[i]} != -* ]]; then
+			continue
 		elif [[ ${words[i]} == -- || ($command && ${words[i]} != -*) ]]; then
 			# The rest is the target's command, of which nothing is known here.
 			return
@@ -80,7 +86,9 @@ _perfnet()
 		_perfnet_offer -W "$(cut -d ' ' -f 1 <<< "$options"$'\n--help' | sort -u)"
 	elif [[ ! $command ]]; then
 		_perfnet_offer -W "$("${words[0]/#\~/$HOME}" --help | grep -oE '^  [a-z]+')"
-	elif [[ $command =~ ^(keygen|repair|addmap)$ ]]; then
+	elif [[ $command =~ ^($presets)$ ]]; then
+		_perfnet_offer -W record
+	elif [[ $command =~ ^(keygen|repair|addmap|compare)$ ]]; then
 		_filedir
 	fi
 }

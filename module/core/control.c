@@ -114,7 +114,8 @@ int perfnet_serve_follow(struct perfnet_request *req)
 	    !perfnet_follow_is_whole(le32_to_cpu(follow.flags), req->in.left))
 		return perfnet_request_malformed(req);
 	if (le32_to_cpu(follow.flags) & ~FOLLOW_FLAGS && !(perfnet_os.caps & PERFNET_CAP_FOLLOW))
-		return perfnet_refuse(req, -EOPNOTSUPP, "the target cannot choose tasks in that way");
+		return perfnet_refuse(req, -EOPNOTSUPP,
+				      "the target cannot choose tasks in that way");
 
 	err = perfnet_os_follow(req, le32_to_cpu(follow.flags));
 	req->rec->follows |= !err;

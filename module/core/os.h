@@ -362,7 +362,7 @@ struct perfnet_os {
 	/* @event is open. From now on, what its tasks' children inherit of it must be charged. */
 	int (*count_copies)(struct perfnet_event *event, struct perfnet_request *req);
 
-	/* Before the first ENABLE, for threads that were born while their process's events opened. */
+	/* Before the first ENABLE, for threads born while their process's events opened. */
 	int (*add_new_threads)(struct perfnet_request *req);
 
 	/* After an ENABLE or a DISABLE, for tasks that were born during it. */

@@ -172,7 +172,7 @@ int perfnet_new_threads_add(struct perfnet_request *req)
 	return err;
 }
 
-/* A process may fork without pause, but by @deadline the forks that raced with the ioctl are over. */
+/* A process may fork without pause, but by @deadline the forks that raced with us are over. */
 static void perfnet_switch_inherited(struct file *file, bool enabled, unsigned long deadline)
 {
 	unsigned int command = enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;

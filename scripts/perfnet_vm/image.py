@@ -53,8 +53,8 @@ def read_image(path: Path) -> Image:
         return Image(path, "x86_64", release[0].decode() if release else "")
 
     # An EFI image that unpacks itself has its machine only in the PE header.
-    is_arm64 = data[0x38:0x3c] == b"ARM\x64" or (data[4:8] == b"zimg"
-                                                  and b"PE\0\0\x64\xaa" in data[:0x100])
+    is_efi_arm64 = data[4:8] == b"zimg" and b"PE\0\0\x64\xaa" in data[:0x100]
+    is_arm64 = is_efi_arm64 or data[0x38:0x3c] == b"ARM\x64"
     if not (machine := "aarch64" if is_arm64 else elf_machine(data)):
         raise Failure(f"{path} is not a kernel that perfnet-vm can boot; {WHICH_IMAGE}")
     banner = re.search(rb"Linux version (\d[\w.+~-]*)", data)
@@ -74,7 +74,8 @@ def find_modules(image: Image, given: Path | None) -> ModuleTree | None:
         folders = [*installed_under(given, image.release), given]
     else:
         above = image.path.resolve().parents
-        folders = [folder for folder in above[:4] if (folder / "modules.order").exists()]
+        # In a build tree, arch/x86 has a list of its own, so the search goes from the top.
+        folders = [folder for folder in above[3::-1] if (folder / "modules.order").exists()]
         for root in (*above[:2], Path("/")):
             folders += installed_under(root, image.release)[:2]
     return next((ModuleTree(folder) for folder in folders if folder.is_dir()), None)

@@ -14,7 +14,7 @@ QEMU_PACKAGES = {"x86_64": "qemu-system-x86", "aarch64": "qemu-system-arm"}
 
 
 def first_program(*names: str | Path) -> Path | None:
-    return next((Path(path) for path in map(shutil.which, names) if path), None)
+    return next((Path(path) for path in map(shutil.which, map(str, names)) if path), None)
 
 
 def find_qemu(given: str | None, machine: str) -> Path:

@@ -11,7 +11,7 @@
 
 #include "must.h"
 
-#define SEMAPHORE	__attribute__((section(".probes"), used)) unsigned short
+#define SEMAPHORE	__attribute((section(".probes"), used)) unsigned short
 
 SEMAPHORE shop_sale_semaphore;
 SEMAPHORE shop_closed_semaphore;

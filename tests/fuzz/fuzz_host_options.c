@@ -113,7 +113,8 @@ static bool make_plan(const struct options *options, struct event_source *source
 	if (!plan)
 		return false;
 
-	require((plan->events->len || options->null_run) && plan->events->len <= PERFNET_MAX_EVENTS);
+	require((plan->events->len || options->null_run) &&
+		plan->events->len <= PERFNET_MAX_EVENTS);
 	while (plan->events->len && event_fall_back(plan->events->pdata[0], code))
 		;
 	if (plan->events->len)
@@ -125,7 +126,9 @@ static bool make_plan(const struct options *options, struct event_source *source
 static bool use(struct options *options, struct perfnet_reader *in, GError **error)
 {
 	struct tree tree = {
-		.source = { read_file, list_folder, make_probe, "x86_64", 2, find_sdt, list_cgroups },
+		.source = {
+			read_file, list_folder, make_probe, "x86_64", 2, find_sdt, list_cgroups,
+		},
 	};
 	struct target_options given;
 

@@ -78,6 +78,24 @@ GUEST_CASES = """
     -e mem:0x1000:w -p 1
     -e mem:4096/8:rw:u
     -e mem:0x401000:x
+    -e cpu-clock -T --sample-identifier
+    -e cpu-clock -P -c 100000
+    -e cs -R
+    -e faults -W
+    -e faults --phys-data --data-page-size --code-page-size
+    -e cpu-clock -I
+    -e cpu-clock --intr-regs=ax,r15 --user-regs=sp,ip
+    -e cpu-clock --user-regs --call-graph dwarf
+    -e {cpu-clock,cs}:S --running-time
+    -e cpu-clock -s
+    -e cpu-clock -n
+    -e cpu-clock,cs --group
+    -e cpu-clock --all-user
+    -e cpu-clock:u,cs --all-kernel
+    -e cpu-clock -g --kernel-callchains
+    -e cpu-clock -g --user-callchains
+    -e cpu-clock -a --all-cgroups --namespaces
+    -e {cpu-clock,cs}:W
 """
 
 SERVER_CASES = """
@@ -109,7 +127,8 @@ HYBRID_CASES = """
 
 ALIASES = {"{ sample_period, sample_freq }": "period", "{ bp_addr, config1 }": "config1",
            "{ bp_len, config2 }": "config2", "{ wakeup_events, wakeup_watermark }": "wakeup"}
-TRACKING = {"mmap", "mmap2", "comm", "comm_exec", "task", "ksymbol", "mmap_data", "context_switch"}
+TRACKING = {"mmap", "mmap2", "comm", "comm_exec", "task", "ksymbol", "mmap_data", "context_switch",
+            "cgroup", "namespaces"}
 
 
 def parse_attr(text):

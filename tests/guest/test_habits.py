@@ -52,7 +52,7 @@ def test_a_compressed_file_has_every_sample(host, remote, options):
 
 
 def test_a_compressed_pipe_and_a_file_that_was_cut_short(guest, host, remote):
-    recorder, reader = remote.pipe("perf script -i - -F event", "record", "-z", "-o", "-", *NUMBERED)
+    recorder, reader = remote.pipe("perf script -i - -F event", "record", "-z", "-o-", *NUMBERED)
     guest.run("count 5000")
     interrupt(recorder)
     assert len(reader.wait().stdout.splitlines()) == 5000
@@ -69,9 +69,13 @@ def test_a_compressed_pipe_and_a_file_that_was_cut_short(guest, host, remote):
 
 @pytest.fixture
 def cgroups(guest):
-    """The root hands down not even perf_event before its controllers have been written once."""
-    guest.mount(CGROUPS, "-t cgroup2")
-    guest.run(f"cd {CGROUPS}; echo > cgroup.subtree_control")
+    """Version 2 hands down perf_event only with a controller, and the debug kernel has none."""
+    if guest.kernel.name == "debug":
+        guest.mount(CGROUPS, "-t cgroup -o perf_event")
+    else:
+        guest.mount(CGROUPS, "-t cgroup2")
+        guest.run(f"echo +pids > {CGROUPS}/cgroup.subtree_control")
+        guest.defer(f"echo -pids > {CGROUPS}/cgroup.subtree_control")
     guest.defer(f"find {CGROUPS} -mindepth 1 -depth -type d -exec rmdir {{}} +")
 
 
@@ -97,7 +101,7 @@ def test_cgroups_are_counted_one_by_one(guest, remote, cgroups):
     guest.run(f"cd {CGROUPS}; mkdir a1 a2 unified unified/a1")
     done = remote.run("stat", "-x,", "-a", *NUMBERED, "--for-each-cgroup", "^a.$", "sh", "-c",
                       f"for n in 1 2; do echo $$ > {CGROUPS}/a$n/cgroup.procs; count $n; done")
-    assert [line.split(",")[:4:3] for line in done.stderr.splitlines()] == [["1", "a1"], ["2", "a2"]]
+    assert [row.split(",")[:4:3] for row in done.stderr.splitlines()] == [["1", "a1"], ["2", "a2"]]
 
 
 def control(remote, *options):

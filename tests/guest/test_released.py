@@ -159,6 +159,19 @@ def test_todays_host_drives_a_released_recorder(guest, host, recorder):
     assert interrupt(tracer).stdout.count("probe:ksys_readahead") == 20
 
 
+@each_released_recorder
+def test_a_released_recorder_serves_new_options_or_is_named_as_the_cause(guest, host, recorder):
+    guest.recorder = recorder()
+    remote = Remote(guest, host, "")
+    recording = remote.begin("record", "-z", "-e", numbered.EVENT, "--comm", "count")
+    guest.run("count 20; cp /guest/bin/count /tmp/other; /tmp/other -s 9 20")
+    interrupt(recording)
+    assert numbered.streams(host.data()) == {0: list(range(20))}
+    assert "S0-D0-C1" in remote.run("stat", "-a", "--per-core", "sleep", "0.1").stderr
+    for options in ("record -u root", "record -D 1-2,3-4", "stat --per-thread -p 1"):
+        assert "too old" in remote.run(*options.split(), "sleep", "0.1", status=1).stderr
+
+
 def test_a_released_modules_command_ends_when_nobody_reads_it(guest, host):
     guest.recorder = ReleasedModule()
     recorder, reader = Remote(guest, host).pipe("head -1", "record", "-e", numbered.EVENT, "sh",

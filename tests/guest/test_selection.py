@@ -26,7 +26,8 @@ def users(guest):
 def test_comm_takes_present_and_later_processes_and_no_others(guest, host, remote, writer):
     guest.run(f"cd /tmp; cp /guest/bin/count wanted; cp wanted {LONG_NAME}")
     present = guest.start("exec /tmp/wanted -s 1 -g 1000 100000000")
-    recorder = remote.begin("record", *NUMBERED, "--writer", writer, "--comm", f"wanted,{LONG_NAME}")
+    recorder = remote.begin("record", *NUMBERED, f"--writer={writer}",
+                            "--comm", f"wanted,{LONG_NAME}")
     guest.run(f"count -s 9 50; /tmp/wanted -s 2 -m 30; /tmp/{LONG_NAME} -s 3 20; count -s 9 50")
     wait_until(lambda: numbered.count_so_far(host.data(), 1), "the present process")
     present.kill()
@@ -55,13 +56,14 @@ def test_comm_samples_have_their_names_and_stacks(guest, host, remote):
     guest.run("spin 200")
     interrupt(recorder)
     assert hot_names(host.data()) == {"spin": "spin_loop"}
-    assert ["spin_loop", "spin_outer", "main"] in [stack[:3] for stack in host.data().stacks("spin")]
+    stacks = [stack[:3] for stack in host.data().stacks("spin")]
+    assert ["spin_loop", "spin_outer", "main"] in stacks
 
 
 @pytest.mark.mini
 def test_stat_counts_a_later_process_of_the_name_once_it_is_found(guest, remote):
     guest.run("cp /guest/bin/count /tmp/wanted")
-    counter = remote.start("stat", "-x,", "-I", "100", "--per-thread", *NUMBERED, "--comm", "wanted")
+    counter = remote.start("stat", "-x,", "-I100", "--per-thread", *NUMBERED, "--comm", "wanted")
     guest.wait_for_state("recording")
     guest.start("exec count -g 1000 100000000")
     later = guest.start("exec /tmp/wanted -g 1000 100000000")

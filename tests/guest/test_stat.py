@@ -127,7 +127,8 @@ def test_user_and_system_time_are_the_commands(remote):
 @pytest.mark.kernels("6.12", "debug")
 def test_each_thread_has_its_own_count(guest, remote):
     guest.run("mkfifo /tmp/go7 /tmp/go9")
-    pids = [guest.start_ready(f"echo ready; read go < /tmp/go{n}; exec count {n}").pid for n in (7, 9)]
+    pids = [guest.start_ready(f"echo ready; read go < /tmp/go{n}; exec count {n}").pid
+            for n in (7, 9)]
     counter = begin(guest, remote, "-x,", "--per-thread", *NUMBERED, "-p", ",".join(map(str, pids)))
     guest.run("count 1000; echo > /tmp/go7; echo > /tmp/go9")
     assert [(int(row[0].split("-")[-1]), row[1]) for row in rows(counter.wait().stderr)] == \
@@ -143,11 +144,12 @@ def test_hooks_run_around_each_run_and_are_not_counted(remote):
 
 
 def test_an_interval_count_ends_the_run(remote):
-    done = remote.run("stat", "-x,", "-a", "-I", "10", "--interval-count", "3", "--summary", "-e", "cs")
+    done = remote.run("stat", "-x,", "-a", "-I10", "--interval-count=3", "--summary", "-e", "cs")
     assert [row[0].strip() == "summary" for row in rows(done.stderr)] == [False] * 3 + [True]
 
 
-@pytest.mark.parametrize("sums", ["", "-A", "--per-core", "--per-die", "--per-socket", "--per-node"])
+@pytest.mark.parametrize("sums", ["", "-A", "--per-core", "--per-die", "--per-socket",
+                                  "--per-node"])
 def test_perf_prints_the_same_counts_alike(host, remote, sums):
     """perf stat report reads the very counts that perfnet has printed."""
     for form in ([], ["-x;"], ["-j"]):
@@ -155,8 +157,19 @@ def test_perf_prints_the_same_counts_alike(host, remote, sums):
                           f"task-clock,faults,{numbered.EVENT}", "count", "-m", "1234").stderr
         theirs = host.spawn("perf", "stat", *form, "report", *sums.split()).wait().stderr
         theirs = theirs.replace('"aggregate-number"', '"counters"')
-        assert [line for line in ours.splitlines() if re.search("clock|faults|read|elapsed", line)] \
+        assert [row for row in ours.splitlines() if re.search("clock|faults|read|elapsed", row)] \
             == [line for line in theirs.splitlines() if line and "counter stats" not in line]
+
+
+def test_digits_are_grouped_as_by_perf_but_not_for_scripts(host, remote):
+    host.spawn("localedef", "-i", "de_DE", "-f", "ISO-8859-1", host.folder / "grouped").wait()
+    host.env |= {"LOCPATH": str(host.folder), "LC_ALL": "grouped"}
+    work = ("-e", f"task-clock,{numbered.EVENT}", "count", "12345")
+    ours = remote.run("stat", "record", *work).stderr
+    theirs = host.spawn("perf", "stat", "report").wait().stderr
+    assert " 12.345 " in ours and ours.splitlines()[3:7] == theirs.splitlines()[3:7]
+    assert " 12345 " in remote.run("stat", "--no-big-num", *work).stderr
+    assert '"12345.000000"' in remote.run("stat", "-j", *work).stderr
 
 
 def test_perf_reads_counts_from_a_pipe(remote):

@@ -33,11 +33,11 @@ def test_the_summary_has_perf_traces_counts(guest, remote):
     ours = summary_of(remote.run("trace", "-s", "count", "300").stdout)
     theirs = summary_of(guest.run("perf trace -s count 300 | cat").stderr)
     assert ours["readahead"] == (300, 300)
-    assert {name: ours[name] for name in ("readahead", "brk", "getrusage")}.items() <= theirs.items()
+    assert {key: ours[key] for key in ("readahead", "brk", "getrusage")}.items() <= theirs.items()
 
 
 def test_calls_and_their_summary_mix_with_other_events(remote):
-    text = remote.run("trace", "-S", "-e", "readahead,sched:sched_process_exec", "count", "5").stdout
+    text = remote.run("trace", "-Se", "readahead,sched:sched_process_exec", "count", "5").stdout
     assert [call[1] for call in CALL.findall(text)] == ["readahead"] * 5
     assert summary_of(text) == {"readahead": (5, 5)} and "sched:sched_process_exec" in text
 

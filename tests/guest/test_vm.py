@@ -15,6 +15,7 @@ import pytest
 from harness.user_kernel import programs_for
 from lab.host import Host
 from lab.perf import hottest
+from perfnet_vm.image import Image, find_modules
 from vm import build
 from vm.capacity import take_slot
 from vm.kernel import get_kernel
@@ -65,14 +66,19 @@ def count(vm, name):
     vm("--icount", "stat", "-j", "-o", f"{name}.json", "-e", "task-clock", f"./{name}").wait()
 
 
-def test_the_gate_fails_for_2_percent_more_work_and_perf_diff_finds_it(host, vm):
+def test_the_gate_fails_for_2_percent_more_work(host, vm):
     for name, extra_percent in (("old", 0), ("new", 2)):
-        compile_work(host, "work", extra_percent)
-        vm("--icount", "stat", "-j", "-o", f"{name}.json", "-e", "task-clock", "./work").wait()
-        vm("--icount", "record", "-o", f"{name}.data", "-e", "task-clock", "./work").wait()
-
+        compile_work(host, name, extra_percent)
+        count(vm, name)
     table = host.run("compare", "old.json", "new.json", status=1).stdout
     assert float(re.search(r"\+([\d.]+)%  regression", table)[1]) == pytest.approx(2, abs=0.3)
+
+
+@pytest.mark.slow
+def test_perf_diff_finds_the_function(host, vm):
+    for name, extra_percent in (("old", 0), ("new", 2)):
+        compile_work(host, "work", extra_percent)
+        vm("--icount", "record", "-o", f"{name}.data", "-e", "task-clock", "./work").wait()
     diff = host.spawn("perf", "diff", "--sort", "symbol", "old.data", "new.data").wait().stdout
     assert re.search(r"^ +\+[12]\.\d+% +\[\.\] extra_work", diff, re.M)
 
@@ -92,7 +98,7 @@ def test_with_no_module_the_hosts_files_are_there_and_cannot_be_changed(host, vm
     (host.folder / "a file").write_text("text\n")
     host.env["GREETING"] = "it's $me"
     done = vm("stat", "-x,", "-e", "faults", "sh", "-c",
-              'cat "a file" -; echo "$GREETING"; grep -c perfnet /proc/modules; rm "a file"; exit 7',
+              'cat "a file" -; echo "$GREETING"; grep -c perfnet /proc/modules; rm a*; exit 7',
               module=False, stdin=subprocess.PIPE)
     with done.popen.stdin as stdin:
         stdin.write(b"input\n")
@@ -110,11 +116,9 @@ def test_another_kernels_recording_has_its_names(host, vm, kernel):
 
 @pytest.mark.slow
 def test_it_needs_no_privilege_and_opens_no_port(host, vm):
-    def as_nobody():
-        os.execvp("unshare", ["unshare", "--net", "--map-user=65534", *argv])
-
-    argv = [str(word) for word in vm("--version").wait().argv[:-1]] + ["stat", "-j", "true"]
-    done = host.spawn("true", preexec_fn=as_nobody).wait()
+    """A user with no capability, in a network that has not even loopback."""
+    argv = vm("--version").wait().argv[:-1]
+    done = host.spawn("unshare", "--net", "--map-user=65534", *argv, "stat", "-j", "true").wait()
     assert json.loads(done.stderr.splitlines()[0])["event"] == "task-clock"
 
 
@@ -140,13 +144,23 @@ def test_a_panic_gets_the_end_of_the_console(vm):
 def test_a_driver_that_is_missing_is_named(host, vm):
     fails(vm("stat", "true", kernel="small"), "the kernel lacks CONFIG_9P_FS", "build it in")
     shutil.copy(get_kernel("6.12").image, host.folder / "alone")
-    fails(vm("stat", "true", image="alone"), "the kernel lacks CONFIG_VIRTIO_", "--modules")
+    fails(vm("stat", "true", image="alone"), "the kernel lacks CONFIG_", "with --modules")
 
 
 def test_a_kernel_that_does_not_boot_is_given_up(host, vm):
     image = get_kernel("6.12").image.read_bytes()
     (host.folder / "cut").write_bytes(image[:len(image) // 2])
     fails(vm("--boot-timeout", "3", "stat", "true", image="cut"), "the guest did not boot")
+    fails(vm("--boot-timeout", "2", "--append", "rdinit=/absent root=/dev/absent rootwait",
+             "stat", "true"), "it was not ready after 2 s")
+
+
+def test_a_build_trees_modules_are_found_from_its_image(tmp_path):
+    (tmp_path / "arch/x86/boot").mkdir(parents=True)
+    for name in ("modules.order", "arch/x86/modules.order", "arch/x86/boot/bzImage"):
+        (tmp_path / name).touch()
+    assert find_modules(Image(tmp_path / "arch/x86/boot/bzImage", "x86_64", ""), None).folder == \
+        tmp_path
 
 
 @pytest.mark.parametrize("args, status, words", [

@@ -5,18 +5,18 @@
 #define EXTRA_PERCENT	0
 #endif
 
-static inline __attribute__((always_inline)) void take_steps(long steps)
+static inline __attribute((always_inline)) void take_steps(long steps)
 {
 	for (long i = 0; i < steps; i++)
 		__asm__ volatile("");
 }
 
-static __attribute__((noinline)) void usual_work(void)
+static __attribute((noinline)) void usual_work(void)
 {
 	take_steps(100L * WORK);
 }
 
-static __attribute__((noinline)) void extra_work(void)
+static __attribute((noinline)) void extra_work(void)
 {
 	take_steps((long)EXTRA_PERCENT * WORK);
 }

@@ -238,3 +238,4 @@ SERVE(spawn, serve_command);
 SERVE(exec, serve_command);
 SERVE(signal, serve_command);
 SERVE(output, serve_command);
+SERVE(times, serve_command);

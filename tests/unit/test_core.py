@@ -150,6 +150,15 @@ def test_a_silent_host_gets_heartbeats_and_is_then_called_again(core):
     core.resume()
 
 
+def test_a_target_whose_clock_stands_still_answers_the_hosts_heartbeats(core):
+    core.start()
+    before = len(core.rounds)
+    for _ in range(6):
+        core.send(Type.ACK)
+        core.wait(0)
+    assert 2 <= len(core.rounds) - before <= 3
+
+
 def test_unloading_waits_for_the_host_while_it_makes_progress(core):
     core.start()
     core.step(Step.UNLOAD)
@@ -272,7 +281,8 @@ def test_requests_need_their_grant(connect, settings, probe, command):
             (Type.IDENTIFY, wire.texts("ab"), probe),
             (Type.HOLD, hold_request(Hold.PROBED, path="ab"), probe),
             (Type.SPAWN, wire.texts("true"), command), (Type.EXEC, b"", command),
-            (Type.SIGNAL, bytes(8), command), (Type.OUTPUT, bytes(16), command)]:
+            (Type.SIGNAL, bytes(8), command), (Type.OUTPUT, bytes(16), command),
+            (Type.TIMES, b"", command)]:
         if granted:
             core.ask(kind, payload)
         else:

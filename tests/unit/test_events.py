@@ -216,7 +216,7 @@ def test_probes(target):
     ("cs:u^x", "unknown modifier 'x'"),
     ("cs:u^u", "given twice"),
     ("cycles:ppp^p", "ends at ppp"),
-    ("{cs,faults}:^W", "perf's modifier 'W' is not supported"),
+    ("{cs,faults}:^b", "perf's modifier 'b' is not supported"),
     ("{cs,faults^", "closing '}'"),
     ("{cs,^{faults}}", "expected an event"),
     ("{cs,^perfnet:marker}", "cannot be in a group"),
@@ -331,3 +331,16 @@ def test_all_that_list_shows_can_be_counted(target):
     names = listed(target.run("--remote t list hw sw cache pmu tracepoint"))
     usable = [name for name in names if name not in ("perfnet:marker", "slow-loads")]
     assert len(target.stat(f"-e {','.join(usable)}").events) >= len(usable) > 60
+
+
+@pytest.mark.parametrize("machine, arguments, fetched", [
+    ("x86_64", "-4@%eax 8@-8(%rbp) 1@%r9b 4@$5 8@(%rdi)",
+     "arg1=%ax:s32 arg2=-8(%bp):u64 arg3=%r9:u8 arg4=\\5:u32 arg5=+0(%di):u64"),
+    ("x86_64", "8@name(%rip) 8@(%rax,%rbx,8) -2@%si", "arg3=%si:s16"),
+    ("aarch64", "-4@x1 8@[sp, 16] 4@7 8@[x29, -8] 8@x30",
+     "arg1=%x1:s32 arg2=+16(%sp):u64 arg3=\\7:u32 arg4=-8(%x29):u64 arg5=%lr:u64"),
+])
+def test_usdt_arguments_become_the_kernels(target, machine, arguments, fetched):
+    dump = target.record("-e sdt_a:name", machine=machine, sdt_arguments=arguments)
+    assert dump.lines("probe")[0]["arguments"].strip() == fetched
+    assert ("leaves out" in dump.stderr) == ("arg1" not in fetched)

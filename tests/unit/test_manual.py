@@ -7,12 +7,14 @@ import subprocess
 
 import pytest
 
-from vm import build
+from lab.perf import PERFS
+from vm import build, tools
 from vm.paths import BUILD, SOURCE
 
 OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
 TABLE = (SOURCE / "userspace/options/table.c").read_text()
-COMMANDS = re.findall(r'^\t\[COMMAND_\w+\] = \{\n\t\t"(\w+)"', TABLE, re.M)
+COMMANDS = re.findall(r'^\t\[COMMAND_\w+\] = \{\n\t\t"(\w+)"',
+                      (SOURCE / "userspace/options/commands.c").read_text(), re.M)
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in SOURCE.glob("docs/*.md"))]
 
 # What bash does at a tab, for the words after the script's name.
@@ -72,7 +74,11 @@ def test_completion_offers_a_commands_options(command):
 @pytest.mark.parametrize("line, offered", [
     ("--remote stat re", "receive record repair"),
     ("--remote h record --call-graph ", "fp unwind dwarf lbr"),
-    ("--remote h record -o stat --no-b", "--no-buffering --no-buildid --no-buildid-cache"),
+    ("--remote h record -o stat --no-buf", "--no-buffering"),
+    ("--remote h sched r", "record"),
+    ("--remote h kmem --page record --call-g", "--call-graph"),
+    ("--remote h stat record --per-co", "--per-core"),
+    ("compare a.data a.d", "a.data"),
     ("--remote h record --switch-output --max", "--max-size"),
     ("--remote h record -ago a", "a.data a.folder"),
     ("--remote h record ls -", ""),
@@ -90,18 +96,22 @@ def test_completion_knows_where_it_is(tmp_path, line, offered):
 
 @pytest.mark.parametrize("command", ["record", "stat"])
 def test_the_table_of_perfs_options_is_true_and_whole(host, command):
-    text = (SOURCE / "docs/options.md").read_text()
-    rows = [line.split("|") for line in text.split(f"## perf {command}")[1].split("##")[0]
-            .splitlines() if line.startswith("| ")]
-    has, lacks = ({name for row in rows for name in OPTION.findall(row[column])}
-                  for column in (2, 3))
-    assert has <= in_help(command)
+    text = (SOURCE / "docs/options.md").read_text().split("## Compared with perf")[1]
+    rows = [line.split("|") for line in text.splitlines() if line.startswith("| ")]
+    lacks = {name for row in rows if command in row[1] for name in OPTION.findall(row[2])}
     for name in lacks:
         assert "is not supported" in host.run("--remote", "h", command, name, status=2).stderr
 
-    usage = host.spawn("perf", command, "-h").wait(None).stderr
-    spellings = re.findall(r"^ +(?:(-\w), )?(--[\w-]+|-\w)", usage, re.M)
-    assert spellings and not [names for names in spellings if not set(names) & (has | lacks)]
+    for perf in PERFS:
+        usage = host.spawn(tools.launcher(perf, "perf"), command, "-h").wait(None).stderr
+        names = set(sum(re.findall(r"^ +(?:(-\w), )?(--[\w-]+|-\w)", usage, re.M), ())) - {""}
+        assert len(names) > 50 and names <= in_help(command) | lacks
+
+
+def test_perfnet_vms_help_and_page_have_the_same_options():
+    build.make_target("userspace")
+    listed = set(re.findall(r"^  (--[\w-]+)", output(BUILD / "perfnet-vm", "--help"), re.M))
+    assert len(listed) > 10 and listed - {"--version"} <= set(OPTION.findall(page("perfnet-vm.1")))
 
 
 def test_the_modules_page_has_every_parameter():

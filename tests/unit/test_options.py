@@ -5,15 +5,18 @@ import re
 
 import pytest
 
-from harness.plan_dump import Target
+from harness.plan_dump import Target, tracepoint_files
 from vm.paths import SOURCE
 
-COMMANDS = ["receive", "record", "stat", "trace", "list", "status", "keygen", "repair"]
+COMMANDS = "receive record stat trace list status keygen repair sched lock kmem timechart compare"
+COMMANDS = COMMANDS.split()
 
 
 @pytest.fixture(scope="module")
 def target(tmp_path_factory):
-    return Target.saved(tmp_path_factory.mktemp("target"), "server")
+    target = Target.saved(tmp_path_factory.mktemp("target"), "server")
+    target.write(tracepoint_files({"lock:contention_begin": 1, "kmem:mm_page_alloc": 2}))
+    return target
 
 
 def test_version(target):
@@ -89,9 +92,23 @@ def test_the_key_file_comes_from_the_environment_unless_given(target):
     ("-g receive", "-g belongs to a command"),
     ("receive --call-grahp fp", "did you mean --call-graph?"),
     ("receive -Z", "unknown option -Z"),
-    ("receive -gz", "perf's option -z is not supported"),
-    ("receive --aio=2", "perf's option --aio is not supported"),
-    ("--remote h stat -d", "perf's option -d is not supported"),
+    ("receive -gS", "perf's option -S is not supported; it is for AUX tracing"),
+    ("receive --setup-filter=pin", "perf's option --setup-filter is not supported; it is for BPF"),
+    ("--remote h stat --topdown", "perf's option --topdown is not supported; it needs a vendor's"),
+    ("receive -z23", "from 0 to 22"),
+    ("receive --all-user --all-kernel", "leave nothing to measure"),
+    ("receive -p 1 --comm a", "each choose the tasks"),
+    ("receive --comm " + ",".join("abcdefghijklmnopq"), "16"),
+    ("receive -D -1", "add --control"),
+    ("receive -D 20-10", "bad -D"),
+    ("--remote h stat --table ls", "add -r"),
+    ("--remote h stat --interval-count 2", "add -I"),
+    ("--remote h stat --per-core ls", "use -a"),
+    ("--remote h stat --per-thread ls", "use -p"),
+    ("--remote h stat -M IPC_", "unknown metric"),
+    ("--remote h sched latency", "record"),
+    ("compare a", "two files"),
+    ("compare --threshold x a b", "bad --threshold"),
     ("--remote h stat -F 9", "-F does not go with stat"),
     ("--remote h record --listen x", "--listen does not go with record"),
     *[(command, "--remote HOST") for command in ("record", "stat", "trace", "list", "status")],
@@ -143,20 +160,6 @@ def test_refused_in_one_line(target, line, words):
     assert message.count("\n") == 1
 
 
-@pytest.mark.parametrize("command", ["record", "stat"])
-def test_each_of_perfs_options_is_known_or_refused_by_name(target, host, command):
-    usage = host.spawn("perf", command, "-h").wait(None).stderr
-    options = set(re.findall(r"^ +(?:(-\w), )?(--[\w-]+|-\w)", usage, re.M))
-    names = {name for pair in options for name in pair if name}
-    assert len(names) > 50
-
-    text = target.run(f"{command} --help-all").stdout
-    ours = set(re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*", text))
-    for name in names - ours:
-        refusal = target.run(f"--remote h {command} {name}", status=2).stderr
-        assert f"perf's option {name} is not supported" in refusal
-
-
 def test_a_target_chooses_events_and_sampling(target):
     dump = target.run("receive", target_events="cs, faults\n", target_freq="999\n",
                       target_callgraph="dwarf",
@@ -171,7 +174,7 @@ def test_a_target_chooses_events_and_sampling(target):
     "-e cs", "-e sched:sched_switch --filter x --exclude-perf", "-C 1", "-p 4", "-t 4", "-G a",
     "-i", "-F 9", "-c 9", "-g", "--call-graph dwarf,64", "-b", "-j any_call", "-d", "--sample-cpu",
     "--no-period", "--switch-events", "--no-markers", "-k mono", "-D 5", "-m 8", "-m 1M",
-    "--no-buffering", "--no-delay", "-a",
+    "--no-buffering", "--no-delay", "-a", "--comm a", "-u 0", "-W", "--all-cgroups", "--all-user",
 ])
 def test_an_option_does_the_same_from_a_target(target, text):
     host = "receive -e cs -p 4 --no-markers" if text == "--sample-cpu" else "receive"

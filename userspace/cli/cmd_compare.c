@@ -43,7 +43,8 @@ static void print_change(struct comparison *comparison, const struct result *old
 		printf("%-*s %-4s %12s %8s %12s %8s %8s\n", comparison->name_width, "event", "unit",
 		       "old", "spread", "new", "spread", "change");
 	printf("%-*s %-4s %12s %8s %12s %8s %+7.2f%%%s\n", comparison->name_width, old->name,
-	       old->unit, from, old_spread, to, new_spread, change, has_grown ? "  regression" : "");
+	       old->unit, from, old_spread, to, new_spread, change,
+	       has_grown ? "  regression" : "");
 	comparison->grown += has_grown;
 }
 

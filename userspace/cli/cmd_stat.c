@@ -96,7 +96,8 @@ static bool show_interval(struct stat_job *job, GError **error)
 	add_interval(job, readings, &times);
 	if (job->file)
 		stat_file_add(job->file, readings, now - job->start);
-	job->interval_due = MAX(job->interval_due + job->options->interval_ms * NS_PER_MS, now_ns());
+	job->interval_due =
+		MAX(job->interval_due + job->options->interval_ms * NS_PER_MS, now_ns());
 	return true;
 }
 
@@ -116,7 +117,8 @@ static bool wait_for_workload(struct stat_job *job, GError **error)
 
 		if (!ms_until(job->interval_due) && !run_is_over(job) && !show_interval(job, error))
 			return false;
-		if (!link_pump(job->target->link, MIN(timeout, ms_until(job->interval_due)), error) ||
+		if (!link_pump(job->target->link, MIN(timeout, ms_until(job->interval_due)),
+			       error) ||
 		    !workload_poll(&job->workload, error) || !control_poll(&job->control, error) ||
 		    !counts_poll(&job->counts, error))
 			return false;
@@ -140,7 +142,7 @@ static bool nothing_ran(const GPtrArray *readings)
 static void note_latecomers(struct stat_job *job)
 {
 	g_free(job->hint);
-	job->hint = g_strdup_printf("%u processes of --comm came later. Such a process is counted once it has been found, so its first 0.05 s or so are missing, and so is one that ends sooner",
+	job->hint = g_strdup_printf("%u processes of --comm came later. stat looks for them every 0.05 s, and misses what one does before it is found",
 				    job->counts.latecomers);
 	job->missed_processes |= job->counts.is_full;
 }
@@ -237,7 +239,7 @@ static bool run_once(struct stat_job *job, int *status, GError **error)
 /* Runs @line, unless it is NULL, in the target's shell. As in perf, its failure ends stat. */
 static bool run_hook(struct stat_job *job, const char *option, const char *line, GError **error)
 {
-	char *argv[] = { "sh", "-c", (char *)line, NULL };
+	char **argv = (char *[]){ "sh", "-c", (char *)line, NULL };
 	struct link *link = job->target->link;
 	struct workload helper;
 	int status = 0;
@@ -258,7 +260,8 @@ static bool run_hook(struct stat_job *job, const char *option, const char *line,
 	if (!ok)
 		g_prefix_error(error, "%s: ", option);
 	return ok && (!status || signals_count() ||
-		      fail(error, ECANCELED, "the command of %s ended with status %d", option, status));
+		      fail(error, ECANCELED, "the command of %s ended with status %d", option,
+			   status));
 }
 
 static bool run_all(struct stat_job *job, int *status, GError **error)
@@ -266,7 +269,8 @@ static bool run_all(struct stat_job *job, int *status, GError **error)
 	const struct options *options = job->options;
 	bool ok = true;
 
-	for (int run = 0; ok && (run < options->repeat || !options->repeat); run += !!options->repeat) {
+	/* With -r 0 there is no end. */
+	for (int run = 0; ok && run < MAX(options->repeat, 1); run += !!options->repeat) {
 		ok = run_hook(job, "--pre", options->pre, error) &&
 		     run_hook(job, "--sync", options->sync ? "sync" : NULL, error);
 		if (!ok || signals_count() || job->control.is_stopped)

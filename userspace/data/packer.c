@@ -96,8 +96,8 @@ const struct perf_event_header *packer_pack(struct packer *packer, const u8 *rec
 
 	for (;;) {
 		*taken = block_length(records, len, packer->block);
-		size = ZSTD_compressCCtx(packer->context, packer->frame, sizeof(packer->frame), records,
-					 *taken, packer->level);
+		size = ZSTD_compressCCtx(packer->context, packer->frame, sizeof(packer->frame),
+					 records, *taken, packer->level);
 		if (!ZSTD_isError(size) || *taken == first.size)
 			break;
 		packer->block = *taken / 2;

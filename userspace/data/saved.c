@@ -31,7 +31,8 @@ static bool take_events(struct saved *saved, GError **error)
 
 	saved->sample_type = event_at(&saved->description, 0)->attr.sample_type & TRAILER_FIELDS;
 	if (feature_of(&saved->description, FEATURE_STAT)->len)
-		return fail(error, EINVAL, "it has counts and no samples; read it with perf stat report");
+		return fail(error, EINVAL,
+			    "it has counts and no samples; read it with perf stat report");
 	if (!version || !g_str_has_prefix(version, "perfnet") ||
 	    (saved->sample_type & SAMPLE_COMMON_FIELDS) != SAMPLE_COMMON_FIELDS)
 		return fail(error, EINVAL, "perfnet did not write it; read it with perf");

@@ -189,14 +189,15 @@ static bool list_sdt(struct lister *lister, const char *glob)
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	const char *at = strchr(glob, '@');
 	g_autofree char *pattern = g_strndup(glob, strcspn(glob, "@"));
-	char *patterns[] = { pattern, NULL };
+	char **patterns = (char *[]){ pattern, NULL };
 	struct lister inner = *lister;
 	g_autoptr(GPtrArray) sites = NULL;
 
 	if (!g_str_has_prefix(glob, "sdt") || !lister->source->find_sdt)
 		return true;
 
-	sites = lister->source->find_sdt(lister->source, "*", "*", at ? at + 1 : NULL, lister->error);
+	sites = lister->source->find_sdt(lister->source, "*", "*", at ? at + 1 : NULL,
+					 lister->error);
 	inner.globs = patterns;
 	for (unsigned int i = 0; sites && i < sites->len; i++) {
 		const struct sdt_site *site = sites->pdata[i];

@@ -76,7 +76,8 @@ static bool add_matching(struct planner *planner, const char *word)
 
 	for (const struct named_metric *metric = named_metrics; metric->name; metric++) {
 		g_ptr_array_add(names, (void *)metric->name);
-		if (g_ascii_strcasecmp(word, metric->name) && g_ascii_strcasecmp(word, metric->group))
+		if (g_ascii_strcasecmp(word, metric->name) &&
+		    g_ascii_strcasecmp(word, metric->group))
 			continue;
 		if (!add_metric(planner, metric))
 			return false;

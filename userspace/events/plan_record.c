@@ -88,8 +88,7 @@ static bool add_marker(struct planner *planner)
 	if (!planner->limits->has_markers)
 		return !needed || fail(planner->error, EOPNOTSUPP,
 				       "this target has no markers; choose other events with -e%s",
-				       planner->options->trace ? ", or system calls with --syscalls" :
-								 "");
+				       planner->options->trace ? ", or use --syscalls" : "");
 
 	marker = marker_add(&planner->parser, planner->events);
 	if (marker)

@@ -102,7 +102,7 @@ bool planner_add_preset(struct planner *planner)
 	};
 	enum command preset = planner->options->preset;
 
-	if (!preset)
+	if (!presets[preset].add)
 		return true;
 	return presets[preset].add(planner) &&
 	       (planner->events->len ||

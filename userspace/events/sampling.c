@@ -249,7 +249,8 @@ static void set_counts(const struct options *options, struct parsed_event *parse
 	if (parsed->sample_read || options->inherit_stat)
 		attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_LOST;
 	if (options->running_time || options->inherit_stat)
-		attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+		attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED |
+				     PERF_FORMAT_TOTAL_TIME_RUNNING;
 }
 
 static bool configure_event(struct sampler *sampler, struct parsed_event *parsed)
@@ -327,7 +328,8 @@ bool sampling_configure(GPtrArray *events, const struct options *options,
 	    !registers_parse(registers, "-I", options->intr_regs, &sampler.intr_regs, error))
 		return false;
 	if (options->user_regs &&
-	    !registers_parse(registers, "--user-regs", options->user_regs, &sampler.user_regs, error))
+	    !registers_parse(registers, "--user-regs", options->user_regs, &sampler.user_regs,
+			     error))
 		return false;
 
 	for (unsigned int i = 0; i < events->len; i++) {

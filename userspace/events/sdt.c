@@ -32,8 +32,8 @@ static char *kernel_register(const char *name, bool is_arm64)
 /* Returns the operand as the kernel's fetch argument, or NULL if that has no such form. */
 static char *kernel_operand(const char *operand, bool is_arm64)
 {
-	g_autoptr(GRegex) regex = g_regex_new(is_arm64 ? ARM64_OPERAND : X86_OPERAND, G_REGEX_RAW, 0,
-					      NULL);
+	g_autoptr(GRegex) regex =
+		g_regex_new(is_arm64 ? ARM64_OPERAND : X86_OPERAND, G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 	g_autofree char *base = NULL;
 	g_auto(GStrv) groups = NULL;
@@ -133,7 +133,8 @@ bool sdt_add(struct parser *parser, GPtrArray *events, const char *system, const
 
 	if (*parser->at == '@') {
 		if (*++parser->at != '/')
-			return parser_fail(parser, parser->at, "expected a full path on the target");
+			return parser_fail(parser, parser->at,
+					   "expected a full path on the target");
 		path = parser_take(parser, strcspn(parser->at, ",:}" BLANKS));
 	}
 

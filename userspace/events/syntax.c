@@ -160,7 +160,8 @@ static bool add_tool(struct parser *parser, struct event_text *text, enum tool t
 	struct parsed_event *parsed;
 
 	if (!parser->counting)
-		return parser_fail(parser, text->start, "%s takes no samples; use stat", text->word);
+		return parser_fail(parser, text->start, "%s takes no samples; use stat",
+				   text->word);
 	parsed = parser_add_event(parser, text->events, PERF_TYPE_MAX, tool);
 	if (parsed) {
 		parsed->event.role = EVENT_TOOL;
@@ -250,7 +251,7 @@ static bool parse_event_text(struct parser *parser, struct event_text *text)
 			return false;
 		if (parsed->pmu && text->events->len > 1)
 			parsed->event.merged_name = g_strdup(parsed->event.name) ?:
-						    g_strndup(text->start, parser->at - text->start);
+				g_strndup(text->start, parser->at - text->start);
 		if (!parsed->event.name)
 			parsed->event.name = make_name(parser, text, parsed);
 	}
@@ -288,7 +289,8 @@ static bool parse_member(struct parser *parser, GPtrArray *members)
 
 	last = members->pdata[members->len - 1];
 	return last->role == EVENT_USER ||
-	       parser_fail(parser, start, "%s cannot be in a group; name it on its own", last->name);
+	       parser_fail(parser, start, "%s cannot be in a group; name it on its own",
+			   last->name);
 }
 
 static bool parse_group(struct parser *parser, GPtrArray *events, size_t name_length)

@@ -130,11 +130,11 @@ static bool add_tracepoint(struct planner *planner, const char *name, enum call_
 
 static bool add_path_probe(struct planner *planner, const char *function, enum call_role role)
 {
+	const char *fetch = role == CALL_PATH_TEXT ? "=+0(+0($retval)):string" : "=$arg1:x64";
 	struct probe probe = {
 		.on_return = role == CALL_PATH_TEXT,
 		.place = g_strdup(function),
-		.arguments = g_strdup(role == CALL_PATH_TEXT ? PATH_FIELD "=+0(+0($retval)):string" :
-							       PATH_FIELD "=$arg1:x64"),
+		.arguments = g_strconcat(PATH_FIELD, fetch, NULL),
 	};
 	const char *name = probe.on_return ? "path_text" : "path_address";
 	bool ok = probe_add(&planner->parser, planner->events, &probe, name, "", name);

@@ -47,7 +47,8 @@ GPtrArray *cgroups_list(struct target *target, GError **error)
 
 		next = g_ptr_array_new_with_free_func(call_free);
 		if (cgroups->len + calls->len > MOST_CGROUPS) {
-			fail(error, E2BIG, "the target is above the limit of %d cgroups; name some with -G",
+			fail(error, E2BIG,
+			     "the target is above the limit of %d cgroups; name some with -G",
 			     MOST_CGROUPS);
 			return NULL;
 		}

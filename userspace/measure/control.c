@@ -25,9 +25,9 @@ static bool open_end(const char *name, bool is_fifo, int *fd, GError **error)
 
 	if (*fd >= 0 && (!is_fifo || (!fstat(*fd, &status) && S_ISFIFO(status.st_mode))))
 		return true;
-	return fail(error, ERROR_USAGE, is_fifo ? "--control: '%s' is no FIFO that can be opened; make it on this host, with mkfifo" :
-						  "--control: '%s' is no open descriptor; open it first, or use fifo:",
-		    name);
+	return fail(error, ERROR_USAGE, "--control: '%s' is no %s", name,
+		    is_fifo ? "FIFO that can be opened; make it on this host, with mkfifo" :
+			      "open descriptor; open it first, or use fifo:");
 }
 
 bool control_open(struct control *control, const struct target *target,
@@ -49,7 +49,8 @@ bool control_open(struct control *control, const struct target *target,
 	if (is_fifo || g_str_has_prefix(channel, "fd:"))
 		ends = g_strsplit(strchr(channel, ':') + 1, ",", 2);
 	if (!ends || !*ends)
-		return fail(error, ERROR_USAGE, "bad --control; give fifo:CTL[,ACK] or fd:CTL[,ACK]");
+		return fail(error, ERROR_USAGE,
+			    "bad --control; give fifo:CTL[,ACK] or fd:CTL[,ACK]");
 	return open_end(ends[0], is_fifo, &control->fd, error) &&
 	       (!ends[1] || open_end(ends[1], is_fifo, &control->ack_fd, error));
 }
@@ -71,8 +72,9 @@ static u64 next_time(const struct control *control)
 {
 	const struct delay *delay = &control->options->delay;
 
-	return control->next < delay->count ? control->started + delay->ms[control->next] * NS_PER_MS :
-					      UINT64_MAX;
+	if (control->next >= delay->count)
+		return UINT64_MAX;
+	return control->started + delay->ms[control->next] * NS_PER_MS;
 }
 
 int control_timeout_ms(const struct control *control)

@@ -380,7 +380,7 @@ static bool switch_chosen(struct counters *counters, const bool *chosen, u16 typ
 
 bool counters_enable(struct counters *counters, u32 first, u32 end, GError **error)
 {
-	g_autofree bool *chosen = g_new0(bool, counters->len);
+	bool chosen[PERFNET_MAX_EVENTS] = {};
 
 	for (u32 i = first; i < end; i++) {
 		const struct event *event = counters->all[i].event;
@@ -392,12 +392,13 @@ bool counters_enable(struct counters *counters, u32 first, u32 end, GError **err
 
 bool counters_switch(struct counters *counters, const char *name, bool on, GError **error)
 {
-	g_autofree bool *chosen = g_new(bool, counters->len);
+	bool chosen[PERFNET_MAX_EVENTS] = {};
 
 	for (u32 i = 0; i < counters->len; i++) {
 		const struct event *event = counters->all[i].event;
 
-		chosen[i] = event->role != EVENT_TRACKING && (!name || g_str_equal(event->name, name));
+		chosen[i] = event->role != EVENT_TRACKING &&
+			    (!name || g_str_equal(event->name, name));
 	}
 	return switch_chosen(counters, chosen, on ? PERFNET_ENABLE : PERFNET_DISABLE, error);
 }

@@ -190,7 +190,8 @@ static void take_tasks(const struct counter *counter, GArray *readings)
 	for (u32 n = 0; n < counter_nr_cpus(counter); n++) {
 		const struct totals *totals = &counter->totals[n];
 
-		join_cpus(&sum, &(struct reading){ 0, totals->value, totals->enabled, totals->running });
+		join_cpus(&sum,
+			  &(struct reading){ 0, totals->value, totals->enabled, totals->running });
 	}
 	if (readings->len) {
 		const struct reading *earlier = (struct reading *)readings->data;
@@ -228,7 +229,8 @@ static void take_thread(const struct perfnet_thread_count *count, GArray *readin
 		return;
 	}
 	g_array_append_val(readings, reading);
-	g_hash_table_insert(places, GINT_TO_POINTER(reading.where), GUINT_TO_POINTER(readings->len));
+	g_hash_table_insert(places, GINT_TO_POINTER(reading.where),
+			    GUINT_TO_POINTER(readings->len));
 }
 
 /* The reply has the events in their order. */
@@ -254,19 +256,22 @@ static bool read_threads(struct counters *set, GPtrArray *readings, GError **err
 			has_count = perfnet_get(&in, &count, sizeof(count));
 		}
 	}
-	return !has_count || fail(error, EPROTO, "the target broke the protocol: a count has no event");
+	return !has_count ||
+	       fail(error, EPROTO, "the target broke the protocol: a count has no event");
 }
 
 GPtrArray *counts_read(struct counts *counts, GError **error)
 {
-	g_autoptr(GPtrArray) readings = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	g_autoptr(GPtrArray) readings =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	const struct reading nothing = { .where = ANYWHERE };
 
 	/* With no process, an event is not counted, and may well be supported. */
-	while (readings->len < counts->plan->events->len)
-		g_ptr_array_add(readings,
-				g_array_append_vals(g_array_new(false, false, sizeof(nothing)), &nothing,
-						    !counts->sets->len));
+	while (readings->len < counts->plan->events->len) {
+		GArray *each = g_array_new(false, false, sizeof(nothing));
+
+		g_ptr_array_add(readings, g_array_append_vals(each, &nothing, !counts->sets->len));
+	}
 
 	for (guint i = 0; i < counts->sets->len; i++)
 		if (!(counts->options->aggregation == BY_THREAD ? read_threads : read_sums)

@@ -30,7 +30,8 @@ static bool try_to_open(struct program_search *search, struct remote_elf *elf, c
 /* Two paths may lead to one file, which must not be probed twice. */
 static bool visit_once(struct program_search *search, const char *path, struct remote_elf *elf)
 {
-	g_autofree char *key = g_strdup_printf("inode %" PRIu64 " %" PRIu64, elf->device, elf->inode);
+	g_autofree char *key =
+		g_strdup_printf("inode %" PRIu64 " %" PRIu64, elf->device, elf->inode);
 
 	if (!is_new(search, key))
 		return false;
@@ -65,7 +66,8 @@ static char *library_folders(const struct program_search *search, const char *pa
 	return g_string_free(folders, false);
 }
 
-static void add_needs(struct program_search *search, const char *path, struct remote_elf *elf, GArray *needs)
+static void add_needs(struct program_search *search, const char *path, struct remote_elf *elf,
+		      GArray *needs)
 {
 	Elf_Data *entries = remote_elf_section(elf, ".dynamic");
 	Elf_Data *texts = entries ? remote_elf_section(elf, ".dynstr") : NULL;
@@ -142,7 +144,8 @@ static bool visit_if_mapped(struct program_search *search, const struct perfnet_
 }
 
 /* In a container, the path is good only from the process's own root. */
-static bool take_map(void *data, const struct perf_event_header *record, GError **error G_GNUC_UNUSED)
+static bool take_map(void *data, const struct perf_event_header *record,
+		     GError **error G_GNUC_UNUSED)
 {
 	const struct perfnet_mmap2_record *map = (const void *)record;
 	const char *path = (const char *)(map + 1);

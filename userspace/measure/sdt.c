@@ -132,7 +132,8 @@ GPtrArray *sdt_find(struct event_source *source, const char *provider, const cha
 	struct target *target = (struct target *)source;
 
 	if (!(target->caps & PERFNET_CAP_NAMES)) {
-		fail(error, EOPNOTSUPP, "the target's perfnet is too old for USDT probes; update it");
+		fail(error, EOPNOTSUPP,
+		     "the target's perfnet is too old for USDT probes; update it");
 		return NULL;
 	}
 	if (!(path ? search_file(target, &search, path, error) :

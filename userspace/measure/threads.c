@@ -35,7 +35,8 @@ GArray *threads_describe(struct target *target, const GArray *threads, u32 flags
 
 		append_u32(request, htole32(flags));
 		for (guint i = tasks->len; i < tasks->len + count; i++)
-			append_u32(request, htole32(g_array_index(threads, struct thread_name, i).tid));
+			append_u32(request,
+				   htole32(g_array_index(threads, struct thread_name, i).tid));
 
 		g_array_set_size(tasks, tasks->len + count);
 		if (!link_ask(target->link, PERFNET_TASKS, request->data, request->len,

@@ -339,7 +339,8 @@ bool workload_usage(const struct workload *workload, u64 *user, u64 *system)
 		*system = job->system_ns;
 		return job->has_times;
 	}
-	if (!workload->can_tell_times || !(link_state(workload->link)->flags & PERFNET_STATE_EXITED) ||
+	if (!workload->can_tell_times ||
+	    !(link_state(workload->link)->flags & PERFNET_STATE_EXITED) ||
 	    !link_ask(workload->link, PERFNET_TIMES, NULL, 0, &times, sizeof(times), NULL))
 		return false;
 	*user = le64toh(times.user);

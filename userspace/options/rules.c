@@ -45,7 +45,8 @@ static bool check_arguments(const struct options *options, GError **error)
 					  command->name, command->example);
 	case COMMAND_COMPARE:
 		return count == 2 ||
-		       fail(error, ERROR_USAGE, "compare takes two files after its options, as in '%s'",
+		       fail(error, ERROR_USAGE,
+			    "compare takes two files after its options, as in '%s'",
 			    command->example);
 	case COMMAND_ADDMAP:
 		return (count == 2 && options->pids->len <= 1) ||
@@ -116,13 +117,15 @@ static bool check_stat(const struct options *options, GError **error)
 			 !options->interval_ms,
 			 "--interval-count and --interval-clear need intervals; add -I", error) &&
 	       refuse_if(options->each_cgroup && (options->cgroups || options_have_tasks(options)),
-			 "--for-each-cgroup works on the whole system; remove -G, -p or -t", error) &&
+			 "--for-each-cgroup works on the whole system; remove -G, -p or -t",
+			 error) &&
 	       refuse_if(options->output && options->log_fd != STDERR_FILENO &&
 			 !options->stat_record, "-o and --log-fd both say where to print; give one",
 			 error) &&
 	       refuse_if(options->command == COMMAND_STAT && options->cpus->len &&
 			 (options->comms.count || options->aggregation == BY_THREAD),
-			 "--comm and --per-thread count threads wherever they run; remove -C", error);
+			 "--comm and --per-thread count threads wherever they run; remove -C",
+			 error);
 }
 
 static bool check_top(const struct options *options, GError **error)

@@ -11,7 +11,7 @@ struct scanner {
 	struct options *options;
 	char **words;		/* those still to be read */
 	bool from_target;
-	unsigned int first_look;	/* FOR() a command whose letters win, as top's -d with --top */
+	unsigned int first_look;	/* FOR() a command whose letters win, as with --top */
 	bool saw_dashes;	/* the options ended at a "--" */
 	bool printed_help;	/* --help or --version was printed */
 };

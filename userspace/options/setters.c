@@ -382,7 +382,8 @@ SETTER(set_aggregation)
 
 	if (options->aggregation && options->aggregation != spec->constant)
 		return fail(error, ERROR_USAGE, "give only one of -A and the --per- options");
-	if (value && (g_ascii_toupper(*value) != 'L' || !value_range(value + 1, 1, 4, &level, NULL)))
+	if (value &&
+	    (g_ascii_toupper(*value) != 'L' || !value_range(value + 1, 1, 4, &level, NULL)))
 		return fail(error, ERROR_USAGE, "give a level from L1 to L4");
 	options->aggregation = spec->constant;
 	options->cache_level = level;

@@ -20,8 +20,8 @@
 #define MEASURING	(SAMPLING | STAT)
 #define CALLING		(FOR(COMMAND_NONE) | FOR_REMOTE | FOR_PRESETS)
 #define CONNECTING	(CALLING | RECEIVE)
-#define ANYWHERE	(CONNECTING | FOR(COMMAND_KEYGEN) | FOR(COMMAND_REPAIR) | ADDMAP | EXPORT | \
-			 FOR(COMMAND_COMPARE))
+#define ANYWHERE	(CONNECTING | FOR(COMMAND_KEYGEN) | FOR(COMMAND_REPAIR) | ADDMAP | \
+			 EXPORT | FOR(COMMAND_COMPARE))
 #define TRACE		FOR(COMMAND_TRACE)
 #define KMEM		FOR(COMMAND_KMEM)
 #define TIMECHART	FOR(COMMAND_TIMECHART)
@@ -278,7 +278,8 @@ const struct option_spec option_specs[] = {
 	{ 0, "buildid-all", NULL, FILES | RARE,
 	  "fetch every mapped file, sampled or not", set_flag, AT(buildid_all) },
 	{ 0, "buildid-mmap", NULL, FILES | RARE, "put build-ids into maps, as always", ALWAYS },
-	{ 0, "no-buildid-mmap", NULL, FILES | RARE, IGNORED("names depend on each map's build-id") },
+	{ 0, "no-buildid-mmap", NULL, FILES | RARE,
+	  IGNORED("names depend on each map's build-id") },
 	{ 0, "debuginfod", "[=URLS]", FILES | RARE,
 	  "ask these servers for debug files", set_optional_text, AT(debuginfod) },
 	{ 'z', "compression-level", "[=N]", FILES,

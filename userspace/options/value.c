@@ -325,7 +325,8 @@ bool value_synth(const char *text, unsigned int *left_out, GError **error)
 		while (i < G_N_ELEMENTS(choices) && g_ascii_strcasecmp(*word, choices[i].name))
 			i++;
 		if (i == G_N_ELEMENTS(choices))
-			return fail(error, ERROR_USAGE, "choose from no, task, mmap, cgroup and all");
+			return fail(error, ERROR_USAGE,
+				    "choose from no, task, mmap, cgroup and all");
 		*left_out &= ~choices[i].kinds;
 	}
 	return true;

@@ -77,7 +77,8 @@ static bool put_maps(struct stat_file *file, const GArray *wheres)
 	bool has_cpus = file->counters->plan->scope == SCOPE_SYSTEM;
 	const u16 start[] = { CPU_MAP_LIST, has_cpus ? wheres->len : 1 };
 	GByteArray *threads = body_with(is_by_thread(file) ? wheres->len : 1);
-	GByteArray *cpus = g_byte_array_append(g_byte_array_new(), (const u8 *)start, sizeof(start));
+	GByteArray *cpus =
+		g_byte_array_append(g_byte_array_new(), (const u8 *)start, sizeof(start));
 	bool fits;
 
 	for (guint i = 0; is_by_thread(file) && i < wheres->len; i++) {
@@ -88,7 +89,8 @@ static bool put_maps(struct stat_file *file, const GArray *wheres)
 	if (!is_by_thread(file))
 		append_thread(threads, has_cpus ? UINT64_MAX : file->pid, "-");
 	for (guint i = 0; i < start[1]; i++)
-		append(cpus, &(u16){ has_cpus ? g_array_index(wheres, int, i) : ANYWHERE }, sizeof(u16));
+		append(cpus, &(u16){ has_cpus ? g_array_index(wheres, int, i) : ANYWHERE },
+		       sizeof(u16));
 
 	fits = put_record(file->out, RECORD_THREAD_MAP, threads);
 	return put_record(file->out, RECORD_CPU_MAP, cpus) && fits;

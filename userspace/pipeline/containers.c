@@ -22,7 +22,8 @@ static bool append_cgroups(struct live_source *live, GByteArray *out, GError **e
 		const struct cgroup *cgroup = cgroups->pdata[i];
 		const struct cgroup_record record = { { .type = PERF_RECORD_CGROUP }, cgroup->id };
 
-		record_append(out, live->sample_type, &record, sizeof(record), cgroup->path, &trailer);
+		record_append(out, live->sample_type, &record, sizeof(record), cgroup->path,
+			      &trailer);
 	}
 	return cgroups;
 }
@@ -31,7 +32,8 @@ static void append_namespaces_of(struct live_source *live, GByteArray *out,
 				 const struct trailer *trailer, const struct perfnet_task *task)
 {
 	struct namespaces_record record = {
-		{ .type = PERF_RECORD_NAMESPACES }, trailer->pid, trailer->tid, PERFNET_NR_NAMESPACES, {},
+		{ .type = PERF_RECORD_NAMESPACES }, trailer->pid, trailer->tid,
+		PERFNET_NR_NAMESPACES, {},
 	};
 	bool any = false;
 
@@ -68,7 +70,8 @@ static bool append_namespaces(struct live_source *live, GByteArray *out, GError 
 	for (guint i = 0; tasks && i < tasks->len; i++) {
 		trailer.pid = g_array_index(threads, struct thread_name, i).pid;
 		trailer.tid = g_array_index(threads, struct thread_name, i).tid;
-		append_namespaces_of(live, out, &trailer, &g_array_index(tasks, struct perfnet_task, i));
+		append_namespaces_of(live, out, &trailer,
+				     &g_array_index(tasks, struct perfnet_task, i));
 	}
 	return tasks;
 }

@@ -308,7 +308,8 @@ void decoder_add_event(struct decoder *decoder, struct event *event, const GArra
 
 	known->event = event;
 	known->attr = event->attr;
-	known->ordered = consumer_claim(decoder->consumer, event) || event->selector == SELECTOR_HOST;
+	known->ordered = consumer_claim(decoder->consumer, event) ||
+			 event->selector == SELECTOR_HOST;
 	known->plain = !known->ordered && !event->is_trigger && event->role != EVENT_MARKER;
 	for (i = 0; i < ids->len; i++)
 		g_hash_table_insert(decoder->by_id, &g_array_index(ids, u64, i),

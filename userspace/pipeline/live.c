@@ -281,7 +281,8 @@ bool live_restart_output(struct live_source *live, struct output_stats *old, GEr
 	const GArray *pids = live->options->pids;
 	u32 only = plan->scope == SCOPE_THREADS && pids->len == 1 ? g_array_index(pids, u32, 0) : 0;
 
-	if (!live_walk(live, PERFNET_WALK_TIMED, only, error) || !containers_describe(live, error) ||
+	if (!live_walk(live, PERFNET_WALK_TIMED, only, error) ||
+	    !containers_describe(live, error) ||
 	    !link_ask(live->target->link, PERFNET_FLUSH, NULL, 0, NULL, 0, error) ||
 	    !live_count_losses(live, false, error) || !live_drain(live, error))
 		return false;
@@ -333,7 +334,8 @@ bool live_start(struct live_source *live, GError **error)
 	live_hold_rounds(live);
 	ok = counters_enable(counters, counters->len - 1, counters->len, error) &&
 	     live_first_walk(live, counters->plan->scope, error) &&
-	     selection_start(live->selection, live->target, error) && containers_describe(live, error);
+	     selection_start(live->selection, live->target, error) &&
+	     containers_describe(live, error);
 	live_release_rounds(live);
 	message_debug("the tasks were walked in %.1f ms", (double)(now_ns() - start) / NS_PER_MS);
 	return ok;

@@ -67,6 +67,8 @@ void live_summarize(const struct live_source *live, const char *what,
 	if (stats->throttles)
 		message_info("the target's kernel paused sampling %" PRIu64 " times, to keep to its perf_event_max_sample_rate; try a lower rate",
 			     stats->throttles);
+	if (!stats->samples && options_select_tasks(live->options))
+		message_info("no chosen task was sampled; check the name with 'ps -eo user,comm' on the target");
 	chain_stats_print(&stats->chains);
 	if (live->options->off_cpu)
 		summarize_waits(&stats->waits);

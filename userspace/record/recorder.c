@@ -69,7 +69,8 @@ static bool recorder_plan(struct recorder *recorder, GError **error)
 	probes_allow(target, recorder->options);
 	recorder->plan = plan_record(recorder->options, &target->source, &limits, error);
 	return recorder->plan &&
-	       rings_add_compact(&recorder->rings, target, recorder->options, recorder->plan, error);
+	       rings_add_compact(&recorder->rings, target, recorder->options, recorder->plan,
+				 error);
 }
 
 static bool recorder_open_events(struct recorder *recorder, GError **error)
@@ -80,8 +81,8 @@ static bool recorder_open_events(struct recorder *recorder, GError **error)
 		return false;
 	if (plan_has_selector(recorder->plan, SELECTOR_HOST))
 		message_info("the target sends the samples of all tasks, and the host selects%s",
-			     recorder->options->user ? " the user's present ones and their children" :
-						       "");
+			     recorder->options->user ?
+			     " the user's present ones and their children" : "");
 
 	if (plan_unwinds(recorder->plan))
 		consumer_add_stage(recorder->consumer, unwinder_new(&recorder->live));

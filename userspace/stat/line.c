@@ -11,8 +11,7 @@
 #define NAME_WIDTH	32
 #define METRIC_WIDTH	35
 #define FIELD_WIDTH	20
-
-typedef char number_text[G_ASCII_DTOSTR_BUF_SIZE];
+#define NUMBER_SIZE	G_ASCII_DTOSTR_BUF_SIZE
 
 static int count_decimals(const struct event *event)
 {
@@ -20,12 +19,12 @@ static int count_decimals(const struct event *event)
 }
 
 /* CSV and JSON are for scripts, so they have a decimal point whatever the locale. */
-static const char *format_number(number_text buffer, int decimals, double value)
+static const char *format_number(char buffer[static NUMBER_SIZE], int decimals, double value)
 {
 	char format[sizeof("%.-2147483648f")];
 
 	snprintf(format, sizeof(format), "%%.%df", decimals);
-	return g_ascii_formatd(buffer, sizeof(number_text), format, value);
+	return g_ascii_formatd(buffer, NUMBER_SIZE, format, value);
 }
 
 /* @text has no control characters. */
@@ -57,7 +56,7 @@ static void print_json_text(FILE *out, bool *first, const char *key, const char 
 
 static void print_json_number(FILE *out, bool *first, const char *key, int decimals, double value)
 {
-	number_text number;
+	char number[NUMBER_SIZE];
 
 	print_json_key(out, first, key);
 	fputs(format_number(number, decimals, value), out);
@@ -150,7 +149,8 @@ static void print_text(const struct stat_layout *layout, const struct parts *par
 		fprintf(out, layout->groups_digits ? "%'*.*f" : "%*.*f", COUNT_WIDTH,
 			count_decimals(line->event), line->count);
 
-	fprintf(out, " %-*s %-*s", layout->unit_width, parts->has_count ? line->event->unit ?: "" : "",
+	fprintf(out, " %-*s %-*s", layout->unit_width,
+		parts->has_count ? line->event->unit ?: "" : "",
 		NAME_WIDTH, parts->has_count ? parts->name : "");
 	if (layout->has_cgroups)
 		fprintf(out, " %s", parts->cgroup);
@@ -166,7 +166,7 @@ static void print_csv_count(const struct stat_layout *layout, const struct parts
 	const struct stat_line *line = parts->line;
 	const char *sep = layout->separator;
 	FILE *out = layout->out;
-	number_text number;
+	char number[NUMBER_SIZE];
 
 	fputs(line->missing ?: format_number(number, count_decimals(line->event), line->count),
 	      out);
@@ -183,7 +183,7 @@ static void print_csv(const struct stat_layout *layout, const struct parts *part
 {
 	const struct metric *metric = &parts->metric;
 	const char *sep = layout->separator;
-	number_text number;
+	char number[NUMBER_SIZE];
 
 	print_prefix(layout, &parts->line->prefix);
 	if (parts->has_count)
@@ -200,7 +200,7 @@ static void print_json(const struct stat_layout *layout, const struct parts *par
 	const struct stat_line *line = parts->line;
 	FILE *out = layout->out;
 	bool first = print_json_prefix(out, &line->prefix);
-	number_text number;
+	char number[NUMBER_SIZE];
 
 	if (parts->has_count) {
 		print_json_text(out, &first, "counter-value",
@@ -300,7 +300,7 @@ void stat_row_print(const struct stat_layout *layout, const struct stat_prefix *
 	for (unsigned int i = 0; i < fields->len; i++) {
 		const struct stat_field *field = &g_array_index(fields, struct stat_field, i);
 		const struct metric *metric = &field->metric;
-		number_text number = "";
+		char number[NUMBER_SIZE] = "";
 
 		if (*metric->unit)
 			format_number(number, metric->decimals, metric->value);

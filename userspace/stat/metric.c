@@ -114,7 +114,8 @@ static double find_whole(const struct context *context, const char *name)
 
 static struct metric derive_named(const struct context *context, const struct named_metric *named)
 {
-	g_autofree char *unit = g_strconcat(named->unit, *named->unit ? "  " : "", named->name, NULL);
+	g_autofree char *unit =
+		g_strconcat(named->unit, *named->unit ? "  " : "", named->name, NULL);
 	int decimals = *named->unit ? 1 : 2;
 	double stalls = find_stalls(context);
 

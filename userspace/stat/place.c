@@ -98,7 +98,8 @@ static int cache_of(struct places *places, int cpu, int *level)
 	*level = 0;
 	for (int index = 0; index < MOST_CACHES; index++) {
 		g_autofree char *level_file = g_strdup_printf("cache/index%d/level", index);
-		g_autofree char *cpus_file = g_strdup_printf("cache/index%d/shared_cpu_list", index);
+		g_autofree char *cpus_file =
+			g_strdup_printf("cache/index%d/shared_cpu_list", index);
 		int its = read_number(places, cpu, level_file, 0);
 
 		if (!its)

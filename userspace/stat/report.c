@@ -72,9 +72,12 @@ static void add_tool_readings(const struct plan *plan, GPtrArray *readings,
 {
 	int where = ANYWHERE;
 
-	for (unsigned int i = readings->len; i--;)
-		if (((GArray *)readings->pdata[i])->len)
-			where = g_array_index((GArray *)readings->pdata[i], struct reading, 0).where;
+	for (unsigned int i = readings->len; i--;) {
+		const GArray *each = readings->pdata[i];
+
+		if (each->len)
+			where = g_array_index(each, struct reading, 0).where;
+	}
 
 	for (unsigned int i = 0; i < readings->len; i++) {
 		const struct event *event = plan->events->pdata[i];
@@ -97,7 +100,8 @@ void report_interval(struct report *report, GPtrArray *readings, const struct ru
 	bool clears = report->options->interval_clear && is_text(report);
 	const struct stat_table table = {
 		&report->layout, report->interval, time, (double)(elapsed - report->last_elapsed),
-		clears || !(is_text(report) ? report->intervals % HEADING_EVERY : report->intervals),
+		clears ||
+		!(is_text(report) ? report->intervals % HEADING_EVERY : report->intervals),
 	};
 
 	add_tool_readings(report->interval->plan, readings, times);
@@ -146,8 +150,8 @@ static void print_each_run(const struct report *report, double mean, int decimal
 	fprintf(out, "%*s# Table of individual measurements:\n", indent, "");
 	for (unsigned int i = 0; i < report->seconds->len; i++) {
 		double run = g_array_index(report->seconds, double, i);
-		g_autofree char *bar = g_strnfill(1 + (gsize)fmin(fabs(20 * (run - mean) / run), 60),
-						  '#');
+		g_autofree char *bar =
+			g_strnfill(1 + (gsize)fmin(fabs(20 * (run - mean) / run), 60), '#');
 
 		fprintf(out, "%18.*f (%+.*f) %s\n", decimals, run, decimals, run - mean, bar);
 	}

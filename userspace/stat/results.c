@@ -8,12 +8,14 @@
 #include "util/message.h"
 
 #define VALUE_KEY	"counter-value"
+#define QUOTED_KEY	"\"" VALUE_KEY "\""
+#define TEXT_HEADING	"counter stats for"
 
 struct reader {
 	struct results *results;
 	const char *path;
-	unsigned int line;
-	bool saw_intervals, saw_text;
+	const char *text, *key;	/* the file, and the key of the count that is being read */
+	bool saw_intervals;
 	GError **error;
 };
 
@@ -64,9 +66,13 @@ static struct result *result_of(struct results *results, const json_t *object)
 
 static bool is_damaged(const struct reader *reader)
 {
+	unsigned int line = 1;
+
+	for (const char *at = reader->text; at < reader->key; at++)
+		line += *at == '\n';
 	return fail(reader->error, EINVAL,
 		    "%s:%u has a count that cannot be read; have stat write the file itself, with -o, and perf with LC_ALL=C",
-		    reader->path, reader->line);
+		    reader->path, line);
 }
 
 static bool take_object(struct reader *reader, const json_t *object)
@@ -96,27 +102,34 @@ static bool take_object(struct reader *reader, const json_t *object)
 	return true;
 }
 
-/* A command's output may be on lines of its own, or before the object if it lacks a newline. */
-static bool take_line(struct reader *reader, const char *line, size_t len)
+/*
+ * Takes the object that has @key, and returns its end. All around it may be a command's output.
+ * A thread's name comes before the key, and may be all braces.
+ */
+static const char *take_around(struct reader *reader, const char *from, const char *key,
+			       const char *end)
 {
-	const char *key = memmem(line, len, "\"" VALUE_KEY "\"", strlen(VALUE_KEY) + 2);
 	const char *start = key;
-	json_t *object = NULL;
-	bool ok;
 
-	reader->saw_text |= !!memmem(line, len, "counter stats for", strlen("counter stats for"));
-	if (!key)
-		return true;
+	reader->key = key;
+	for (int tries = PERFNET_NAME_SIZE; tries; tries--) {
+		json_error_t parsed;
+		json_t *object;
+		bool ok;
 
-	/* A thread's name comes before the key, and may be all braces. */
-	for (int tries = PERFNET_NAME_SIZE; !object && start && tries; tries--) {
-		start = memrchr(line, '{', start - line);
-		object = start ? json_loadb(start, line + len - start, JSON_DISABLE_EOF_CHECK, NULL) :
-				 NULL;
+		start = memrchr(from, '{', start - from);
+		if (!start)
+			break;
+		object = json_loadb(start, end - start, JSON_DISABLE_EOF_CHECK, &parsed);
+		if (object && start + parsed.position > key) {
+			ok = take_object(reader, object);
+			json_decref(object);
+			return ok ? start + parsed.position : NULL;
+		}
+		json_decref(object);
 	}
-	ok = object ? take_object(reader, object) : is_damaged(reader);
-	json_decref(object);
-	return ok;
+	is_damaged(reader);
+	return NULL;
 }
 
 /* It may be a pipe, as from a shell's <(...). */
@@ -127,12 +140,14 @@ static GByteArray *read_file(const char *path, GError **error)
 	u8 piece[1 << 16];
 	ssize_t got = -1;
 
-	while (fd >= 0 && bytes->len <= LARGEST_RESULTS && (got = read(fd, piece, sizeof(piece))) > 0)
+	while (fd >= 0 && bytes->len <= LARGEST_RESULTS &&
+	       (got = read(fd, piece, sizeof(piece))) > 0)
 		append(bytes, piece, got);
 	if (got < 0)
 		fail_errno(error, "cannot read %s", path);
 	else if (got)
-		fail(error, EFBIG, "%s is above the limit of 64 MiB; have stat write it alone, with -o",
+		fail(error, EFBIG,
+		     "%s is above the limit of 64 MiB; have stat write it alone, with -o",
 		     path);
 	return got ? NULL : g_steal_pointer(&bytes);
 }
@@ -148,7 +163,7 @@ static bool explain_absence(const struct reader *reader, const GByteArray *bytes
 		cause = "it is in UTF-16; save it as UTF-8";
 	else if (reader->saw_intervals)
 		cause = "it has only intervals; run stat without -I, or add --summary";
-	else if (reader->saw_text)
+	else if (memmem(bytes->data, bytes->len, TEXT_HEADING, strlen(TEXT_HEADING)))
 		cause = "it has stat's text; run stat with -j";
 	return fail(reader->error, EINVAL, "%s has no totals of stat -j: %s", reader->path, cause);
 }
@@ -157,22 +172,20 @@ bool results_read(struct results *results, const char *path, GError **error)
 {
 	struct reader reader = { .results = results, .path = path, .error = error };
 	g_autoptr(GByteArray) bytes = read_file(path, error);
-	size_t start = 0;
+	const char *next, *key, *end;
 
 	results->all = g_ptr_array_new_with_free_func(result_free);
 	results->by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	if (!bytes)
 		return false;
 
-	for (reader.line = 1; start < bytes->len;) {
-		size_t end = start;
-
-		while (end < bytes->len && bytes->data[end] != '\n' && bytes->data[end] != '\r')
-			end++;
-		if (!take_line(&reader, (const char *)bytes->data + start, end - start))
+	reader.text = (const char *)bytes->data ?: "";
+	end = reader.text + bytes->len;
+	next = reader.text;
+	while ((key = memmem(next, end - next, QUOTED_KEY, strlen(QUOTED_KEY)))) {
+		next = take_around(&reader, next, key, end);
+		if (!next)
 			return false;
-		reader.line += end < bytes->len && bytes->data[end] == '\n';
-		start = end + 1;
 	}
 	return results->all->len || explain_absence(&reader, bytes);
 }

@@ -3,7 +3,8 @@
 
 static struct column *column_new(const struct plan *plan, const struct place *place)
 {
-	struct column *column = g_malloc0(sizeof(*column) + plan->events->len * sizeof(struct cell));
+	struct column *column =
+		g_malloc0(sizeof(*column) + plan->events->len * sizeof(struct cell));
 
 	column->place = place;
 	return column;

@@ -22,12 +22,16 @@ static const char *name_of(const struct stat_table *table, unsigned int index)
 	return event->name;
 }
 
-static double *counts_of(const struct stat_table *table, const struct column *column)
+static GArray *counts_of(const struct stat_table *table, const struct column *column)
 {
-	double *counts = g_new(double, nr_events(table));
+	GArray *counts = g_array_new(false, false, sizeof(double));
 
-	for (unsigned int i = 0; i < nr_events(table); i++)
-		counts[i] = column->cells[i].total_running > 0 ? column->cells[i].values.mean : NAN;
+	for (unsigned int i = 0; i < nr_events(table); i++) {
+		const struct cell *cell = &column->cells[i];
+		double count = cell->total_running > 0 ? cell->values.mean : NAN;
+
+		g_array_append_val(counts, count);
+	}
 	return counts;
 }
 
@@ -67,7 +71,7 @@ static bool has_line(const struct stat_table *table, const struct column *column
 static void print_line(const struct stat_table *table, const struct column *column,
 		       unsigned int index)
 {
-	g_autofree double *counts = counts_of(table, column);
+	g_autoptr(GArray) counts = counts_of(table, column);
 	const struct cell *cell = &column->cells[index];
 	struct stat_line line = {
 		.prefix = prefix_of(table, column, cell->cpus),
@@ -80,9 +84,10 @@ static void print_line(const struct stat_table *table, const struct column *colu
 			 100 * cell->total_running / cell->total_enabled : 100,
 	};
 
-	if (isnan(counts[index]))
+	if (isnan(g_array_index(counts, double, index)))
 		line.missing = cell->is_read ? "<not counted>" : "<not supported>";
-	metrics_derive(table->sums->plan, counts, index, table->elapsed, line.metrics);
+	metrics_derive(table->sums->plan, (double *)counts->data, index, table->elapsed,
+		       line.metrics);
 	if (has_line(table, column, index))
 		stat_line_print(table->layout, &line);
 }
@@ -116,7 +121,8 @@ static void print_place_by_place(const struct stat_table *table, const GPtrArray
 }
 
 /* Units such as "/sec" and "of all branches" mean nothing without their event. */
-static char *label_of(const struct stat_table *table, unsigned int index, const struct metric *metric)
+static char *label_of(const struct stat_table *table, unsigned int index,
+		      const struct metric *metric)
 {
 	const struct event *event = event_of(table, index);
 	bool needs_name = metric->is_rate || g_str_has_prefix(metric->unit, "of all") ||
@@ -137,17 +143,21 @@ static void field_clear(void *field)
 static GArray *fields_of(const struct stat_table *table, const struct column *column)
 {
 	GArray *fields = g_array_new(false, false, sizeof(struct stat_field));
-	g_autofree double *supported = g_new(double, nr_events(table));
-	g_autofree double *counts = counts_of(table, column);
+	g_autoptr(GArray) supported = g_array_new(false, false, sizeof(double));
+	g_autoptr(GArray) counts = counts_of(table, column);
 	struct metric possible[MAX_METRICS], actual[MAX_METRICS];
 
 	g_array_set_clear_func(fields, field_clear);
-	for (unsigned int i = 0; i < nr_events(table); i++)
-		supported[i] = table->sums->total->cells[i].is_read ? 1 : NAN;
+	for (unsigned int i = 0; i < nr_events(table); i++) {
+		double any = table->sums->total->cells[i].is_read ? 1 : NAN;
+
+		g_array_append_val(supported, any);
+	}
 
 	for (unsigned int i = 0; i < nr_events(table); i++) {
-		metrics_derive(table->sums->plan, supported, i, 1, possible);
-		metrics_derive(table->sums->plan, counts, i, table->elapsed, actual);
+		metrics_derive(table->sums->plan, (double *)supported->data, i, 1, possible);
+		metrics_derive(table->sums->plan, (double *)counts->data, i, table->elapsed,
+			       actual);
 		for (int n = 0; n < MAX_METRICS; n++) {
 			struct stat_field field = { .metric = actual[n] };
 
@@ -168,7 +178,8 @@ static void print_rows(const struct stat_table *table, const GPtrArray *columns)
 
 		if (!n && table->with_heading)
 			stat_row_print_heading(table->layout, table->time,
-					       prefix.place ? prefix.place->kind : BY_NOTHING, fields);
+					       prefix.place ? prefix.place->kind : BY_NOTHING,
+					       fields);
 		stat_row_print(table->layout, &prefix, fields);
 	}
 }

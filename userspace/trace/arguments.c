@@ -120,8 +120,8 @@ static void ask_for_format(GPtrArray *calls, const char *name)
 struct signatures *signatures_new(struct target *target, const struct syscalls *syscalls,
 				  GError **error)
 {
-	g_autoptr(GRegex) field = g_regex_new("field:(?!__data_loc)([^;]*?) ?(\\w+);", G_REGEX_RAW, 0,
-					      NULL);
+	g_autoptr(GRegex) field =
+		g_regex_new("field:(?!__data_loc)([^;]*?) ?(\\w+);", G_REGEX_RAW, 0, NULL);
 	g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func(call_free);
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	struct signatures *signatures;
@@ -189,10 +189,12 @@ static char *format_flags(const struct signatures *signatures, const struct flag
 static int64_t number_of(const char *name, const char *type, u64 value)
 {
 	static const char *const narrow[] = {
-		"int", "pid_t", "clockid_t", "key_t", "key_serial_t", "timer_t", "mqd_t", "__s32", NULL
+		"int", "pid_t", "clockid_t", "key_t", "key_serial_t", "timer_t", "mqd_t", "__s32",
+		NULL
 	};
 	static const char *const narrow_unsigned[] = {
-		"unsigned int", "unsigned", "u32", "__u32", "uid_t", "gid_t", "qid_t", "umode_t", NULL
+		"unsigned int", "unsigned", "u32", "__u32", "uid_t", "gid_t", "qid_t", "umode_t",
+		NULL
 	};
 
 	type += g_str_has_prefix(type, "const ") ? strlen("const ") : 0;
@@ -203,7 +205,9 @@ static int64_t number_of(const char *name, const char *type, u64 value)
 
 static bool is_address(const char *name, const char *type)
 {
-	static const char *const names[] = { "addr", "start", "brk", "new_addr", "newsp", "tls", NULL };
+	static const char *const names[] = {
+		"addr", "start", "brk", "new_addr", "newsp", "tls", NULL
+	};
 
 	return strchr(type, '*') || g_strv_contains(names, name) ||
 	       (g_str_has_suffix(name, "flags") && strstr(type, "long"));
@@ -244,7 +248,8 @@ static void describe_one(const struct signatures *signatures, const struct call_
 	if (fields->json && call->paths[index]) {
 		fields_add_text(fields, name, call->paths[index]);
 	} else if (fields->json) {
-		fields_add_number(fields, name, number_of(name, type, value), !is_address(name, type));
+		fields_add_number(fields, name, number_of(name, type, value),
+				  !is_address(name, type));
 	} else {
 		const char *quote = call->paths[index] ? "\"" : "";
 
@@ -285,13 +290,16 @@ char *error_name(int error)
 	};
 	unsigned int index = error - ERESTART_FIRST;
 
-	return g_strdup(index < G_N_ELEMENTS(restarts) ? restarts[index] : strerrorname_np(error)) ?:
-	       g_strdup_printf("E%d", error);
+	if (index < G_N_ELEMENTS(restarts))
+		return g_strdup(restarts[index]);
+	return g_strdup(strerrorname_np(error)) ?: g_strdup_printf("E%d", error);
 }
 
 void result_describe(const struct call_arguments *call, int64_t result, GString *out)
 {
-	static const char *const give_addresses[] = { "brk", "mmap", "mmap2", "mremap", "shmat", NULL };
+	static const char *const give_addresses[] = {
+		"brk", "mmap", "mmap2", "mremap", "shmat", NULL
+	};
 	int error = result_error(result);
 	g_autofree char *name = error ? error_name(error) : NULL;
 
@@ -299,7 +307,8 @@ void result_describe(const struct call_arguments *call, int64_t result, GString 
 		g_string_append_printf(out, "-1 %s (%s)", name,
 				       strerrordesc_np(error) ?: "a code of the kernel's own");
 	else if (g_strv_contains(give_addresses, call->name ?: ""))
-		g_string_append_printf(out, "%#" PRIx64, call->is_32_bit ? (u32)result : (u64)result);
+		g_string_append_printf(out, "%#" PRIx64,
+				       call->is_32_bit ? (u32)result : (u64)result);
 	else
 		g_string_append_printf(out, "%" PRId64, result);
 }

@@ -132,13 +132,15 @@ static void print_row(const struct row *row, GString *out)
 static void print_thread(const struct call_summary *summary, const struct thread *thread, bool json,
 			 GString *out)
 {
-	g_autoptr(GList) rows = g_list_sort(g_hash_table_get_values(thread->rows), by_falling_total);
+	g_autoptr(GList) rows =
+		g_list_sort(g_hash_table_get_values(thread->rows), by_falling_total);
 	g_autofree char *comm = escape(thread->comm);
 
 	if (!json)
 		g_string_append_printf(out, " %s (%d), %" PRIu64 " events, %.1f%%\n\n%s", comm,
 				       (int)thread->tid, 2 * thread->calls,
-				       100.0 * (double)thread->calls / (double)summary->calls, HEADING);
+				       100.0 * (double)thread->calls / (double)summary->calls,
+				       HEADING);
 	for (const GList *row = rows; row; row = row->next) {
 		if (json)
 			print_json_row(thread, row->data, out);

@@ -65,7 +65,8 @@ struct calls *calls_new(struct live_source *live, call_line_fn *print, void *dat
 		if (!event->call_role)
 			continue;
 		calls.number_at[event->call_role] = event_field_offset(event, "id");
-		calls.value_at[event->call_role] = event_field_offset(event, values[event->call_role]);
+		calls.value_at[event->call_role] =
+			event_field_offset(event, values[event->call_role]);
 	}
 	calls.summary = live->options->summary ? call_summary_new() : NULL;
 	calls.open = g_hash_table_new_full(g_int_hash, g_int_equal, call_clear, NULL);
@@ -100,7 +101,8 @@ static void describe_as_text(struct calls *calls, const struct system_call *call
 	g_autofree char *comm = escape(call->comm);
 	GString *out = calls->line;
 
-	g_string_printf(out, "%10.3f ", (double)(int64_t)(call->entered - calls->first_time) / NS_PER_MS);
+	g_string_printf(out, "%10.3f ",
+			(double)(int64_t)(call->entered - calls->first_time) / NS_PER_MS);
 	if (call->has_entry && call->has_exit)
 		g_string_append_printf(out, "(%6.3f ms)", (double)duration_of(call) / NS_PER_MS);
 	else
@@ -119,7 +121,8 @@ static void describe_as_text(struct calls *calls, const struct system_call *call
 
 static void describe_as_json(struct calls *calls, const struct system_call *call, const char *name)
 {
-	struct fields fields = { g_string_assign(calls->line, "{"), true, false }, arguments = fields;
+	struct fields fields = { g_string_assign(calls->line, "{"), true, false };
+	struct fields arguments = fields;
 	int error = call->has_exit ? result_error(call->result) : 0;
 	g_autofree char *error_text = error ? error_name(error) : NULL;
 
@@ -147,7 +150,8 @@ static void report_call(struct calls *calls, const struct system_call *call,
 {
 	g_autofree char *name = name_of(call);
 	const struct finished_call finished = {
-		call->pid, call->tid, call->comm, name, duration_of(call), result_error(call->result),
+		call->pid, call->tid, call->comm, name, duration_of(call),
+		result_error(call->result),
 	};
 
 	if (calls->summary && call->has_exit)
@@ -252,7 +256,8 @@ static void take_path(struct calls *calls, struct system_call *call, const struc
 	for (int i = 0; i < NR_ARGUMENTS && len && start + len <= sample->raw_size; i++) {
 		char **path = &call->arguments.paths[i];
 
-		if (call->path_address && call->arguments.values[i] == call->path_address && !*path) {
+		if (call->path_address && call->arguments.values[i] == call->path_address &&
+		    !*path) {
 			*path = g_strndup((const char *)sample->raw + start, len);
 			break;
 		}

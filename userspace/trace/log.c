@@ -125,14 +125,13 @@ static void add_line(void *data, const char *text, const struct ordered_record *
 {
 	static const struct perf_event_header nothing;
 	struct log *log = data;
+	const struct ordered_record none = { .header = &nothing, .tasks = log->consumer.tasks };
 
 	if (log->backlog && record)
 		backlog_add(log->backlog, record,
 			    record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN, text);
 	else if (log->backlog)
-		backlog_add(log->backlog,
-			    &(struct ordered_record){ .header = &nothing, .tasks = log->consumer.tasks },
-			    false, text);
+		backlog_add(log->backlog, &none, false, text);
 	else
 		print_line(log, &(struct late_sample){ .text = text });
 }

@@ -217,7 +217,7 @@ struct perfnet_position {
 #define PERFNET_OUTPUT_CLOSE		0xffffffffffffffffULL
 
 /* Where SPAWN looks for a program whose name has no slash. */
-#define PERFNET_SEARCH_PATH		"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define PERFNET_SEARCH_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 #define PERFNET_SPAWN_SELINUX		(1 << 0)	/* it is enforcing */
 
