@@ -32,13 +32,21 @@ static bool perfnet_events_have_run(const struct perfnet_recording *rec)
 int perfnet_serve_enable(struct perfnet_request *req)
 {
 	struct perfnet_recording *rec = req->rec;
-	u32 i, end;
+	u32 i, n, end;
 	int err = perfnet_get_range(req, &i, &end);
 
 	if (!err && !rec->stopped && perfnet_os.add_new_threads && !perfnet_events_have_run(rec))
 		err = perfnet_os.add_new_threads(req);
 	if (err || rec->stopped)
 		return err;
+
+	/* After a pause, members are off too. They go first, so that a group starts as one. */
+	for (n = i; n < end; n++) {
+		const struct perfnet_event *event = rec->events.items[n];
+
+		if (event->leader && event->has_run)
+			perfnet_event_ioctl(event, PERF_EVENT_IOC_ENABLE);
+	}
 
 	rec->sampling = rec->stream.pages[0];
 	for (; i < end; i++) {
@@ -62,7 +70,6 @@ int perfnet_serve_disable(struct perfnet_request *req)
 		struct perfnet_event *event = req->rec->events.items[i];
 
 		event->enabled = false;
-		event->has_run |= (event->leader ?: event)->attr.enable_on_exec;
 		perfnet_event_ioctl(event, PERF_EVENT_IOC_DISABLE);
 	}
 	if (!err && !req->rec->stopped && perfnet_os.switch_new_threads)

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """--comm and -u, which choose tasks that may not exist yet."""
 
+import re
+
 import pytest
 
 from harness import numbered
@@ -69,6 +71,19 @@ def test_stat_counts_a_later_process_of_the_name_once_it_is_found(guest, remote)
     later = guest.start("exec /tmp/wanted -g 1000 100000000")
     wait_until(lambda: f",wanted-{later.pid}," in counter.stderr, "the later process")
     assert "count-" not in interrupt(counter).stderr and "came later" in counter.stderr
+
+
+def test_stat_counts_every_thread_of_the_name_or_says_that_it_may_not(guest, remote):
+    swarm = guest.start_ready("exec swarm 50 20")
+    counter = remote.start("stat", "-x,", "-I100", "--summary", "-e", "syscalls:sys_enter_getppid",
+                           "--comm", "swarm")
+    wait_until(lambda: "getppid" in counter.stderr or not counter.running(), "an interval")
+    swarm.signal("USR1")
+    threads = len(swarm.wait().stdout.split()[1:])
+    said = interrupt(counter, None).stderr
+    assert ("may not be counted" in said) == (counter.popen.returncode == 1)
+    counted = int(re.search(r"summary,(\d+),", said)[1])
+    assert counted == threads or (counter.popen.returncode == 1 and counted < threads)
 
 
 @pytest.mark.mini

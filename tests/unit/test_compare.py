@@ -65,6 +65,14 @@ def test_appended_runs_have_a_mean_and_a_spread(compare):
     assert "100.00  +-1.00%" in compare(line(99) + line(101), line(100), status=0).stdout
 
 
+def test_tracepoints_of_one_name_are_not_averaged(compare):
+    def filtered(second):
+        return line(1000, "sched:sched_switch") + line(second, "sched:sched_switch")
+
+    assert "sched:sched_switch #2 " in compare(filtered(10), filtered(19), status=1).stdout
+    compare(line(99, "cs:u") + line(101, "cs:u"), line(100, "cs:u"), status=0)
+
+
 def test_places_are_compared_one_by_one_and_names_stay_text(compare):
     def threads(*counts):
         return line(counts[0], thread="a{\x1b-1") + line(counts[1], thread="b-2")

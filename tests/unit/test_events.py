@@ -344,3 +344,13 @@ def test_usdt_arguments_become_the_kernels(target, machine, arguments, fetched):
     dump = target.record("-e sdt_a:name", machine=machine, sdt_arguments=arguments)
     assert dump.lines("probe")[0]["arguments"].strip() == fetched
     assert ("leaves out" in dump.stderr) == ("arg1" not in fetched)
+
+
+def test_a_period_that_all_tasks_share_is_mentioned(target):
+    assert "estimates" in target.record("--comm a -e faults").stderr
+    assert "estimates" not in target.record("--comm a -e cpu-clock,faults/period=1/").stderr
+
+
+def test_no_exec_enables_what_control_may_have_switched_off(target):
+    assert "enable_on_exec" in target.stat("-e cs ls").attrs[0]
+    assert "enable_on_exec" not in target.stat("-e cs --control fd:3 ls").attrs[0]

@@ -142,9 +142,11 @@ static bool nothing_ran(const GPtrArray *readings)
 static void note_latecomers(struct stat_job *job)
 {
 	g_free(job->hint);
-	job->hint = g_strdup_printf("%u processes of --comm came later. stat looks for them every 0.05 s, and misses what one does before it is found",
+	job->hint = g_strdup_printf("%u processes of --comm came later. stat looks for them every 0.05 s, misses what one does before it is found, and keeps it if it takes another name",
 				    job->counts.latecomers);
-	job->missed_processes |= job->counts.is_full;
+	if (job->counts.may_lack_threads)
+		message_warn("some threads may not be counted, since their process made new ones without a pause; use -p");
+	job->missed_processes |= job->counts.is_full || job->counts.may_lack_threads;
 }
 
 static bool add_run(struct stat_job *job, u64 end, GError **error)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "events/follow.h"
 #include "events/generic.h"
+#include "util/message.h"
 
 /*
  * Intel's precise events write their samples past the handler, and so may any PMU that is not the
@@ -81,4 +82,17 @@ bool follow_needs_threads(const struct parsed_event *parsed)
 	return parsed->has_inherit || bypasses_handler(parsed) ||
 	       shares_period(&parsed->event.attr) || keeps_task_state(parsed) ||
 	       names_another_task(&parsed->event) || burdens_other_tasks(parsed);
+}
+
+bool follow_allows_selection(const struct parsed_event *parsed, GError **error)
+{
+	const struct event *event = &parsed->event;
+
+	if (keeps_task_state(parsed))
+		return fail(error, ERROR_USAGE,
+			    "under --comm or -u, all tasks would share the counts of :S and -s, and the LBR's stack; use -p");
+	if (shares_period(&event->attr))
+		message_info("all tasks count towards the period of %s, so its totals are estimates; -p gives exact ones",
+			     event->name);
+	return true;
 }

@@ -14,4 +14,7 @@ bool may_bypass_handler(const struct event *event);
 /* The event's rate and sample fields must have been set. */
 bool follow_needs_threads(const struct parsed_event *parsed);
 
+/* --comm and -u cannot have an event for each thread. This refuses, or says what that costs. */
+bool follow_allows_selection(const struct parsed_event *parsed, GError **error);
+
 #endif

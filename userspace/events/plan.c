@@ -155,8 +155,10 @@ static void set_enable_and_inherit(const struct planner *planner, struct parsed_
 		attr->inherit = parsed->inherit;
 	/* Under --comm each child is looked at by itself, and so must have inherited nothing. */
 	attr->inherit_thread = attr->inherit && options->comms.count;
+	/* An exec would undo an order of --control that came just before it. */
 	attr->enable_on_exec = planner->scope == SCOPE_COMMAND && !event->leader &&
-			       (!options->delay.is_set || event->role == EVENT_TRACKING);
+			       (!(options->delay.is_set || options->control) ||
+				event->role == EVENT_TRACKING);
 }
 
 static uint32_t attr_size_needed(const struct perf_event_attr *attr)

@@ -143,7 +143,7 @@ static bool can_follow(const struct planner *planner)
 }
 
 /* A trigger acts whoever fires it, and a wake-up happens in another task. */
-static void set_selectors(const struct planner *planner)
+static bool set_selectors(const struct planner *planner)
 {
 	for (unsigned int i = 0; i < planner->events->len; i++) {
 		struct event *event = event_at(planner, i);
@@ -151,9 +151,13 @@ static void set_selectors(const struct planner *planner)
 		if (event->role == EVENT_TRACKING || event->is_trigger ||
 		    event->wait_role == WAIT_WAKEUP)
 			continue;
+		if (event->role == EVENT_USER &&
+		    !follow_allows_selection(planner->events->pdata[i], planner->error))
+			return false;
 		event->selector = planner->limits->can_select && !may_bypass_handler(event) ?
 				  SELECTOR_TARGET : SELECTOR_HOST;
 	}
+	return true;
 }
 
 /* Readers parse every record's sample_id by the first attr, so all events must agree on it. */
@@ -209,8 +213,8 @@ static bool build_record(struct planner *planner)
 	planner->scope = planner_scope(planner);
 	if (planner->scope == SCOPE_THREADS && can_follow(planner))
 		planner->scope = SCOPE_FOLLOW;
-	if (options_select_tasks(planner->options))
-		set_selectors(planner);
+	if (options_select_tasks(planner->options) && !set_selectors(planner))
+		return false;
 	set_sample_id_fields(planner);
 	return true;
 }

@@ -181,6 +181,9 @@ bool planner_add_syscalls(struct planner *planner)
 			return true;
 		choose(syscalls_of(parser), NULL, true);
 	}
+	if (options_pause_events(planner->options))
+		return fail(planner->error, ERROR_USAGE,
+			    "a pause would part system calls from their results; remove --control or the ranges of -D");
 	if (!add_tracepoint(planner, "sys_enter", CALL_ENTER) ||
 	    !add_tracepoint(planner, "sys_exit", CALL_EXIT))
 		return false;

@@ -4,6 +4,7 @@
 #include "util/message.h"
 
 #define SEARCH_TIME	(50 * NS_PER_MS)
+#define MOST_TRIES	3
 
 static bool add_set(struct counts *counts, struct counters *set)
 {
@@ -64,13 +65,53 @@ static bool find_threads(struct counts *counts, GArray *tids, unsigned int *nr_p
 	return true;
 }
 
+/* Replaces @tids with the present threads of their processes. *@grew says if any is new. */
+static bool list_again(struct counts *counts, GArray *tids, bool *grew, GError **error)
+{
+	g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct thread_name));
+	g_autoptr(GHashTable) before = g_hash_table_new(NULL, NULL);
+
+	for (guint i = 0; i < tids->len; i++)
+		g_hash_table_add(before, GUINT_TO_POINTER(g_array_index(tids, u32, i)));
+	if (!threads_list(counts->target, 0, threads, error))
+		return false;
+
+	g_array_set_size(tids, 0);
+	for (guint i = 0; i < threads->len; i++) {
+		const struct thread_name *thread = &g_array_index(threads, struct thread_name, i);
+
+		if (!g_hash_table_contains(before, GUINT_TO_POINTER(thread->pid)))
+			continue;
+		g_array_append_val(tids, thread->tid);
+		places_name_thread(counts->places, (int)thread->tid, thread->comm);
+		*grew |= !g_hash_table_contains(before, GUINT_TO_POINTER(thread->tid));
+	}
+	return true;
+}
+
+/*
+ * A thread that is born while the events open may have inherited all, some or none of them. So
+ * such a set is never enabled, and another is opened.
+ */
 static bool open_threads(struct counts *counts, GArray *tids, GError **error)
 {
-	u32 nr_open = last_set(counts) ? last_set(counts)->nr_open : 0;
+	for (int tries = 1; tids->len; tries++) {
+		struct counters *set = counters_open_threads(counts->target, counts->options,
+							     counts->plan, tids, counts->nr_open,
+							     error);
+		bool grew = false;
 
-	return !tids->len ||
-	       add_set(counts, counters_open_threads(counts->target, counts->options, counts->plan,
-						     tids, nr_open, error));
+		if (!add_set(counts, set) ||
+		    (counts->options->comms.count && !list_again(counts, tids, &grew, error)))
+			return false;
+
+		counts->nr_open = set->nr_open;
+		counts->may_lack_threads |= grew && tries == MOST_TRIES;
+		if (!grew || tries == MOST_TRIES)
+			break;
+		g_ptr_array_set_size(counts->sets, counts->sets->len - 1);
+	}
+	return true;
 }
 
 static bool name_threads(struct counts *counts, GError **error)
@@ -145,13 +186,15 @@ bool counts_poll(struct counts *counts, GError **error)
 {
 	g_autoptr(GArray) tids = g_array_new(false, false, sizeof(u32));
 	g_autoptr(GError) refusal = NULL;
+	guint before = counts->sets->len;
 
 	if (counts_timeout_ms(counts))
 		return true;
 	if (!find_threads(counts, tids, &counts->latecomers, error))
 		return false;
 	if (open_threads(counts, tids, &refusal))
-		return !tids->len || !counts->is_on || counts_start(counts, error);
+		return counts->sets->len == before || !counts->is_on ||
+		       counts_start(counts, error);
 	if (link_failure(counts->target->link))
 		return fail(error, refusal->code, "%s", refusal->message);
 

@@ -10,6 +10,7 @@ struct counts {
 	GPtrArray *sets;	/* of struct counters. Only --comm has other than one */
 	unsigned int latecomers;	/* processes that --comm found after the start */
 	bool is_full;		/* some of those could not be counted */
+	bool may_lack_threads;	/* some were born while their process's events opened */
 	struct target *target;
 	const struct options *options;
 	const struct plan *plan;
@@ -17,6 +18,7 @@ struct counts {
 
 	/* The rest is private. */
 	GHashTable *counted;	/* the pids that --comm has found */
+	u32 nr_open;		/* on the target, where a set that was given up stays */
 	u64 next_search;
 	bool is_on;
 };

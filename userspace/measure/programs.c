@@ -7,7 +7,9 @@
 
 /* In "taskset 1 env A=b prog", the program is not the first word. */
 #define MOST_WORDS	8
+#define MOST_ORIGINS	16
 #define MOST_FILES	4096
+#define MOST_FOLDERS	64
 
 static bool is_new(struct program_search *search, const char *key)
 {
@@ -44,11 +46,14 @@ struct need {
 	char *name, *folders;
 };
 
+/* A text that is too long for a path is taken for none. */
 static const char *dynamic_text(const Elf_Data *texts, u64 at)
 {
 	const char *start = texts->d_buf;
 
-	return at < texts->d_size && memchr(start + at, '\0', texts->d_size - at) ? start + at : "";
+	if (at >= texts->d_size || !memchr(start + at, '\0', MIN(texts->d_size - at, PATH_MAX)))
+		return "";
+	return start + at;
 }
 
 /* The dynamic linker's cache cannot be read from here, so these are its usual folders. */
@@ -58,8 +63,8 @@ static char *library_folders(const struct program_search *search, const char *pa
 	GString *folders = g_string_new(own);
 	const char *machine = search->target->machine;
 
-	g_string_replace(folders, "${ORIGIN}", origin, 0);
-	g_string_replace(folders, "$ORIGIN", origin, 0);
+	g_string_replace(folders, "${ORIGIN}", "$ORIGIN", 0);
+	g_string_replace(folders, "$ORIGIN", origin, MOST_ORIGINS);
 	g_string_append_printf(folders, ":/usr/local/lib:/lib/%s-linux-gnu:/usr/lib/%s-linux-gnu",
 			       machine, machine);
 	g_string_append(folders, ":/lib64:/usr/lib64:/lib:/usr/lib");
@@ -90,13 +95,15 @@ static void add_needs(struct program_search *search, const char *path, struct re
 /* Visits the first file of that name in the folders. A full path needs no folder. */
 static void find_and_visit(struct program_search *search, struct need need, GArray *needs)
 {
-	g_auto(GStrv) folders = g_strsplit(*need.name == '/' ? "/" : need.folders, ":", MOST_FILES);
+	g_auto(GStrv) folders = g_strsplit(*need.name == '/' ? "/" : need.folders, ":",
+					   MOST_FOLDERS);
 
 	for (char **folder = folders; *folder && !search->failure; folder++) {
 		g_autofree char *path = g_build_filename(*folder, need.name, NULL);
 		auto_remote_elf elf = { .file.fd = -1 };
 
-		if (**folder != '/' || !try_to_open(search, &elf, path))
+		if (**folder != '/' || strlen(path) >= PATH_MAX ||
+		    !try_to_open(search, &elf, path))
 			continue;
 		if (visit_once(search, path, &elf))
 			add_needs(search, path, &elf, needs);

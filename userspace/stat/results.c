@@ -49,11 +49,23 @@ static char *name_of(const json_t *object)
 	return escape(name->str);
 }
 
+/* Two filters, or two places of a probe, give different counts under one name. */
+static bool may_share_name(const json_t *object)
+{
+	return g_regex_match_simple(":(?![ukhGHIpPSDeW]*$)", text_of(object, "event"), 0, 0);
+}
+
+/* Any other name that comes again is another run of the same event. */
 static struct result *result_of(struct results *results, const json_t *object)
 {
 	g_autofree char *name = name_of(object);
 	struct result *result = g_hash_table_lookup(results->by_name, name);
 
+	if (result && may_share_name(object)) {
+		g_free(name);
+		name = g_strdup_printf("%s #%u", result->name, ++result->namesakes + 1);
+		result = NULL;
+	}
 	if (!result) {
 		result = g_new0(struct result, 1);
 		result->name = g_steal_pointer(&name);

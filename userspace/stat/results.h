@@ -13,6 +13,7 @@ struct result {
 	char *unit;
 	struct series values;	/* empty if it was not counted. Each appended run adds one */
 	double error;		/* in percent, as -r has printed it; else NAN */
+	unsigned int namesakes;
 };
 
 struct results {
