@@ -45,7 +45,7 @@ lint-tidy: $(LINT_HOST) $(LINT_WORKLOADS)
 lint-tidy/userspace/export/pprof.c: $(PPROF).c
 $(LINT_HOST): TIDY_FLAGS = $(HOST_FLAGS)
 $(LINT_WORKLOADS): TIDY_FLAGS = $(WORKLOAD_FLAGS)
-lint-tidy/tests/programs/perf_workloads.c: WORKLOAD_FLAGS += $(addprefix \
+lint-tidy/tests/programs/perf_workloads.c: HOST_FLAGS += $(addprefix \
 	-isystem $(KERNEL_CACHE)/debug/build/source/tools/,perf/tests perf include)
 $(LINT_HOST) $(LINT_WORKLOADS): lint-tidy/%:
 	@echo clang-tidy $*

@@ -74,7 +74,8 @@ def test_once_serves_one_host_with_the_key_from_stdin(guest, ending):
         with pytest.raises(ConnectionError):
             dial(bytes(32))
         peer = dial(key)
-        assert wire.HELLO.unpack(peer.theirs)[3] == wire.CAP_NAMES | wire.CAP_BLOCKED
+        assert wire.HELLO.unpack(peer.theirs)[3] == \
+            wire.CAP_NAMES | wire.CAP_BLOCKED | wire.CAP_TASKS
         assert peer.grant() == wire.GRANT_PROBES
         assert refusal(dial(key).grant).errno == errno.EKEYEXPIRED
         peer.begin()

@@ -15,6 +15,8 @@ README = (SOURCE / "README.md").read_text()
 BLOCKS = [[line.strip() for line in block.splitlines()]
           for block in re.findall(r"(?:^    \S.*\n)+", re.sub(r"(?s)```.*?```", "", README), re.M)]
 SESSIONS = [block for block in BLOCKS if block[0].startswith(("host$", "target#"))]
+# test_vm.py runs the session that boots a guest of its own.
+ON_A_TARGET = [block for block in SESSIONS if "perfnet-vm" not in block[0]]
 
 
 def build_as_told(guest, host):
@@ -35,7 +37,7 @@ def build_as_told(guest, host):
                 build.make_here(*args)
 
 
-@pytest.mark.parametrize("session", SESSIONS, ids=range(len(SESSIONS)))
+@pytest.mark.parametrize("session", ON_A_TARGET, ids=range(len(ON_A_TARGET)))
 def test_a_session(guest, host, session):
     build_as_told(guest, host)
     host.env["PATH"] = f"{BUILD}:{host.env['PATH']}"

@@ -23,6 +23,7 @@ from vm.paths import BUILD, SOURCE
 from vm.wait import wait_until
 
 WORK = 1000000
+README = (SOURCE / "README.md").read_text()
 
 
 @pytest.fixture
@@ -66,11 +67,15 @@ def count(vm, name):
     vm("--icount", "stat", "-j", "-o", f"{name}.json", "-e", "task-clock", f"./{name}").wait()
 
 
-def test_the_gate_fails_for_2_percent_more_work(host, vm):
-    for name, extra_percent in (("old", 0), ("new", 2)):
-        compile_work(host, name, extra_percent)
-        count(vm, name)
-    table = host.run("compare", "old.json", "new.json", status=1).stdout
+def test_the_readmes_gate_fails_for_2_percent_more_work(host, vm):
+    measure, compare = (re.search(rf"host\$ +{start} ([^#\n]*)", README)[1].split()
+                        for start in ("perfnet-vm --kernel bzImage", "perfnet(?= compare)"))
+    compile_work(host, "prog", 0)
+    vm(*measure).wait()
+    (host.folder / "new.json").rename(host.folder / "old.json")
+    compile_work(host, "prog", 2)
+    vm(*measure).wait()
+    table = host.run(*compare, status=1).stdout
     assert float(re.search(r"\+([\d.]+)%  regression", table)[1]) == pytest.approx(2, abs=0.3)
 
 

@@ -10,10 +10,10 @@
 int main(int argc, const char **argv)
 {
 	const struct test_workload *all[] = {
-		&workload__brstack, &workload__noploop, &workload__thloop,
+		&workload__brstack, &workload__noploop, &workload__thloop, NULL
 	};
 
-	for (size_t i = 0; i < sizeof(all) / sizeof(*all) && argc > 3; i++)
+	for (size_t i = 0; all[i] && argc > 3; i++)
 		if (!strcmp(argv[3], all[i]->name))
 			return all[i]->func(argc - 4, argv + 4);
 	return 2;

@@ -14,7 +14,7 @@ from harness.exports import (boxes, by_perf_report, by_pprof, by_self, export_fo
                              pprof)
 from harness.messages import sentence
 from harness.serve import serve, simulated, stop
-from lab.elf import build_id, objcopy, workload
+from lab.elf import build_id, objcopy, section, workload
 from peers import forest, records
 from peers.machine import IN_KERNEL, PID, Program, address_of
 from peers.target import Target
@@ -61,6 +61,13 @@ def test_every_format_has_the_counts_of_perf_report_and_needs_no_perf(host):
         ("all", "task", 100), ("app", "task", 100), ("main", "user", 100),
         ("spin_outer", "user", 100), ("simulated_idle", "kernel", 30), ("spin_loop", "user", 50)]
     assert not re.search(r"(href|src)=|url\(|@import", (host.folder / "out.svg").read_text())
+
+
+def test_a_static_programs_plt_has_perfs_names(host):
+    plt = section(workload("spin"), ".plt")
+    record_these(host, lambda target: (target.sample(ip=ip) for ip in plt[::8]))
+    found = by_self(export_folded(host))
+    assert found == by_perf_report(host.data().by("perf-newest")) and found["app", "strlen@plt"]
 
 
 def test_pprof_has_units_mappings_and_build_ids(host):

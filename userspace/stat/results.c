@@ -159,23 +159,22 @@ static GByteArray *read_file(const char *path, GError **error)
 		fail_errno(error, "cannot read %s", path);
 	else if (got)
 		fail(error, EFBIG,
-		     "%s is above the limit of 64 MiB; have stat write it alone, with -o",
-		     path);
+		     "%s is above the limit of 64 MiB; have stat write it alone, with -o", path);
 	return got ? NULL : g_steal_pointer(&bytes);
 }
 
-static bool explain_absence(const struct reader *reader, const GByteArray *bytes)
+static bool explain_absence(const struct reader *reader, size_t len)
 {
 	const char *cause = "write it with stat -j -o FILE";
 
-	if (!bytes->len)
+	if (!len)
 		cause = "it is empty; stat prints to stderr, so write it with stat -j -o FILE";
-	else if (bytes->len >= 2 && (!memcmp(bytes->data, "\xff\xfe", 2) ||
-				     !memcmp(bytes->data, "\xfe\xff", 2)))
+	else if (len >= 2 && (!memcmp(reader->text, "\xff\xfe", 2) ||
+			      !memcmp(reader->text, "\xfe\xff", 2)))
 		cause = "it is in UTF-16; save it as UTF-8";
 	else if (reader->saw_intervals)
 		cause = "it has only intervals; run stat without -I, or add --summary";
-	else if (memmem(bytes->data, bytes->len, TEXT_HEADING, strlen(TEXT_HEADING)))
+	else if (memmem(reader->text, len, TEXT_HEADING, strlen(TEXT_HEADING)))
 		cause = "it has stat's text; run stat with -j";
 	return fail(reader->error, EINVAL, "%s has no totals of stat -j: %s", reader->path, cause);
 }
@@ -199,7 +198,7 @@ bool results_read(struct results *results, const char *path, GError **error)
 		if (!next)
 			return false;
 	}
-	return results->all->len || explain_absence(&reader, bytes);
+	return results->all->len || explain_absence(&reader, bytes->len);
 }
 
 void results_clear(struct results *results)

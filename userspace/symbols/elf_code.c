@@ -2,6 +2,7 @@
 #include "symbols/elf_code.h"
 
 #define PLT_ENTRY		16
+#define SHORT_PLT_ENTRY		8
 #define ARM64_PLT_HEADER	32
 #define ARM64_GUARDED_ENTRY	24	/* with BTI or a signed address */
 
@@ -84,6 +85,12 @@ static u64 find_plt_entries(Elf *elf, u16 machine, u64 count, GElf_Shdr *plt)
 	    plt->sh_size < header)
 		return 0;
 
+	/* A static program has only IFUNCs, which need no header and may have short entries. */
+	if (is_x86 && plt->sh_size == count * SHORT_PLT_ENTRY)
+		return SHORT_PLT_ENTRY;
+	if (is_x86 && plt->sh_size == count * PLT_ENTRY)
+		return PLT_ENTRY;
+
 	plt->sh_addr += header;
 	plt->sh_size -= header;
 	return !is_x86 && plt->sh_size == count * ARM64_GUARDED_ENTRY ? ARM64_GUARDED_ENTRY :
@@ -91,7 +98,8 @@ static u64 find_plt_entries(Elf *elf, u16 machine, u64 count, GElf_Shdr *plt)
 }
 
 /* The entries are in the order of their slots in the GOT, which the relocations need not be. */
-void elf_add_plt_symbols(Elf *elf, GArray *symbols, GStringChunk *texts)
+void elf_add_plt_symbols(Elf *elf, GArray *symbols, GStringChunk *texts, name_at_fn *name_at,
+			 void *data)
 {
 	GElf_Shdr header, table, plt;
 	Elf_Scn *section = elf_section_named(elf, ".rela.plt", &header) ?:
@@ -122,6 +130,8 @@ void elf_add_plt_symbols(Elf *elf, GArray *symbols, GStringChunk *texts)
 		if ((type == R_X86_64_JUMP_SLOT || type == R_AARCH64_JUMP_SLOT) &&
 		    gelf_getsym(imports, (int)GELF_R_SYM(slot->r_info), &symbol))
 			imported = elf_strptr(elf, table.sh_link, symbol.st_name);
+		else if (file.e_machine == EM_X86_64 && type == R_X86_64_IRELATIVE)
+			imported = name_at(data, slot->r_addend);
 		if (!imported || index >= plt.sh_size / size)
 			continue;
 		name = g_strconcat(imported, "@plt", NULL);

@@ -66,11 +66,36 @@ static void add_functions(struct symtab *symtab, Elf *elf)
 	}
 }
 
+/* The functions must have been settled. */
+static struct function *function_around(const struct symtab *symtab, u64 address)
+{
+	guint low = 0, high = symtab->functions->len;
+
+	while (low < high) {
+		guint middle = low + (high - low) / 2;
+
+		if (function_at(symtab, middle)->start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || address >= function_at(symtab, low - 1)->end)
+		return NULL;
+	return function_at(symtab, low - 1);
+}
+
+static const char *name_at(void *symtab, u64 address)
+{
+	const struct function *function = function_around(symtab, address);
+
+	return function && function->start == address ? function->name : NULL;
+}
+
 static void add_plt(struct symtab *symtab, Elf *elf)
 {
 	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct symbol));
 
-	elf_add_plt_symbols(elf, entries, symtab->texts);
+	elf_add_plt_symbols(elf, entries, symtab->texts, name_at, symtab);
 	for (guint i = 0; i < entries->len; i++) {
 		const struct symbol *entry = &g_array_index(entries, struct symbol, i);
 		const struct function function = {
@@ -152,6 +177,7 @@ struct symtab *symtab_load(const struct perfnet_build_id *id, const char *path)
 	if (symtab->has_file) {
 		add_functions(symtab, debug.elf);
 		add_functions(symtab, program.elf);
+		settle_functions(symtab);
 		add_plt(symtab, program.elf);
 		settle_functions(symtab);
 	}
@@ -179,19 +205,9 @@ bool symtab_has_file(const struct symtab *symtab)
 GRefString *symtab_function(struct symtab *symtab, u64 offset)
 {
 	u64 address = elf_address_of(symtab->segments, offset);
-	guint low = 0, high = symtab->functions->len;
-	struct function *function;
+	struct function *function = function_around(symtab, address);
 
-	while (low < high) {
-		guint middle = low + (high - low) / 2;
-
-		if (function_at(symtab, middle)->start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	function = low ? function_at(symtab, low - 1) : NULL;
-	if (!function || address >= function->end)
+	if (!function)
 		return NULL;
 
 	if (!function->shown) {
