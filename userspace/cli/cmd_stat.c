@@ -45,7 +45,7 @@ static char *subject_of(const struct options *options)
 	if (names->len)
 		return g_strdup(names->str);
 	if (options_have_tasks(options))
-		return value_format_ids(options->pids->len ? options->pids : options->tids);
+		return value_format_ids(options_named_tasks(options));
 	if (*cpus)
 		return g_strconcat("CPU(s) ", cpus, NULL);
 	if (options->all_cpus || !*options->args)
@@ -196,7 +196,7 @@ static bool count_workload(struct stat_job *job, int *status, GError **error)
 static bool open_counts(struct stat_job *job, const struct plan *plan, GError **error)
 {
 	const struct options *options = job->options;
-	const GArray *named = options->tids->len ? options->tids : options->pids;
+	const GArray *named = options_named_tasks(options);
 	g_autofree char *subject = subject_of(options);
 
 	if (!workload_spawn(&job->workload, error) ||

@@ -2,7 +2,7 @@
 #include "events/cgroup.h"
 #include "measure/counters.h"
 #include "measure/follow.h"
-#include "measure/walk.h"
+#include "measure/threads.h"
 #include "options/value.h"
 #include "util/message.h"
 
@@ -230,17 +230,9 @@ static bool counter_open(const struct opening *opening, struct counter *counter,
 	return take_slots(counter, reply, error) && event_accept(counter->event, error);
 }
 
-static bool add_thread(void *data, const struct perf_event_header *record,
-		       GError **error G_GNUC_UNUSED)
-{
-	if (record->type == PERF_RECORD_FORK)
-		g_array_append_val((GArray *)data,
-				   ((const struct perfnet_fork_record *)record)->tid);
-	return true;
-}
-
 static bool find_tasks(struct opening *opening, u32 command, GError **error)
 {
+	g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct thread_name));
 	const struct options *options = opening->options;
 	struct counters *counters = opening->counters;
 	enum event_scope scope = counters->plan->scope;
@@ -261,12 +253,11 @@ static bool find_tasks(struct opening *opening, u32 command, GError **error)
 		return true;
 
 	g_array_append_vals(opening->tids, options->tids->data, options->tids->len);
-	for (i = 0; i < options->pids->len; i++) {
-		if (!walk_tasks(counters->target, PERFNET_WALK_NO_MAPS,
-				g_array_index(options->pids, u32, i), add_thread, opening->tids,
-				error))
-			return false;
-	}
+	if (!threads_list_each(counters->target, options->pids, threads, error))
+		return false;
+	for (i = 0; i < threads->len; i++)
+		g_array_append_val(opening->tids,
+				   g_array_index(threads, struct thread_name, i).tid);
 	return opening->tids->len || fail(error, ESRCH, "the process has already ended");
 }
 

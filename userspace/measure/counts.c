@@ -117,12 +117,10 @@ static bool open_threads(struct counts *counts, GArray *tids, GError **error)
 static bool name_threads(struct counts *counts, GError **error)
 {
 	g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct thread_name));
-	const GArray *named = counts->options->tids->len ? counts->options->tids :
-							   counts->options->pids;
 
-	for (guint i = 0; i < named->len; i++)
-		if (!threads_list(counts->target, g_array_index(named, u32, i), threads, error))
-			return false;
+	if (!threads_list_each(counts->target, options_named_tasks(counts->options), threads,
+			       error))
+		return false;
 	for (guint i = 0; i < threads->len; i++) {
 		const struct thread_name *thread = &g_array_index(threads, struct thread_name, i);
 

@@ -13,7 +13,7 @@ bool follow_tasks(struct target *target, const struct options *options, u32 comm
 	g_autoptr(GByteArray) request = g_byte_array_new();
 
 	append(request, &follow, sizeof(follow));
-	append_ids(request, threads ? options->tids : options->pids);
+	append_ids(request, options_named_tasks(options));
 	if (request->len == sizeof(follow))
 		append_u32(request, htole32(command));
 	return link_ask(target->link, PERFNET_FOLLOW, request->data, request->len, NULL, 0, error);

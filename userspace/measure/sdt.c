@@ -102,7 +102,7 @@ static bool search_file(struct target *target, struct search *search, const char
 static bool search_measured(struct target *target, struct search *search, GError **error)
 {
 	const struct options *options = target->measured;
-	const GArray *ids = options->tids->len ? options->tids : options->pids;
+	const GArray *ids = options_named_tasks(options);
 	struct program_search programs = programs_begin(target, take_file, search);
 
 	if (options->command != COMMAND_LIST && !ids->len)

@@ -25,6 +25,14 @@ bool threads_list(struct target *target, u32 only, GArray *threads, GError **err
 	return walk_tasks(target, PERFNET_WALK_NO_MAPS, only, add_thread, threads, error);
 }
 
+bool threads_list_each(struct target *target, const GArray *ids, GArray *threads, GError **error)
+{
+	for (guint i = 0; i < ids->len; i++)
+		if (!threads_list(target, g_array_index(ids, u32, i), threads, error))
+			return false;
+	return true;
+}
+
 GArray *threads_describe(struct target *target, const GArray *threads, u32 flags, GError **error)
 {
 	g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct perfnet_task));

@@ -13,6 +13,9 @@ struct thread_name {
 /* Adds a struct thread_name for each thread of the process that has @only, or for 0 of all. */
 bool threads_list(struct target *target, u32 only, GArray *threads, GError **error);
 
+/* The same for each of @ids, which are u32. */
+bool threads_list_each(struct target *target, const GArray *ids, GArray *threads, GError **error);
+
 /* Returns a struct perfnet_task, as on the wire, for each of @threads. */
 GArray *threads_describe(struct target *target, const GArray *threads, u32 flags, GError **error);
 

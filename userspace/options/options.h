@@ -267,6 +267,12 @@ static inline bool options_have_tasks(const struct options *options)
 	return options->pids->len || options->tids->len;
 }
 
+/* The ids of -t or of -p, which cannot both be given. */
+static inline const GArray *options_named_tasks(const struct options *options)
+{
+	return options->tids->len ? options->tids : options->pids;
+}
+
 /* Whether --comm or -u was given. */
 static inline bool options_select_tasks(const struct options *options)
 {

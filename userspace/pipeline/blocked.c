@@ -1,17 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <perfnet/unwind.h>
 
-#include "measure/walk.h"
+#include "measure/threads.h"
 #include "options/value.h"
 #include "pipeline/blocked.h"
 #include "symbols/kernel_stack.h"
 #include "util/message.h"
 
 #define TIDS_AT_ONCE	256
-
-struct thread_id {
-	u32 pid, tid;
-};
 
 struct census {
 	struct live_source *live;
@@ -32,32 +28,28 @@ void blocked_event_init(struct event *event, const struct event *like)
 	};
 }
 
-static bool add_thread(void *data, const struct perf_event_header *record,
-		       GError **error G_GNUC_UNUSED)
-{
-	const struct perfnet_fork_record *fork = (const void *)record;
-	struct census *census = data;
-	const GArray *tids = census->live->options->tids;
-
-	if (record->type == PERF_RECORD_FORK && (!tids->len || value_has_id(tids, fork->tid)))
-		g_array_append_vals(census->threads,
-				    &(struct thread_id){ fork->pid, fork->tid }, 1);
-	return true;
-}
-
 /* After a delay there may be children, and only the stage can tell them from other tasks. */
 static bool list_threads(struct census *census, GError **error)
 {
 	const struct options *options = census->live->options;
-	const GArray *named = options->tids->len ? options->tids : options->pids;
-	guint count = options->delay.is_set ? 0 : named->len;
-	bool ok = true;
+	const GArray *named = options_named_tasks(options);
+	struct target *target = census->live->target;
+	GArray *threads = census->threads;
+	guint kept = 0;
 
-	for (guint i = 0; ok && i < MAX(count, 1); i++)
-		ok = walk_tasks(census->live->target, PERFNET_WALK_NO_MAPS,
-				count ? g_array_index(named, u32, i) : 0, add_thread, census,
-				error);
-	return ok;
+	if (named->len && !options->delay.is_set ?
+	    !threads_list_each(target, named, threads, error) :
+	    !threads_list(target, 0, threads, error))
+		return false;
+
+	for (guint i = 0; i < threads->len; i++) {
+		struct thread_name thread = g_array_index(threads, struct thread_name, i);
+
+		if (!options->tids->len || value_has_id(options->tids, thread.tid))
+			g_array_index(threads, struct thread_name, kept++) = thread;
+	}
+	g_array_set_size(threads, kept);
+	return true;
 }
 
 /* @dump may be empty. The unwinder finds it where the module's writer puts one. */
@@ -87,7 +79,7 @@ static void queue_thread(struct census *census, struct sample sample, const char
 
 static struct sample sample_of(const struct census *census, guint index, u64 time, u8 state)
 {
-	const struct thread_id *id = &g_array_index(census->threads, struct thread_id, index);
+	const struct thread_name *id = &g_array_index(census->threads, struct thread_name, index);
 
 	return (struct sample) { .pid = id->pid, .tid = id->tid, .time = time, .period = state };
 }
@@ -140,7 +132,7 @@ static bool ask_for_threads(struct census *census, guint *next, GError **error)
 bool blocked_queue_all(struct live_source *live, const struct event *event, u64 began,
 		       GError **error)
 {
-	g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct thread_id));
+	g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct thread_name));
 	struct census census = { live, event, threads, {} };
 	bool ok = list_threads(&census, error);
 	guint next = 0;

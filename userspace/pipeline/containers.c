@@ -49,13 +49,11 @@ static void append_namespaces_of(struct live_source *live, GByteArray *out,
 /* A command has had no record of its namespaces either, but the walk has left it out. */
 static bool list_measured(struct live_source *live, GArray *threads, GError **error)
 {
-	const struct options *options = live->options;
-	const GArray *named = options->tids->len ? options->tids : options->pids;
+	const GArray *named = options_named_tasks(live->options);
 
-	for (guint i = 0; i < named->len; i++)
-		if (!threads_list(live->target, g_array_index(named, u32, i), threads, error))
-			return false;
-	return named->len || threads_list(live->target, live->counters->command, threads, error);
+	if (named->len)
+		return threads_list_each(live->target, named, threads, error);
+	return threads_list(live->target, live->counters->command, threads, error);
 }
 
 /* The records get the present time, since a reader starts a task afresh at the walk's FORK. */

@@ -301,7 +301,7 @@ bool live_restart_output(struct live_source *live, struct output_stats *old, GEr
 static bool live_first_walk(struct live_source *live, enum event_scope scope, GError **error)
 {
 	const struct options *options = live->options;
-	const GArray *named = options->tids->len ? options->tids : options->pids;
+	const GArray *named = options_named_tasks(options);
 	guint i;
 
 	if (scope == SCOPE_COMMAND)
