@@ -57,9 +57,18 @@ def test_comm_samples_have_their_names_and_stacks(guest, host, remote):
     recorder = remote.begin("record", "-e", "cpu-clock", "--call-graph", "unwind", "--comm", "spin")
     guest.run("spin 200")
     interrupt(recorder)
-    assert hot_names(host.data()) == {"spin": "spin_loop"}
+    assert hot_names(host.data())["spin"] == "spin_loop"
+    assert len({sample.pid for sample in host.data().samples()}) == 1
     stacks = [stack[:3] for stack in host.data().stacks("spin")]
     assert ["spin_loop", "spin_outer", "main"] in stacks
+
+
+def test_comm_takes_a_process_before_the_kernel_announces_its_name(guest, host, remote):
+    recorder = remote.begin("record", "-e", "kprobe:perf_event_comm", "--comm", "count")
+    program = guest.start("exec count 1")
+    program.wait()
+    interrupt(recorder)
+    assert [(sample.pid, sample.comm) for sample in host.data().samples()] == [(program.pid, "sh")]
 
 
 @pytest.mark.mini
