@@ -31,6 +31,13 @@ def section(path: Path, name: str) -> range:
     return range(start, start + size)
 
 
+def code_offsets(path: Path) -> list[range]:
+    """Where in the file each section of code lies."""
+    headers = subprocess.check_output(["readelf", "-SW", path], text=True)
+    return [range(int(start, 16), int(start, 16) + int(size, 16))
+            for start, size in re.findall(r" PROGBITS +\w+ (\w+) (\w+) \w+ +AX ", headers)]
+
+
 def unique_copy(host: Host, name: str) -> Path:
     """A workload under a fresh build-id, so that no earlier test can have cached it."""
     old = bytes.fromhex(build_id(workload(name)))

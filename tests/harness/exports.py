@@ -45,7 +45,7 @@ def by_perf_report(data: PerfData) -> Counter[tuple[str, str]]:
     counts: Counter[tuple[str, str]] = Counter()
     for count, comm, function in re.findall(r"^ *(\d+) *\t(.*?) *\t\[.\] (.*?) *$",
                                             text.split("# Samples: ")[1], re.M):
-        is_address = re.fullmatch("0x[0-9a-f]{16}|0{16}", function)
+        is_address = re.fullmatch("0x[0-9a-f]{16}|0{16}|offset_0x[0-9a-f]+@plt", function)
         # A task at the very end of its exit has neither an id nor a name.
         comm = "?" if comm == ":-1" else comm
         # Only some builds of perf show the parameters of C++.

@@ -7,6 +7,7 @@ import signal
 import struct
 import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -14,10 +15,12 @@ from harness.exports import (boxes, by_perf_report, by_pprof, by_self, export_fo
                              pprof)
 from harness.messages import sentence
 from harness.serve import serve, simulated, stop
-from lab.elf import build_id, objcopy, section, workload
+from lab.elf import build_id, code_offsets, objcopy, section, workload
 from peers import forest, records
-from peers.machine import IN_KERNEL, PID, Program, address_of
+from peers.machine import IN_KERNEL, MAP_START, PID, Program, address_of
 from peers.target import Target
+from vm import tools
+from vm.paths import SOURCE
 from vm.wait import wait_until
 
 TEN = {("app", "spin_loop"): 10}
@@ -63,11 +66,35 @@ def test_every_format_has_the_counts_of_perf_report_and_needs_no_perf(host):
     assert not re.search(r"(href|src)=|url\(|@import", (host.folder / "out.svg").read_text())
 
 
-def test_a_static_programs_plt_has_perfs_names(host):
-    plt = section(workload("spin"), ".plt")
-    record_these(host, lambda target: (target.sample(ip=ip) for ip in plt[::8]))
+@pytest.mark.parametrize("find, stubs", [
+    (lambda: workload("spin"), ["strlen@plt"]),
+    (lambda: workload("sorter"), [".plt", "qsort@plt", "__cxa_finalize@plt"]),
+    (lambda: Path("/usr/lib/x86_64-linux-gnu/libc.so.6"), ["malloc@plt", "realloc@plt"]),
+    (lambda: next(tools.root("python-aarch64").glob("**/libc.so.6")), [".plt", "malloc@plt"]),
+], ids=["static", "pie", "libc", "arm64"])
+def test_all_the_code_of_a_file_has_perfs_names(host, find, stubs):
+    """A real run has a sample in a stub or in start-up code only now and then."""
+    path = find()
+    ips = [MAP_START + offset for code in code_offsets(path)
+           for offset in code[::4 if len(code) < 4096 else 64] if offset < 1 << 20]
+    record_these(host, lambda target: (b"".join(target.sample(ip=ip) for ip in ips[at:at + 500])
+                                       for at in range(0, len(ips), 500)),
+                 program=Program(content=path.read_bytes()))
     found = by_self(export_folded(host))
-    assert found == by_perf_report(host.data().by("perf-newest")) and found["app", "strlen@plt"]
+    assert found == by_perf_report(host.data().by("perf-newest"))
+    assert all(found["app", name] for name in stubs)
+
+
+def test_stubs_that_begin_with_a_landing_pad_have_perfs_names(host):
+    path = host.folder / "guarded"
+    host.spawn("cc", "-D_GNU_SOURCE", "-fcf-protection", "-Wl,-z,ibtplt", "-o", path,
+               SOURCE / "scripts/workloads/sorter.c").wait()
+    ips = [ip for name in (".plt", ".plt.got", ".plt.sec") for ip in section(path, name)[::4]]
+    record_these(host, lambda target: (target.sample(ip=MAP_START + ip) for ip in ips),
+                 program=Program(content=path.read_bytes()))
+    found = by_self(export_folded(host))
+    assert found == by_perf_report(host.data().by("perf-newest"))
+    assert found["app", "qsort@plt"] == found["app", "__cxa_finalize@plt"] == 4
 
 
 def test_pprof_has_units_mappings_and_build_ids(host):

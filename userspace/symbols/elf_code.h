@@ -25,11 +25,4 @@ GArray *elf_segments(Elf *elf);
 /* Where no segment has @offset, as in a generated file, it is the address. */
 u64 elf_address_of(const GArray *segments, u64 offset);
 
-/* Returns the name of the function that starts at @address, or NULL. */
-typedef const char *name_at_fn(void *data, u64 address);
-
-/* Appends a struct symbol called NAME@plt for each entry of the PLT. @name_at names an IFUNC. */
-void elf_add_plt_symbols(Elf *elf, GArray *symbols, GStringChunk *texts, name_at_fn *name_at,
-			 void *data);
-
 #endif

@@ -3,6 +3,7 @@
 
 #include "symbols/cache.h"
 #include "symbols/elf_code.h"
+#include "symbols/elf_plt.h"
 #include "symbols/local.h"
 #include "symbols/symtab.h"
 #include "util/message.h"
