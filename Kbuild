@@ -23,6 +23,7 @@ endif
 
 detected := module/compat/detected.h
 features := $(shell sed -n 's/.*defined(TRY_\(.*\))$$/\1/p' $(root)/module/compat/detect.c)
+exports := $(sort $(shell sed -n 's/^.ifdef EXPORTS_//p' $(root)/module/compat/older.h))
 
 try = $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) -Wno-error \
 	-Werror=implicit-function-declaration -DMODULE -DKBUILD_MODNAME='"perfnet"' -fsyntax-only
@@ -33,6 +34,10 @@ quiet_cmd_detect = DETECT  $@
 		if $(try) -DTRY_$$feature $< 2> /dev/null; \
 		then printf '\043define HAVE_%s\n' $$feature; fi; \
 	done > $@; \
+	for symbol in $(exports); do \
+		if grep -qsw $$symbol $(objtree)/Module.symvers; \
+		then printf '\043define EXPORTS_%s\n' $$symbol; fi; \
+	done >> $@; \
 	$(try) -include $@ $(src)/module/compat/require.c; : $(KERNELRELEASE)
 
 $(obj)/$(detected): $(src)/module/compat/detect.c $(src)/module/compat/require.c FORCE

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
+#include <linux/sizes.h>
 
 #include "core/span.h"
 
@@ -27,6 +28,17 @@ static void scribbled_head_is_ignored(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, span.head, 64 + 4096);
 }
 
+static void head_of_32_bits_wraps(struct kunit *test)
+{
+	const u64 near = SZ_4G - 64;
+	struct perfnet_span span = { .acked = near, .sent = near, .head = near, .size = 4096 };
+
+	perfnet_span_advance(&span, 128);
+	KUNIT_EXPECT_EQ(test, span.head, SZ_4G + 128);
+	perfnet_span_advance(&span, near);
+	KUNIT_EXPECT_EQ(test, span.head, SZ_4G + 128);
+}
+
 static void run_stops_at_the_end_of_the_ring(struct kunit *test)
 {
 	const struct perfnet_span span = { .size = 4096 };
@@ -39,6 +51,7 @@ static void run_stops_at_the_end_of_the_ring(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(ack_stays_within_what_was_sent),
 	KUNIT_CASE(scribbled_head_is_ignored),
+	KUNIT_CASE(head_of_32_bits_wraps),
 	KUNIT_CASE(run_stops_at_the_end_of_the_ring),
 	{}
 };

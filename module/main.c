@@ -4,6 +4,7 @@
 
 #include "base/alarm.h"
 #include "base/loader.h"
+#include "compat/arch.h"
 #include "core/greeting.h"
 #include "fetch/meta.h"
 #include "link/socket.h"
@@ -17,12 +18,22 @@
 #include "record/recording.h"
 #include "status.h"
 
+static int perfnet_check_cache(void)
+{
+	if (!perfnet_dcache_aliases())
+		return 0;
+
+	pr_err("this CPU's data cache aliases, so TCP could send stale bytes of a ring; on ARMv6, use perfnet-mini\n");
+	return -EOPNOTSUPP;
+}
+
 /* Set up in this order, and torn down in reverse. */
 static const struct {
 	const char *what;	/* NULL if the step logs its own failure */
 	int (*init)(void);
 	void (*exit)(void);
 } steps[] = {
+	{ NULL, perfnet_check_cache },
 	{ NULL, perfnet_syscall_init },
 	{ "create a work queue", perfnet_wq_init, perfnet_wq_exit },
 	{ "keep the loader's address space", perfnet_loader_init, perfnet_loader_exit },

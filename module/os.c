@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "fetch/kallsyms.h"
 #include "fetch/meta.h"
+#include "perf/overflow.h"
 #include "perf/private.h"
 #include "perf/writer.h"
 #include "perf/writer_ring.h"
@@ -25,6 +26,7 @@ const struct perfnet_os perfnet_os = {
 	.unhook_event = perfnet_unhook_event,
 	.check_compact_clock = perfnet_writer_check_clock,
 	.pause_compact_ring = perfnet_writer_ring_pause,
+	.lost_by_writer = perfnet_stages_lost,
 	.compact_user_regs = PERFNET_COMPACT_REGS,
 	.count_copies = perfnet_copies_count,
 	.add_new_threads = perfnet_new_threads_add,
@@ -35,6 +37,11 @@ const struct perfnet_os perfnet_os = {
 	.list_folders = perfnet_list_folders,
 	.set_wakeup_events = perfnet_perf_set_wakeup_events,
 };
+
+u32 perfnet_os_lacks(void)
+{
+	return PERFNET_KERNEL_LACKS;
+}
 
 void perfnet_os_info(struct perfnet_info *info)
 {

@@ -6,7 +6,9 @@
 #include <linux/ratelimit.h>
 #include <linux/rcupdate.h>
 #include <linux/timekeeping.h>
+#include <linux/vmalloc.h>
 
+#include "compat/arch.h"
 #include "core/os.h"
 
 u64 perfnet_os_now_ms(void)
@@ -34,9 +36,13 @@ void perfnet_os_memory(u64 *total_bytes, u64 *available_bytes)
 {
 	/* A board may keep half of its memory for devices, and lend that only to movable pages. */
 	long available = si_mem_available() - global_zone_page_state(NR_FREE_CMA_PAGES);
+	unsigned long high, high_available;
 
-	*total_bytes = (u64)totalram_pages() << PAGE_SHIFT;
-	*available_bytes = (u64)max(available, 0L) << PAGE_SHIFT;
+	perfnet_high_memory(&high, &high_available);
+	*total_bytes = (u64)(totalram_pages() - high) << PAGE_SHIFT;
+	/* ARM keeps rings in vmalloc space. With this, the limit is half of that. */
+	*total_bytes = min_t(u64, *total_bytes, 2ULL * (VMALLOC_END - VMALLOC_START));
+	*available_bytes = (u64)max(available - (long)high_available, 0L) << PAGE_SHIFT;
 }
 
 int perfnet_os_random(void *to, size_t len)

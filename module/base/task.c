@@ -5,7 +5,9 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 
+#include "base/alarm.h"
 #include "base/task.h"
+#include "compat/compat.h"
 #include "core/os.h"
 
 struct task_struct *perfnet_find_task(u32 pid)
@@ -37,6 +39,11 @@ struct mm_struct *perfnet_process_mm(struct task_struct *task)
 	return mm;
 }
 
+void perfnet_put_mm(struct mm_struct *mm)
+{
+	perfnet_mmput_async(mm, perfnet_wq);
+}
+
 bool perfnet_process_root(struct task_struct *task, struct path *root)
 {
 	struct task_struct *thread;
@@ -63,6 +70,9 @@ const char *perfnet_vma_name(struct vm_area_struct *vma)
 
 	if (name)
 		return name;
+	/* Older RISC-V kernels tell that only to their own code. */
+	if (vma->vm_start && vma->vm_start == perfnet_vdso_address(mm) && vma->vm_ops)
+		return "[vdso]";
 	if (vma->vm_start < mm->brk && vma->vm_end > mm->start_brk)
 		return "[heap]";
 	if (vma->vm_start <= mm->start_stack && vma->vm_end >= mm->start_stack)

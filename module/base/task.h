@@ -14,6 +14,9 @@ struct task_struct *perfnet_find_task(u32 pid);
 struct mm_struct *perfnet_process_mm(struct task_struct *task);
 bool perfnet_process_root(struct task_struct *task, struct path *root);
 
+/* The last user of an address space tears it down, which can wait for any file system. */
+void perfnet_put_mm(struct mm_struct *mm);
+
 /* What perf calls a mapping that has no file. Needs the mmap lock. */
 const char *perfnet_vma_name(struct vm_area_struct *vma);
 

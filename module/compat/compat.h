@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every difference between kernels and architectures. */
+/* The differences between kernels from Linux 6.1 on. */
 #ifndef PERFNET_COMPAT_H
 #define PERFNET_COMPAT_H
 
@@ -11,63 +11,9 @@
 #include <linux/net.h>
 #include <linux/perf_event.h>
 #include <linux/uio.h>
-#include <perfnet/compact.h>
 
-#include "detected.h"
-
-/* System call handlers take their arguments in a struct pt_regs. */
-#if defined(CONFIG_X86_64)
-#define PERFNET_OPEN_HANDLER	"__x64_sys_perf_event_open"
-
-static inline void perfnet_set_arguments(struct pt_regs *regs, const unsigned long args[5])
-{
-	regs->di = args[0];
-	regs->si = args[1];
-	regs->dx = args[2];
-	regs->r10 = args[3];
-	regs->r8 = args[4];
-}
-
-/* The user registers that a compact sample can have. */
-#define PERFNET_COMPACT_REGS	0
-
-static inline u64 perfnet_link_register(const struct pt_regs *regs)
-{
-	return 0;
-}
-
-/* perf gives a sample to a KVM guest within an interrupt that the guest's CPU took. */
-static __always_inline bool perfnet_may_sample_guest(void)
-{
-	return current->flags & PF_VCPU && !in_task();
-}
-#else	/* require.c leaves only arm64 */
-#define PERFNET_OPEN_HANDLER	"__arm64_sys_perf_event_open"
-
-static inline void perfnet_set_arguments(struct pt_regs *regs, const unsigned long args[5])
-{
-	memcpy(regs->regs, args, 5 * sizeof(args[0]));
-	/* Linux 7.3 reads the first from here. Every kernel has the field, and fills in both. */
-	regs->orig_x0 = args[0];
-}
-
-#define PERFNET_COMPACT_REGS	PERFNET_COMPACT_ARM64_REGS
-
-static inline u64 perfnet_link_register(const struct pt_regs *regs)
-{
-	return compat_user_mode(regs) ? regs->compat_lr : regs->regs[30];
-}
-
-/* perf gives a sample to a KVM guest whenever its CPU is loaded, which registers a notifier. */
-static __always_inline bool perfnet_may_sample_guest(void)
-{
-#ifdef CONFIG_PREEMPT_NOTIFIERS
-	return !hlist_empty(&current->preempt_notifiers);
-#else
-	return false;
-#endif
-}
-#endif
+#include "compat/arch.h"
+#include "compat/older.h"
 
 /* Added in 6.10. It spares a variable the zeroing of CONFIG_INIT_STACK_ALL_ZERO. */
 #ifndef __uninitialized
@@ -135,7 +81,7 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 /* Needs the mmap lock, and never waits. The argument for the VMAs went in 6.5. */
 static inline struct page *perfnet_get_present_page(struct mm_struct *mm, unsigned long address)
 {
-	unsigned int flags = FOLL_ANON | FOLL_NOFAULT;
+	unsigned int flags = FOLL_ANON | PERFNET_FOLL_PRESENT;
 	struct page *page;
 
 #ifdef HAVE_GUP_WITHOUT_VMAS
@@ -160,12 +106,14 @@ static inline const struct path *file_user_path(struct file *file)
 }
 #endif
 
-/* Added in 6.14. Before it, 6.11 did not deny writes to begin with. */
+/* Added in 6.14. 6.11 did not deny writes to begin with, and before 5.15 the mappings did. */
 #ifndef HAVE_EXE_FILE_WRITE_ACCESS
 static inline void exe_file_allow_write_access(struct file *file)
 {
+#ifndef VM_DENYWRITE
 	if (atomic_read(&file_inode(file)->i_writecount) < 0)
 		allow_write_access(file);
+#endif
 }
 #endif
 
@@ -179,7 +127,9 @@ static inline void perfnet_save_raw_data(struct perf_sample_data *data, struct p
 	perf_sample_save_raw_data(data, raw);
 #else
 	data->raw = raw;
+#ifdef HAVE_SAMPLE_FLAGS
 	data->sample_flags |= PERF_SAMPLE_RAW;
+#endif
 #endif
 }
 

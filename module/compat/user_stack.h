@@ -5,21 +5,26 @@
 
 #include <linux/fs.h>
 #include <linux/mm_types.h>
+#include <linux/perf_event.h>
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 #include <perfnet/unwind.h>
 
-#include "detected.h"
+#include "compat/older.h"
+
+/* r0 to lr */
+#define PERFNET_ARM_REGS	0x7fff
 
 #if defined(CONFIG_X86_64)
 #include <asm/cpu_entry_area.h>
 #include <asm/perf_regs.h>
 
-#define PERFNET_USER_REGS	0xff00ff
-#define PERFNET_CODE_MASK	U64_MAX
+#define perfnet_user_regs(abi)	((void)(abi), 0xff00ff)
+#define perfnet_code_mask(abi)	((void)(abi), U64_MAX)
+#define PERFNET_NATIVE_ABI	PERFNET_ABI_X86_64
 
-/* Fills in PERFNET_USER_REGS. Returns an enum perfnet_abi_number, or -1 if the task has none. */
+/* Fills in perfnet_user_regs(). Returns an enum perfnet_abi_number, or -1 if there is none. */
 static __always_inline int perfnet_read_user_regs(struct pt_regs *user, u64 *regs)
 {
 	regs[PERF_REG_X86_AX] = user->ax;
@@ -62,19 +67,16 @@ static __always_inline bool perfnet_user_memory_is_currents(const struct pt_regs
 	return !copy_from_user_nmi(&byte, (const void __user *)user->sp, sizeof(byte)) ||
 	       !copy_from_user_nmi(&byte, (const void __user *)user->ip, sizeof(byte));
 }
-#else	/* require.c leaves only arm64 */
-#define PERFNET_USER_REGS	0x7fffffff
-#define PERFNET_CODE_MASK	(TASK_SIZE_64 - 1)
+#elif defined(CONFIG_ARM64)
+#define perfnet_user_regs(abi)	((abi) == PERFNET_ABI_ARM ? PERFNET_ARM_REGS : 0x7fffffff)
+#define perfnet_code_mask(abi) \
+	((abi) == PERFNET_ABI_ARM ? PERFNET_ARM_CODE_MASK : TASK_SIZE_64 - 1)
+#define PERFNET_NATIVE_ABI	PERFNET_ABI_ARM64
 
 static __always_inline int perfnet_read_user_regs(struct pt_regs *user, u64 *regs)
 {
 	memcpy(regs, user->regs, sizeof(user->regs));
-	return compat_user_mode(user) ? -1 : PERFNET_ABI_ARM64;
-}
-
-static __always_inline bool perfnet_user_regs_are_saved(const struct pt_regs *regs)
-{
-	return true;
+	return compat_user_mode(user) ? PERFNET_ABI_ARM : PERFNET_ABI_ARM64;
 }
 
 static __always_inline bool perfnet_user_memory_is_currents(const struct pt_regs *user)
@@ -86,6 +88,75 @@ static __always_inline bool perfnet_user_memory_is_currents(const struct pt_regs
 #endif
 	return !((read_sysreg(ttbr0_el1) ^ virt_to_phys(current->mm->pgd)) & GENMASK_ULL(47, 6));
 }
+#elif defined(CONFIG_ARM)
+#include <asm/proc-fns.h>
+
+#define perfnet_user_regs(abi)	((void)(abi), PERFNET_ARM_REGS)
+#define perfnet_code_mask(abi)	((void)(abi), PERFNET_ARM_CODE_MASK)
+#define PERFNET_NATIVE_ABI	PERFNET_ABI_ARM
+
+static __always_inline int perfnet_read_user_regs(struct pt_regs *user, u64 *regs)
+{
+	int reg;
+
+	for (reg = 0; PERFNET_ARM_REGS >> reg; reg++)
+		regs[reg] = user->uregs[reg];
+	return PERFNET_ABI_ARM;
+}
+
+static __always_inline bool perfnet_user_memory_is_currents(const struct pt_regs *user)
+{
+	return cpu_get_pgd() == current->mm->pgd;
+}
+#else	/* require.c leaves only riscv64 */
+#define perfnet_user_regs(abi)	((void)(abi), 0xfffffffe)
+#define perfnet_code_mask(abi)	((void)(abi), U64_MAX)
+#define PERFNET_NATIVE_ABI	PERFNET_ABI_RISCV64
+
+/* The registers lie in perf's order. A 32-bit task has rules that the host does not make. */
+static __always_inline int perfnet_read_user_regs(struct pt_regs *user, u64 *regs)
+{
+	memcpy(regs, user, sizeof(struct user_regs_struct));
+#ifdef CONFIG_COMPAT
+	if ((user->status & SR_UXL) == SR_UXL_32)
+		return -1;
+#endif
+	return PERFNET_ABI_RISCV64;
+}
+
+static __always_inline bool perfnet_user_memory_is_currents(const struct pt_regs *user)
+{
+	return (csr_read(CSR_SATP) & SATP_PPN) == virt_to_pfn(current->mm->pgd);
+}
+#endif
+
+#ifndef CONFIG_X86_64
+static __always_inline bool perfnet_user_regs_are_saved(const struct pt_regs *regs)
+{
+	return true;
+}
+#endif
+
+/*
+ * A thread's own data lies just above its stack, and other memory may follow with no gap. Few words
+ * of that would be sieved out if they have 32 bits, so there a dump ends at the thread pointer.
+ */
+static __always_inline unsigned long perfnet_thread_pointer_32(void)
+{
+#if defined(CONFIG_ARM)
+	return current_thread_info()->tp_value[0];
+#elif defined(CONFIG_ARM64)
+	return is_compat_task() ? current->thread.uw.tp_value : 0;
+#else
+	return 0;
+#endif
+}
+
+/* Before 6.5, RISC-V gives a tracepoint's sample zeros, which look like user mode. */
+#if defined(CONFIG_RISCV) && !defined(perf_arch_fetch_caller_regs)
+#define perfnet_regs_are_users(regs)	(user_mode(regs) && instruction_pointer(regs))
+#else
+#define perfnet_regs_are_users(regs)	user_mode(regs)
 #endif
 
 /* Threads of a process that never run in user space. The second kind came in 6.4. */

@@ -6,6 +6,9 @@
 #define REFUND_WAIT_MS	5000
 #define REFUND_POLL_MS	50
 
+/* With 32 bits, only low memory counts. */
+#define WHOLE_SHARE	(sizeof(long) == 4 ? "at most a quarter of it" : "a quarter of it")
+
 static const struct {
 	const char *name;
 	const char *remedy;
@@ -56,7 +59,7 @@ static int perfnet_account_refuse(u64 limit, bool scarce, struct perfnet_request
 	return perfnet_refuse(req, -ENOMEM,
 			      "perfnet may take %llu MiB of the target's memory, %s, which is too little for the %s; %s%s",
 			      (__u64)(limit + (1 << 19)) >> 20,
-			      scarce ? "half of what is available" : "a quarter of it",
+			      scarce ? "half of what is available" : WHOLE_SHARE,
 			      perfnet_costs[largest].name, perfnet_costs[largest].remedy,
 			      charges[PERFNET_COST_BUFFERS] > PERFNET_RECORDING_BYTES ?
 			      ", or end another recording" : "");

@@ -4,7 +4,8 @@
 #include "core/session.h"
 #include "core/settings.h"
 
-#define BEGIN_FLAGS	(PERFNET_BEGIN_CLOCKID | PERFNET_BEGIN_NO_DELAY | PERFNET_BEGIN_EXEC_FLUSH)
+#define BEGIN_FLAGS	(PERFNET_BEGIN_CLOCKID | PERFNET_BEGIN_NO_DELAY | \
+			 PERFNET_BEGIN_EXEC_FLUSH | PERFNET_BEGIN_RING_LOSS)
 #define FOLLOW_FLAGS	(PERFNET_FOLLOW_THREADS | PERFNET_FOLLOW_CHILDREN)
 
 static int perfnet_check_ring_pages(struct perfnet_request *req, u32 pages)
@@ -29,6 +30,10 @@ static int perfnet_check_begin(struct perfnet_request *req, const struct perfnet
 
 	if (flags & ~BEGIN_FLAGS || begin->reserved || !memcmp(begin->id, no_id, sizeof(no_id)))
 		return perfnet_request_malformed(req);
+	if (begin->ring_pages && perfnet_os_lacks() & PERFNET_LACKS_LOST_COUNT &&
+	    !(flags & PERFNET_BEGIN_RING_LOSS))
+		return perfnet_refuse(req, -ENOPKG,
+				      "this host could not count what the target's kernel loses; update the host's perfnet");
 	if (le32_to_cpu(begin->resume_ms) > PERFNET_MAX_RESUME_MS)
 		return perfnet_refuse(req, -E2BIG, "the limit of --resume-timeout is one day");
 	if (flags & PERFNET_BEGIN_CLOCKID && perfnet_check_clock(req, le32_to_cpu(begin->clockid)))

@@ -8,6 +8,7 @@
 #include "core/hotplug.h"
 #include "core/log.h"
 #include "core/queries.h"
+#include "core/ring_loss.h"
 #include "core/settings.h"
 #include "core/tasks.h"
 
@@ -90,6 +91,7 @@ static const struct perfnet_request_type perfnet_requests[] = {
 	REQUEST(USER, perfnet_serve_user, RECORDING, ANY, .seconds = 2),
 	REQUEST(CGROUP, perfnet_serve_cgroup, RECORDING, ANY, .seconds = 2),
 	REQUEST(TIMES, perfnet_os_serve_times, RECORDING, 0, .grant = EXEC),
+	REQUEST(LOSSES, perfnet_serve_losses, RECORDING, 0, .flushes = true),
 };
 
 static const struct perfnet_request_type *perfnet_request_type(u16 type)
@@ -215,8 +217,10 @@ static int perfnet_dispatch_ack(struct perfnet_session *session, struct perfnet_
 		return 0;
 
 	moved = perfnet_stream_ack(&session->rec->stream, positions);
-	if (moved > 0)
+	if (moved > 0) {
 		perfnet_session_progress(session);
+		perfnet_stream_tally(&session->rec->stream);
+	}
 	return min(moved, 0);
 }
 

@@ -11,6 +11,7 @@
 #ifdef __KERNEL__
 
 #include <linux/err.h>
+#include <linux/math64.h>
 #include <linux/mm.h>
 #include <linux/mutex.h>
 #include <linux/sched.h>
@@ -45,6 +46,7 @@
 #define max			MAX
 #define kvec			iovec
 #define memzero_explicit	explicit_bzero
+#define div_u64(a, b)		((u64)(a) / (b))
 #define cond_resched()		((void)0)
 
 #define READ_ONCE(x)			__atomic_load_n(&(x), __ATOMIC_RELAXED)
@@ -54,6 +56,8 @@
 /* As above. */
 #define smp_store_release(p, value)	__atomic_store_n(p, value, __ATOMIC_RELEASE)
 
+/* As above. */
+#define smp_rmb()			__atomic_thread_fence(__ATOMIC_ACQUIRE)
 #define barrier()			__atomic_signal_fence(__ATOMIC_SEQ_CST)
 #define cmpxchg_local			__sync_val_compare_and_swap
 #define likely(x)			__builtin_expect(!!(x), 1)

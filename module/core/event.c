@@ -246,6 +246,12 @@ void perfnet_slots_ioctl(const struct perfnet_event *event, u32 n, unsigned int 
 	}
 }
 
+/* That count lasts through hotplug, so it is no part of ->past. */
+u64 perfnet_slots_lost_by_writer(const struct perfnet_event *event, u32 n)
+{
+	return event->cpus[n].stages ? perfnet_os.lost_by_writer(event->cpus[n].stages) : 0;
+}
+
 struct perfnet_totals perfnet_slots_read(const struct perfnet_event *event, u32 n)
 {
 	struct perfnet_totals totals = event->cpus[n].past;

@@ -73,6 +73,7 @@ int perfnet_check_slots(struct perfnet_request *req, u64 more);
  */
 int perfnet_slots_open(struct perfnet_event *event, u32 n, struct perfnet_request *req);
 void perfnet_slots_ioctl(const struct perfnet_event *event, u32 n, unsigned int command);
+u64 perfnet_slots_lost_by_writer(const struct perfnet_event *event, u32 n);
 struct perfnet_totals perfnet_slots_read(const struct perfnet_event *event, u32 n);
 
 /* If unhooking returns true, an RCU grace period must pass before closing. */

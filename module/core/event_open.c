@@ -199,8 +199,7 @@ static int perfnet_open_and_add(struct perfnet_event *event, struct perfnet_requ
 		hooked |= perfnet_slots_unhook(event, n);
 	if (hooked)
 		perfnet_os_synchronize(false);
-	return perfnet_os.explain_open && !*req->why ?
-	       perfnet_os.explain_open(&event->attr, err, req) : err;
+	return perfnet_os.explain_open && !*req->why ? perfnet_os.explain_open(err, req) : err;
 }
 
 static int perfnet_open_new_event(const struct perfnet_open *open, struct perfnet_request *req)

@@ -91,7 +91,8 @@ int perfnet_serve_counts(struct perfnet_request *req)
 			perfnet_put_le64(&req->out, totals.value);
 			perfnet_put_le64(&req->out, totals.enabled);
 			perfnet_put_le64(&req->out, totals.running);
-			perfnet_put_le64(&req->out, totals.lost);
+			perfnet_put_le64(&req->out,
+					 totals.lost + perfnet_slots_lost_by_writer(event, n));
 		}
 	}
 	return err;
@@ -196,7 +197,7 @@ u64 perfnet_events_lost(struct perfnet_recording *rec)
 	lockdep_assert_held(&rec->lock);
 	perfnet_array_for_each(&rec->events, i, event) {
 		for (n = 0; n < event->nr_cpus; n++)
-			lost += event->cpus[n].past.lost;
+			lost += event->cpus[n].past.lost + perfnet_slots_lost_by_writer(event, n);
 		for (n = 0; n < event->nr_cpus * event->nr_tids; n++) {
 			if (event->slots[n].file)
 				lost += perfnet_os_perf_lost(event->slots[n].file);

@@ -1,6 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "compat/magic.h"
 #include "core/find.h"
 #include "core/jit.h"
+
+#define NS_IN_S	1000000000U
+#define TICK_NS	(NS_IN_S / 50)
+
+bool perfnet_fs_is_remote(u32 magic)
+{
+	return magic == NFS_SUPER_MAGIC || magic == V9FS_MAGIC || magic == CEPH_SUPER_MAGIC ||
+	       magic == CIFS_SUPER_MAGIC || magic == SMB2_SUPER_MAGIC || magic == AFS_FS_MAGIC ||
+	       magic == OCFS2_SUPER_MAGIC || magic == FUSE_SUPER_MAGIC;
+}
 
 int perfnet_file_build_id(struct file *file, struct perfnet_build_id *id)
 {
@@ -82,6 +93,78 @@ static int perfnet_find_by_path(const struct perfnet_hold *hold, const char *pat
 	return perfnet_refuse(req, -EACCES, "there is no ELF file with that build-id at that path");
 }
 
+/* A file system rounds its times down: to a tick, or if it keeps no fractions, to two seconds. */
+static bool perfnet_changed_since(struct file *file, const struct perfnet_file_stat *stat, u64 age)
+{
+	u64 slack = div_u64(stat->ctime, NS_IN_S) * NS_IN_S == stat->ctime ? 2 * NS_IN_S : TICK_NS;
+	u64 latest = perfnet_os_clock_ns(CLOCK_REALTIME) + slack;
+
+	/* That is from before a board's clock was set back, or else by a server's own clock. */
+	if (stat->ctime > latest)
+		return perfnet_fs_is_remote(perfnet_os_file_fs(file).magic);
+	return latest - stat->ctime <= age + 2 * slack;
+}
+
+static bool perfnet_all_may_enter(u32 pid, const char *path)
+{
+	struct file *folder = perfnet_os_open_folder(pid, path);
+	struct perfnet_file_stat stat;
+	bool may;
+
+	if (IS_ERR(folder))
+		return false;
+	may = !perfnet_os_file_stat(folder, &stat) && stat.mode & 0001;
+	perfnet_os_file_close(folder);
+	return may;
+}
+
+/* By the modes of the file, and of each folder that @path names. */
+static bool perfnet_all_may_read(u32 pid, const char *path, const struct perfnet_file_stat *stat)
+{
+	char *folder = perfnet_alloc(strlen(path) + 1);
+	bool may = folder && stat->mode & 0004;
+	size_t i;
+
+	for (i = 0; may && path[i]; i++) {
+		folder[i] = path[i];
+		folder[i + 1] = '\0';
+		may = path[i] != '/' || perfnet_all_may_enter(pid, folder);
+		cond_resched();
+	}
+	perfnet_free(folder);
+	return may;
+}
+
+/*
+ * With no build-ids in its records, nothing else could name a process that has ended. An inode's
+ * number can be guessed, so a peer that may not read any program gets only what everyone may.
+ */
+static int perfnet_find_unchanged(const struct perfnet_hold *hold, const char *path,
+				  struct perfnet_held_file *found, struct perfnet_request *req)
+{
+	u32 pid = le32_to_cpu(hold->pid);
+	struct perfnet_mapping mapping;
+	struct perfnet_file_stat stat;
+	u64 age, mapped_at;
+	int err;
+
+	perfnet_get(&req->in, &mapping, sizeof(mapping));
+	if (!(perfnet_os_lacks() & PERFNET_LACKS_BUILD_IDS))
+		return perfnet_request_malformed(req);
+
+	err = perfnet_find_program(pid, path, found) ?: perfnet_os_file_stat(found->file, &stat);
+	age = perfnet_os_recording_time(req->rec, false);
+	mapped_at = le64_to_cpu(mapping.time);
+	age -= min(age, mapped_at);
+	if (err == -ENOMEM ||
+	    (!err && perfnet_os_file_is_inode(found->file, le64_to_cpu(hold->inode), &mapping) &&
+	     !perfnet_changed_since(found->file, &stat, age) &&
+	     (req->grant & PERFNET_GRANT_PROBES || perfnet_all_may_read(pid, path, &stat))))
+		return err;
+
+	return perfnet_refuse(req, -EACCES, "the file that was mapped is not at that path");
+}
+
 static int perfnet_find_debug_file(const struct perfnet_hold *hold, const char *path,
 				   struct perfnet_held_file *program,
 				   struct perfnet_held_file *found, struct perfnet_request *req)
@@ -122,6 +205,8 @@ int perfnet_find(const struct perfnet_hold *hold, const char *path, struct perfn
 		return perfnet_find_mapped(hold, found, req);
 	case PERFNET_HOLD_PATH:
 		return perfnet_find_by_path(hold, path, found, req);
+	case PERFNET_HOLD_UNCHANGED:
+		return perfnet_find_unchanged(hold, path, found, req);
 	case PERFNET_HOLD_PROBED:
 		return perfnet_request_may_probe(req) ?: perfnet_find_program(0, path, found);
 	case PERFNET_HOLD_DEBUG:

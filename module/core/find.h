@@ -59,4 +59,7 @@ static inline int perfnet_keep_file(struct file **to, struct file *file)
 	return 0;
 }
 
+/* @magic is that of a struct perfnet_fs. */
+bool perfnet_fs_is_remote(u32 magic);
+
 #endif

@@ -23,7 +23,6 @@ int perfnet_greeting_start(struct perfnet_greeting *greeting, struct perfnet_con
 			   const u8 *resume, const u8 *key)
 {
 	struct perfnet_hello *hello = &greeting->ours;
-	bool big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 	bool keyed = key || perfnet_get_key(NULL);
 	int err;
 
@@ -34,8 +33,7 @@ int perfnet_greeting_start(struct perfnet_greeting *greeting, struct perfnet_con
 
 	memcpy(hello->magic, PERFNET_MAGIC, sizeof(hello->magic));
 	hello->version = cpu_to_le16(PERFNET_WIRE_VERSION);
-	hello->flags = cpu_to_le16((keyed ? PERFNET_HELLO_KEYED : 0) |
-				   (big_endian ? PERFNET_HELLO_BIG_ENDIAN : 0));
+	hello->flags = cpu_to_le16(keyed ? PERFNET_HELLO_KEYED : 0);
 	hello->caps = cpu_to_le32(perfnet_os.caps);
 	memcpy(hello->boot_id, perfnet_boot_id, sizeof(hello->boot_id));
 	if (resume)

@@ -130,7 +130,8 @@ static int perfnet_hold_new(const struct perfnet_hold *hold, const char *path,
 	if (!new)
 		return -ENOMEM;
 
-	new->pin.is_program = kind == PERFNET_HOLD_MAPPED || kind == PERFNET_HOLD_PATH;
+	new->pin.is_program = kind == PERFNET_HOLD_MAPPED || kind == PERFNET_HOLD_PATH ||
+			      kind == PERFNET_HOLD_UNCHANGED;
 	if (kind == PERFNET_HOLD_MAPPED || kind == PERFNET_HOLD_DUMP) {
 		new->pin.mapper.pid = le32_to_cpu(hold->pid);
 		new->pin.mapper.address = le64_to_cpu(hold->address);
@@ -159,11 +160,15 @@ int perfnet_serve_hold(struct perfnet_request *req)
 	struct perfnet_hold_reply reply = {};
 	struct perfnet_hold hold;
 	const char *path;
+	size_t rest = 0;
 	int handle;
 
 	perfnet_get(&req->in, &hold, sizeof(hold));
 	path = perfnet_get_text(&req->in);
-	if (perfnet_request_parsed(req) || hold.reserved[0] || hold.reserved[1] || hold.reserved[2])
+	if (le32_to_cpu(hold.kind) == PERFNET_HOLD_UNCHANGED)
+		rest = sizeof(struct perfnet_mapping);
+	if (req->in.failed || req->in.left != rest ||
+	    hold.reserved[0] || hold.reserved[1] || hold.reserved[2])
 		return perfnet_request_malformed(req);
 
 	if (le32_to_cpu(hold.kind) == PERFNET_HOLD_AGAIN)

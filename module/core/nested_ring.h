@@ -33,17 +33,15 @@
 #ifndef PERFNET_CORE_NESTED_RING_H
 #define PERFNET_CORE_NESTED_RING_H
 
-#include "core/env.h"
-
-#include <linux/perf_event.h>
+#include "core/ring_control.h"
 
 struct perfnet_nested_ring {
 	/* The ring's first bytes are mapped again after its last, so that no record is split. */
 	u8 *data;
-	u64 mask;			/* the size, less one */
-	u64 watermark;			/* the sender is woken after so many bytes */
-	u64 reserved;
-	u64 wake_at;
+	unsigned long mask;		/* the size, less one */
+	unsigned long watermark;	/* the sender is woken after so many bytes */
+	unsigned long reserved;		/* like the head, these two wrap */
+	unsigned long wake_at;
 	unsigned int nest;
 	struct perf_event_mmap_page control;	/* only data_head and data_tail are used */
 };
@@ -67,14 +65,15 @@ static __always_inline void perfnet_nested_enter_outermost(struct perfnet_nested
 }
 
 /* Returns where to write @size bytes, or NULL if the ring is full. */
-static __always_inline void *perfnet_nested_reserve(struct perfnet_nested_ring *ring, u64 size)
+static __always_inline void *perfnet_nested_reserve(struct perfnet_nested_ring *ring,
+						    unsigned long size)
 {
-	u64 start;
+	unsigned long start;
 
 	do {
 		start = READ_ONCE(ring->reserved);
 		/* A, which pairs with D. */
-		if (start + size - 1 - smp_load_acquire(&ring->control.data_tail) > ring->mask)
+		if (start + size - 1 - smp_load_acquire(PERFNET_TAIL(&ring->control)) > ring->mask)
 			return NULL;
 	} while (cmpxchg_local(&ring->reserved, start, start + size) != start);
 	return ring->data + (start & ring->mask);
@@ -82,13 +81,13 @@ static __always_inline void *perfnet_nested_reserve(struct perfnet_nested_ring *
 
 /* The same for a backward ring, which is full when it would overwrite an unfinished record. */
 static __always_inline void *perfnet_nested_reserve_backward(struct perfnet_nested_ring *ring,
-							     u64 size)
+							     unsigned long size)
 {
-	u64 end;
+	unsigned long end;
 
 	do {
 		end = READ_ONCE(ring->reserved);
-		if (READ_ONCE(ring->control.data_head) - (end - size) - 1 > ring->mask)
+		if (READ_ONCE(*PERFNET_HEAD(&ring->control)) - (end - size) - 1 > ring->mask)
 			return NULL;
 	} while (cmpxchg_local(&ring->reserved, end, end - size) != end);
 	return ring->data + ((end - size) & ring->mask);
@@ -97,7 +96,7 @@ static __always_inline void *perfnet_nested_reserve_backward(struct perfnet_nest
 /* Has the sender woken as soon as what is reserved has been published. */
 static __always_inline void perfnet_nested_hurry(struct perfnet_nested_ring *ring)
 {
-	WRITE_ONCE(ring->wake_at, 0);
+	WRITE_ONCE(ring->wake_at, READ_ONCE(ring->reserved));
 }
 
 /* Returns true if the sender is to be woken. That means nothing for a backward ring. */
@@ -105,7 +104,7 @@ static __always_inline bool perfnet_nested_leave(struct perfnet_nested_ring *rin
 						 unsigned int depth)
 {
 	bool wake = false;
-	u64 head;
+	unsigned long head;
 
 	barrier();
 	if (depth) {
@@ -116,9 +115,9 @@ static __always_inline bool perfnet_nested_leave(struct perfnet_nested_ring *rin
 	for (;;) {
 		head = READ_ONCE(ring->reserved);
 		/* B, which pairs with C. */
-		smp_store_release(&ring->control.data_head, head);
+		smp_store_release(PERFNET_HEAD(&ring->control), head);
 		barrier();
-		if (unlikely(head >= READ_ONCE(ring->wake_at))) {
+		if (unlikely((long)(head - READ_ONCE(ring->wake_at)) >= 0)) {
 			WRITE_ONCE(ring->wake_at, head + ring->watermark);
 			wake = true;
 		}

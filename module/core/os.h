@@ -7,10 +7,9 @@
 #ifndef PERFNET_CORE_OS_H
 #define PERFNET_CORE_OS_H
 
+#include "compat/perf_abi.h"
 #include "core/request.h"
 #include "lib/address.h"
-
-#include <linux/perf_event.h>
 
 /* Each system has its own definition of these. */
 struct file;
@@ -26,6 +25,7 @@ struct perfnet_conn;
 struct perfnet_event;
 struct perfnet_event_cpu;
 struct perfnet_ring;
+struct perfnet_ring_config;
 
 /* Time, memory, threads and the log */
 
@@ -184,8 +184,12 @@ void perfnet_os_ring_unmap(struct perfnet_ring *ring);
 int perfnet_os_ring_watch(struct perfnet_ring *ring, struct perfnet_waker *waker,
 			  enum perfnet_wakeup wakeup);
 
-/* The header of the record at @offset, which is below the ring's size. */
-const struct perf_event_header *perfnet_os_ring_record(const struct perfnet_ring *ring, u64 offset);
+/* The word at @offset, which is aligned and below the ring's size. */
+u64 perfnet_os_ring_word(const struct perfnet_ring *ring, size_t offset);
+
+/* With no event running, has perf write a record of at most PERFNET_BARE_RECORD bytes. */
+void perfnet_os_ring_poke(const struct perfnet_ring *ring,
+			  const struct perfnet_ring_config *config);
 
 /* The system's part of a recording, in ->os */
 
@@ -291,6 +295,9 @@ bool perfnet_os_file_is_mapped(struct file *file, u32 pid, u64 address);
 /* A file on overlayfs has two numbers, and which one a record names depends on the kernel. */
 bool perfnet_os_file_has_inode(struct file *file, u64 number);
 
+/* Whether an MMAP2 with @number and @mapping can have been of @file. */
+bool perfnet_os_file_is_inode(struct file *file, u64 number, const struct perfnet_mapping *mapping);
+
 /* A perfnet_read_fn. */
 long perfnet_os_file_read(void *file, void *to, size_t len, u64 offset);
 
@@ -300,6 +307,7 @@ struct perfnet_chunk *perfnet_os_file_chunk(struct file *file, u64 offset, size_
 /* The requests that each system serves in its own way. dispatch.c has their table. */
 
 void perfnet_os_info(struct perfnet_info *info);
+u32 perfnet_os_lacks(void);		/* PERFNET_LACKS_* */
 void perfnet_os_status(struct perfnet_buffer *out);
 int perfnet_os_serve_options(struct perfnet_request *req);
 int perfnet_os_serve_kallsyms(struct perfnet_request *req);
@@ -342,8 +350,7 @@ struct perfnet_os {
 
 	/* Before a host's event is opened, and after that has failed. */
 	void (*adjust_attr)(const struct perfnet_recording *rec, struct perf_event_attr *attr);
-	int (*explain_open)(const struct perf_event_attr *attr, int err,
-			    struct perfnet_request *req);
+	int (*explain_open)(int err, struct perfnet_request *req);
 
 	/*
 	 * For the flags in PERFNET_OPEN_HOOKED. @file is a slot of @row, and @ring is the
@@ -357,6 +364,7 @@ struct perfnet_os {
 	/* A system with a writer of its own has these, and may write user registers. */
 	int (*check_compact_clock)(struct perfnet_request *req);
 	void (*pause_compact_ring)(struct perfnet_ring *ring, bool paused);
+	u64 (*lost_by_writer)(const struct perfnet_stages *stages);
 	u64 compact_user_regs;
 
 	/* @event is open. From now on, what its tasks' children inherit of it must be charged. */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/magic.h>
-
+#include "compat/magic.h"
 #include "core/account.h"
 #include "core/pinned.h"
 #include "core/recording.h"
@@ -18,14 +17,6 @@
 
 /* The host is called when files would take this part of the room that there is for them. */
 #define URGENT_PART	8
-
-/* Asking a server each second would cost much, and could hang. Its space is not the target's. */
-static bool perfnet_fs_is_remote(u32 magic)
-{
-	return magic == NFS_SUPER_MAGIC || magic == V9FS_MAGIC || magic == CEPH_SUPER_MAGIC ||
-	       magic == CIFS_SUPER_MAGIC || magic == SMB2_SUPER_MAGIC || magic == AFS_FS_MAGIC ||
-	       magic == OCFS2_SUPER_MAGIC || magic == FUSE_SUPER_MAGIC;
-}
 
 static bool perfnet_fs_is_memory(u32 magic)
 {
@@ -46,6 +37,7 @@ static void perfnet_pin_examine(const struct perfnet_recording *rec, struct perf
 
 	pin->bytes = 0;
 	pin->urgent = false;
+	/* Asking a server each second would cost much, and could hang. Its space is not ours. */
 	if (!held->file || perfnet_fs_is_remote(pin->fs.magic) ||
 	    perfnet_os_file_stat(held->file, &stat))
 		return;

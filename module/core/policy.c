@@ -97,16 +97,6 @@ bool perfnet_may_list(const char *path)
 	return perfnet_path_matches_any(listable, path);
 }
 
-/* The attr's flags are bit fields, in the word after read_format. */
-static u64 perfnet_attr_flags(const struct perf_event_attr *attr)
-{
-	u64 word;
-
-	memcpy(&word, (const u8 *)attr + __builtin_offsetof(struct perf_event_attr, read_format) +
-	       sizeof(attr->read_format), sizeof(word));
-	return word;
-}
-
 /* Flags are allowed by name, since a newer kernel may add one that is not safe. */
 static const struct perf_event_attr known_flags = {
 	.disabled = 1, .inherit = 1, .pinned = 1, .exclusive = 1,
@@ -117,9 +107,10 @@ static const struct perf_event_attr known_flags = {
 	.exclude_callchain_kernel = 1, .exclude_callchain_user = 1,
 	.mmap2 = 1, .comm_exec = 1, .use_clockid = 1, .context_switch = 1, .write_backward = 1,
 	.namespaces = 1, .ksymbol = 1, .bpf_event = 1, .cgroup = 1, .text_poke = 1,
-	.build_id = 1, .inherit_thread = 1,
 };
 
+#define KNOWN_FLAGS		(perfnet_attr_flags(&known_flags) | PERFNET_ATTR_BUILD_ID | \
+				 PERFNET_ATTR_INHERIT_THREAD)
 #define KNOWN_SAMPLE_BITS	((PERF_SAMPLE_WEIGHT_STRUCT * 2ULL - 1) & ~(u64)PERF_SAMPLE_AUX)
 #define KNOWN_READ_BITS		(PERF_FORMAT_LOST * 2ULL - 1)
 #define KNOWN_BRANCH_BITS	(PERF_SAMPLE_BRANCH_PRIV_SAVE * 2ULL - 1)
@@ -139,11 +130,12 @@ static bool perfnet_attr_is_known(const struct perf_event_attr *attr)
 {
 	const u8 *bytes = (const u8 *)attr;
 
-	return !(perfnet_attr_flags(attr) & ~perfnet_attr_flags(&known_flags)) &&
+	return !(perfnet_attr_flags(attr) & ~KNOWN_FLAGS) &&
 	       !(attr->sample_type & ~KNOWN_SAMPLE_BITS) &&
 	       !(attr->read_format & ~KNOWN_READ_BITS) &&
 	       !(attr->branch_sample_type & ~KNOWN_BRANCH_BITS) && !attr->aux_watermark &&
-	       perfnet_bytes_are_zero(bytes, AUX_FIELDS_START, PERF_ATTR_SIZE_VER7) &&
+	       perfnet_bytes_are_zero(bytes, AUX_FIELDS_START,
+				      min(sizeof(*attr), (size_t)PERF_ATTR_SIZE_VER7)) &&
 	       perfnet_bytes_are_zero(bytes, CONFIG3_END, sizeof(*attr));
 }
 
@@ -160,7 +152,7 @@ int perfnet_get_attr(struct perfnet_request *req, u32 size, struct perf_event_at
 	memcpy(attr, bytes, size < sizeof(*attr) ? size : sizeof(*attr));
 	attr->size = sizeof(*attr);
 
-	if (attr->sigtrap)
+	if (perfnet_attr_flags(attr) & PERFNET_ATTR_SIGTRAP)
 		return perfnet_refuse(req, -EPERM, "events with sigtrap are never opened");
 	if (!perfnet_attr_is_known(attr))
 		return perfnet_refuse(req, -EPERM, "the event has bits that perfnet does not know");

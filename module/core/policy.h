@@ -3,9 +3,8 @@
 #ifndef PERFNET_CORE_POLICY_H
 #define PERFNET_CORE_POLICY_H
 
+#include "compat/perf_abi.h"
 #include "core/request.h"
-
-#include <linux/perf_event.h>
 
 bool perfnet_may_read(const char *path);
 bool perfnet_may_list(const char *path);

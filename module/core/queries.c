@@ -20,6 +20,7 @@ int perfnet_serve_info(struct perfnet_request *req)
 
 	perfnet_os_info(&info);
 	perfnet_put(&req->out, &info, sizeof(info));
+	perfnet_put_le64(&req->out, perfnet_os_lacks());
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #include "core/event_set.h"
 #include "core/hotplug.h"
 #include "core/recording.h"
+#include "core/ring_loss.h"
 
 struct perfnet_recording *perfnet_recording_new(const struct perfnet_begin *begin,
 						struct perfnet_waker *waker,
@@ -30,6 +31,7 @@ struct perfnet_recording *perfnet_recording_new(const struct perfnet_begin *begi
 		.clockid = rec->clockid,
 		.waker = waker,
 	};
+	rec->stream.tallies = flags & PERFNET_BEGIN_RING_LOSS;
 	rec->stream.pages[0] = le32_to_cpu(begin->ring_pages);
 	rec->stream.pages[PERFNET_RING_BACKWARD] = le32_to_cpu(begin->backward_pages);
 	perfnet_pace_init(&rec->pace, flags, waker);
@@ -180,6 +182,8 @@ int perfnet_recording_send(struct perfnet_recording *rec, struct perfnet_conn *c
 		err = perfnet_recording_send_state(rec, conn);
 
 	*until = rec->pace.due;
+	if (perfnet_stream_tally(&rec->stream))
+		*until = min(*until, perfnet_os_now_ms() + PERFNET_TICK_MS);
 	return err;
 }
 
@@ -205,6 +209,7 @@ void perfnet_recording_show(struct perfnet_recording *rec, struct perfnet_buffer
 	}
 	perfnet_printf(out, "events: %u\n", rec->events.len);
 	perfnet_stream_show(&rec->stream, out);
-	perfnet_printf(out, "lost: %llu\n", (__u64)perfnet_events_lost(rec));
+	perfnet_printf(out, "lost: %llu%s\n", (__u64)perfnet_events_lost(rec),
+		       rec->stream.tallies ? ", and what only the host can count" : "");
 	mutex_unlock(&rec->lock);
 }

@@ -8,12 +8,12 @@ static u64 perfnet_ring_cost(u64 size)
 	return size + size / 128 + 2ULL * PAGE_SIZE;
 }
 
-static int perfnet_ring_open_owner(struct perfnet_ring *ring,
-				   const struct perfnet_ring_config *config)
+struct perf_event_attr perfnet_ring_dummy(const struct perfnet_ring *ring,
+					  const struct perfnet_ring_config *config)
 {
-	const struct perf_event_attr attr = {
+	return (struct perf_event_attr) {
 		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(attr),
+		.size = sizeof(struct perf_event_attr),
 		.config = PERF_COUNT_SW_DUMMY,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
@@ -25,6 +25,12 @@ static int perfnet_ring_open_owner(struct perfnet_ring *ring,
 		.watermark = 1,
 		.wakeup_watermark = config->watches_mmap ? 1 : perfnet_ring_watermark(ring),
 	};
+}
+
+static int perfnet_ring_open_owner(struct perfnet_ring *ring,
+				   const struct perfnet_ring_config *config)
+{
+	const struct perf_event_attr attr = perfnet_ring_dummy(ring, config);
 	int cpu = perfnet_ring_cpu(ring);
 	struct file *owner = perfnet_os_perf_open(&attr, -1, cpu, NULL, NULL);
 	int err = PTR_ERR_OR_ZERO(owner);
@@ -85,20 +91,35 @@ void perfnet_ring_free(struct perfnet_ring *ring)
 	perfnet_free(ring);
 }
 
-u64 perfnet_ring_fill(const struct perfnet_ring *ring)
+static u64 perfnet_ring_fill_at(const struct perfnet_ring *ring, unsigned long head)
 {
-	u64 head = READ_ONCE(ring->control->data_head);
-	u64 fill = perfnet_ring_is_backward(ring) ? READ_ONCE(ring->last_head) - head :
-						    head - READ_ONCE(ring->span.acked);
+	u64 fill = perfnet_ring_is_backward(ring) ?
+		   (u64)READ_ONCE(ring->written) + (READ_ONCE(ring->last_head) - head) :
+		   (u32)(head - READ_ONCE(ring->span.acked));
 
 	return min(fill, ring->span.size);
 }
 
+u64 perfnet_ring_fill(const struct perfnet_ring *ring)
+{
+	return perfnet_ring_fill_at(ring, perfnet_ring_head(ring));
+}
+
+/* Each pass does this, since between two snapshots a head of 32 bits can go all the way round. */
+static void perfnet_ring_follow_backward(struct perfnet_ring *ring)
+{
+	unsigned long head = perfnet_ring_head(ring) & ~7UL;
+
+	WRITE_ONCE(ring->written, perfnet_ring_fill_at(ring, head));
+	WRITE_ONCE(ring->last_head, head);
+}
+
 u64 perfnet_ring_take_head(struct perfnet_ring *ring)
 {
-	if (!perfnet_ring_is_backward(ring))
-		/* C, which pairs with B. */
-		perfnet_span_advance(&ring->span, smp_load_acquire(&ring->control->data_head));
+	if (perfnet_ring_is_backward(ring))
+		perfnet_ring_follow_backward(ring);
+	else
+		perfnet_span_advance(&ring->span, perfnet_ring_head(ring));
 	return ring->span.head - ring->span.sent;
 }
 
@@ -141,38 +162,40 @@ int perfnet_ring_ack(struct perfnet_ring *ring, u64 pos)
 
 	if (!perfnet_ring_is_backward(ring))
 		/* D, which pairs with A. */
-		smp_store_release(&ring->control->data_tail, pos);
+		smp_store_release(PERFNET_READERS_TAIL(ring->control), pos);
 	else if (ring->paused && pos == ring->span.head)
 		perfnet_ring_pause(ring, false);
 	return 0;
 }
 
-/* The size of the whole records among the @len bytes at @offset. */
-static u64 perfnet_ring_whole_records(const struct perfnet_ring *ring, u64 offset, u64 len)
+struct perf_event_header perfnet_ring_record(const struct perfnet_ring *ring, u64 offset, u64 len)
 {
-	u64 whole = 0;
+	union {
+		u64 word;
+		struct perf_event_header header;
+	} start = { len ? perfnet_ring_word(ring, offset) : 0 };
 
-	while (whole < len) {
-		u64 at = (offset + whole) & (ring->span.size - 1);
-		u16 size = READ_ONCE(perfnet_os_ring_record(ring, at)->size);
+	if (start.header.size % 8 || start.header.size > len)
+		start.header.size = 0;
+	return start.header;
+}
 
-		if (!size || size % 8 || size > len - whole)
-			break;
+/* The head counts down, so the newest is first, and the oldest may be partly overwritten. */
+void perfnet_ring_capture(struct perfnet_ring *ring)
+{
+	u32 size, whole = 0;
+
+	perfnet_ring_follow_backward(ring);
+	while ((size = perfnet_ring_record(ring, ring->last_head + whole,
+					   ring->written - whole).size)) {
 		whole += size;
 		cond_resched();
 	}
-	return whole;
-}
 
-/* The head counts down, so the newest record is first, and the oldest may be partly overwritten. */
-void perfnet_ring_capture(struct perfnet_ring *ring)
-{
-	u64 head = READ_ONCE(ring->control->data_head) & ~7ULL;
-	u64 written = min(ring->last_head - head, ring->span.size);
-	u64 whole = perfnet_ring_whole_records(ring, head, written);
-
-	WRITE_ONCE(ring->last_head, head);
-	ring->bias = head - ring->span.head;
+	WRITE_ONCE(ring->written, 0);
+	ring->tally.head = ring->last_head;
+	ring->tally.is_due = true;
+	ring->bias = ring->last_head - ring->span.head;
 	ring->span.head += whole;
 	if (!whole)
 		perfnet_ring_pause(ring, false);

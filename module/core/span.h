@@ -19,10 +19,15 @@ struct perfnet_span {
 	u64 size;		/* a power of two */
 };
 
-/* The process that loaded the module can write to the control page, so @head is checked. */
-static inline void perfnet_span_advance(struct perfnet_span *span, u64 head)
+/*
+ * A 32-bit kernel's head wraps at 4 GiB, and no ring is that large, so its low half is enough.
+ * The process that loaded the module can write to the control page, so it is checked.
+ */
+static inline void perfnet_span_advance(struct perfnet_span *span, u32 low_head)
 {
-	if (head >= span->head && head - span->acked <= span->size && !(head % 8))
+	u64 head = span->head + (u32)(low_head - span->head);
+
+	if (head - span->acked <= span->size && !(head % 8))
 		span->head = head;
 }
 

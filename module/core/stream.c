@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "core/stream.h"
+#include "core/ring_loss.h"
 
 void perfnet_stream_free(struct perfnet_stream *stream)
 {
@@ -161,6 +161,7 @@ int perfnet_stream_snapshot(struct perfnet_stream *stream, u64 number)
 			perfnet_ring_pause(ring, true);
 	}
 	perfnet_os_synchronize(false);
+	perfnet_stream_tally(stream);
 	perfnet_array_for_each(&stream->rings, i, ring) {
 		if (ring->paused)
 			perfnet_ring_capture(ring);

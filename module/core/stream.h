@@ -13,6 +13,8 @@ struct perfnet_stream {
 	struct perfnet_array by_cpu[PERFNET_RING_KINDS];	/* with NULL for none */
 	struct perfnet_buffer round;
 	u64 snapshot;			/* the number of the last one */
+	bool tallies;			/* see ring_loss.h */
+	u64 paused_at;			/* the last time that a tally found a ring paused */
 	bool ack_was_late;		/* an ack left a ring a quarter full */
 	bool busy;			/* the last pass found a tenth of a ring to send */
 };

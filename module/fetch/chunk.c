@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A piece of a file, as references to its pages in the page cache. */
 #include <linux/fs.h>
-#include <linux/highmem.h>
+#include <linux/mm.h>
 #include <linux/net.h>
 #include <linux/pipe_fs_i.h>
 #include <linux/splice.h>
@@ -42,7 +42,7 @@ static int perfnet_chunk_add_copy(struct perfnet_chunk *chunk, const void *bytes
 
 	if (!page)
 		return -ENOMEM;
-	memcpy_to_page(page, 0, bytes, len);
+	memcpy(page_address(page), bytes, len);
 	return perfnet_chunk_add_page(chunk, page, 0, len);
 }
 

@@ -56,7 +56,7 @@ struct file *perfnet_os_open_folder(u32 pid, const char *path)
 	if (!task)
 		return folder;
 	if (perfnet_process_root(task, &root)) {
-		folder = file_open_root(&root, path, O_PATH | O_DIRECTORY, 0);
+		folder = perfnet_open_under(&root, path, O_PATH | O_DIRECTORY);
 		path_put(&root);
 	}
 	put_task_struct(task);
@@ -67,7 +67,7 @@ struct file *perfnet_os_open_in(struct file *folder, const char *path, bool foll
 {
 	/* O_PATH comes first, since merely opening a device or a FIFO has effects. */
 	int flags = O_PATH | (follow_last_link ? 0 : O_NOFOLLOW);
-	struct file *place = file_open_root(&folder->f_path, path, flags, 0);
+	struct file *place = perfnet_open_under(&folder->f_path, path, flags);
 	struct file *file;
 
 	if (IS_ERR(place))
@@ -140,6 +140,16 @@ bool perfnet_os_file_same(struct file *a, struct file *b)
 	if (S_ISDIR(file_inode(a)->i_mode))
 		return path_equal(&a->f_path, &b->f_path);
 	return file_inode(a) == file_inode(b);
+}
+
+/* A record of such a kernel describes the file of overlayfs's layer. */
+bool perfnet_os_file_is_inode(struct file *file, u64 number, const struct perfnet_mapping *mapping)
+{
+	const struct inode *inode = d_real_inode(file->f_path.dentry);
+
+	return inode->i_ino == number && inode->i_generation == le64_to_cpu(mapping->generation) &&
+	       MAJOR(inode->i_sb->s_dev) == le32_to_cpu(mapping->major) &&
+	       MINOR(inode->i_sb->s_dev) == le32_to_cpu(mapping->minor);
 }
 
 bool perfnet_os_file_has_inode(struct file *file, u64 number)

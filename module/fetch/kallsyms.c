@@ -5,6 +5,7 @@
 #include <linux/sched/task.h>
 #include <linux/sizes.h>
 
+#include "compat/arch.h"
 #include "core/os.h"
 #include "fetch/kallsyms.h"
 
@@ -37,7 +38,8 @@ static bool perfnet_symbol_at(unsigned long address, struct perfnet_symbol *symb
 	return offset < symbol->size && symbol->start + symbol->size > address;
 }
 
-unsigned long perfnet_kallsyms_find(const char *name, unsigned long near, unsigned int steps)
+unsigned long perfnet_kallsyms_find(const char *const names[], unsigned long near,
+				    unsigned int steps)
 {
 	unsigned long ends[] = { near, near };
 	struct perfnet_symbol symbol;
@@ -48,8 +50,8 @@ unsigned long perfnet_kallsyms_find(const char *name, unsigned long near, unsign
 
 		if (!perfnet_symbol_at(ends[up], &symbol))
 			continue;
-		if (!strcmp(symbol.name, name))
-			return symbol.start;
+		if (match_string(names, -1, symbol.name) >= 0)
+			return symbol.start | PERFNET_THUMB_BIT;
 		ends[up] = up ? symbol.start + symbol.size : symbol.start - 1;
 	}
 	return 0;

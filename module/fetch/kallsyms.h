@@ -6,8 +6,9 @@
 #ifndef PERFNET_FETCH_KALLSYMS_H
 #define PERFNET_FETCH_KALLSYMS_H
 
-/* Looks at up to @steps symbols on each side of @near. 0 if it is not there. */
-unsigned long perfnet_kallsyms_find(const char *name, unsigned long near, unsigned int steps);
+/* Looks at up to @steps symbols on each side of @near, for a function of @names. Else 0. */
+unsigned long perfnet_kallsyms_find(const char *const names[], unsigned long near,
+				    unsigned int steps);
 
 /* The address of _stext. */
 unsigned long perfnet_kernel_text(void);

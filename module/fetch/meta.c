@@ -7,6 +7,7 @@
 #include <linux/uaccess.h>
 
 #include "base/loader.h"
+#include "compat/compat.h"
 #include "core/os.h"
 #include "fetch/meta.h"
 
@@ -72,9 +73,12 @@ static struct file *perfnet_meta_open(const char *path, int flags)
 
 	for (i = 0; i < ARRAY_SIZE(trees); i++) {
 		size_t len = str_has_prefix(path, trees[i].prefix);
+		struct path root = { .mnt = trees[i].mount };
 
-		if (len && trees[i].mount)
-			return file_open_root_mnt(trees[i].mount, path + len, flags, 0);
+		if (len && root.mnt) {
+			root.dentry = root.mnt->mnt_root;
+			return perfnet_open_under(&root, path + len, flags);
+		}
 	}
 	return ERR_PTR(-ENOENT);
 }
@@ -170,8 +174,8 @@ struct perfnet_meta_listing {
 	bool only_folders;
 };
 
-static bool perfnet_meta_list_entry(struct dir_context *context, const char *name, int len,
-				    loff_t pos, u64 inode, unsigned int type)
+static perfnet_filldir_t perfnet_meta_list_entry(struct dir_context *context, const char *name,
+						 int len, loff_t pos, u64 inode, unsigned int type)
 {
 	struct perfnet_meta_listing *listing = container_of(context, struct perfnet_meta_listing,
 							    context);
@@ -179,7 +183,7 @@ static bool perfnet_meta_list_entry(struct dir_context *context, const char *nam
 
 	if (listing->only_folders ? type == DT_DIR && !is_dots : *name != '.')
 		perfnet_printf(listing->out, "%.*s\n", len, name);
-	return !listing->out->error;
+	return perfnet_filldir_result(listing->out->error);
 }
 
 static int perfnet_meta_list_file(struct file *folder, bool only_folders,

@@ -11,6 +11,7 @@
 
 #include "base/loader.h"
 #include "base/task.h"
+#include "compat/compat.h"
 #include "core/os.h"
 
 #define LARGEST_VDSO	(256 << 10)
@@ -59,7 +60,7 @@ static struct mm_struct *perfnet_lock_mm(u32 pid)
 	if (!mm)
 		return ERR_PTR(-ESRCH);
 	if (mmap_read_lock_killable(mm)) {
-		mmput_async(mm);
+		perfnet_put_mm(mm);
 		return ERR_PTR(-EINTR);
 	}
 	return mm;
@@ -68,7 +69,7 @@ static struct mm_struct *perfnet_lock_mm(u32 pid)
 static void perfnet_unlock_mm(struct mm_struct *mm)
 {
 	mmap_read_unlock(mm);
-	mmput_async(mm);
+	perfnet_put_mm(mm);
 }
 
 struct file *perfnet_os_open_mapped(u32 pid, u64 address)
@@ -79,7 +80,7 @@ struct file *perfnet_os_open_mapped(u32 pid, u64 address)
 
 	if (IS_ERR(mm))
 		return ERR_CAST(mm);
-	vma = vma_lookup(mm, address);
+	vma = address <= ULONG_MAX ? vma_lookup(mm, address) : NULL;
 	if (vma && vma->vm_file && vma->vm_flags & VM_EXEC)
 		file = get_file(vma->vm_file);
 	perfnet_unlock_mm(mm);
@@ -88,7 +89,7 @@ struct file *perfnet_os_open_mapped(u32 pid, u64 address)
 
 static size_t perfnet_vdso_locate(struct mm_struct *mm, unsigned long *start)
 {
-	struct vm_area_struct *vma = vma_lookup(mm, (unsigned long)mm->context.vdso);
+	struct vm_area_struct *vma = vma_lookup(mm, perfnet_vdso_address(mm));
 
 	if (!vma || vma->vm_file || strcmp(perfnet_vma_name(vma), "[vdso]"))
 		return 0;

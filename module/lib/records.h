@@ -3,10 +3,9 @@
 #ifndef PERFNET_LIB_RECORDS_H
 #define PERFNET_LIB_RECORDS_H
 
+#include "compat/perf_abi.h"
 #include "lib/buffer.h"
 #include "lib/buildid.h"
-
-#include <linux/perf_event.h>
 
 struct perfnet_fork_record {	/* EXIT too */
 	struct perf_event_header header;

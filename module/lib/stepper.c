@@ -15,9 +15,20 @@ const struct perfnet_abi perfnet_abis[PERFNET_NR_ABIS] = {
 		.below_ip = { 3, 6, 4, 5, 9, 10, 8, 7 },
 	},
 	[PERFNET_ABI_ARM64] = {
-		.word = 8, .sp = 31, .kept = { 29, 19 }, .has_link_register = true,
+		.word = 8, .sp = 31, .kept = { 29, 19 }, .link = 30,
 		.below_ip = { 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17,
 			      16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1 },
+	},
+	/* Thumb code has its frame pointer in r7. */
+	[PERFNET_ABI_ARM] = {
+		.word = 4, .sp = 13, .kept = { 11, 7 }, .link = 14,
+		.below_ip = { 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1 },
+	},
+	[PERFNET_ABI_RISCV64] = {
+		.word = 8, .sp = 2, .kept = { 8, 9 }, .link = 1, .fp_is_cfa = true,
+		.below_ip = { 0, -1, -2, -3, -4, -5, -6, -7, -8, -9, -10, -11, -12, -13, -14, -15,
+			      -16, -17, -18, -19, -20, -21, -22, -23, -24, -25, -26, -27, -28, -29,
+			      -30, -31 },
 	},
 };
 
@@ -130,6 +141,8 @@ static int perfnet_stepper_by_cfa(struct perfnet_stepper *stepper,
 
 	if (rule->flags & PERFNET_RULE_CLONE && stepper->known & 1 && !stepper->regs[0])
 		return PERFNET_END_WHOLE;
+	if (rule->flags & PERFNET_RULE_AT_CALLS && !(stepper->flags & PERFNET_DUMP_IN_CALL))
+		return PERFNET_END_NO_RULE;
 
 	end = perfnet_stepper_cfa(stepper, rule, &cfa, peek);
 	if (end)
@@ -169,6 +182,8 @@ static int perfnet_stepper_by_frame(struct perfnet_stepper *stepper,
 	if (fp & (stepper->word - 1) || (!switches && fp - stepper->at.sp > LARGEST_FRAME))
 		return PERFNET_END_NO_RULE;
 
+	if (stepper->abi->fp_is_cfa)
+		fp -= 2ULL * stepper->word;
 	end = peek(stepper, fp + stepper->word, &ra);
 	if (end)
 		return end;
@@ -176,7 +191,8 @@ static int perfnet_stepper_by_frame(struct perfnet_stepper *stepper,
 	stepper->at.kept[0] = fp;
 	perfnet_stepper_keep(stepper, 1, PERFNET_KEPT_LOST, 0);
 	perfnet_stepper_return(stepper, fp + 2ULL * stepper->word, ra);
-	if (stepper->abi->has_link_register)
+	/* With a link register, a frame record need not lie at its frame's top. */
+	if (stepper->abi->link && !stepper->abi->fp_is_cfa)
 		stepper->flags |= PERFNET_DUMP_VAGUE_SP;
 	return 0;
 }

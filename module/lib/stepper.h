@@ -21,8 +21,9 @@ struct perfnet_abi {
 	u8 word;			/* in bytes */
 	u8 sp;
 	u8 kept[PERFNET_NR_KEPT];
-	bool has_link_register;		/* then a frame record need not lie at its frame's top */
-	u8 below_ip[PERFNET_NR_REGS];	/* in a struct sigcontext, in words; 0 if not there */
+	u8 link;			/* the register that a call sets, or 0 */
+	bool fp_is_cfa;			/* so the frame record lies below fp, and not at it */
+	s8 below_ip[PERFNET_NR_REGS];	/* in a struct sigcontext, in words; 0 if not there */
 };
 
 extern const struct perfnet_abi perfnet_abis[PERFNET_NR_ABIS];

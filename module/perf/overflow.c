@@ -84,6 +84,11 @@ struct perfnet_stages *perfnet_stages_new(const struct perfnet_event *owner, str
 	return stages;
 }
 
+u64 perfnet_stages_lost(const struct perfnet_stages *stages)
+{
+	return local64_read(&stages->writer.lost);
+}
+
 void perfnet_overflow_install(struct file *file, struct perfnet_stages *stages)
 {
 	perfnet_perf_set_handler(file, perfnet_overflow_handler, stages);

@@ -39,6 +39,9 @@ struct perfnet_stages *perfnet_stages_new(const struct perfnet_event *owner, str
 					  const struct perfnet_task_filter *filter,
 					  struct perfnet_ring *ring,
 					  struct perfnet_unwinder_cpu *unwinder);
+/* The samples for which the module's writer has had no room. */
+u64 perfnet_stages_lost(const struct perfnet_stages *stages);
+
 void perfnet_overflow_install(struct file *file, struct perfnet_stages *stages);
 
 /* Gives perf's handler back, to inherited copies too. The stages are in use for a grace period. */

@@ -33,7 +33,7 @@ static inline u64 perfnet_perf_set_id(struct file *file, u64 wanted)
 /* Unlike a read of the counts, this interrupts no CPU. */
 static inline u64 perfnet_perf_lost(struct file *file)
 {
-	return atomic64_read(&perfnet_perf_event(file)->lost_samples);
+	return perfnet_lost_samples(perfnet_perf_event(file));
 }
 
 /* How many of the kernel's frames a chain of the event can have. */
@@ -126,11 +126,6 @@ static __always_inline bool perfnet_perf_wakes_at_once(const struct perf_event *
 	return READ_ONCE(event->attr.wakeup_events);
 }
 
-static __always_inline void perfnet_perf_count_lost(struct perf_event *event)
-{
-	atomic64_inc(&perfnet_perf_original(event)->lost_samples);
-}
-
 /* The scheduler's tracepoints also fire for the events of the task that they name. */
 static inline bool perfnet_perf_is_for_another_task(const struct perf_event *event)
 {
@@ -174,6 +169,17 @@ static inline void perfnet_perf_emit(struct file *file, void *bytes, u32 size)
 	perf_sample_data_init(&data, 0, 1);
 	perfnet_save_raw_data(&data, event, &raw);
 	READ_ONCE(event->overflow_handler)(event, &data, task_pt_regs(current));
+}
+
+/* Writes a sample of an event that has a ring, even if it is disabled. Interrupts must be off. */
+static inline void perfnet_perf_write_empty_sample(void *file)
+{
+	struct perf_event *event = perfnet_perf_event(file);
+	struct perf_sample_data data __uninitialized;
+	struct pt_regs regs = {};
+
+	perf_sample_data_init(&data, 0, 0);
+	event->overflow_handler(event, &data, &regs);
 }
 
 /* A task has one context since Linux 6.2, and an array of them before. Under RCU. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* perf's ring is mapped into the loader's address space, which gives its pages to splice from. */
+#include <linux/cpu.h>
 #include <linux/mman.h>
+#include <linux/vmalloc.h>
 
 #include "base/loader.h"
 #include "core/ring.h"
@@ -12,11 +14,14 @@
 static int perfnet_ring_get_pages(struct perfnet_ring *ring)
 {
 	struct perfnet_os_ring *map = ring->os;
-	struct page *page = perfnet_get_ring_page(map->address);
+	struct page *page;
 
-	if (!page)
+	/* On ARM, perf's pages may lie in high memory. */
+	map->control = perfnet_get_ring_page(map->address);
+	if (map->control)
+		ring->control = vmap(&map->control, 1, VM_MAP, PAGE_KERNEL);
+	if (!ring->control)
 		return -ENOMEM;
-	ring->control = page_address(page);
 
 	while (map->nr_pages < ring->span.size / PAGE_SIZE) {
 		page = perfnet_get_ring_page(map->address + (map->nr_pages + 1UL) * PAGE_SIZE);
@@ -76,8 +81,10 @@ void perfnet_os_ring_unmap(struct perfnet_ring *ring)
 	perfnet_watch_stop(&map->watch);
 	if (perfnet_ring_is_compact(ring))
 		perfnet_writer_ring_unmap(ring);
-	else if (ring->control)
-		put_page(virt_to_page(ring->control));
+	else
+		vunmap(ring->control);
+	if (map->control)
+		put_page(map->control);
 	while (map->nr_pages)
 		put_page(map->pages[--map->nr_pages].bv_page);
 	if (map->address)
@@ -96,9 +103,28 @@ int perfnet_os_ring_watch(struct perfnet_ring *ring, struct perfnet_waker *waker
 	return 0;
 }
 
-const struct perf_event_header *perfnet_os_ring_record(const struct perfnet_ring *ring, u64 offset)
+u64 perfnet_os_ring_word(const struct perfnet_ring *ring, size_t offset)
 {
-	return page_address(ring->os->pages[offset / PAGE_SIZE].bv_page) + offset_in_page(offset);
+	u64 word;
+
+	memcpy_from_page((char *)&word, ring->os->pages[offset / PAGE_SIZE].bv_page,
+			 offset_in_page(offset), sizeof(word));
+	return word;
+}
+
+/* A ring's writers must all be on its CPU. One that is offline has none. */
+void perfnet_os_ring_poke(const struct perfnet_ring *ring, const struct perfnet_ring_config *config)
+{
+	unsigned long flags;
+
+	cpus_read_lock();
+	if (smp_call_function_single(perfnet_ring_cpu(ring), perfnet_perf_write_empty_sample,
+				     ring->owner, true)) {
+		local_irq_save(flags);
+		perfnet_perf_write_empty_sample(ring->owner);
+		local_irq_restore(flags);
+	}
+	cpus_read_unlock();
 }
 
 /* The ROUND frame that follows flushes the batch. */

@@ -8,8 +8,9 @@
 #include "base/waker.h"
 
 struct perfnet_os_ring {
-	struct perfnet_writer_ring *compact;	/* or NULL, and then the next two are in use */
+	struct perfnet_writer_ring *compact;	/* or NULL, and then the next three are in use */
 	unsigned long address;			/* in the loader's address space */
+	struct page *control;
 	struct perfnet_watch watch;
 	u32 nr_pages;				/* those that we hold a reference to */
 	struct bio_vec pages[];

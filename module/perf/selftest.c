@@ -9,7 +9,6 @@
 #include <linux/uaccess.h>
 
 #include "base/loader.h"
-#include "compat/compat.h"
 #include "core/os.h"
 #include "perf/selftest.h"
 #include "perf/syscall.h"
@@ -69,8 +68,8 @@ static int perfnet_selftest_valid(const unsigned long valid[5])
 	if (perfnet_selftest_is_shortage(err))
 		return perfnet_selftest_fail(err);
 
-	pr_err("cannot open any event: %s answers valid arguments with %pe; " REMEDY "\n",
-	       PERFNET_OPEN_HANDLER, ERR_PTR(err));
+	pr_err("cannot open any event: perf_event_open answers valid arguments with %pe; " REMEDY "\n",
+	       ERR_PTR(err));
 	return -EOPNOTSUPP;
 }
 
@@ -87,8 +86,8 @@ static int perfnet_selftest_spoilt(const unsigned long valid[5], int which)
 	if (perfnet_selftest_is_shortage(err))
 		return perfnet_selftest_fail(err);
 
-	pr_err("%s does not get its argument '%s': a bad value gives %d instead of %d; " REMEDY "\n",
-	       PERFNET_OPEN_HANDLER, arguments[which].name, err, arguments[which].error);
+	pr_err("perf_event_open does not get its argument '%s': a bad value gives %d instead of %d; " REMEDY "\n",
+	       arguments[which].name, err, arguments[which].error);
 	return -EOPNOTSUPP;
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/loader.h"
 #include "compat/compat.h"
+#include "compat/syscall.h"
 #include "core/ring.h"
 #include "fetch/kallsyms.h"
 #include "perf/private.h"
@@ -19,19 +20,28 @@
 /* The handler is some hundred symbols from an exported neighbour in its object file. */
 #define SEARCH_STEPS	4096
 
-static long (*open_handler)(const struct pt_regs *regs);
+static unsigned long open_handler;
+static void (*fput_sync)(struct file *file) = PERFNET_FPUT_SYNC;
+
+static unsigned long perfnet_syscall_find(const char *const names[], const void *near)
+{
+	unsigned long found = perfnet_kallsyms_find(names, (unsigned long)near, SEARCH_STEPS);
+
+	if (!found)
+		pr_err("cannot find %s in this kernel's symbols, so no event can be opened\n",
+		       names[0]);
+	return found;
+}
 
 int perfnet_syscall_init(void)
 {
-	unsigned long near = (unsigned long)perf_event_release_kernel;
+	static const char *const opens[] = { PERFNET_OPEN_HANDLERS, NULL };
+	static const char *const puts[] = { "__fput_sync", NULL };
 
-	open_handler = (void *)perfnet_kallsyms_find(PERFNET_OPEN_HANDLER, near, SEARCH_STEPS);
-	if (!open_handler) {
-		pr_err("cannot find %s in this kernel's symbols, so no event can be opened\n",
-		       PERFNET_OPEN_HANDLER);
-		return -EOPNOTSUPP;
-	}
-	return 0;
+	open_handler = perfnet_syscall_find(opens, perf_event_release_kernel);
+	if (!fput_sync)
+		fput_sync = (void *)perfnet_syscall_find(puts, fput);
+	return open_handler && fput_sync ? 0 : -EOPNOTSUPP;
 }
 
 /* All kernel threads share one descriptor table, so a descriptor lives for one call. */
@@ -56,12 +66,9 @@ static void perfnet_fd_take_back(int fd)
 
 struct file *perfnet_syscall_open(const unsigned long args[5])
 {
-	struct pt_regs regs = {};
+	long fd = perfnet_call_open(open_handler, args);
 	struct file *file;
-	long fd;
 
-	perfnet_set_arguments(&regs, args);
-	fd = open_handler(&regs);
 	if (fd < 0)
 		return ERR_PTR(fd);
 
@@ -130,7 +137,7 @@ int perfnet_os_perf_set_filter(struct file *event, const char *filter)
 /* A plain fput() would put the release off, perhaps until after rmmod. */
 void perfnet_os_perf_close(struct file *event)
 {
-	__fput_sync(event);
+	fput_sync(event);
 }
 
 void perfnet_os_perf_read(struct file *event, struct perfnet_totals *totals)

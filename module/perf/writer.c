@@ -162,7 +162,8 @@ static __always_inline bool perfnet_writer_is_behind(const struct perfnet_writer
 /* Moves *@time past that of all records in perf's ring. False if the clock stands still. */
 static noinline notrace bool perfnet_writer_catch_up(struct perfnet_writer *writer, u64 *time)
 {
-	u64 head = READ_ONCE(*writer->perfs_head), latest = perfnet_writer_time(writer) + 1;
+	unsigned long head = READ_ONCE(*writer->perfs_head);
+	u64 latest = perfnet_writer_time(writer) + 1;
 	int i;
 
 	for (i = 0; i < CLOCK_TRIES; i++) {
@@ -241,7 +242,7 @@ static __always_inline void perfnet_writer_put(struct perf_event *event,
 				    size + follows_loss * sizeof(struct perfnet_compact_lost), plain);
 	if (unlikely(!to)) {
 		local_inc(&ring->lost);
-		perfnet_perf_count_lost(event);
+		local64_inc(&writer->lost);
 		goto out;
 	}
 
@@ -412,11 +413,11 @@ notrace void perfnet_writer_write(struct perf_event *event, struct perf_sample_d
 static __always_inline u64 perfnet_writer_spare(const struct perfnet_writer *writer)
 {
 	const struct perfnet_nested_ring *ring = &writer->ring->nested;
-	u64 quarter = ring->mask / 4, fill;
+	unsigned long quarter = ring->mask / 4, fill;
 
 	if (writer->backward)
 		return quarter;
-	fill = READ_ONCE(ring->reserved) - READ_ONCE(ring->control.data_tail);
+	fill = READ_ONCE(ring->reserved) - READ_ONCE(*PERFNET_TAIL(&ring->control));
 	return 3 * quarter - min(fill, 3 * quarter);
 }
 
@@ -469,7 +470,7 @@ void perfnet_writer_init(struct perfnet_writer *writer, const struct perfnet_eve
 		return;
 
 	writer->ring = ring->os->compact;
-	writer->perfs_head = &ring->beside->control->data_head;
+	writer->perfs_head = PERFNET_HEAD(ring->beside->control);
 	writer->clock = owner->attr.use_clockid ? perfnet_perf_clock(file) : NULL;
 	writer->chain_event = owner->chain_event;
 	writer->unwinder = unwinder;

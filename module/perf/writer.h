@@ -6,6 +6,7 @@
 #ifndef PERFNET_PERF_WRITER_H
 #define PERFNET_PERF_WRITER_H
 
+#include <asm/local64.h>
 #include <perfnet/compact.h>
 
 #include "core/event.h"
@@ -32,8 +33,8 @@ struct perfnet_writer {
 	u32 short_raw_size;			/* U32_MAX while there is none */
 	u32 short_size;
 
-	const __u64 *perfs_head;		/* of perf's ring on this CPU */
-	u64 head_passed;			/* the clock has moved since that was here */
+	const unsigned long *perfs_head;	/* of perf's ring on this CPU */
+	unsigned long head_passed;		/* the clock has moved since that was here */
 	u64 early;				/* by so much a sample is dated */
 
 	struct perfnet_writer_ring *ring;	/* NULL if the event has perf's writer */
@@ -49,6 +50,7 @@ struct perfnet_writer {
 	bool backward;
 	bool has_user_regs;
 	bool is_plain;				/* forward, and with no call chain */
+	local64_t lost;
 };
 
 /* @file is one of @owner's slots on the CPU of @ring. */

@@ -2,6 +2,7 @@
 #include <linux/vmalloc.h>
 #include <perfnet/compact.h>
 
+#include "compat/compat.h"
 #include "perf/ring_pages.h"
 #include "perf/writer_ring.h"
 

@@ -33,7 +33,7 @@ static bool perfnet_blocked_read_regs(struct task_struct *task,
 		if (abi >= 0)
 			blocked->dump = (struct perfnet_dump) {
 				instruction_pointer(user), user_stack_pointer(user),
-				PERFNET_USER_REGS, abi,
+				perfnet_user_regs(abi), abi,
 			};
 	}
 	task_unlock(task);
@@ -85,7 +85,7 @@ static void perfnet_blocked_read_user(struct task_struct *task,
 		perfnet_blocked_copy_stack(mm, blocked);
 		mmap_read_unlock(mm);
 	}
-	mmput_async(mm);
+	perfnet_put_mm(mm);
 }
 
 void perfnet_look_at_task(u32 tid, struct perfnet_blocked_task *blocked,

@@ -314,16 +314,18 @@ int perfnet_os_serve_times(struct perfnet_request *req)
 {
 	struct perfnet_command *command = req->rec->os->command;
 	const struct signal_struct *signal;
-	u64 whole, system = 0;
+	u64 whole, ticks, system = 0;
+	int shift;
 
 	if (!command || !completion_done(&command->over))
 		return perfnet_refuse(req, -ESRCH, "the recording has no command that has exited");
 
 	signal = command->task->signal;
 	whole = signal->sum_sched_runtime;
+	ticks = signal->utime + signal->stime;
+	shift = max(fls64(ticks) - 32, 0);
 	if (signal->stime)
-		system = mul_u64_u64_div_u64(signal->stime, whole, signal->utime + signal->stime);
-	system = min(system, whole);
+		system = mul_u64_u32_div(whole, signal->stime >> shift, ticks >> shift);
 	perfnet_put_le64(&req->out, whole - system + signal->cutime);
 	perfnet_put_le64(&req->out, system + signal->cstime);
 	return 0;

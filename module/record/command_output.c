@@ -17,6 +17,7 @@
 #include <linux/splice.h>
 
 #include "base/alarm.h"
+#include "compat/compat.h"
 #include "record/command_output.h"
 
 #define KEPT_SIZE	(32 << 10)

@@ -16,7 +16,8 @@
 
 #include "base/loader.h"
 #include "base/task.h"
-#include "compat/setsid.h"
+#include "compat/compat.h"
+#include "compat/syscall.h"
 #include "fetch/kallsyms.h"
 #include "record/command_setting.h"
 
@@ -30,24 +31,19 @@
 	"PATH=" PERFNET_SEARCH_PATH "\0HOME=" home "\0USER=root\0LOGNAME=root\0SHELL=/bin/sh"
 
 /* Sessions that race to set this find the same address. */
-static long (*setsid_handler)(const struct pt_regs *regs);
+static unsigned long setsid_handler;
 
 int perfnet_setting_check(struct perfnet_request *req)
 {
-	static const char *const names[] = { PERFNET_SETSID_HANDLERS };
+	static const char *const names[] = { PERFNET_SETSID_HANDLERS, NULL };
 	unsigned long near = (unsigned long)call_usermodehelper_setup;
-	int i;
 
 	if (IS_ENABLED(CONFIG_STATIC_USERMODEHELPER))
 		return perfnet_refuse(req, -EPERM,
 				      "CONFIG_STATIC_USERMODEHELPER forbids commands; use -a or -p");
 
-	for (i = 0; !READ_ONCE(setsid_handler) && i < ARRAY_SIZE(names); i++) {
-		void *found = (void *)perfnet_kallsyms_find(names[i], near, SEARCH_STEPS);
-
-		if (found)
-			WRITE_ONCE(setsid_handler, found);
-	}
+	if (!READ_ONCE(setsid_handler))
+		WRITE_ONCE(setsid_handler, perfnet_kallsyms_find(names, near, SEARCH_STEPS));
 	if (!READ_ONCE(setsid_handler))
 		return perfnet_refuse(req, -EOPNOTSUPP,
 				      "the kernel's symbols lack setsid; start through ssh");
@@ -98,8 +94,7 @@ static void perfnet_setting_copy_init(void)
 
 int perfnet_setting_enter(struct file *const stdio[3])
 {
-	const struct pt_regs no_arguments = {};
-	long session = READ_ONCE(setsid_handler)(&no_arguments);
+	long session = perfnet_call_setsid(READ_ONCE(setsid_handler));
 
 	if (session < 0)
 		return session;

@@ -36,7 +36,7 @@ static const char *perfnet_kmod_text_symbol(const struct perfnet_kmod *entry, un
 	const struct mod_kallsyms *table = &entry->mod->core_kallsyms;
 	const char *name = table->strtab + table->symtab[i].st_name;
 
-	*offset = table->symtab[i].st_value - entry->start;
+	*offset = (table->symtab[i].st_value & ~PERFNET_THUMB_BIT) - entry->start;
 	*size = table->symtab[i].st_size;
 	if (*offset >= entry->size || !*size || !*name || str_has_prefix(name, "__pfx_"))
 		return NULL;

@@ -8,6 +8,7 @@
 #include <linux/sched/signal.h>
 
 #include "base/task.h"
+#include "compat/compat.h"
 #include "lib/records.h"
 #include "record/recording.h"
 #include "record/walk_maps.h"
@@ -46,7 +47,7 @@ static struct task_struct *perfnet_walk_next_task(struct perfnet_walk *walk, pid
 
 	rcu_read_lock();
 	for (i = 0; !task && i < PIDS_AT_ONCE; i++) {
-		struct pid *pid = find_ge_pid(walk->pid, &init_pid_ns);
+		struct pid *pid = perfnet_find_ge_pid(walk->pid);
 
 		if (!pid) {
 			walk->phase++;
@@ -104,7 +105,7 @@ static int perfnet_walk_task(struct perfnet_request *req, struct perfnet_walk *w
 	if (!mm)
 		return 1;
 	ret = perfnet_walk_maps(&req->rec->os->walk_files, mm, task->tgid, walk, &req->out);
-	mmput_async(mm);
+	perfnet_put_mm(mm);
 
 	if (ret < 0 && fatal_signal_pending(current)) {
 		walk->skipped++;

@@ -226,7 +226,7 @@ static void perfnet_index_process(struct perfnet_indexer *indexer, u32 pid)
 		if (READ_ONCE(code->needed) && READ_ONCE(code->state) == PERFNET_CODE_NEW)
 			perfnet_index_ask_host(indexer, mm, pid, &index->maps[i]);
 	}
-	mmput_async(mm);
+	perfnet_put_mm(mm);
 }
 
 static void perfnet_indexer_sweep(struct perfnet_indexer *indexer, bool all)
@@ -277,8 +277,10 @@ static void perfnet_indexer_run(void *data)
 static void perfnet_indexer_wake(struct irq_work *work)
 {
 	struct perfnet_indexer *indexer = container_of(work, typeof(*indexer), wakeup);
+	u64 latest = perfnet_os_now_ms() + LONGEST_REST_MS;
 
-	perfnet_os_alarm_set(indexer->alarm, READ_ONCE(indexer->rests_until));
+	/* With 32 bits, the time may be read while it is half written. */
+	perfnet_os_alarm_set(indexer->alarm, min_t(u64, READ_ONCE(indexer->rests_until), latest));
 }
 
 notrace void perfnet_indexer_ask(struct perfnet_indexer *indexer)

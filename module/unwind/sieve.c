@@ -5,6 +5,8 @@
  */
 #include <linux/uaccess.h>
 
+#include "compat/older.h"
+#include "compat/user_stack.h"
 #include "unwind/sieve.h"
 
 /* Nothing is mapped below this, unless root has allowed it. */
@@ -34,9 +36,9 @@ static __always_inline bool perfnet_read_group(u64 *words, unsigned long address
 
 	if (!user_read_access_begin((const void __user *)address, PERFNET_DUMP_GROUP * word_size))
 		return false;
-	if (word_size == sizeof(u64)) {
+	if (word_size == sizeof(long)) {
 		for (i = 0; i < PERFNET_DUMP_GROUP; i++)
-			unsafe_get_user(words[i], (const u64 __user *)address + i, fault);
+			unsafe_get_user(words[i], (const unsigned long __user *)address + i, fault);
 	} else {
 		for (i = 0; i < PERFNET_DUMP_GROUP; i++)
 			unsafe_get_user(words[i], (const u32 __user *)address + i, fault);
@@ -58,7 +60,7 @@ static notrace u64 *perfnet_dump_group(const struct perfnet_sieve *sieve, u8 wor
 		return NULL;
 
 	/* If the address has wrapped round from a wild sp, all its words count as below that. */
-	i = sieve->sp > address ? (sieve->sp - address) / word_size : 0;
+	i = sieve->sp > address ? ((unsigned long)sieve->sp - address) / word_size : 0;
 	for (; i < PERFNET_DUMP_GROUP; i++) {
 		if (perfnet_sieve_keeps(sieve, words[i])) {
 			present |= BIT_ULL(i);
@@ -105,7 +107,8 @@ notrace u64 *perfnet_dump_write(const struct perfnet_stepper *stepper,
 		has_read = true;
 		to = next ?: to;
 		/* Above its first frame, the main thread's stack has only arguments. */
-		if (!next || mm->start_stack - (start + done) < size) {
+		if (!next || mm->start_stack - (start + done) < size ||
+		    perfnet_thread_pointer_32() - (start + done) < size) {
 			dump->end = PERFNET_END_UNREADABLE;
 			break;
 		}

@@ -60,11 +60,16 @@ struct perfnet_stack_walk {
 
 static notrace int perfnet_peek_user(const struct perfnet_stepper *stepper, u64 address, u64 *value)
 {
+	unsigned long at = address, word;
 	u32 narrow;
 
-	if (likely(stepper->word == sizeof(u64)))
-		return get_user(*value, (const u64 __user *)address) ? PERFNET_END_UNREADABLE : 0;
-	if (get_user(narrow, (const u32 __user *)address))
+	if (likely(stepper->word == sizeof(word))) {
+		if (at != address || get_user(word, (const unsigned long __user *)at))
+			return PERFNET_END_UNREADABLE;
+		*value = word;
+		return 0;
+	}
+	if (get_user(narrow, (const u32 __user *)at))
 		return PERFNET_END_UNREADABLE;
 	*value = narrow;
 	return 0;
@@ -146,30 +151,33 @@ static noinline notrace void perfnet_walk_plain_frames(struct perfnet_stack_walk
 {
 	struct perfnet_unwinder_level *level = walk->level;
 	const struct perfnet_cached_rule *cache = level->cache;
-	const u64 serial = walk->index->serial, base = level->stepper.at.sp;
-	const u32 furthest = min_t(u64, TASK_SIZE_MAX - sizeof(u64) - base, SZ_1G);
+	/* For the array itself, UBSAN would add a call, which objtool forbids in the window. */
+	const struct perfnet_cached_rule **trail = level->trail;
+	const unsigned long base = level->stepper.at.sp;
+	const u64 serial = walk->index->serial;
+	const u32 furthest = min_t(unsigned long, TASK_SIZE_MAX - sizeof(long) - base, SZ_1G);
 	const size_t mask = level->cache_mask, most = min_t(u32, walk->frames_left, LONGEST_RUN);
 	u64 ip = level->stepper.at.ip, last = walk->last;
 	u32 height = 0, *to = walk->next;
 	struct perfnet_place at;
 	size_t count;
 
-	if (!user_read_access_begin((const void __user *)base, furthest + sizeof(u64)))
+	if (!user_read_access_begin((const void __user *)base, furthest + sizeof(long)))
 		return;
 	for (count = 0; count < most; count++) {
 		const struct perfnet_cached_rule *slot = &cache[(ip + serial) & mask];
 		/* With 32 bits, not even a mispredicted branch can reach the kernel's memory. */
 		u32 offset = height + slot->ra;
-		u64 ra;
+		unsigned long ra;
 
 		if (slot->ip != ip || slot->serial != serial || offset > furthest)
 			break;
-		unsafe_get_user(ra, (const u64 __user *)(base + offset), out);
-		level->trail[count] = slot;
+		unsafe_get_user(ra, (const unsigned long __user *)(base + offset), out);
+		trail[count] = slot;
 		height += slot->cfa;
 		to = perfnet_walk_put_frame(to, ip, last);
 		last = ip;
-		ip = (ra & PERFNET_CODE_MASK) - 1;
+		ip = (ra & perfnet_code_mask(PERFNET_NATIVE_ABI)) - 1;
 	}
 out:
 	user_read_access_end();
@@ -179,7 +187,7 @@ out:
 	at = level->stepper.at;
 	at.ip = ip;
 	at.sp += height;
-	perfnet_find_kept(&at, level->trail, count);
+	perfnet_find_kept(&at, trail, count);
 	perfnet_stepper_go_to(&level->stepper, &at);
 	walk->frames_left -= count;
 	walk->next = to;
@@ -213,7 +221,7 @@ static __always_inline int perfnet_walk_frames(struct perfnet_stack_walk *walk)
 		end = perfnet_stepper_step(stepper, rule, perfnet_peek_user);
 		if (end)
 			return end;
-		if (rule->kind == PERFNET_RULE_BY_SP && stepper->word == sizeof(u64))
+		if (rule->kind == PERFNET_RULE_BY_SP && stepper->word == sizeof(long))
 			perfnet_walk_plain_frames(walk);
 	}
 	return PERFNET_END_DEPTH;
@@ -233,8 +241,8 @@ static __always_inline void perfnet_walk_take_index(struct perfnet_stack_walk *w
 		perfnet_indexer_ask(indexer);
 	if (age <= PERFNET_MAX_AGE) {
 		walk->index = index;
-		walk->level->stack->age_low = lower_16_bits(age);
-		walk->level->stack->age_high = upper_16_bits(age);
+		walk->level->stack->age_low = (u16)age;
+		walk->level->stack->age_high = age >> 16;
 	}
 }
 
@@ -299,8 +307,8 @@ static __always_inline u64 *perfnet_walk_stack(struct perfnet_stack_walk *walk,
 		stack->end = PERFNET_END_UNREADABLE;
 	} else {
 		perfnet_stepper_init(stepper, abi, instruction_pointer(user),
-				     user_stack_pointer(user), PERFNET_USER_REGS,
-				     PERFNET_CODE_MASK);
+				     user_stack_pointer(user), perfnet_user_regs(abi),
+				     perfnet_code_mask(abi));
 		perfnet_walk_take_index(walk, order->time);
 		walk->frames_left = min_t(u32, order->depth, (size - sizeof(*stack)) / sizeof(u64));
 		stack->end = walk->index ? perfnet_walk_frames(walk) : PERFNET_END_NOT_YET;
@@ -324,7 +332,7 @@ static __always_inline struct pt_regs *perfnet_user_regs_of(struct pt_regs *regs
 {
 	if (!regs || !current->mm || current->flags & PERFNET_PF_NO_USER)
 		return NULL;
-	if (user_mode(regs))
+	if (perfnet_regs_are_users(regs))
 		return regs;
 	if (!perfnet_user_regs_are_saved(regs) || !READ_ONCE(current->mm->start_code))
 		return NULL;
@@ -340,6 +348,7 @@ notrace const struct perfnet_stack *perfnet_unwind_begin(struct perfnet_unwinder
 	struct pt_regs *user = perfnet_user_regs_of(order->regs);
 	struct perfnet_stack_walk walk = { .unwinder = cpu->unwinder };
 	unsigned int nest = READ_ONCE(cpu->nest);
+	perfnet_segment_t segment;
 	struct perfnet_stack *stack;
 
 	/* A handler that comes between the load and the store leaves nest as it found it. */
@@ -360,7 +369,9 @@ notrace const struct perfnet_stack *perfnet_unwind_begin(struct perfnet_unwinder
 
 	rcu_read_lock();
 	pagefault_disable();
+	segment = perfnet_only_user_memory();
 	stack->size = (u8 *)perfnet_walk_stack(&walk, user, order) - (u8 *)stack;
+	perfnet_restore_segment(segment);
 	pagefault_enable();
 	rcu_read_unlock();
 	return stack;

@@ -146,6 +146,12 @@ bool perfnet_os_file_has_inode(struct file *file, u64 number)
 	return file->inode == number;
 }
 
+bool perfnet_os_file_is_inode(struct file *file, u64 number,
+			      const struct perfnet_mapping *mapping __always_unused)
+{
+	return file->inode == number;
+}
+
 long perfnet_os_file_read(void *file, void *to, size_t len, u64 offset)
 {
 	bool is_dump = ((struct file *)file)->inode % 2;

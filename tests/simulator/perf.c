@@ -191,10 +191,28 @@ int perfnet_os_ring_watch(struct perfnet_ring *ring, struct perfnet_waker *waker
 	return 0;
 }
 
-const struct perf_event_header *perfnet_os_ring_record(const struct perfnet_ring *ring, u64 offset)
+u64 perfnet_os_ring_word(const struct perfnet_ring *ring, size_t offset)
 {
+	u64 word;
+
 	assert(offset < ring->span.size && !(offset % 8));
-	return (const struct perf_event_header *)(ring->os->data + offset);
+	memcpy(&word, ring->os->data + offset, sizeof(word));
+	return word;
+}
+
+void perfnet_os_ring_poke(const struct perfnet_ring *ring __always_unused,
+			  const struct perfnet_ring_config *config __always_unused)
+{
+}
+
+u32 perfnet_os_lacks(void)
+{
+	return PERFNET_LACKS_BUILD_IDS;
+}
+
+static u64 lost_by_writer(const struct perfnet_stages *stages __always_unused)
+{
+	return 0;
 }
 
 int perfnet_os_send_ring(struct perfnet_conn *conn, const void *header, size_t header_len,
@@ -323,6 +341,7 @@ const struct perfnet_os perfnet_os = {
 	.unhook_event = unhook_event,
 	.check_compact_clock = check_compact_clock,
 	.pause_compact_ring = pause_compact_ring,
+	.lost_by_writer = lost_by_writer,
 	.compact_user_regs = PERFNET_COMPACT_ARM64_REGS,
 	.look_at_task = look_at_task,
 	.set_wakeup_events = set_wakeup_events,

@@ -15,9 +15,9 @@ RECORDS = 300
 
 def build(folder):
     """A header in the folder's core/ takes the place of the module's."""
-    subprocess.run(["gcc", "-O2", "-Wall", "-Werror", "-mno-red-zone", f"-I{folder}",
-                    f"-I{SOURCE}/module", f"-I{SOURCE}/include/uapi", "-o", folder / "program",
-                    SOURCE / "tests/programs/nested_ring.c"], check=True)
+    subprocess.run(["gcc", "-O2", "-Wall", "-Werror", "-mno-red-zone", "-fno-strict-aliasing",
+                    f"-I{folder}", f"-I{SOURCE}/module", f"-I{SOURCE}/include/uapi",
+                    "-o", folder / "program", SOURCE / "tests/programs/nested_ring.c"], check=True)
     return folder / "program"
 
 
@@ -48,8 +48,8 @@ def test_every_record_is_whole_and_in_order_or_counted(program, seed, direction)
     ("forward", "cmpxchg_local(&ring->reserved, start, start + size) != start",
      "(WRITE_ONCE(ring->reserved, start + size), 0)"),
     ("forward", "start + size - 1 -", "start + size - 9 -"),
-    ("forward", "WRITE_ONCE(ring->wake_at, 0);", ""),
-    ("backward", "READ_ONCE(ring->control.data_head) - (end - size) - 1 > ring->mask", "0"),
+    ("forward", "WRITE_ONCE(ring->wake_at, READ_ONCE(ring->reserved));", ""),
+    ("backward", "READ_ONCE(*PERFNET_HEAD(&ring->control)) - (end - size) - 1 > ring->mask", "0"),
 ], ids=["inner publishes", "no second look", "no cmpxchg", "overfull", "no hurry", "laps"])
 def test_a_planted_fault_is_found(tmp_path, direction, right, wrong):
     (tmp_path / "core").mkdir()

@@ -3,7 +3,9 @@
 
 MINI ?= $(BUILD)/perfnet-mini
 MINI_CC = $(if $(CROSS_COMPILE),$(CROSS_COMPILE)gcc,$(CC))
-MINI_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+MINI_MACHINE = $(firstword $(subst -, ,$(shell $(MINI_CC) -dumpmachine)))
+# The core is kernel code, which has no strict aliasing.
+MINI_FLAGS = -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DPERFNET_VERSION='"$(VERSION)"' -Wall -Wextra $(WERROR) \
 	-Iuserspace -Iinclude/uapi -Imodule
 
@@ -11,6 +13,9 @@ MINI_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 NETTLE ?=
 MINI_NETTLE = $(if $(NETTLE),-isystem $(NETTLE)/include -L$(NETTLE)/lib \
 	-L$(NETTLE)/lib/$(shell $(MINI_CC) -dumpmachine))
+
+# Raspberry Pi OS builds for ARMv6, where the compiler leaves 64-bit stores to a library.
+MINI_LIBS = -lnettle $(if $(filter arm%,$(MINI_MACHINE)),-latomic) -pthread
 
 # Empty this to keep its symbols.
 MINI_STRIP ?= -s
@@ -24,7 +29,9 @@ MINI_OBJECTS := $(MINI_SOURCES:%.c=$(MINI_BUILD)/%.o)
 # scripts/lint.mk finds the rest by itself.
 LINT_MINI := $(addprefix lint-tidy/,$(filter-out $(HOST_SOURCES) userspace/%,$(MINI_SOURCES)))
 
-.PHONY: mini mini-aarch64 $(LINT_MINI)
+CROSS_MINIS := $(addprefix mini-,$(CROSS_MACHINES))
+
+.PHONY: mini $(CROSS_MINIS) $(LINT_MINI)
 
 mini: $(MINI_BUILD)/perfnet-mini
 	@cmp -s $< $(MINI) || install $< $(MINI)
@@ -37,13 +44,13 @@ $(MINI_BUILD)/%.o: %.c VERSION
 
 $(MINI_BUILD)/perfnet-mini: $(MINI_OBJECTS)
 	$(MINI_CC) $(CFLAGS) $(LDFLAGS) $(MINI_NETTLE) $(MINI_STRIP) -static -Wl,--gc-sections \
-		-o $@ $^ -lnettle -pthread || \
+		-o $@ $^ $(MINI_LIBS) || \
 		{ echo "this needs the target's libnettle.a; see docs/mini.md" >&2; exit 1; }
 
-# With Debian's nettle for arm64, which is not installed.
-mini-aarch64:
-	nettle=$$(scripts/nettle.sh arm64) && $(MAKE) mini CROSS_COMPILE=aarch64-linux-gnu- \
-		NETTLE=$$nettle MINI=$(BUILD)/perfnet-mini-aarch64
+# With Debian's nettle for that machine, which is not installed.
+$(CROSS_MINIS): mini-%:
+	nettle=$$(scripts/nettle.sh $*) && $(MAKE) mini CROSS_COMPILE=$(CROSS_$*) \
+		NETTLE=$$nettle MINI=$(BUILD)/perfnet-mini-$*
 
 lint-tidy: $(LINT_MINI)
 

@@ -4,8 +4,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/utsname.h>
 
 #include "core/advice.h"
 #include "core/greeting.h"
@@ -17,6 +19,10 @@
 #include "mini/fetch/kallsyms.h"
 #include "mini/fetch/meta.h"
 #include "mini/params.h"
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "perfnet needs a little-endian target: its host reads the rings' bytes as they are."
+#endif
 
 #define EXIT_USAGE	2
 #define ENDING_POLL_MS	100
@@ -247,6 +253,19 @@ static bool proc_is_ours(void)
 	return ids[strspn(ids, "0123456789")] != '\t';
 }
 
+/* Under linux32, uname() hides the kernel's word size. Before ARMv6, a mapped ring may be stale. */
+static bool machine_is_fit(void)
+{
+	struct utsname uts = {};
+
+	personality(PER_LINUX);
+	uname(&uts);
+	if (strncmp(uts.machine, "armv", 4) != 0 || uts.machine[4] >= '6')
+		return true;
+	perfnet_log("the data cache of %s aliases, so a ring cannot be read safely", uts.machine);
+	return false;
+}
+
 int main(int argc, char **argv)
 {
 	int signals;
@@ -258,7 +277,7 @@ int main(int argc, char **argv)
 	if (argc < 1 || !params_parse(argv + 1))
 		return EXIT_USAGE;
 
-	if (!params_load_key(onetime.key))
+	if (!machine_is_fit() || !params_load_key(onetime.key))
 		return EXIT_FAILURE;
 	if (perfnet_greeting_init() || access("/sys/devices/system/cpu/possible", R_OK)) {
 		perfnet_log("/proc and /sys are needed; mount them");

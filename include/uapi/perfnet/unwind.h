@@ -29,10 +29,11 @@ enum perfnet_rule_kind {
 #define PERFNET_RULE_NEW_STACK	(1 << 3)	/* the caller is on another stack, or fp is 0 */
 #define PERFNET_RULE_CLONE	(1 << 4)	/* OUTERMOST if register 0 is 0: a new thread */
 #define PERFNET_RULE_INDEXED	(1 << 5)	/* @load grows by 8 times the register @index */
+#define PERFNET_RULE_AT_CALLS	(1 << 6)	/* BY_REG holds only during a call */
 
 /*
  * Beside sp, two registers are followed from frame to frame, since a CFA may count from
- * them. They are the frame pointer, and bx or x19.
+ * them. They are the frame pointer, and bx, x19, s1 or ARM's r7.
  */
 #define PERFNET_NR_KEPT		2
 #define PERFNET_KEPT_SAME	0
@@ -95,8 +96,13 @@ enum perfnet_abi_number {
 	PERFNET_ABI_X86_64,
 	PERFNET_ABI_I386,
 	PERFNET_ABI_ARM64,
+	PERFNET_ABI_ARM,
+	PERFNET_ABI_RISCV64,
 	PERFNET_NR_ABIS
 };
+
+/* On ARM, the lowest bit of a return address only says that the caller is Thumb code. */
+#define PERFNET_ARM_CODE_MASK	0xfffffffeULL
 
 #define PERFNET_DUMP_IN_CALL	(1 << 0)	/* @ip is one less than a return address */
 #define PERFNET_DUMP_VAGUE_SP	(1 << 1)	/* the true sp may be higher */

@@ -176,6 +176,7 @@ enum perfnet_type {
 	PERFNET_USER		= 48,	/* text name -> value uid, by /etc/passwd */
 	PERFNET_CGROUP		= 49,	/* text name -> value id, a line for each child */
 	PERFNET_TIMES		= 50,	/* -> times of the command, which has exited */
+	PERFNET_LOSSES		= 51,	/* -> ring_loss[] ; needs BEGIN_RING_LOSS */
 
 	/* From the target. */
 	PERFNET_REPLY		= 128,
@@ -242,6 +243,10 @@ struct perfnet_info {
 	char	machine[72];
 };
 
+/* A value with these flags may follow. They say what the target's kernel is too old for. */
+#define PERFNET_LACKS_LOST_COUNT	(1 << 0)	/* PERF_FORMAT_LOST */
+#define PERFNET_LACKS_BUILD_IDS		(1 << 1)	/* attr.build_id */
+
 /*
  * The texts of OPTIONS may be followed by a value with these flags, which say how
  * the place where they were given differs from init's, and then by id_pair[].
@@ -259,6 +264,7 @@ struct perfnet_id_pair {
 #define PERFNET_BEGIN_CLOCKID		(1 << 0)	/* else perf's own clock */
 #define PERFNET_BEGIN_NO_DELAY		(1 << 1)	/* send each event at once */
 #define PERFNET_BEGIN_EXEC_FLUSH	(1 << 2)	/* send soon after new code */
+#define PERFNET_BEGIN_RING_LOSS		(1 << 3)	/* with rings, if LACKS_LOST_COUNT */
 
 struct perfnet_begin {
 	__u8	id[PERFNET_ID_SIZE];	/* random; another id ends the present one */
@@ -350,6 +356,23 @@ struct perfnet_count {
 	__le64	lost;
 };
 
+#define PERFNET_LOSS_INEXACT		(1 << 0)	/* more may have been lost */
+
+/*
+ * With LACKS_LOST_COUNT, a count has only what the module's writer has lost. A forward ring of
+ * perf's tells its own losses in LOST records, each of which waits for another record. So after
+ * STOP, LOSSES gives each such ring one of at most PERFNET_BARE_RECORD bytes. Neither that nor
+ * its LOST has a trailer. A backward ring overwrites its LOST records, so the target adds them
+ * up in @lost. The reply has one of these for each ring of perf's.
+ */
+struct perfnet_ring_loss {
+	__le32	ring;
+	__le32	flags;
+	__le64	lost;
+};
+
+#define PERFNET_BARE_RECORD		24
+
 /* One for each open slot of the range. A thread's count includes what its children inherited. */
 struct perfnet_thread_count {
 	__le32	index;
@@ -427,6 +450,7 @@ enum perfnet_hold_kind {
 	PERFNET_HOLD_JIT_IN,	/* the map, in the TMP whose handle is in @address */
 	PERFNET_HOLD_DEBUG,	/* the path, if it is the debug file of that handle */
 	PERFNET_HOLD_PROBED,	/* the ELF file at the path; needs GRANT_PROBES */
+	PERFNET_HOLD_UNCHANGED,	/* the path in @pid's root, if it is what an MMAP2 described */
 };
 
 /*
@@ -443,6 +467,13 @@ struct perfnet_hold {
 	__u8	build_id_size;
 	__u8	reserved[3];
 	__u8	build_id[PERFNET_BUILD_ID_SIZE];
+};
+
+/* For UNCHANGED, this follows the path. The kind is served only with LACKS_BUILD_IDS. */
+struct perfnet_mapping {
+	__le32	major, minor;
+	__le64	generation;
+	__le64	time;		/* of the record; the file has not changed since */
 };
 
 struct perfnet_held {

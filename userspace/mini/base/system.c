@@ -34,15 +34,36 @@ u64 perfnet_os_now_ms(void)
 	return perfnet_os_clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
 }
 
+static u64 meminfo_bytes(const char *text, const char *name)
+{
+	return strtoull(text_field(text, name), NULL, 10) << 10;
+}
+
+/* Only the page cache that high memory has no room for is sure to lie in low memory. */
+static u64 low_memory_available(const char *text)
+{
+	u64 cache = meminfo_bytes(text, "Active(file)") + meminfo_bytes(text, "Inactive(file)");
+	u64 high_used = meminfo_bytes(text, "HighTotal") - meminfo_bytes(text, "HighFree");
+
+	return meminfo_bytes(text, "LowFree") + meminfo_bytes(text, "SReclaimable") + cache -
+	       MIN(cache, high_used);
+}
+
 void perfnet_os_memory(u64 *total_bytes, u64 *available_bytes)
 {
 	char text[2048];
 
 	file_text(text, sizeof(text), "/proc/meminfo");
-	*total_bytes = strtoull(text_field(text, "MemTotal"), NULL, 10) << 10 ?: UINT64_MAX;
-	*available_bytes = strtoull(text_field(text, "MemAvailable"), NULL, 10) << 10 ?: UINT64_MAX;
-	*available_bytes -= MIN(strtoull(text_field(text, "CmaFree"), NULL, 10) << 10,
-				*available_bytes);
+	*total_bytes = meminfo_bytes(text, "MemTotal") ?: UINT64_MAX;
+	*available_bytes = meminfo_bytes(text, "MemAvailable") ?: UINT64_MAX;
+	*available_bytes -= MIN(meminfo_bytes(text, "CmaFree"), *available_bytes);
+
+	/* Events cannot lie in high memory, and ARM's rings lie in vmalloc space. */
+	if (meminfo_bytes(text, "HighTotal")) {
+		*total_bytes = meminfo_bytes(text, "LowTotal");
+		*available_bytes = MIN(*available_bytes, low_memory_available(text));
+	}
+	*total_bytes = MIN(*total_bytes, 2 * meminfo_bytes(text, "VmallocTotal") ?: UINT64_MAX);
 }
 
 int perfnet_os_random(void *to, size_t len)

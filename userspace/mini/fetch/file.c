@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include "core/conn.h"
 #include "core/find.h"
@@ -169,6 +170,13 @@ bool perfnet_os_file_same(struct file *a, struct file *b)
 bool perfnet_os_file_has_inode(struct file *file, u64 number)
 {
 	return number && (file->inode == number || file->mapped_inode == number);
+}
+
+/* On overlayfs and btrfs a process sees another device than perf does, so nothing matches. */
+bool perfnet_os_file_is_inode(struct file *file, u64 number, const struct perfnet_mapping *mapping)
+{
+	return file->inode == number &&
+	       file->device == makedev(le32toh(mapping->major), le32toh(mapping->minor));
 }
 
 long perfnet_os_file_read(void *file, void *to, size_t len, u64 offset)

@@ -88,7 +88,7 @@ size_t alias_rewrite(const struct perfnet_buffer *aliases, u64 *records, size_t 
 		words = header.size / sizeof(u64);
 		if (!words || words > (size_t)(end - record))
 			break;
-		if (words == 1)
+		if (header.size <= PERFNET_BARE_RECORD)
 			continue;
 
 		/* A thread's samples come in runs, and most need only their first word changed. */

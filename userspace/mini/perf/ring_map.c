@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A ring is mapped into this process, and its bytes are copied into the socket. */
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "core/ring.h"
 #include "mini/base/waker.h"
@@ -49,9 +50,39 @@ int perfnet_os_ring_watch(struct perfnet_ring *ring, struct perfnet_waker *waker
 	return waker_watch(waker, wakeup, ring->owner->fd, EPOLLIN | EPOLLET);
 }
 
-const struct perf_event_header *perfnet_os_ring_record(const struct perfnet_ring *ring, u64 offset)
+u64 perfnet_os_ring_word(const struct perfnet_ring *ring, size_t offset)
 {
-	return (const struct perf_event_header *)(ring->os->data + offset);
+	u64 word;
+
+	memcpy(&word, ring->os->data + offset, sizeof(word));
+	return word;
+}
+
+/*
+ * We may be unable to run on the ring's CPU. But the exit of a child writes a READ record into
+ * its parent's ring from anywhere. perf would swap the events of the two if they had the same, so
+ * the parent has one more.
+ */
+void perfnet_os_ring_poke(const struct perfnet_ring *ring, const struct perfnet_ring_config *config)
+{
+	struct perf_event_attr attr = perfnet_ring_dummy(ring, config);
+	struct file *event, *unshared = perf_open_dummy((struct perf_event_attr){ .disabled = 1 });
+	pid_t child = -1;
+
+	attr.inherit = 1;
+	attr.inherit_stat = 1;
+	event = perfnet_os_perf_open(&attr, 0, perfnet_ring_cpu(ring), NULL, NULL);
+	if (!IS_ERR(event) && !ioctl(event->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->owner->fd))
+		child = fork();
+	if (!child)
+		_exit(0);
+	if (child > 0)
+		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+
+	if (!IS_ERR(event))
+		perfnet_os_perf_close(event);
+	if (!IS_ERR(unshared))
+		perfnet_os_perf_close(unshared);
 }
 
 int perfnet_os_perf_attach(struct file *event, struct perfnet_ring *ring, u64 *id)

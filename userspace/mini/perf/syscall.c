@@ -97,18 +97,9 @@ void perfnet_os_synchronize(bool expedited __always_unused)
 		usleep(20000);
 }
 
-/* Counts come from read(2). Where no record shows its format, that is ours to choose. */
-void perf_adjust_attr(const struct perfnet_recording *rec, struct perf_event_attr *attr)
+static bool kernel_refuses(struct perf_event_attr attr)
 {
-	if (!(attr->sample_type & PERF_SAMPLE_READ) && !attr->inherit_stat)
-		attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
-				    PERF_FORMAT_TOTAL_TIME_RUNNING |
-				    (rec->stream.pages[0] ? PERF_FORMAT_LOST : 0);
-}
-
-static bool kernel_lacks_read_format(u64 format)
-{
-	struct file *event = perf_open_dummy((struct perf_event_attr){ .read_format = format });
+	struct file *event = perf_open_dummy(attr);
 
 	if (IS_ERR(event))
 		return PTR_ERR(event) == -EINVAL;
@@ -116,8 +107,41 @@ static bool kernel_lacks_read_format(u64 format)
 	return false;
 }
 
+static u32 lacks;
+
+/* The kernel checks an attr before it checks for permission. */
+static void find_lacks(void)
+{
+	struct perf_event_attr with_ids = {}, with_lost = { .read_format = PERF_FORMAT_LOST };
+
+	perfnet_attr_assign(&with_ids, PERFNET_ATTR_BUILD_ID, true);
+	if (kernel_refuses(with_ids))
+		lacks |= PERFNET_LACKS_BUILD_IDS;
+	if (kernel_refuses(with_lost))
+		lacks |= PERFNET_LACKS_LOST_COUNT;
+}
+
+u32 perfnet_os_lacks(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, find_lacks);
+	return lacks;
+}
+
+/* Counts come from read(2). Where no record shows its format, that is ours to choose. */
+void perf_adjust_attr(const struct perfnet_recording *rec, struct perf_event_attr *attr)
+{
+	bool counts_lost = rec->stream.pages[0] && !rec->stream.tallies;
+
+	if (!(attr->sample_type & PERF_SAMPLE_READ) && !attr->inherit_stat)
+		attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
+				    PERF_FORMAT_TOTAL_TIME_RUNNING |
+				    (counts_lost ? PERF_FORMAT_LOST : 0);
+}
+
 /* These are the causes that the module never meets. The host explains the rest. */
-int perf_explain_open(const struct perf_event_attr *attr, int err, struct perfnet_request *req)
+int perf_explain_open(int err, struct perfnet_request *req)
 {
 	if ((err == -EACCES || err == -EPERM) && geteuid())
 		return perfnet_refuse(req, err,
@@ -129,8 +153,5 @@ int perf_explain_open(const struct perf_event_attr *attr, int err, struct perfne
 		return perfnet_refuse(req, err,
 				      "%s, and kernel.perf_event_paranoid is missing; perhaps the kernel lacks CONFIG_PERF_EVENTS",
 				      strerror(-err));
-	if (err == -EINVAL && kernel_lacks_read_format(attr->read_format & PERF_FORMAT_LOST))
-		return perfnet_refuse(req, -ENOPKG,
-				      "sampling needs Linux 6.0 on the target, to count what is lost; stat works");
 	return err;
 }

@@ -12,6 +12,6 @@ struct file *perf_open_dummy(struct perf_event_attr attr);
 
 /* See struct perfnet_os. */
 void perf_adjust_attr(const struct perfnet_recording *rec, struct perf_event_attr *attr);
-int perf_explain_open(const struct perf_event_attr *attr, int err, struct perfnet_request *req);
+int perf_explain_open(int err, struct perfnet_request *req);
 
 #endif

@@ -5,6 +5,17 @@
 #include "mini/base/proc.h"
 #include "mini/record/blocked.h"
 
+#if defined(__aarch64__) || defined(__arm__)
+#define WIDE_ABI	PERFNET_ABI_ARM64
+#define NARROW_ABI	PERFNET_ABI_ARM
+#elif defined(__riscv)
+#define WIDE_ABI	PERFNET_ABI_RISCV64
+#define NARROW_ABI	PERFNET_ABI_RISCV64
+#else
+#define WIDE_ABI	PERFNET_ABI_X86_64
+#define NARROW_ABI	PERFNET_ABI_I386
+#endif
+
 /* The last two words are sp and ip, whether or not the task is in a system call. */
 static bool read_registers(u32 tid, struct perfnet_dump *dump)
 {
@@ -15,11 +26,7 @@ static bool read_registers(u32 tid, struct perfnet_dump *dump)
 		dump->sp = dump->ip;
 		dump->ip = strtoull(word, NULL, 0);
 	}
-#ifdef __aarch64__
-	dump->abi = PERFNET_ABI_ARM64;
-#else
-	dump->abi = (dump->sp | dump->ip) >> 32 ? PERFNET_ABI_X86_64 : PERFNET_ABI_I386;
-#endif
+	dump->abi = (dump->sp | dump->ip) >> 32 ? WIDE_ABI : NARROW_ABI;
 	return dump->ip;
 }
 
@@ -39,7 +46,8 @@ void look_at_task(u32 tid, struct perfnet_blocked_task *blocked,
 
 	if (fd >= 0)
 		file_read_all(fd, kernel_stack);
-	if (!read_registers(tid, &blocked->dump))
+	/* A 32-bit recorder cannot name the addresses of a 64-bit process. */
+	if (!read_registers(tid, &blocked->dump) || blocked->dump.sp != (uintptr_t)blocked->dump.sp)
 		return;
 	theirs.iov_base = (void *)(uintptr_t)perfnet_blocked_stack_start(&blocked->dump);
 	got = process_vm_readv((pid_t)tid, &ours, 1, &theirs, 1, 0);
