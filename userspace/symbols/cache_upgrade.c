@@ -19,7 +19,7 @@ static void upgrade_kernel(const char *entry, GError **error)
 	for (size_t i = 0; i < id.size; i++)
 		id.bytes[i] = (g_ascii_xdigit_value(hex[2 * i]) & 15) << 4 |
 			      (g_ascii_xdigit_value(hex[2 * i + 1]) & 15);
-	kallsyms_add_elf(&id, error);
+	kallsyms_add_elf(&id, NULL, error);
 }
 
 static void upgrade_module(const char *entry, GError **error)

@@ -87,7 +87,7 @@ bool file_add_debug(const struct file *file, struct cache_temp *temp, GError **e
 	/* perf cannot read a program with no sections, and perf 7 crashes on a debug file alone. */
 	if (!facts.has_code && elf_inspect(program, &stripped) && !stripped.has_sections)
 		return add_symbol_table(file, program, temp->path, error);
-	return elf_unpack_symbols(temp->fd, error) &&
+	return elf_unpack_symbols(temp->fd, error) && elf_hide_traps(temp->fd, error) &&
 	       (facts.has_code || elf_copy_segments(temp->fd, program, error)) &&
 	       ((facts.perf_finds_id && id_equal(&facts.id, &file->id)) ||
 		elf_set_id(temp->fd, &file->id, error)) &&

@@ -32,6 +32,14 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
 /* False if no segment has bytes of the file at @address. */
 bool elf_offset_of(Elf *elf, u64 address, u64 *offset);
 
+/* EM_*, or 0 for NULL. */
+static inline u16 elf_machine(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(elf, &header) ? header.e_machine : 0;
+}
+
 static inline bool elf_is_function(const GElf_Sym *symbol)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
@@ -76,5 +84,9 @@ GArray *elf_extract_symbols(const char *path, GStringChunk *texts);
  */
 GArray *elf_function_offsets(const char *program, const char *names, const char *function,
 			     GError **error);
+
+/* elf_uprobe.c: whether a kernel on @machine can safely put a probe at @offset in @program. */
+bool elf_may_probe(const char *program, const char *names, u64 offset, const char *machine,
+		   GError **error);
 
 #endif

@@ -6,6 +6,8 @@ static bool names_code(struct symbol_iter *at)
 	const GElf_Sym *symbol = &at->symbol;
 	bool is_label = GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE;
 
+	at->is_thumb = symbol->st_value & 1 && !is_label && elf_machine(at->elf) == EM_ARM;
+	at->symbol.st_value -= at->is_thumb;
 	return symbol->st_name && (is_label || elf_is_function(symbol)) &&
 	       gelf_getshdr(elf_getscn(at->elf, symbol->st_shndx), &at->text) &&
 	       at->text.sh_flags & SHF_EXECINSTR &&
@@ -29,6 +31,21 @@ bool elf_next_code_symbol(struct symbol_iter *at)
 		at->data = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM ?
 			   elf_getdata(at->table, NULL) : NULL;
 	}
+}
+
+void elf_update_code_symbol(const struct symbol_iter *at)
+{
+	GElf_Sym symbol = at->symbol;
+
+	symbol.st_value += at->is_thumb;
+	gelf_update_sym(at->data, at->index, &symbol);
+}
+
+bool elf_is_tools_label(const struct symbol_iter *at)
+{
+	const char *name = elf_strptr(at->elf, at->strings, at->symbol.st_name);
+
+	return name && (*name == '$' || *name == '.') && !elf_is_function(&at->symbol);
 }
 
 GArray *elf_segments(Elf *elf)

@@ -14,10 +14,15 @@ struct symbol_iter {
 	int index;
 	GElf_Sym symbol;
 	GElf_Shdr text;		/* the symbol's section */
+	bool is_thumb;		/* a function of ARM's, whose lowest bit has been cleared */
 };
 
 /* Steps through the functions and labels of .symtab and .dynsym. */
 bool elf_next_code_symbol(struct symbol_iter *at);
+void elf_update_code_symbol(const struct symbol_iter *at);
+
+/* The tools of Arm and RISC-V leave labels such as $x and .L0 in the code. */
+bool elf_is_tools_label(const struct symbol_iter *at);
 
 /* Returns the GElf_Phdr of each segment that is loaded from the file. */
 GArray *elf_segments(Elf *elf);

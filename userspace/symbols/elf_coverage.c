@@ -144,7 +144,7 @@ bool elf_size_symbols(int fd, bool drop_table, GError **error)
 		if (at.symbol.st_size)
 			continue;
 		at.symbol.st_size = CLAMP(next_function(at.elf, start), start + 1, end) - start;
-		gelf_update_sym(at.data, at.index, &at.symbol);
+		elf_update_code_symbol(&at);
 	}
 
 	/* perf takes the first file with a .symtab, and finds that by name as well as by type. */

@@ -5,7 +5,9 @@
 
 #define PLT_ENTRY		16
 #define SHORT_PLT_ENTRY		8
-#define ARM64_PLT_HEADER	32
+#define ARM_PLT_HEADER		20
+#define ARM_PLT_ENTRY		12
+#define ARM64_PLT_HEADER	32	/* RISC-V's too */
 #define ARM64_GUARDED_ENTRY	24	/* with BTI or a signed address */
 
 #define X86_JUMP_BY_SLOT	"\xff\x25"	/* jmp *OFFSET(%rip) */
@@ -67,6 +69,11 @@ static void add_stub(const struct stubs *stubs, u64 start, u64 size, const char 
 	g_array_append_val(stubs->symbols, stub);
 }
 
+bool arm_plt_is_even(const GElf_Shdr *plt, u64 count)
+{
+	return plt->sh_size == ARM_PLT_HEADER + count * ARM_PLT_ENTRY;
+}
+
 /* Leaves *@plt at the entries, and returns the size of one. 0 for an unknown machine. */
 static u64 find_entries(Elf *elf, u16 machine, u64 count, GElf_Shdr *plt)
 {
@@ -75,8 +82,15 @@ static u64 find_entries(Elf *elf, u16 machine, u64 count, GElf_Shdr *plt)
 
 	if (is_x86 && elf_section_named(elf, ".plt.sec", plt))
 		return PLT_ENTRY;
-	if ((!is_x86 && machine != EM_AARCH64) || !elf_section_named(elf, ".plt", plt) ||
-	    plt->sh_size < header)
+	if (!elf_section_named(elf, ".plt", plt) || plt->sh_size < header)
+		return 0;
+
+	if (machine == EM_ARM) {
+		plt->sh_size = arm_plt_is_even(plt, count) ? count * ARM_PLT_ENTRY : 0;
+		plt->sh_addr += ARM_PLT_HEADER;
+		return ARM_PLT_ENTRY;
+	}
+	if (!is_x86 && machine != EM_AARCH64 && machine != EM_RISCV)
 		return 0;
 
 	/* A static program has only IFUNCs, which need no header and may have short entries. */
@@ -107,11 +121,20 @@ static void add_header(const struct stubs *stubs, u64 entries)
 		g_array_append_val(stubs->symbols, header);
 }
 
+static u64 jump_slot_of(u16 machine)
+{
+	if (machine == EM_ARM)
+		return R_ARM_JUMP_SLOT;
+	if (machine == EM_RISCV)
+		return R_RISCV_JUMP_SLOT;
+	return machine == EM_AARCH64 ? R_AARCH64_JUMP_SLOT : R_X86_64_JUMP_SLOT;
+}
+
 static const char *callee_of(const struct stubs *stubs, const GElf_Rela *slot)
 {
 	u64 type = GELF_R_TYPE(slot->r_info);
 
-	if (type == R_X86_64_JUMP_SLOT || type == R_AARCH64_JUMP_SLOT)
+	if (type == jump_slot_of(stubs->machine))
 		return import_of(stubs, slot);
 	if (stubs->machine == EM_X86_64 && type == R_X86_64_IRELATIVE)
 		return stubs->name_at(stubs->data, slot->r_addend);

@@ -15,4 +15,7 @@ typedef const char *name_at_fn(void *data, u64 address);
 void elf_add_plt_symbols(Elf *elf, GArray *symbols, GStringChunk *texts, name_at_fn *name_at,
 			 void *data);
 
+/* An entry that Thumb code jumps to is longer than the others, and then no place is known. */
+bool arm_plt_is_even(const GElf_Shdr *plt, u64 count);
+
 #endif

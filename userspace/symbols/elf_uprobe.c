@@ -2,7 +2,8 @@
 /* Finds where to put uprobes for a function, from its name as people write it. */
 #include <libiberty/demangle.h>
 
-#include "symbols/elf.h"
+#include "symbols/elf_code.h"
+#include "util/machine.h"
 
 /* This bit marks an old version of a symbol, which only programs linked long ago call. */
 #define VERSION_IS_OLD	0x8000
@@ -142,4 +143,33 @@ GArray *elf_function_offsets(const char *program, const char *names, const char 
 	else
 		return g_steal_pointer(&offsets);
 	return NULL;
+}
+
+static bool is_in_arm_function(Elf *elf, u64 address)
+{
+	struct symbol_iter at = { .elf = elf };
+
+	while (elf_next_code_symbol(&at)) {
+		if (elf_is_function(&at.symbol) && address - at.symbol.st_value < at.symbol.st_size)
+			return !at.is_thumb && !(address % 4);
+	}
+	return false;
+}
+
+/* ARM's kernel takes all code for ARM instructions, so in Thumb code its probe would be a bug. */
+bool elf_may_probe(const char *program, const char *names, u64 offset, const char *machine,
+		   GError **error)
+{
+	auto_elf code = elf_open(program), table = elf_open(names);
+	g_autoptr(GArray) segments = elf_segments(code.elf);
+	u64 address = elf_address_of(segments, offset);
+
+	if (elf_machine(code.elf) != EM_ARM)
+		return true;
+	if (!machine_is(machine, "arm"))
+		return fail(error, EOPNOTSUPP,
+			    "a 64-bit kernel cannot probe a 32-bit ARM program; use markers");
+	return is_in_arm_function(table.elf, address) || is_in_arm_function(code.elf, address) ||
+	       fail(error, EOPNOTSUPP,
+		    "the kernel cannot probe Thumb code, and no symbol shows that this is other code; build it with -marm, or use markers");
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/elf_write.h"
+#include "util/machine.h"
 
 #define NOTE_SECTION	".note.gnu.build-id"
 #define LARGEST_TABLE	(1 << 30)
@@ -86,22 +87,26 @@ static u64 build_table(const struct elf_image *image, bool wide, GByteArray *tab
 	return end;
 }
 
+static int class_of(const struct elf_image *image, Elf *program)
+{
+	if (program)
+		return gelf_getclass(program);
+	return machine_of(image->machine)->word == sizeof(u32) ? ELFCLASS32 : ELFCLASS64;
+}
+
 static bool add_header(Elf *elf, const struct elf_image *image, Elf *program)
 {
 	GElf_Ehdr header, theirs;
 
-	if (!gelf_newehdr(elf, program ? gelf_getclass(program) : ELFCLASS64) ||
-	    !gelf_getehdr(elf, &header))
+	if (!gelf_newehdr(elf, class_of(image, program)) || !gelf_getehdr(elf, &header))
 		return false;
 
 	header.e_ident[EI_DATA] = HOST_BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB;
 	header.e_type = image->type;
 	header.e_version = EV_CURRENT;
 	header.e_shstrndx = STRTAB;
-	if (gelf_getehdr(program, &theirs))
-		header.e_machine = theirs.e_machine;
-	else if (image->machine)
-		header.e_machine = strcmp(image->machine, "aarch64") ? EM_X86_64 : EM_AARCH64;
+	header.e_machine = gelf_getehdr(program, &theirs) ? theirs.e_machine :
+							    machine_of(image->machine)->elf;
 	return gelf_update_ehdr(elf, &header);
 }
 
@@ -148,7 +153,7 @@ bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct elf
 	g_autoptr(GByteArray) table = g_byte_array_new();
 	g_autoptr(GByteArray) names = g_byte_array_new();
 	auto_elf program = elf_open(image->program);
-	bool wide = gelf_getclass(program.elf) != ELFCLASS32;
+	bool wide = class_of(image, program.elf) != ELFCLASS32;
 	const u32 name[] = {
 		add_name(names, ""), add_name(names, ".text"), add_name(names, NOTE_SECTION),
 		add_name(names, ".symtab"), add_name(names, ".strtab"),
@@ -183,12 +188,19 @@ bool elf_write_image(int fd, const struct perfnet_build_id *id, const struct elf
 bool elf_zero_text_offset(int fd, GError **error)
 {
 	const u64 zero = 0;
-	Elf64_Ehdr header;
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} header;
+	bool ok = pread(fd, &header, sizeof(header), 0) == sizeof(header);
 
-	return (pread(fd, &header, sizeof(header), 0) == sizeof(header) &&
-		pwrite_all(fd, &zero, sizeof(zero), header.e_shoff + TEXT * sizeof(Elf64_Shdr) +
-			   offsetof(Elf64_Shdr, sh_offset))) ||
-	       fail_errno(error, "cannot write an ELF file");
+	if (ok && header.wide.e_ident[EI_CLASS] == ELFCLASS32)
+		ok = pwrite_all(fd, &zero, sizeof(u32), header.narrow.e_shoff +
+				TEXT * sizeof(Elf32_Shdr) + offsetof(Elf32_Shdr, sh_offset));
+	else if (ok)
+		ok = pwrite_all(fd, &zero, sizeof(u64), header.wide.e_shoff +
+				TEXT * sizeof(Elf64_Shdr) + offsetof(Elf64_Shdr, sh_offset));
+	return ok || fail_errno(error, "cannot write an ELF file");
 }
 
 /* Hides the old build-ids: readers take the first such note, and perf the first such section. */

@@ -33,6 +33,9 @@ bool elf_set_id(int fd, const struct perfnet_build_id *id, GError **error);
 /* perf cannot read a symbol table if it or its string table is compressed. */
 bool elf_unpack_symbols(int fd, GError **error);
 
+/* elf_boards.c: hides what would make perf give wrong names in a file for ARM or RISC-V. */
+bool elf_hide_traps(int fd, GError **error);
+
 /*
  * For a static program, perf takes file offsets from the separate debug file,
  * where objcopy has changed them, and prints wrong names. This puts them back.

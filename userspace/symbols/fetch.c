@@ -122,7 +122,7 @@ static bool commit_to_cache(struct file *file, struct cache_temp *temp, const ch
 	if (!elf_inspect(temp->path, &facts) ||
 	    (file->note_id.size && !has_id(temp, &facts, &file->note_id)))
 		return fail(error, ESTALE, "its build-id is not that of the file that was mapped");
-	if (!elf_unpack_symbols(temp->fd, error))
+	if (!elf_unpack_symbols(temp->fd, error) || !elf_hide_traps(temp->fd, error))
 		return false;
 	if ((file_has_derived_id(file) || (!facts.perf_finds_id && facts.has_sections)) &&
 	    !elf_set_id(temp->fd, &file->id, error))

@@ -161,10 +161,10 @@ struct file *files_get_pending(struct files *files, const char *name, const void
 	return files_get_by_id(files, FILE_PENDING, &id, name);
 }
 
-/* A vDSO below 4 GiB is a 32-bit process's. There are two kinds, so each process is asked. */
+/* x86 has two kinds of 32-bit vDSO, so each such process is asked. */
 static struct file *vdso_of(struct files *files, const struct perfnet_mmap2_record *map)
 {
-	if (map->start <= UINT32_MAX)
+	if (vdso_is_compat(files, map->start))
 		return files_get_pending(files, VDSO_NAME, NULL, 0, map->pid);
 	return file_get(files->vdso[0]) ?: files_get_pending(files, VDSO_NAME, NULL, 0, 0);
 }
@@ -236,6 +236,12 @@ struct file *files_for_map(struct files *files, const struct perfnet_mmap2_recor
 		file->inode = map->inode;
 		file->time = time;
 	}
+	if (!(map->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) && map->inode &&
+	    (!file->first.time || time < le64toh(file->first.time)))
+		file->first = (struct perfnet_mapping) {
+			htole32(map->major), htole32(map->minor), htole64(map->generation),
+			htole64(MAX(time, 1)),
+		};
 	files_queue(files, file);
 	return file;
 }

@@ -63,6 +63,7 @@ struct file {
 	/* Where the file was last mapped. The address is 0 if no map of it was executable. */
 	u32 pid;
 	u64 address, inode, time;
+	struct perfnet_mapping first;	/* its first map, if that had no build-id; or zeros */
 
 	bool wanted;		/* the host lacks its names */
 	bool queued;		/* for files_hold() */
@@ -120,6 +121,12 @@ static inline bool file_has_derived_id(const struct file *file)
 static inline bool file_is_generated(const struct file *file)
 {
 	return file->kind == FILE_JIT || file->kind == FILE_DUMP || file->is_marked_code;
+}
+
+/* Only a 32-bit process has its vDSO below 4 GiB, and only a 64-bit kernel has two kinds. */
+static inline bool vdso_is_compat(const struct files *files, u64 address)
+{
+	return address && address <= UINT32_MAX && files->target->word == sizeof(u64);
 }
 
 static inline bool file_is_vdso(const struct file *file)

@@ -80,6 +80,7 @@ static void read_go_table(Elf *elf, const Elf_Data *table, u64 address, GArray *
 			continue;
 
 		function.name = (const char *)bytes + name;
+		function.quantum = bytes[6];
 		function.flags = number_at(table, func + flags_at, sizeof(u32));
 		if (pcsp && values + pcsp < table->d_size)
 			function.pcsp = (struct perfnet_reader) {

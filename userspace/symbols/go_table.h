@@ -14,6 +14,7 @@ struct go_function {
 	const char *name;
 	struct perfnet_reader pcsp;	/* its frame's size at each instruction; may be empty */
 	u8 flags;
+	u8 quantum;			/* the unit of the lengths in ->pcsp */
 };
 
 /* Returns an array of struct go_function, which is empty unless Go 1.18 or later built @elf. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Has the target hold files open, before their processes end or the files are replaced. */
+#include <elf.h>
+
 #include "symbols/runtime.h"
 
 /*
@@ -114,6 +116,11 @@ static bool serves_names(const struct files *files)
 	return files->target->caps & PERFNET_CAP_NAMES;
 }
 
+static bool lacks_build_ids(const struct files *files)
+{
+	return files->target->source.lacks & PERFNET_LACKS_BUILD_IDS;
+}
+
 static struct call *call_for_map(const struct files *files, const struct file *file,
 				 enum attempt attempt)
 {
@@ -131,14 +138,22 @@ static struct call *call_by_path(const struct files *files, const struct file *f
 				 enum attempt attempt)
 {
 	u32 pid = attempt == IN_INITS ? 0 : file->pid;
+	struct call *call;
 
 	if (attempt == IN_PARENTS || attempt == IN_GRANDPARENTS)
 		pid = files_parent(files, pid);
 	if (attempt == IN_GRANDPARENTS)
 		pid = files_parent(files, pid);
-	if (!file->note_id.size || (!pid && attempt != IN_INITS))
+	if (!pid && attempt != IN_INITS)
 		return NULL;
-	return hold_call(PERFNET_HOLD_PATH, pid, 0, file, file->name);
+	if (file->note_id.size)
+		return hold_call(PERFNET_HOLD_PATH, pid, 0, file, file->name);
+	if (!lacks_build_ids(files) || file->kind != FILE_PENDING || !file->first.time)
+		return NULL;
+
+	call = hold_call(PERFNET_HOLD_UNCHANGED, pid, 0, file, file->name);
+	append(call->request, &file->first, sizeof(file->first));
+	return call;
 }
 
 static struct call *call_for(const struct files *files, const struct file *file,
@@ -182,6 +197,10 @@ static void explain_refusal(const struct files *files, struct file *file, const 
 	} else if (file_is_vdso(file)) {
 		cause = "its process had ended";
 		remedy = "record a process of that kind that lives longer";
+	} else if (!file->note_id.size && lacks_build_ids(files) &&
+		   (gone || refusal->code == EACCES)) {
+		cause = "its process had ended, and on a kernel before 5.12 a file is then served only if it has not just changed, and with no key only if all may read it";
+		remedy = "let it run for a tenth of a second";
 	} else if (!file->note_id.size && gone) {
 		cause = "it has no build-id that the kernel reads, and its process had ended";
 		remedy = "link it with -Wl,--build-id, or let it run for a tenth of a second";
@@ -298,18 +317,18 @@ bool files_hold(struct files *files, GError **error)
 	return ok && release_unused(files, error);
 }
 
-static bool is_64bit(struct files *files, const struct held *held)
+static bool is_native(struct files *files, const struct held *held)
 {
 	const struct perfnet_read read = { .handle = htole64(held->handle), .len = htole32(8) };
 	u8 start[8] = {};
 
 	link_ask(files->target->link, PERFNET_READ, &read, sizeof(read), start, sizeof(start),
 		 NULL);
-	return start[4] == 2;
+	return start[EI_CLASS] == (files->target->word == sizeof(u64) ? ELFCLASS64 : ELFCLASS32);
 }
 
-/* perf.data's header names the vDSO before any map does. Pid 0 is the module's loader. */
-bool files_hold_vdso(struct files *files, GError **error)
+/* With an address of 0 it looks for the native vDSO, and with any other for the compat one. */
+static bool hold_first_vdso(struct files *files, u64 address, GError **error)
 {
 	g_autoptr(GPtrArray) batch = g_ptr_array_new();
 	struct file *pending = files_get_pending(files, VDSO_NAME, NULL, 0, 0);
@@ -317,17 +336,29 @@ bool files_hold_vdso(struct files *files, GError **error)
 	u32 pid;
 
 	g_hash_table_remove(files->by_id, &pending->id);
+	pending->address = address;
 	for (pid = 0; ok && pid <= 1 && !pending->held.handle; pid++) {
 		g_autoptr(GPtrArray) unheld = g_ptr_array_new();
 
 		pending->pid = pid;
 		g_ptr_array_add(unheld, pending);
 		ok = try_to_hold(files, unheld, AS_MAPPED, error);
-		if (pending->held.handle && !is_64bit(files, &pending->held))
+		if (pending->held.handle && is_native(files, &pending->held) != !address)
 			held_release(files, &pending->held);
 	}
+
 	g_ptr_array_add(batch, pending);
 	ok = ok && files_identify(files, batch, error);
 	file_put(files, pending);
 	return ok;
+}
+
+/*
+ * perf.data's header names the vDSO before any map does. Pid 0 is the module's loader. If neither
+ * that nor init has the native one, most processes will have the other, and may end soon.
+ */
+bool files_hold_vdso(struct files *files, GError **error)
+{
+	return hold_first_vdso(files, 0, error) &&
+	       (files->vdso[0] || !vdso_is_compat(files, 1) || hold_first_vdso(files, 1, error));
 }

@@ -20,12 +20,6 @@ struct stamp_id {
 	struct perfnet_build_id stamp, id;
 };
 
-/* Only a 32-bit process has its vDSO below 4 GiB. */
-static bool vdso_is_32bit(const struct file *pending)
-{
-	return pending->address && pending->address <= UINT32_MAX;
-}
-
 static GByteArray *file_facts(const struct files *files, const struct file *pending)
 {
 	const u64 numbers[] = { htole64(pending->held.size), htole64(pending->held.changed) };
@@ -45,7 +39,7 @@ static struct perfnet_build_id id_of_contents(const struct files *files, const s
 							 pending->inode;
 
 	return id_derive("file", facts->data, facts->len,
-			 file_is_vdso(pending) ? vdso_is_32bit(pending) : inode);
+			 file_is_vdso(pending) ? vdso_is_compat(files, pending->address) : inode);
 }
 
 static struct perfnet_build_id stamp_of(const struct files *files, const struct file *pending)
@@ -104,7 +98,7 @@ static void identify_vdso(struct files *files, struct file *pending)
 {
 	struct perfnet_build_id id = pending->note_id.size ? pending->note_id :
 							 id_of_contents(files, pending);
-	bool is_32bit = vdso_is_32bit(pending);
+	bool is_32bit = vdso_is_compat(files, pending->address);
 	const char *name = is_32bit ? "[vdso32]" : pending->address ? "[vdso64]" : VDSO_NAME;
 
 	link_to_file(files, pending, FILE_VDSO, &id, name);
@@ -139,11 +133,12 @@ static bool id_known_by_other_name(const struct files *files, const struct file 
 /* A file that the target does not hold cannot be checked, so the map's build-id must do. */
 static void identify_unheld(struct files *files, struct file *pending)
 {
+	struct file *vdso = files->vdso[vdso_is_compat(files, pending->address)];
 	bool has_id = id_suits_perf(&pending->note_id);
 	struct perfnet_build_id id;
 
-	if (file_is_vdso(pending) && pending->address && files->vdso[vdso_is_32bit(pending)]) {
-		pending->same_as = file_get(files->vdso[vdso_is_32bit(pending)]);
+	if (file_is_vdso(pending) && pending->address && vdso) {
+		pending->same_as = file_get(vdso);
 		return;
 	}
 	if (has_id && !id_is_shared(&pending->note_id) && !id_known_by_other_name(files, pending)) {

@@ -117,7 +117,7 @@ static GArray *parse_kallsyms(char *text)
 	return last ? g_steal_pointer(&symbols) : NULL;
 }
 
-bool kallsyms_add_elf(const struct perfnet_build_id *id, GError **error)
+bool kallsyms_add_elf(const struct perfnet_build_id *id, const char *machine, GError **error)
 {
 	g_autofree char *path = cache_find(id, "kallsyms");
 	struct elf_image image = { .type = ET_EXEC };
@@ -135,7 +135,9 @@ bool kallsyms_add_elf(const struct perfnet_build_id *id, GError **error)
 		return true;
 
 	first = &g_array_index(symbols, struct symbol, 0);
-	image.machine = strcmp(first->name, kallsyms_ref_symbol("x86_64")) ? "aarch64" : "x86_64";
+	if (!machine)
+		machine = strcmp(first->name, kallsyms_ref_symbol("x86_64")) ? "aarch64" : "x86_64";
+	image.machine = machine;
 	image.symbols = symbols;
 	image.address = first->start;
 	return cache_add_image(&image, id, KERNEL_NAME, "elf", error);
@@ -149,7 +151,7 @@ bool kallsyms_fetch(struct target *target, const struct perfnet_build_id *id, u6
 	GElf_Shdr text;
 
 	if ((!cache_has(id, "kallsyms") && !download_kallsyms(target, id, error)) ||
-	    !kallsyms_add_elf(id, error))
+	    !kallsyms_add_elf(id, target->machine, error))
 		return false;
 
 	path = cache_find(id, "elf");

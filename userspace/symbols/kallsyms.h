@@ -16,7 +16,10 @@ const char *kallsyms_ref_symbol(const char *machine);
 bool kallsyms_fetch(struct target *target, const struct perfnet_build_id *id, u64 *text_size,
 		    GError **error);
 
-/* Makes the "elf" part from the "kallsyms" part, but only if perfnet wrote that. */
-bool kallsyms_add_elf(const struct perfnet_build_id *id, GError **error);
+/*
+ * Makes the "elf" part from the "kallsyms" part, but only if perfnet wrote that. @machine is NULL
+ * for an entry of the cache's first version, which knew only x86-64 and arm64.
+ */
+bool kallsyms_add_elf(const struct perfnet_build_id *id, const char *machine, GError **error);
 
 #endif

@@ -43,6 +43,14 @@ static inline void kernel_touch(struct kernel *kernel, u64 address, u64 time, u3
 		ksymbols_touch(&kernel->ksymbols, address, time, samples);
 }
 
+/* A 32-bit kernel has whole units of 256 MiB, and ARM puts its modules just below them. */
+static inline bool kernel_has_address(const struct kernel *kernel, u64 address)
+{
+	if (kernel->target->word == sizeof(u64))
+		return address >> 63;
+	return address >= (kernel->target->text & 0xf0000000) - (16 << 20);
+}
+
 bool kernel_is_stale(const struct kernel *kernel);
 
 /* Appends records for the modules that came or went, and for generated code. */

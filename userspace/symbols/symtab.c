@@ -59,8 +59,7 @@ static void add_functions(struct symtab *symtab, Elf *elf)
 			.binding = GELF_ST_BIND(at.symbol.st_info),
 		};
 
-		/* Arm's tools mark where code and data begin with labels such as $x. */
-		if (!name || !*name || (*name == '$' && !elf_is_function(&at.symbol)))
+		if (!name || !*name || elf_is_tools_label(&at))
 			continue;
 		function.name = g_string_chunk_insert(symtab->texts, name);
 		g_array_append_val(symtab->functions, function);

@@ -95,10 +95,24 @@ static const struct idiom arm64_idioms[] = {
 	{}
 };
 
+static const struct idiom riscv64_idioms[] = {
+	/* The PLT's head, and an entry: auipc t3; ld t3; jalr t1, t3; nop */
+	IDIOM("\x97...\x33\x03\xc3\x41", { 0, LEAF }, { 32, BODY }),
+	IDIOM("\x17...\x03\x3e..\x67\x03\x0e\x00", { 0, LEAF }, { 16, BODY }),
+	/* The entry of glibc's ld.so: mv a0, sp; jal; mv s0, a0 */
+	IDIOM("\x0a\x85\xef...\x2a\x84", { 0, OUTERMOST }, { 0x30, BODY }),
+	{}
+};
+
+/* arm_flow.c follows ARM's code. */
+static const struct idiom no_idioms[] = { {} };
+
 static const struct idiom *const idioms_by_abi[PERFNET_NR_ABIS] = {
 	[PERFNET_ABI_X86_64] = x86_64_idioms,
 	[PERFNET_ABI_I386] = i386_idioms,
 	[PERFNET_ABI_ARM64] = arm64_idioms,
+	[PERFNET_ABI_ARM] = no_idioms,
+	[PERFNET_ABI_RISCV64] = riscv64_idioms,
 };
 
 static struct perfnet_unwind_rule rule_of_shape(const struct rows *rows, enum shape shape)
@@ -151,11 +165,15 @@ static bool is_padding(const struct rows *rows, const u8 *code, size_t len)
 {
 	static const char x86[] =
 		"\x90\xcc\x66\x2e\x0f\x1f\x40\x44\x80\x84\x8d\x26\x74\x76\xb4\xb6";
-	const char *allowed = rows->abi == PERFNET_ABI_ARM64 ? "\x1f\x20\x03\xd5" : x86;
+	static const char *const allowed[PERFNET_NR_ABIS] = {
+		[PERFNET_ABI_X86_64] = x86, [PERFNET_ABI_I386] = x86,
+		[PERFNET_ABI_ARM64] = "\x1f\x20\x03\xd5", [PERFNET_ABI_ARM] = "",
+		[PERFNET_ABI_RISCV64] = "\x01\x13",
+	};
 
 	/* strchr() also finds a zero. */
 	for (size_t i = 0; i < len; i++) {
-		if (i == MOST_PADDING || !strchr(allowed, code[i]))
+		if (i == MOST_PADDING || !strchr(allowed[rows->abi], code[i]))
 			return false;
 	}
 	return true;

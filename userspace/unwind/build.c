@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "unwind/arm_flow.h"
 #include "unwind/bare_code.h"
 #include "unwind/build.h"
 #include "unwind/cfi.h"
+#include "unwind/exidx.h"
 #include "unwind/go.h"
+#include "unwind/sigreturn.h"
 
 /* .eh_frame is about a tenth of the code that it covers. */
 #define LEAST_CFI_SHARE		100
@@ -12,6 +15,8 @@ enum { EH_FRAME, DEBUG_FRAME, DEBUG_FILE, NR_SOURCES };
 struct builder {
 	struct rows rows;
 	Dwarf_CFI *sources[NR_SOURCES];		/* each may be NULL */
+	struct arm_flow *flow;			/* these two are NULL except on ARM */
+	struct exidx *exidx;
 	GArray *go;
 	guint next_go;
 	u64 done;				/* an offset in the file */
@@ -28,6 +33,10 @@ static int abi_of(Elf *elf)
 		return PERFNET_ABI_X86_64;
 	if (header.e_machine == EM_386)
 		return PERFNET_ABI_I386;
+	if (header.e_machine == EM_ARM)
+		return PERFNET_ABI_ARM;
+	if (header.e_machine == EM_RISCV && gelf_getclass(elf) == ELFCLASS64)
+		return PERFNET_ABI_RISCV64;
 	return header.e_machine == EM_AARCH64 ? PERFNET_ABI_ARM64 : -1;
 }
 
@@ -81,6 +90,10 @@ static void add_code(struct builder *builder, u64 start, const u8 *code, u64 len
 
 		for (int i = 0; end == at && i < NR_SOURCES; i++)
 			end = cfi_rule_at(rows, builder->sources[i], at, &rule);
+		if (end == at && builder->flow)
+			end = arm_flow_rule_at(builder->flow, at, &rule);
+		if (end == at && builder->exidx && exidx_rule_at(builder->exidx, at, &rule))
+			end = at + rows_quantum(rows);
 		if (end == at) {
 			at += MIN(rows_quantum(rows), limit - at);
 			continue;
@@ -109,7 +122,21 @@ static void add_piece(struct builder *builder, Elf *elf, u64 address, u64 offset
 		return;
 	builder->rows.bias = address - offset;
 	builder->done = offset + len;
-	add_code(builder, address, file + offset, len);
+	for (file += offset; len; len -= size) {
+		struct perfnet_unwind_rule rule;
+		size_t before = sigreturn_find(&builder->rows, file, len, &size, &rule);
+
+		add_code(builder, address, file, before);
+		if (before == len)
+			break;
+
+		/* A handler's return address is looked up as that of a call: one byte lower. */
+		rows_add(&builder->rows, address + before - !!(offset + before), rule);
+		size += before;
+		address += size;
+		file += size;
+		rows_add(&builder->rows, address, rule_of_kind(PERFNET_RULE_UNKNOWN));
+	}
 }
 
 /* A segment may hold data too, so segments serve only for a file with no sections. */
@@ -148,7 +175,13 @@ GBytes *table_build(const char *program, const char *debug, const gint *give_up)
 	builder.sources[EH_FRAME] = dwarf_getcfi_elf(file.elf);
 	builder.sources[DEBUG_FRAME] = dwarf_getcfi(own);
 	builder.sources[DEBUG_FILE] = dwarf_getcfi(other);
+	if (abi == PERFNET_ABI_ARM && !builder.go->len) {
+		builder.flow = arm_flow_new(file.elf, debug_file.elf, give_up);
+		builder.exidx = exidx_new(file.elf);
+	}
 	add_pieces(&builder, file.elf);
+	arm_flow_free(builder.flow);
+	exidx_free(builder.exidx);
 
 	dwarf_cfi_end(builder.sources[EH_FRAME]);
 	dwarf_end(own);

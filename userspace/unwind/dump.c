@@ -2,10 +2,6 @@
 #include "data/layout.h"
 #include "unwind/dump.h"
 
-/* In asm/perf_regs.h of each. */
-#define X86_IP		8
-#define ARM64_PC	32
-
 static void get_regs(struct perfnet_reader *in, u64 mask, u64 *regs, u32 count)
 {
 	for (; mask; mask &= mask - 1) {
@@ -45,16 +41,15 @@ int dump_from_module(struct dump *dump, struct perfnet_reader *in)
 	return in->failed ? PERFNET_END_BROKEN : 0;
 }
 
-int dump_from_perf(struct dump *dump, struct perfnet_reader *in, u64 regs_mask, bool is_arm64)
+int dump_from_perf(struct dump *dump, struct perfnet_reader *in, u64 regs_mask,
+		   const struct machine *machine)
 {
-	u64 regs[ARM64_PC + 1] = {}, kind = perfnet_get_le64(in), room;
-	bool is_narrow = kind == PERF_SAMPLE_REGS_ABI_32;
-	enum perfnet_abi_number abi = is_arm64 ? PERFNET_ABI_ARM64 :
-				      is_narrow ? PERFNET_ABI_I386 : PERFNET_ABI_X86_64;
+	u64 regs[PERFNET_NR_REGS + 1] = {}, kind = perfnet_get_le64(in), room;
+	int abi = kind == PERF_SAMPLE_REGS_ABI_32 ? machine->abi_32 : machine->abi;
 
 	get_regs(in, kind ? regs_mask : 0, regs, G_N_ELEMENTS(regs));
-	perfnet_stepper_init(&dump->stepper, abi, regs[is_arm64 ? ARM64_PC : X86_IP],
-			     regs[perfnet_abis[abi].sp], regs_mask, UINT64_MAX);
+	perfnet_stepper_init(&dump->stepper, MAX(abi, 0), regs[machine->ip],
+			     regs[perfnet_abis[MAX(abi, 0)].sp], regs_mask, UINT64_MAX);
 	memcpy(dump->stepper.regs, regs, sizeof(dump->stepper.regs));
 
 	room = perfnet_get_le64(in);
@@ -64,7 +59,7 @@ int dump_from_perf(struct dump *dump, struct perfnet_reader *in, u64 regs_mask, 
 	dump->end = dump->size < room ? PERFNET_END_UNREADABLE : PERFNET_END_NO_ROOM;
 	if (!kind)
 		return PERFNET_END_NO_USER;
-	return is_arm64 && is_narrow ? PERFNET_END_NO_RULE : 0;
+	return abi < 0 ? PERFNET_END_NO_RULE : 0;
 }
 
 int dump_peek(const struct perfnet_stepper *stepper, u64 address, u64 *value)

@@ -4,7 +4,7 @@
 #define PERFNET_UNWIND_DUMP_H
 
 #include "lib/stepper.h"
-#include "util/io.h"
+#include "util/machine.h"
 
 /* Either kind has 64 KiB at the most, and a 32-bit process has two words in each 8 bytes. */
 #define DUMP_GROUPS	(PERFNET_DUMP_SPAN / sizeof(u32) / PERFNET_DUMP_GROUP)
@@ -24,7 +24,8 @@ struct dump {
 int dump_from_module(struct dump *dump, struct perfnet_reader *in);
 
 /* @in is at a checked sample's user registers, and is left after its stack. */
-int dump_from_perf(struct dump *dump, struct perfnet_reader *in, u64 regs_mask, bool is_arm64);
+int dump_from_perf(struct dump *dump, struct perfnet_reader *in, u64 regs_mask,
+		   const struct machine *machine);
 
 /* A perfnet_peek_fn for ->stepper. */
 int dump_peek(const struct perfnet_stepper *stepper, u64 address, u64 *value);

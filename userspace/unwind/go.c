@@ -29,13 +29,14 @@ static struct perfnet_unwind_rule rule_of(const struct rows *rows,
 					  const struct go_function *function, u32 size)
 {
 	struct perfnet_unwind_rule rule = rule_of_kind(PERFNET_RULE_UNKNOWN);
+	bool has_fp = rows->abi == PERFNET_ABI_X86_64 || rows->abi == PERFNET_ABI_ARM64;
 	int word = rows_word(rows);
 
 	/* A signal handler fakes a call of the second, so its caller's address is in no call. */
 	if (size > LARGEST_FRAME || !strcmp(function->name, "runtime.asyncPreempt"))
 		return rule;
 	if (function->flags & GO_WRITES_SP) {
-		if (size && rows->abi != PERFNET_ABI_I386) {
+		if (size && has_fp) {
 			rule.kind = PERFNET_RULE_FRAME;
 			rule.flags = PERFNET_RULE_NEW_STACK;
 		}
@@ -43,14 +44,14 @@ static struct perfnet_unwind_rule rule_of(const struct rows *rows,
 	}
 
 	rule = rule_of_leaf(rows, (int)size);
-	if (size && rows->abi == PERFNET_ABI_ARM64) {
+	if (size && perfnet_abis[rows->abi].link) {
 		rule.kind = PERFNET_RULE_BY_SP;
 		rule.flags = 0;
 		rule.ra = -rule.cfa;
 	}
 
 	/* Go keeps no other register. Only a change of stacks, which loses them, leads to C. */
-	if (size && rows->abi != PERFNET_ABI_I386)
+	if (size && has_fp)
 		rule.kept[0] = rule.ra - word;
 	return rule;
 }
@@ -70,7 +71,7 @@ void go_add(struct rows *rows, const struct go_function *function, u64 limit)
 	rows_add(rows, at, rule_of_kind(PERFNET_RULE_UNKNOWN));
 	while (at < limit) {
 		u32 change = get_varint(&in);
-		u64 length = change ? get_varint(&in) * rows_quantum(rows) : 0;
+		u64 length = change ? (u64)get_varint(&in) * function->quantum : 0;
 
 		if (!length)
 			break;

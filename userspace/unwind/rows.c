@@ -2,8 +2,6 @@
 #include "lib/unwind_table.h"
 #include "unwind/rows.h"
 
-#define ARM64_LR	30
-
 static guint rule_hash(const void *key)
 {
 	const struct perfnet_unwind_rule *rule = key;
@@ -18,19 +16,26 @@ static gboolean rule_equal(const void *a, const void *b)
 }
 
 /* The first rule is UNKNOWN, and stands in for any that the table has no room for. */
-static u16 number_of(struct rows *rows, const struct perfnet_unwind_rule *rule)
+u16 rows_number(struct rows *rows, const struct perfnet_unwind_rule *rule)
 {
 	guint count = g_hash_table_size(rows->by_rule);
 	void *number;
 
 	if (g_hash_table_lookup_extended(rows->by_rule, rule, NULL, &number))
 		return GPOINTER_TO_UINT(number);
-	if (count == PERFNET_UNWIND_MAX_RULES)
+	if (count == PERFNET_UNWIND_MAX_RULES - 1)
 		return 0;
 
 	g_hash_table_insert(rows->by_rule, g_memdup2(rule, sizeof(*rule)), GUINT_TO_POINTER(count));
 	append(rows->rules, rule, sizeof(*rule));
 	return count;
+}
+
+struct perfnet_unwind_rule rows_rule(const struct rows *rows, u16 number)
+{
+	if (number >= g_hash_table_size(rows->by_rule))
+		return rule_of_kind(PERFNET_RULE_UNKNOWN);
+	return ((const struct perfnet_unwind_rule *)rows->rules->data)[number];
 }
 
 void rows_init(struct rows *rows, enum perfnet_abi_number abi)
@@ -44,7 +49,7 @@ void rows_init(struct rows *rows, enum perfnet_abi_number abi)
 		.rules = g_byte_array_new(),
 		.by_rule = g_hash_table_new_full(rule_hash, rule_equal, g_free, NULL),
 	};
-	number_of(rows, &unknown);
+	rows_number(rows, &unknown);
 }
 
 void rows_add(struct rows *rows, u64 address, struct perfnet_unwind_rule rule)
@@ -59,7 +64,7 @@ void rows_add(struct rows *rows, u64 address, struct perfnet_unwind_rule rule)
 	g_array_set_size(rows->numbers, count);
 
 	/* The last row that fits must not lend its rule to the code after it. */
-	number = count < PERFNET_UNWIND_MAX_ROWS - 1 ? number_of(rows, &rule) : 0;
+	number = count < PERFNET_UNWIND_MAX_ROWS - 1 ? rows_number(rows, &rule) : 0;
 	if (number != (count ? g_array_index(rows->numbers, u16, count - 1) : 0)) {
 		g_array_append_val(rows->starts, start);
 		g_array_append_val(rows->numbers, number);
@@ -92,11 +97,11 @@ struct perfnet_unwind_rule rule_of_leaf(const struct rows *rows, int pushed)
 		.kept = { PERFNET_KEPT_SAME, PERFNET_KEPT_SAME },
 	};
 
-	if (abi->has_link_register) {
+	if (abi->link) {
 		rule.kind = PERFNET_RULE_BY_REG;
 		rule.flags = PERFNET_RULE_RA_IN_REG;
 		rule.cfa = pushed;
-		rule.ra = ARM64_LR;
+		rule.ra = abi->link;
 	}
 	return rule;
 }

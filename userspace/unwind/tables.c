@@ -9,7 +9,7 @@
 #include "util/thread.h"
 
 /* The number must change whenever a file would get other rows, or the format does. */
-#define CACHE_PART	"perfnet-unwind-1"
+#define CACHE_PART	"perfnet-unwind-2"
 
 /* The largest real programs take seconds, but a file can be made to take libdw for ever. */
 #define LONGEST_BUILD	(120 * NS_PER_S)
