@@ -127,7 +127,7 @@ static bool use(struct options *options, struct perfnet_reader *in, GError **err
 {
 	struct tree tree = {
 		.source = {
-			read_file, list_folder, make_probe, "x86_64", 2, find_sdt, list_cgroups,
+			read_file, list_folder, make_probe, "x86_64", 2, 0, find_sdt, list_cgroups,
 		},
 	};
 	struct target_options given;

@@ -316,7 +316,7 @@ static bool measure(const struct options *options, struct event_source *source, 
 static bool run(struct options *options, GError **error)
 {
 	struct event_source source = {
-		read_file, list_directory, make_probe, setting("MACHINE"), SENDER, find_sdt,
+		read_file, list_directory, make_probe, setting("MACHINE"), SENDER, 0, find_sdt,
 		list_cgroups,
 	};
 	const struct target_options target = {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
-#include <linux/perf_event.h>
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "compat/perf_abi.h"
 #include "data/convert.h"
 #include "data/output.h"
 #include "data/packer.h"

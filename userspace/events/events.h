@@ -3,10 +3,11 @@
 #ifndef PERFNET_EVENTS_EVENTS_H
 #define PERFNET_EVENTS_EVENTS_H
 
-#include <linux/perf_event.h>
 #include <stdio.h>
 
+#include "compat/perf_abi.h"
 #include "options/options.h"
+#include "util/machine.h"
 
 #define MARKER_NAME	"perfnet:marker"
 #define OFF_CPU_NAME	"offcpu-time"
@@ -48,6 +49,7 @@ struct event_source {
 
 	const char *machine;	/* as from uname -m */
 	uint32_t sender;	/* the pid that --exclude-perf leaves out */
+	uint32_t lacks;		/* PERFNET_LACKS_* */
 
 	/*
 	 * These two may be NULL. The first returns each struct sdt_site that matches the globs,

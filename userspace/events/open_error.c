@@ -140,6 +140,9 @@ static const char *known_cause(const struct event *event, int code)
 	if (code == ENOENT && is_hardware(event) && !event->cgroup)
 		return "the target has no PMU that counts it; try -e cpu-clock";
 
+	if (code == EINVAL && perfnet_attr_flags(&event->attr) & PERFNET_ATTR_INHERIT_THREAD)
+		return "stat --comm needs Linux 5.13 on the target, or the kernel rejects the event; use -p, or add -i";
+
 	switch (code) {
 	case EBADF:
 		return event->cgroup ? "-G names a folder that is no cgroup; see /proc/PID/cgroup" :

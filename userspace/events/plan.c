@@ -154,7 +154,8 @@ static void set_enable_and_inherit(const struct planner *planner, struct parsed_
 	if (parsed->has_inherit)
 		attr->inherit = parsed->inherit;
 	/* Under --comm each child is looked at by itself, and so must have inherited nothing. */
-	attr->inherit_thread = attr->inherit && options->comms.count;
+	perfnet_attr_assign(attr, PERFNET_ATTR_INHERIT_THREAD,
+			    attr->inherit && options->comms.count);
 	/* An exec would undo an order of --control that came just before it. */
 	attr->enable_on_exec = planner->scope == SCOPE_COMMAND && !event->leader &&
 			       (!(options->delay.is_set || options->control) ||

@@ -125,7 +125,8 @@ static bool add_tracking(struct planner *planner)
 	attr->comm_exec = 1;
 	attr->task = 1;
 	attr->ksymbol = 1;
-	attr->build_id = !planner->options->no_buildid;
+	perfnet_attr_assign(attr, PERFNET_ATTR_BUILD_ID, !planner->options->no_buildid &&
+			    !(planner->parser.source->lacks & PERFNET_LACKS_BUILD_IDS));
 	attr->mmap_data = wants_data_maps(planner);
 	attr->namespaces = planner->options->namespaces;
 	attr->cgroup = !!(planner->options->sample_fields & PERF_SAMPLE_CGROUP);

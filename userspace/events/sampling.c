@@ -156,7 +156,8 @@ static bool set_dwarf(struct sampler *sampler, struct perf_event_attr *attr, uin
 {
 	if (!sampler->registers)
 		return fail(sampler->error, ERROR_USAGE,
-			    "DWARF needs an x86_64 or aarch64 target; use --call-graph fp");
+			    "perfnet does not know the registers of %s; use --call-graph fp",
+			    sampler->source->machine);
 
 	set_registers(attr, sampler->user_regs ? sampler->registers->ip_and_sp :
 						 sampler->registers->all);
@@ -238,8 +239,10 @@ static void set_fields(const struct sampler *sampler, struct perf_event_attr *at
 	set_registers(attr, sampler->user_regs);
 }
 
-static void set_counts(const struct options *options, struct parsed_event *parsed)
+static void set_counts(const struct sampler *sampler, struct parsed_event *parsed)
 {
+	bool counts_lost = !(sampler->source->lacks & PERFNET_LACKS_LOST_COUNT);
+	const struct options *options = sampler->options;
 	struct perf_event_attr *attr = &parsed->event.attr;
 
 	attr->inherit_stat = options->inherit_stat;
@@ -247,7 +250,7 @@ static void set_counts(const struct options *options, struct parsed_event *parse
 		attr->sample_type |= PERF_SAMPLE_READ;
 	/* The mini recorder learns of losses through this format too. */
 	if (parsed->sample_read || options->inherit_stat)
-		attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_LOST;
+		attr->read_format |= PERF_FORMAT_ID | (counts_lost ? PERF_FORMAT_LOST : 0);
 	if (options->running_time || options->inherit_stat)
 		attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED |
 				     PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -273,7 +276,7 @@ static bool configure_event(struct sampler *sampler, struct parsed_event *parsed
 	if (event->call_role)
 		return set_callgraph(sampler, parsed);
 
-	set_counts(options, parsed);
+	set_counts(sampler, parsed);
 	if (!set_rate(sampler, parsed))
 		return false;
 	if (event->is_trigger)

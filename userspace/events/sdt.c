@@ -8,32 +8,58 @@
 #define PREFIX		"sdt_"
 #define NUMBER		"(-?(?:0x[0-9a-f]+|[0-9]+))"
 
-/* Each has the groups: a constant; a register; or a register as a base, and an offset. */
-#define X86_OPERAND	"^(?:\\$" NUMBER "|%(\\w+)|(?=.*\\(%(\\w+)\\)$)" NUMBER "?\\(%\\w+\\))$"
-#define ARM64_OPERAND	"^(?:#?" NUMBER "|(\\w+)|\\[(\\w+)(?:, *#?" NUMBER ")?\\])$"
-
 enum { GROUP_CONSTANT = 1, GROUP_REGISTER, GROUP_BASE, GROUP_OFFSET };
 
 /* The kernel has one name for all widths of a register: ax for al, ax, eax and rax. */
-static char *kernel_register(const char *name, bool is_arm64)
+struct assembler {
+	const char *machine;
+	const char *operand;	/* with the groups above */
+	const char *registers;	/* its groups spell the kernel's name, but for the renaming */
+	const char *renamed[4][2];
+	const char *before_number;
+};
+
+#define ARM_OPERAND	"^(?:#?" NUMBER "|(\\w+)|\\[(\\w+)(?:, *#?" NUMBER ")?\\])$"
+
+/* The last is for any other machine. */
+static const struct assembler assemblers[] = {
+	{ "aarch64", ARM_OPERAND, "^(?:[wx]([0-9]|[12][0-9]|30)|(sp))$", { { "30", "lr" } }, "x" },
+	{ "arm", ARM_OPERAND, "^(r[0-9]|r10|s[blp]|[fi]p|lr)$",
+	  { { "sb", "r9" }, { "sl", "r10" } }, "" },
+	{ "riscv64", "^(?:" NUMBER "|(\\w+)|(?=.*\\((\\w+)\\)$)" NUMBER "?\\(\\w+\\))$",
+	  "^(ra|[sgt]p|[ast][0-9]|s1[01])$", {}, "" },
+	{ NULL, "^(?:\\$" NUMBER "|%(\\w+)|(?=.*\\(%(\\w+)\\)$)" NUMBER "?\\(%\\w+\\))$",
+	  "^(?:[er]?(?|([a-d])[xl]|(si|di|bp|sp)l?)|(r(?:[89]|1[0-5]))[dwb]?)$",
+	  { { "a", "ax" }, { "b", "bx" }, { "c", "cx" }, { "d", "dx" } }, "" },
+};
+
+static const struct assembler *assembler_of(const char *machine)
 {
-	const char *pattern = is_arm64 ? "^(?:[wx]([0-9]|[12][0-9]|30)|(sp))$" :
-		"^(?:[er]?(?|([a-d])[xl]|(si|di|bp|sp)l?)|(r(?:[89]|1[0-5]))[dwb]?)$";
-	g_auto(GStrv) parts = g_regex_split_simple(pattern, name, 0, 0);
+	const struct assembler *assembler = assemblers;
+
+	while (assembler->machine && !machine_is(machine, assembler->machine))
+		assembler++;
+	return assembler;
+}
+
+static char *kernel_register(const char *name, const struct assembler *assembler)
+{
+	g_auto(GStrv) parts = g_regex_split_simple(assembler->registers, name, 0, 0);
 	g_autofree char *core = g_strjoinv("", parts);
 
 	if (g_strv_length(parts) < 2)
 		return NULL;
-	if (is_arm64 && g_ascii_isdigit(*core))
-		return g_str_equal(core, "30") ? g_strdup("%lr") : g_strconcat("%x", core, NULL);
-	return g_strconcat("%", core, core[1] ? "" : "x", NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(assembler->renamed); i++) {
+		if (!g_strcmp0(core, assembler->renamed[i][0]))
+			return g_strconcat("%", assembler->renamed[i][1], NULL);
+	}
+	return g_strconcat("%", g_ascii_isdigit(*core) ? assembler->before_number : "", core, NULL);
 }
 
 /* Returns the operand as the kernel's fetch argument, or NULL if that has no such form. */
-static char *kernel_operand(const char *operand, bool is_arm64)
+static char *kernel_operand(const char *operand, const struct assembler *assembler)
 {
-	g_autoptr(GRegex) regex =
-		g_regex_new(is_arm64 ? ARM64_OPERAND : X86_OPERAND, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) regex = g_regex_new(assembler->operand, G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 	g_autofree char *base = NULL;
 	g_auto(GStrv) groups = NULL;
@@ -46,9 +72,9 @@ static char *kernel_operand(const char *operand, bool is_arm64)
 	if (*groups[GROUP_CONSTANT])
 		return g_strconcat("\\", groups[GROUP_CONSTANT], NULL);
 	if (*groups[GROUP_REGISTER])
-		return kernel_register(groups[GROUP_REGISTER], is_arm64);
+		return kernel_register(groups[GROUP_REGISTER], assembler);
 
-	base = kernel_register(groups[GROUP_BASE], is_arm64);
+	base = kernel_register(groups[GROUP_BASE], assembler);
 	offset = groups[GROUP_OFFSET] ?: "0";
 	return base ? g_strdup_printf("%s%s(%s)", *offset == '-' ? "" : "+", offset, base) : NULL;
 }
@@ -61,10 +87,10 @@ struct arguments {
 
 /* @word is "SIZE@OPERAND". A minus makes the size signed, and an f a float's, shown as its bits. */
 static void add_argument(struct arguments *arguments, unsigned int number, const char *word,
-			 bool is_arm64)
+			 const struct assembler *assembler)
 {
 	const char *at = strchr(word, '@');
-	g_autofree char *fetch = kernel_operand(at ? at + 1 : word, is_arm64);
+	g_autofree char *fetch = kernel_operand(at ? at + 1 : word, assembler);
 	long size = at ? strtol(word, NULL, 10) : (long)sizeof(uint64_t);
 	char kind = at && at > word && at[-1] == 'f' ? 'x' : size < 0 ? 's' : 'u';
 
@@ -88,7 +114,7 @@ static char *convert_arguments(const struct sdt_site *site, const char *machine,
 
 	for (unsigned int i = 0; words[i]; i++)
 		if (*words[i])
-			add_argument(&arguments, i + 1, words[i], g_str_equal(machine, "aarch64"));
+			add_argument(&arguments, i + 1, words[i], assembler_of(machine));
 
 	safe = escape(left_out->str);
 	if (*safe)

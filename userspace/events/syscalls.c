@@ -21,7 +21,7 @@ static uint32_t seccomp_arch_of(const char *machine, bool is_32_bit)
 		return SCMP_ARCH_X86;
 	if (is_32_bit && g_str_equal(machine, "aarch64"))
 		return SCMP_ARCH_ARM;
-	return seccomp_arch_resolve_name(machine);
+	return machine_is(machine, "arm") ? SCMP_ARCH_ARM : seccomp_arch_resolve_name(machine);
 }
 
 static struct syscalls *syscalls_of(struct parser *parser)
@@ -130,11 +130,14 @@ static bool add_tracepoint(struct planner *planner, const char *name, enum call_
 
 static bool add_path_probe(struct planner *planner, const char *function, enum call_role role)
 {
-	const char *fetch = role == CALL_PATH_TEXT ? "=+0(+0($retval)):string" : "=$arg1:x64";
+	const struct machine *machine = machine_of(planner->parser.source->machine);
 	struct probe probe = {
 		.on_return = role == CALL_PATH_TEXT,
 		.place = g_strdup(function),
-		.arguments = g_strconcat(PATH_FIELD, fetch, NULL),
+		.arguments = role == CALL_PATH_TEXT ?
+			     g_strdup(PATH_FIELD "=+0(+0($retval)):string") :
+			     g_strdup_printf(PATH_FIELD "=%s:x%d", machine->first_argument,
+					     8 * machine->word),
 	};
 	const char *name = probe.on_return ? "path_text" : "path_address";
 	bool ok = probe_add(&planner->parser, planner->events, &probe, name, "", name);

@@ -25,6 +25,14 @@ static bool find_id(const char *format, uint64_t *id)
 	return value_range(digits, 0, INT32_MAX, id, NULL);
 }
 
+/* libtraceevent, also in perf, prints %ld with the host's long, and so would drop the sign. */
+static char *with_short_longs(const char *format)
+{
+	g_autoptr(GRegex) signed_long = g_regex_new("(%[-+ #0-9.*]*)l([di])", G_REGEX_RAW, 0, NULL);
+
+	return g_regex_replace(signed_long, format, -1, 0, "\\1\\2", 0, NULL);
+}
+
 bool tracepoint_add_if_there(struct parser *parser, GPtrArray *events, const char *system,
 			     const char *name)
 {
@@ -46,7 +54,8 @@ bool tracepoint_add_if_there(struct parser *parser, GPtrArray *events, const cha
 		return false;
 	parsed->event.name = g_strdup_printf("%s:%s", system, name);
 	parsed->event.system = g_strdup(system);
-	parsed->event.format = g_steal_pointer(&format);
+	parsed->event.format = machine_of(parser->source->machine)->word == 4 ?
+			       with_short_longs(format) : g_steal_pointer(&format);
 	parsed->event.attr.sample_type = TRACEPOINT_FIELDS | PERF_SAMPLE_CPU;
 	parsed->event.attr.sample_period = 1;
 	return true;

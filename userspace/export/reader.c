@@ -14,7 +14,7 @@ struct reader {
 	struct files *files;
 	struct tasks tasks;
 	struct namer namer;
-	bool is_arm64;
+	const struct machine *machine;
 	GArray *frames, *chain;
 	struct chain_stats chains;
 	u64 missing;		/* samples in a file that the host lacks */
@@ -29,7 +29,7 @@ struct reader *reader_new(struct saved *saved)
 
 	reader->saved = saved;
 	reader->files = files_new(NULL, false);
-	reader->is_arm64 = !g_strcmp0(machine, "aarch64");
+	reader->machine = machine_of(machine ?: "x86_64");
 	reader->frames = g_array_new(false, false, sizeof(struct stack_frame));
 	reader->chain = g_array_new(false, false, sizeof(u64));
 	reader->stack.tables = tables_new(reader->files);
@@ -99,7 +99,7 @@ static void unwind(struct reader *reader, const struct perf_event_attr *attr,
 		while (tables_are_busy(stack->tables))
 			tables_step(stack->tables, 0);
 		user_stack_begin(stack, &reader->tasks, sample, PERFNET_UNWIND_MAX_DEPTH);
-		end = dump_from_perf(&stack->dump, &in, attr->sample_regs_user, reader->is_arm64);
+		end = dump_from_perf(&stack->dump, &in, attr->sample_regs_user, reader->machine);
 		end = user_stack_step(stack, end, true);
 	} while (end == MUST_WAIT);
 	chain_stats_add(&reader->chains, end, stack->map ? stack->map->file->name : NULL);

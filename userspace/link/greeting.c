@@ -55,7 +55,7 @@ static bool check_hello(struct greeting *greeting, GError **error)
 			    channel->peer);
 	if ((flags & PERFNET_HELLO_BIG_ENDIAN) != OUR_BYTE_ORDER)
 		return fail(error, EPROTO,
-			    "%s has the other byte order, which perfnet cannot record",
+			    "%s has the other byte order, and perfnet reads the bytes of a ring as they are; both sides must be little-endian",
 			    channel->peer);
 	return true;
 }

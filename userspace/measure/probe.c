@@ -43,8 +43,9 @@ static struct file *fetch_program(struct files *files, const char *path, GError 
 	return NULL;
 }
 
-static GArray *find_function(struct target *target, const char *path, const char *function,
-			     GError **error)
+/* Returns the file offsets that are @beyond the starts of @function, or for "" that offset. */
+static GArray *find_offsets(struct target *target, const char *path, const char *function,
+			    u64 beyond, GError **error)
 {
 	struct files *files = files_new(target, true);
 	struct file *file = fetch_program(files, path, error);
@@ -54,7 +55,15 @@ static GArray *find_function(struct target *target, const char *path, const char
 
 	if (file) {
 		debug = file_debug_path(file);
-		offsets = elf_function_offsets(program, debug ?: program, function, error);
+		offsets = *function ?
+			  elf_function_offsets(program, debug ?: program, function, error) :
+			  g_array_set_size(g_array_new(false, true, sizeof(u64)), 1);
+	}
+	for (guint i = 0; offsets && i < offsets->len; i++) {
+		g_array_index(offsets, u64, i) += beyond;
+		if (!elf_may_probe(program, debug ?: program, g_array_index(offsets, u64, i),
+				   target->machine, error))
+			g_array_unref(g_steal_pointer(&offsets));
 	}
 	file_put(files, file);
 	files_free(files);
@@ -78,13 +87,20 @@ static GPtrArray *resolve_places(struct target *target, const struct probe *prob
 	g_autoptr(GArray) starts = NULL;
 	guint i;
 
+	if (probe->user && g_ascii_isdigit(*probe->place) && machine_is(target->machine, "arm")) {
+		starts = find_offsets(target, probe->path, "",
+				      g_ascii_strtoull(probe->place, NULL, 0), error);
+		if (!starts)
+			return NULL;
+	}
 	if (!probe->user || g_ascii_isdigit(*probe->place)) {
 		g_ptr_array_add(places, g_strconcat(probe->path ?: "", probe->user ? ":" : "",
 						    probe->place, NULL));
 		return g_steal_pointer(&places);
 	}
 
-	starts = find_function(target, probe->path, function, error);
+	starts = find_offsets(target, probe->path, function, g_ascii_strtoull(offset, NULL, 0),
+			      error);
 	if (!starts)
 		return NULL;
 	if (starts->len > 1 && *offset) {
@@ -95,8 +111,7 @@ static GPtrArray *resolve_places(struct target *target, const struct probe *prob
 	}
 	for (i = 0; i < starts->len; i++)
 		g_ptr_array_add(places, g_strdup_printf("%s:0x%" PRIx64, probe->path,
-							g_array_index(starts, u64, i) +
-							(u64)g_ascii_strtoull(offset, NULL, 0)));
+							g_array_index(starts, u64, i)));
 	return g_steal_pointer(&places);
 }
 
@@ -147,6 +162,29 @@ static char *add_place(struct target *target, const struct probe *probe, const c
 	return escape(perfnet_get_text(&in));
 }
 
+/*
+ * On RISC-V, Linux 6.12 keeps the first eight bytes of a function for ftrace. They leave the
+ * arguments' registers alone, so a probe may go after them. A return probe may not.
+ */
+static char *add_after_ftrace(struct target *target, const struct probe *probe, GError **error)
+{
+	g_autofree char *place = g_strconcat(probe->place, "+8", NULL);
+
+	g_clear_error(error);
+	if (!probe->on_return && !strstr(probe->arguments, "$arg"))
+		return add_place(target, probe, place, error);
+	fail(error, ERROR_USAGE,
+	     "this RISC-V kernel takes no kretprobe and no $arg; use a kprobe, and %%a0 for $arg1");
+	return NULL;
+}
+
+static bool entry_is_refused(const struct target *target, const struct probe *probe,
+			     const GError *trouble)
+{
+	return trouble && machine_is(target->machine, "riscv64") && !probe->user &&
+	       !*find_offset(probe->place) && strstr(trouble->message, "Failed to register");
+}
+
 static char *probe_create(struct event_source *source, const struct probe *probe, GError **error)
 {
 	g_autofree char *what = escape(probe->user ? probe->path : probe->place);
@@ -160,6 +198,8 @@ static char *probe_create(struct event_source *source, const struct probe *probe
 		g_free(group);
 		group = add_place(target, probe, places->pdata[i], &trouble);
 	}
+	if (entry_is_refused(target, probe, trouble))
+		group = add_after_ftrace(target, probe, &trouble);
 	if (trouble) {
 		add_remedy(probe, &trouble);
 		fail(error, trouble->code, "cannot probe %s: %s", what, trouble->message);

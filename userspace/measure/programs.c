@@ -57,16 +57,18 @@ static const char *dynamic_text(const Elf_Data *texts, u64 at)
 }
 
 /* The dynamic linker's cache cannot be read from here, so these are its usual folders. */
-static char *library_folders(const struct program_search *search, const char *path, const char *own)
+static char *library_folders(const struct program_search *search, const char *path, const char *own,
+			     int word)
 {
 	g_autofree char *origin = g_path_get_dirname(path);
 	GString *folders = g_string_new(own);
-	const char *machine = search->target->machine;
+	const struct machine *machine = machine_of(search->target->machine);
+	const char *multiarch = word < machine->word ? machine->multiarch_32 : machine->multiarch;
 
 	g_string_replace(folders, "${ORIGIN}", "$ORIGIN", 0);
 	g_string_replace(folders, "$ORIGIN", origin, MOST_ORIGINS);
-	g_string_append_printf(folders, ":/usr/local/lib:/lib/%s-linux-gnu:/usr/lib/%s-linux-gnu",
-			       machine, machine);
+	g_string_append_printf(folders, ":/usr/local/lib:/lib/%s:/usr/lib/%s", multiarch,
+			       multiarch);
 	g_string_append(folders, ":/lib64:/usr/lib64:/lib:/usr/lib");
 	return g_string_free(folders, false);
 }
@@ -76,6 +78,7 @@ static void add_needs(struct program_search *search, const char *path, struct re
 {
 	Elf_Data *entries = remote_elf_section(elf, ".dynamic");
 	Elf_Data *texts = entries ? remote_elf_section(elf, ".dynstr") : NULL;
+	int word = gelf_getclass(elf->file.elf) == ELFCLASS32 ? 4 : 8;
 	const char *own = "";
 	GElf_Dyn entry;
 
@@ -88,7 +91,7 @@ static void add_needs(struct program_search *search, const char *path, struct re
 
 		if (entry.d_tag == DT_NEEDED && is_new(search, name))
 			g_array_append_vals(needs, &(struct need){
-				g_strdup(name), library_folders(search, path, own) }, 1);
+				g_strdup(name), library_folders(search, path, own, word) }, 1);
 	}
 }
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/perf_event.h>
-
+#include "compat/perf_abi.h"
 #include "options/setters.h"
 
 #define FIELD(member)	(((struct options *)NULL)->member)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
-#include <linux/perf_event.h>
 #include <perfnet/wire.h>
 #include <time.h>
 
+#include "compat/perf_abi.h"
 #include "options/value.h"
 
 #define BRANCH_PRIVILEGES	PERF_SAMPLE_BRANCH_PLM_ALL

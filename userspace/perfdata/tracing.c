@@ -91,7 +91,7 @@ static GTree *formats_by_system(const struct counters *counters)
 
 GByteArray *tracing_data_build(const struct counters *counters)
 {
-	const u8 sizes[] = { G_BYTE_ORDER == G_BIG_ENDIAN, sizeof(u64) };
+	const u8 sizes[] = { G_BYTE_ORDER == G_BIG_ENDIAN, counters->target->word };
 	g_autoptr(GTree) systems = formats_by_system(counters);
 	struct target *target = counters->target;
 	GByteArray *out = g_byte_array_new();

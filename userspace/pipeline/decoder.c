@@ -55,10 +55,10 @@ static void take_jit_marker(struct decoder *decoder, const struct sample *sample
 		tracker_name_code(decoder->tracker, &trailer, code.address, code.size, name);
 }
 
-/* Branches and data addresses come with no CPU mode, so the top bit tells the kernel's. */
+/* Branches and data addresses come with no CPU mode. */
 static void touch_address(struct decoder *decoder, const struct sample *sample, u64 address)
 {
-	if (address >> 63)
+	if (kernel_has_address(decoder->kernel, address))
 		kernel_touch(decoder->kernel, address, sample->time, 0);
 	else if (address >= FIRST_PAGE)
 		order_add_caller(decoder->touches, sample->time, sample->pid, address);
@@ -96,7 +96,7 @@ static void touch_sample(struct decoder *decoder, const struct sample *sample, u
 		touch_chain(decoder, sample);
 	for (i = 0; i < 2 * sample->nr_branches; i++)
 		touch_address(decoder, sample, sample_branch_end(sample, i));
-	if (sample->address && !(sample->address >> 63))
+	if (sample->address && !kernel_has_address(decoder->kernel, sample->address))
 		touch_address(decoder, sample, sample->address);
 	if (known->attr.sample_type & PERF_SAMPLE_STACK_USER && !known->event->unwinds)
 		order_add_touch(decoder->touches, sample->time, sample->pid, EVERY_ADDRESS, 0);
@@ -174,9 +174,20 @@ static enum verdict decode_cgroup(struct decoder *decoder, const u8 *record, siz
 	return TAKEN;
 }
 
-static enum verdict decode_other(struct decoder *decoder, u32 cpu, const u8 *record,
+/* See struct perfnet_ring_loss. */
+static enum verdict decode_bare(struct decoder *decoder, u32 ring, const u8 *record,
+				struct perf_event_header header)
+{
+	if (header.type == PERF_RECORD_LOST && header.size == PERFNET_BARE_RECORD &&
+	    ring < decoder->nr_cpus)
+		decoder->lost_in_perfs[ring] += load_u64(record + 2 * sizeof(u64));
+	return header.size ? TAKEN : MALFORMED;
+}
+
+static enum verdict decode_other(struct decoder *decoder, u32 ring, const u8 *record,
 				 struct perf_event_header header)
 {
+	u32 cpu = ring % PERFNET_MAX_CPUS;
 	size_t least = sizeof(header) + trailer_size(decoder->sample_type);
 	const u8 *body = record + sizeof(header);
 	const struct known_event *known;
@@ -208,6 +219,8 @@ static enum verdict decode_other(struct decoder *decoder, u32 cpu, const u8 *rec
 			return MALFORMED;
 		decoder->lost_on_cpu[cpu] += load_u64(body + sizeof(u64));
 		decoder->stats.lost_in_rings += load_u64(body + sizeof(u64));
+		if (ring == cpu && decoder->lost_in_perfs)
+			decoder->lost_in_perfs[cpu] += load_u64(body + sizeof(u64));
 		decoder->saw_loss = true;
 	} else if (header.type == PERF_RECORD_LOST_SAMPLES) {
 		if (header.size != least + sizeof(u64))
@@ -263,13 +276,15 @@ ssize_t decoder_take(struct decoder *decoder, u32 ring, const u8 *bytes, size_t 
 		}
 		if (header.size % 8) {
 			verdict = MALFORMED;
+		} else if (header.size <= PERFNET_BARE_RECORD && decoder->lost_in_perfs) {
+			verdict = decode_bare(decoder, ring, next, header);
 		} else if (header.type == PERF_RECORD_SAMPLE) {
 			verdict = decode_sample(decoder, next, header);
 		} else {
 			/* The tracker writes too, and the ring's order must be kept. */
 			write_run(consumer, run, next);
 			run = next;
-			verdict = decode_other(decoder, ring % PERFNET_MAX_CPUS, next, header);
+			verdict = decode_other(decoder, ring, next, header);
 			deferring = tracker_is_deferring(decoder->tracker);
 		}
 		if (verdict == MALFORMED)
@@ -337,4 +352,5 @@ void decoder_clear(struct decoder *decoder)
 	reverser_clear(&decoder->reverser);
 	g_clear_pointer(&decoder->by_id, g_hash_table_unref);
 	g_free(decoder->lost_on_cpu);
+	g_free(decoder->lost_in_perfs);
 }

@@ -26,7 +26,9 @@ struct output_stats {
 	u64 lost_in_rings;	/* what LOST records have told since those counts were read */
 	u64 lost_tracking;
 	u64 throttles;
+	bool is_mixed;		/* ->lost_to_rings may include task records */
 	bool is_exact;		/* the counts were read at the output's end */
+	bool may_have_lost_more;	/* even so */
 	u64 began, ended;	/* by the host's clock */
 	bool triggered;		/* by --switch-output-event */
 	struct contents contents;
@@ -42,6 +44,7 @@ struct decoder {
 	u64 task_bytes;		/* of the task records so far */
 	u32 sender;		/* the target's thread that sends the records; 0 for none */
 	u64 *lost_on_cpu;	/* the sum of each CPU's LOST records */
+	u64 *lost_in_perfs;	/* the same for perf's forward rings; NULL if events count losses */
 
 	/* The rest is private. */
 	struct consumer *consumer;

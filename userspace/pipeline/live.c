@@ -203,6 +203,8 @@ static bool live_walk_after_loss(struct live_source *live, GError **error)
 		return false;
 	for (n = 0; n < counter_nr_cpus(tracking); n++)
 		lost += tracking->totals[n].lost;
+	for (n = 0; live->decoder.lost_in_perfs && n < live->target->nr_cpus; n++)
+		lost += live->decoder.lost_in_perfs[n];
 	if (lost == live->tracking_lost)
 		return true;
 
@@ -247,8 +249,13 @@ bool live_poll(struct live_source *live, GError **error)
 
 static bool live_count_losses(struct live_source *live, bool last, GError **error)
 {
-	if (!counters_read(live->counters, 0, live->counters->len, error))
+	bool is_exact = true;
+
+	if (!counters_read(live->counters, 0, live->counters->len, error) ||
+	    (live->decoder.lost_in_perfs &&
+	     !loss_add_rings(&live->decoder, live->counters, &is_exact, error)))
 		return false;
+	live->stats->may_have_lost_more = !is_exact;
 	loss_write(&live->decoder, live->counters, MAX(live_newest(live), live->pass_time), last);
 	return true;
 }
@@ -399,6 +406,8 @@ bool live_open(struct live_source *live, struct counters *counters, GError **err
 	if (plan_has_selector(counters->plan, SELECTOR_HOST))
 		live->selection = selection_new(live->options, &live->stats->samples);
 	tracker_select(live->tracker, live->selection);
+	if (live->target->source.lacks & PERFNET_LACKS_LOST_COUNT)
+		live->decoder.lost_in_perfs = g_new0(u64, live->target->nr_cpus);
 	live->decoder.sender = live->target->source.sender;
 	/* This needs the attrs as the target has them, and a stage may change them. */
 	live->expander = expander_new(counters, &live->decoder);

@@ -14,6 +14,52 @@ static void decode_loss(struct decoder *decoder, u32 type, const struct trailer 
 	decoder_take(decoder, trailer->cpu, out->data, out->len, NULL);
 }
 
+/* The first that writes to @ring, which is the tracking event only if no other does. */
+static struct totals *totals_for_ring(struct counters *counters, u32 ring, bool *takes_samples)
+{
+	for (u32 i = 0; i < counters->len; i++) {
+		const struct counter *counter = &counters->all[i];
+		const struct event *event = counter->event;
+
+		if (!counter->open || event->is_compact ||
+		    event->attr.write_backward != ring / PERFNET_MAX_CPUS)
+			continue;
+		*takes_samples = event->role != EVENT_TRACKING;
+		for (u32 n = 0; n < counter->cpus->len; n++) {
+			if (g_array_index(counter->cpus, u32, n) == ring % PERFNET_MAX_CPUS)
+				return &counter->totals[n];
+		}
+	}
+	return NULL;
+}
+
+bool loss_add_rings(struct decoder *decoder, struct counters *counters, bool *is_exact,
+		    GError **error)
+{
+	g_autoptr(GByteArray) reply = link_call(counters->target->link, PERFNET_LOSSES, NULL, 0,
+						error);
+	struct perfnet_ring_loss loss;
+
+	if (!reply)
+		return false;
+
+	for (struct perfnet_reader in = reader_of(reply); perfnet_get(&in, &loss, sizeof(loss));) {
+		u32 ring = le32toh(loss.ring);
+		bool is_forward = ring < counters->target->nr_cpus, takes_samples = false;
+		struct totals *totals = totals_for_ring(counters, ring, &takes_samples);
+		u64 lost = is_forward ? decoder->lost_in_perfs[ring] : le64toh(loss.lost);
+
+		if (le32toh(loss.flags) & PERFNET_LOSS_INEXACT)
+			*is_exact = false;
+		if (!totals)
+			continue;
+		totals->lost += lost;
+		if (is_forward && takes_samples && totals->lost > totals->lost_written)
+			decoder->stats.is_mixed = true;
+	}
+	return true;
+}
+
 void loss_write(struct decoder *decoder, const struct counters *counters, u64 time, bool last)
 {
 	struct trailer trailer = { .pid = UINT32_MAX, .tid = UINT32_MAX, .time = time };

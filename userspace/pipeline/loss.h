@@ -10,6 +10,13 @@
 #include "pipeline/decoder.h"
 
 /*
+ * After counters_read() on a kernel whose events count no losses, adds each ring's to one of its
+ * events. Clears *@is_exact if some may be missing.
+ */
+bool loss_add_rings(struct decoder *decoder, struct counters *counters, bool *is_exact,
+		    GError **error);
+
+/*
  * After counters_read(), gives @decoder records at @time for the losses that are
  * new. With @last it also makes the LOST records that the rings will now never get.
  */

@@ -7,9 +7,11 @@
 /* The target counts its losses, so they are unknown if the recording ended without asking it. */
 static char *describe_count(const struct output_stats *stats)
 {
-	if (!stats->is_exact && !stats->lost)
+	bool is_exact = stats->is_exact && !stats->may_have_lost_more;
+
+	if (!is_exact && !stats->lost)
 		return g_strdup("an unknown number");
-	return g_strdup_printf("%s%" PRIu64, stats->is_exact ? "" : "at least ", stats->lost);
+	return g_strdup_printf("%s%" PRIu64, is_exact ? "" : "at least ", stats->lost);
 }
 
 static char *describe_ring_loss(const struct live_source *live)
@@ -61,6 +63,8 @@ void live_summarize(const struct live_source *live, const char *what,
 	warn_of_loss(stats, stats->unwritten, "received, but could not be written");
 	warn_of_loss(stats, stats->lost - stats->lost_to_rings - stats->unwritten,
 		     "dropped by the target's PMU; try a lower rate, or fewer precise events");
+	if (stats->is_mixed)
+		message_warn("that count includes any task records that were lost, which the target's kernel does not tell apart; so some samples may lack names");
 	if (stats->lost_tracking)
 		message_warn("%" PRIu64 " task records were lost, so some samples may lack names; try a larger -m",
 			     stats->lost_tracking);

@@ -14,6 +14,7 @@
 struct unwinder {
 	struct stage stage;
 	struct live_source *live;
+	const struct machine *machine;
 	struct uploader *uploader;
 	GByteArray *out;
 
@@ -71,10 +72,8 @@ static int unwind(struct unwinder *unwinder, struct perfnet_reader *in)
 	int end;
 
 	if (!unwinder->record->event->is_compact) {
-		bool is_arm64 = !strcmp(unwinder->live->target->machine, "aarch64");
-
 		end = dump_from_perf(&unwinder->stack.dump, in,
-				     unwinder->record->attr->sample_regs_user, is_arm64);
+				     unwinder->record->attr->sample_regs_user, unwinder->machine);
 		return step_dump(unwinder, end);
 	}
 
@@ -190,6 +189,7 @@ struct stage *unwinder_new(struct live_source *live)
 
 	unwinder->stage.ops = &ops;
 	unwinder->live = live;
+	unwinder->machine = machine_of(live->target->machine);
 	unwinder->stack.tables = tables_new(live->files);
 	unwinder->uploader = uploader_new(live->files, unwinder->stack.tables);
 	unwinder->out = g_byte_array_new();

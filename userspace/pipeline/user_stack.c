@@ -58,8 +58,10 @@ int user_stack_step(struct user_stack *stack, int end, bool may_wait)
 {
 	struct perfnet_stepper *stepper = &stack->dump.stepper;
 
-	if (!end && stepper->abi->has_link_register)
+	if (!end && stepper->abi == &perfnet_abis[PERFNET_ABI_ARM64])
 		stepper->code_mask = code_mask_of(stack, stepper->at.sp);
+	if (!end && stepper->abi == &perfnet_abis[PERFNET_ABI_ARM])
+		stepper->code_mask = PERFNET_ARM_CODE_MASK;
 
 	while (!end && stack->nr_frames < stack->depth) {
 		const struct map *map = user_stack_map(stack, stepper->at.ip);

@@ -38,7 +38,8 @@ static bool recorder_begin(struct recorder *recorder, GError **error)
 	const struct rings *rings = &recorder->rings;
 	u32 flags = (options->use_clockid ? PERFNET_BEGIN_CLOCKID : 0) |
 		    (options->no_delay || options->switch_event ? PERFNET_BEGIN_NO_DELAY : 0) |
-		    (live->files->fetching ? PERFNET_BEGIN_EXEC_FLUSH : 0);
+		    (live->files->fetching ? PERFNET_BEGIN_EXEC_FLUSH : 0) |
+		    (target->source.lacks & PERFNET_LACKS_LOST_COUNT ? PERFNET_BEGIN_RING_LOSS : 0);
 	struct perfnet_begin begin = {
 		.flags = htole32(flags),
 		.clockid = htole32(options->clockid),

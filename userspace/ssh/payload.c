@@ -3,6 +3,7 @@
 
 #include "ssh/payload.h"
 #include "ssh/strip.h"
+#include "util/machine.h"
 
 #define MAX_DEPTH	8
 
@@ -123,7 +124,8 @@ static GBytes *installed_mini(const char *machine)
 	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
 	g_autofree char *folder = g_path_get_dirname(program ?: "/usr/bin/perfnet");
 	g_autofree char *beside = g_strconcat(folder, "/perfnet-mini", NULL);
-	g_autofree char *installed = g_strconcat(folder, "/../lib/perfnet/perfnet-mini-", machine,
+	const char *family = *machine_of(machine)->name ? machine_of(machine)->name : machine;
+	g_autofree char *installed = g_strconcat(folder, "/../lib/perfnet/perfnet-mini-", family,
 						 NULL);
 
 	/* The name comes from the target, which must not choose a file of the host's with it. */

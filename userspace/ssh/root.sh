@@ -50,10 +50,17 @@ store()
 		5> "$file" 6< "$file" && [ $(($(wc -c < "$file"))) = "$2" ]
 }
 
-# upload NAME: asks the host for that file, and fails if the host has none.
+# upload NAME: asks the host for that file, and fails if the host has none. An arm64 kernel may
+# run a 32-bit system, which may call it armv8l.
 upload()
 {
-	pn_say want "$1" "$(uname -m)" "$(uname -r)" >&2
+	machine=$(uname -m)
+	[ "$machine" != armv8l ] || machine=aarch64
+	also=-
+	for loader in /lib/ld-*arm*; do
+		[ ! -e "$loader" ] || also=arm
+	done
+	pn_say want "$1" "$machine" "$(uname -r)" $also >&2
 	read -r size || exit
 	[ "$size" != 0 ] || return
 	store "$1" "$size" || { pn_say full >&2; exit; }

@@ -119,16 +119,19 @@ static bool upload_file(struct ssh_start *ssh, const char *name, GBytes *file)
 	return true;
 }
 
-static bool send_mini(struct ssh_start *ssh, const char *machine, GError **error)
+static bool send_mini(struct ssh_start *ssh, const char *machine, const char *also, GError **error)
 {
+	const char *path = ssh->options->mini;
 	g_autofree char *reason = shell_take_reason(ssh->job.shell);
+	GBytes *mini = payload_mini(path, machine, NULL);
 	char key[KEY_TEXT_SIZE];
 
+	if (!mini && g_str_equal(machine, "aarch64") && g_str_equal(also, "arm"))
+		mini = payload_mini(path, also, NULL);
 	g_free(ssh->why_mini);
 	ssh->why_mini = g_strdup_printf("%s cannot use the module (%s)", ssh->route.name,
 					*reason ? reason : "it has none");
-	if (!upload_file(ssh, "the mini recorder",
-			 payload_mini(ssh->options->mini, machine, error))) {
+	if (!upload_file(ssh, "the mini recorder", mini ?: payload_mini(path, machine, error))) {
 		g_prefix_error(error, "%s, and ", ssh->why_mini);
 		return false;
 	}
@@ -137,13 +140,16 @@ static bool send_mini(struct ssh_start *ssh, const char *machine, GError **error
 	return true;
 }
 
-/* Answers "want NAME MACHINE RELEASE" with an upload, or with a size of 0 for none. */
+/*
+ * Answers "want NAME MACHINE RELEASE ALSO" with an upload, or with a size of 0 for none. ALSO is
+ * another machine whose programs the target has.
+ */
 static bool on_want(struct ssh_start *ssh, char **words, GError **error)
 {
 	const char *module = ssh->options->module;
 
 	if (!g_str_equal(words[1], "perfnet.ko"))
-		return send_mini(ssh, words[2], error);
+		return send_mini(ssh, words[2], words[4], error);
 	if (module)
 		return upload_file(ssh, "the module",
 				   payload_module(module, words[2], words[3], error));

@@ -65,10 +65,17 @@ static char *name_of(const char *field, size_t size)
 struct target *target_new(struct origin *origin, const struct channel *channel, GError **error)
 {
 	struct target *target = g_new0(struct target, 1);
+	g_autoptr(GByteArray) reply = NULL;
+	struct perfnet_reader in = {};
 	struct perfnet_info info;
 
 	target->link = link_new(origin, channel);
-	if (!link_ask(target->link, PERFNET_INFO, NULL, 0, &info, sizeof(info), error)) {
+	reply = link_call(target->link, PERFNET_INFO, NULL, 0, error);
+	if (reply)
+		in = reader_of(reply);
+	if (!perfnet_get(&in, &info, sizeof(info))) {
+		if (reply)
+			fail(error, EPROTO, "the target broke the protocol: a reply is too short");
 		target_free(target);
 		return NULL;
 	}
@@ -76,6 +83,7 @@ struct target *target_new(struct origin *origin, const struct channel *channel, 
 	target->hostname = name_of(info.hostname, sizeof(info.hostname));
 	target->release = name_of(info.release, sizeof(info.release));
 	target->machine = name_of(info.machine, sizeof(info.machine));
+	target->word = machine_of(target->machine)->word;
 	memcpy(target->boot_id, channel->hello.boot_id, sizeof(target->boot_id));
 	target->text = le64toh(info.text);
 	target->page_size = le32toh(info.page_size);
@@ -86,6 +94,7 @@ struct target *target_new(struct origin *origin, const struct channel *channel, 
 		.list = source_list,
 		.machine = target->machine,
 		.sender = le32toh(info.sender),
+		.lacks = perfnet_get_le64(&in),
 	};
 
 	if (target->page_size < 4096 || target->page_size & (target->page_size - 1) ||
@@ -189,7 +198,7 @@ struct target_memory target_memory(struct target *target)
 	u64 available = bytes_in(text, "MemAvailable", UINT64_MAX);
 
 	return (struct target_memory) {
-		.total = bytes_in(text, "MemTotal", 0),
+		.total = bytes_in(text, "LowTotal", 0) ?: bytes_in(text, "MemTotal", 0),
 		.available = available - MIN(available, bytes_in(text, "CmaFree", 0)),
 	};
 }

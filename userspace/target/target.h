@@ -14,6 +14,7 @@ struct target {
 	/* These are escaped, and so safe to print. */
 	char *hostname, *release, *machine;
 
+	u8 word;		/* the size of the kernel's long */
 	u8 boot_id[PERFNET_ID_SIZE];
 	u64 text;		/* the address of the kernel's code */
 	u32 page_size;

@@ -18,6 +18,7 @@ struct signature {
 struct signatures {
 	GHashTable *by_name;
 	bool is_arm;		/* it has other bits for four flags of open */
+	bool is_32_bit;		/* the kernel */
 };
 
 /* A value has the name if it has @bits within @mask. */
@@ -139,7 +140,9 @@ struct signatures *signatures_new(struct target *target, const struct syscalls *
 
 	signatures = g_new(struct signatures, 1);
 	signatures->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, signature_free);
-	signatures->is_arm = g_str_equal(target->machine, "aarch64");
+	signatures->is_arm = machine_is(target->machine, "aarch64") ||
+			     machine_is(target->machine, "arm");
+	signatures->is_32_bit = target->word == sizeof(u32);
 	for (guint i = 0; i < calls->len; i++) {
 		const GByteArray *reply = ((struct call *)calls->pdata[i])->reply;
 
@@ -269,14 +272,43 @@ static bool has_idle_mode(const struct call_arguments *call, const struct signat
 	       !(call->values[signature->count - 2] & (CREAT | TMPFILE));
 }
 
-/* The kernel describes only its own calls, and those of a 32-bit program may differ. */
+/* With 32 bits, an argument of 64 takes two registers, and on ARM the first is an even one. */
+static struct call_arguments widen(const struct signatures *signatures,
+				   const struct signature *signature,
+				   const struct call_arguments *call)
+{
+	static const char *const wide[] = { "loff_t", "u64", "__u64", NULL };
+	static const char *const with_sign[] = { "long", "off_t", NULL };
+	struct call_arguments widened = { .name = call->name };
+
+	for (unsigned int i = 0, reg = 0; i < signature->count; i++, reg++) {
+		bool is_wide = g_strv_contains(wide, signature->types[i]);
+
+		reg += is_wide && signatures->is_arm && reg % 2;
+		if (reg + is_wide >= NR_ARGUMENTS)
+			break;
+		widened.paths[i] = call->paths[reg];
+		widened.values[i] = g_strv_contains(with_sign, signature->types[i]) ?
+				    (u64)(int32_t)call->values[reg] : call->values[reg];
+		if (is_wide)
+			widened.values[i] |= call->values[++reg] << 32;
+	}
+	return widened;
+}
+
+/* A kernel describes only the calls of programs with its own word size. */
 void arguments_describe(const struct signatures *signatures, const struct call_arguments *call,
 			struct fields *fields)
 {
-	const struct signature *signature = call->name && !call->is_32_bit ?
+	const struct signature *signature = call->name && call->is_32_bit == signatures->is_32_bit ?
 		g_hash_table_lookup(signatures->by_name, call->name) : NULL;
 	unsigned int count = signature ? signature->count : NR_ARGUMENTS;
+	struct call_arguments widened;
 
+	if (signature && call->is_32_bit) {
+		widened = widen(signatures, signature, call);
+		call = &widened;
+	}
 	count -= !fields->json && has_idle_mode(call, signature);
 	for (unsigned int i = 0; i < count; i++)
 		describe_one(signatures, call, i, signature, fields);

@@ -29,6 +29,7 @@ struct calls {
 	void *data;
 
 	u32 number_at[CALL_PATH_TEXT + 1], value_at[CALL_PATH_TEXT + 1];	/* in raw data */
+	u32 word;
 	GHashTable *open;	/* each thread's call that has not returned */
 	u64 first_time;
 	GString *line;
@@ -52,6 +53,7 @@ struct calls *calls_new(struct live_source *live, call_line_fn *print, void *dat
 	const struct plan *plan = live->counters->plan;
 	struct calls calls = {
 		.options = live->options, .syscalls = plan->syscalls, .print = print, .data = data,
+		.word = live->target->word,
 	};
 
 	if (!live->options->summary_only) {
@@ -169,9 +171,13 @@ static void end_call(struct calls *calls, struct system_call *call,
 	g_hash_table_remove(calls->open, call);
 }
 
-static u64 raw_word(const struct sample *sample, u32 offset)
+/* A long of the kernel's, as unsigned. */
+static u64 raw_word(const struct calls *calls, const struct sample *sample, u32 offset)
 {
-	return offset + sizeof(u64) <= sample->raw_size ? load_u64(sample->raw + offset) : 0;
+	if ((u64)offset + calls->word > sample->raw_size)
+		return 0;
+	return calls->word == sizeof(u64) ? load_u64(sample->raw + offset) :
+					    load_u32(sample->raw + offset);
 }
 
 /* A sample that has been unwound has no registers left, but then its maps are known. */
@@ -216,8 +222,8 @@ static void take_entry(struct calls *calls, const struct ordered_record *record,
 
 	call->has_entry = true;
 	for (u32 i = 0; i < NR_ARGUMENTS; i++)
-		call->arguments.values[i] = raw_word(&record->sample,
-						     calls->value_at[CALL_ENTER] + i * sizeof(u64));
+		call->arguments.values[i] = raw_word(calls, &record->sample,
+						     calls->value_at[CALL_ENTER] + i * calls->word);
 	if (g_str_has_prefix(call->arguments.name ?: "", "exit"))
 		end_call(calls, call, NULL);
 }
@@ -232,7 +238,7 @@ static bool is_exit_of(const struct system_call *call, int64_t number)
 static void take_exit(struct calls *calls, struct system_call *call,
 		      const struct ordered_record *record, int64_t number)
 {
-	u64 result = raw_word(&record->sample, calls->value_at[CALL_EXIT]);
+	u64 result = raw_word(calls, &record->sample, calls->value_at[CALL_EXIT]);
 
 	if (!call && number != -1)
 		call = begin_call(calls, record, number);
@@ -269,7 +275,7 @@ void calls_take(struct calls *calls, const struct ordered_record *record)
 {
 	struct system_call *call = g_hash_table_lookup(calls->open, &record->sample.tid);
 	enum call_role role = record->event->call_role;
-	int64_t number = (int64_t)raw_word(&record->sample, calls->number_at[role]);
+	int64_t number = (int32_t)raw_word(calls, &record->sample, calls->number_at[role]);
 
 	if (call && (role == CALL_ENTER || (role == CALL_EXIT && !is_exit_of(call, number))))
 		end_call(calls, g_steal_pointer(&call), NULL);
@@ -279,7 +285,7 @@ void calls_take(struct calls *calls, const struct ordered_record *record)
 	else if (role == CALL_EXIT)
 		take_exit(calls, call, record, number);
 	else if (call && role == CALL_PATH_ADDRESS)
-		call->path_address = raw_word(&record->sample, calls->value_at[role]);
+		call->path_address = raw_word(calls, &record->sample, calls->value_at[role]);
 	else if (call)
 		take_path(calls, call, &record->sample);
 }

@@ -53,7 +53,7 @@ struct formats *formats_new(const struct counters *counters, const char *kallsym
 	formats->tep = tep_alloc();
 	formats->by_event = g_hash_table_new(NULL, NULL);
 	trace_seq_init(&formats->text);
-	tep_set_long_size(formats->tep, sizeof(u64));
+	tep_set_long_size(formats->tep, counters->target->word);
 	tep_set_file_bigendian(formats->tep,
 			       tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	if (strings)
