@@ -13,6 +13,12 @@ MODULE ?= $(BUILD)/perfnet.ko
 # The one that Kbuild would choose.
 STRIP ?= $(if $(LLVM),$(filter %/,$(LLVM))llvm-strip$(filter -%,$(LLVM)),$(CROSS_COMPILE)strip)
 
+# The other machines, and Debian's cross compiler for each.
+CROSS_MACHINES := aarch64 arm riscv64
+CROSS_aarch64 := aarch64-linux-gnu-
+CROSS_arm := arm-linux-gnueabihf-
+CROSS_riscv64 := riscv64-linux-gnu-
+
 .PHONY: all userspace module module-objects setup kernels own-kernels demo bench clean
 .DELETE_ON_ERROR:
 
@@ -41,10 +47,11 @@ module-objects:
 	$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_BUILD)) modules
 
 GUEST_TOOLS := qemu-x86_64 busybox-x86_64 perf
-DEBIAN_KERNELS := 6.1 6.12 arm64 arm64-16k arm64-newest
+DEBIAN_KERNELS := 5.10 6.1 6.12 arm64 arm64-16k arm64-newest armhf riscv64
 GUEST_KERNELS := $(DEBIAN_KERNELS) debug small
-# rt is left to "make test-all" and "make soak", since its build would slow a first run down.
-GUEST_MODULES := $(addprefix guest-module-,$(GUEST_KERNELS) rt)
+# These are left to "make test-all" and "make soak", since they would slow a first run down.
+SLOW_KERNELS := rt vendor arm64-5.10 armhf-5.10 armhf-lpae
+GUEST_MODULES := $(addprefix guest-module-,$(GUEST_KERNELS) $(SLOW_KERNELS))
 .PHONY: $(GUEST_MODULES)
 
 $(GUEST_MODULES): guest-module-%:

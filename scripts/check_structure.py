@@ -9,12 +9,13 @@ from typing import Iterator
 # Each program's folders, lowest first. A file may include from its own folder and those before.
 MODULE_LAYERS = ["module/compat", "module/lib", "module/core", "module/base", "module/link",
                  "module/fetch", "module/unwind", "module/perf", "module/record", "module"]
-MINI_LAYERS = ["module/lib", "module/core",
+MINI_LAYERS = ["module/compat", "module/lib", "module/core",
                *(f"userspace/mini/{name}" for name in "base link fetch perf record".split()),
                "userspace/mini"]
 HOST_FOLDERS = """util options events stat link ssh target data symbols unwind measure pipeline
                   names export perfdata trace top record cli"""
-HOST_LAYERS = ["module/lib", *(f"userspace/{name}" for name in HOST_FOLDERS.split())]
+HOST_LAYERS = ["module/compat", "module/lib",
+               *(f"userspace/{name}" for name in HOST_FOLDERS.split())]
 PROGRAMS = [MINI_LAYERS, HOST_LAYERS, MODULE_LAYERS]
 
 # The header for users' programs includes nothing of ours.

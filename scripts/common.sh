@@ -22,6 +22,35 @@ os_release()
 	sed -n "s/^$1=//p" /etc/os-release | tr -d '"'
 }
 
+# debian_arch MACHINE
+debian_arch()
+{
+	case $1 in
+	x86_64) echo amd64 ;;
+	aarch64) echo arm64 ;;
+	arm) echo armhf ;;
+	*) echo "$1" ;;
+	esac
+}
+
+# gnu_triplet ARCH: of a Debian architecture.
+gnu_triplet()
+{
+	case $1 in
+	amd64) echo x86_64-linux-gnu ;;
+	arm64) echo aarch64-linux-gnu ;;
+	armhf) echo arm-linux-gnueabihf ;;
+	riscv64) echo riscv64-linux-gnu ;;
+	*) die "no target of perfnet's has the architecture '$1'" ;;
+	esac
+}
+
+# suite_with ARCH: the oldest release that the tests use for it. Debian 12 has no riscv64.
+suite_with()
+{
+	[ "$1" = riscv64 ] && echo trixie || echo bookworm
+}
+
 # The address that this machine's own apt has for its release, or for that release with SUFFIX.
 own_mirror()
 {

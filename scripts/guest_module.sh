@@ -20,7 +20,11 @@ fi
 result=$1/guests/$2 kernel=$2
 shift 2
 work=$CACHE/kernels/$kernel/perfnet
-[[ $kernel != arm64* ]] || set -- ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- "$@"
+case $kernel in
+arm64*) set -- ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- "$@" ;;
+armhf*) set -- ARCH=arm CROSS_COMPILE=arm-linux-gnueabihf- "$@" ;;
+riscv64*) set -- ARCH=riscv CROSS_COMPILE=riscv64-linux-gnu- "$@" ;;
+esac
 
 "$here/kernels.sh" "$kernel"
 mkdir -p "$work" "$result"

@@ -9,36 +9,6 @@ here=$(dirname "$(realpath "$0")")
 # shellcheck source=scripts/common.sh
 . "$here/common.sh"
 
-# debian_kernel DIR SUITE VERSION-REGEX FLAVOUR
-debian_kernel()
-{
-	local dir=$1 arch=${4%%-*} image release depends parts headers kbuild
-
-	use_suite "$2" "$arch"
-	image=$(newest_package "^linux-image-$3\.[0-9][-+0-9deb]*-$4$")
-	release=${image#linux-image-}
-	depends=$(apt-cache "${APT_OPTS[@]}" depends "$image" "linux-headers-$release")
-	mapfile -t parts < <(grep -oE 'linux-((binary|modules)-[^ ]*|headers-[^ ]*-common)' \
-		<<< "$depends")
-	kbuild=$(grep -oE 'linux-kbuild-[^ ]*' <<< "$depends")
-	say "downloading Linux $release"
-	unpack "$dir/root" "$image" "linux-headers-$release" "${parts[@]}"
-
-	# Kbuild's helper programs run here, not on the guest.
-	[ "$arch" = amd64 ] || use_suite "$2"
-	unpack "$dir/root" "$kbuild"
-
-	headers=$dir/root/usr/src/linux-headers-$release
-	sed -i "s|/usr/src/|$dir/root&|" "$headers/Makefile"
-	# With no vmlinux there is no BTF to build on, only a warning about it.
-	sed -i '/CONFIG_DEBUG_INFO_BTF_MODULES/d' "$headers/include/config/auto.conf"
-	ln -s "$headers" "$dir/build"
-	image=$dir/root/boot/vmlinuz-$release
-	[ -e "$image" ] || image=$dir/root/usr/lib/modules/$release/vmlinuz
-	ln -s "$image" "$dir/vmlinuz"
-	ln -s "$(find "$dir/root" -type d -path "*/modules/$release")" "$dir/modules"
-}
-
 # use_own_libraries ROOT FOLDER...: puts a script in the place of each program in those folders,
 # which runs it with the libraries of ROOT.
 use_own_libraries()
@@ -55,21 +25,75 @@ use_own_libraries()
 	done
 }
 
-# newest_arm64_kernel DIR: its headers need a newer compiler than the host may have, and their
-# helper programs a newer C library. So it gets both from its own release.
-newest_arm64_kernel()
+# toolchain DIR PACKAGE: from the suite in use, with the libraries that Kbuild's helpers need.
+toolchain()
 {
-	local dir=$1 tools=$1/toolchain variables=$1/build/.kernelvariables compiler
+	unpack --closure "$1" "$2" libelf1t64
+	unpack "$1" libc6
+	use_own_libraries "$1" "$1"/usr/{bin,libexec}
+}
 
-	debian_kernel "$dir" trixie-backports '[0-9]+\.[0-9]+' arm64
-	compiler=$(grep -oE 'gcc-[0-9]+' "$variables")
-	unpack --closure "$tools" "$compiler-aarch64-linux-gnu"
-	unpack "$tools" libc6
-	use_own_libraries "$tools" "$tools"/usr/{bin,libexec} "$dir"/build/scripts/{basic,mod}
-	echo "override CROSS_COMPILE = $tools/usr/bin/aarch64-linux-gnu-" >> "$variables"
+# use_own_compiler DIR SUITE ARCH: from Debian 13 on, the headers need a newer compiler than the
+# host may have, and their helper programs a newer C library. So both come from that release.
+use_own_compiler()
+{
+	local variables=$1/build/.kernelvariables triplet package tools
+
+	triplet=$(gnu_triplet "$3")
+	package=$(grep -oE 'gcc-[0-9]+' "$variables")-${triplet/_/-}
+	tools=$CACHE/toolchains/${2%-*}-$package
+	cached "$tools" 1 toolchain "$tools" "$package"
+	use_own_libraries "$tools" "$1"/build/{scripts,tools}/
+	echo "override CROSS_COMPILE = $tools/usr/bin/$triplet-" >> "$variables"
 	# No BTF is made, so it does not matter which pahole the host has.
 	# shellcheck disable=SC2016 # make expands this
 	echo 'override PAHOLE_VERSION = $(CONFIG_PAHOLE_VERSION)' >> "$variables"
+}
+
+# debian_headers DIR SUITE SERIES-REGEX FLAVOUR [image]
+debian_headers()
+{
+	local dir=$1 arch=${4%%-*} release packages depends kbuild headers
+
+	arch=${arch/armmp/armhf}
+	use_suite "$2" "$arch"
+	packages=$(newest_package "^linux-headers-$3\.[0-9][-+0-9deb]*-$4$")
+	release=${packages#linux-headers-}
+	[ $# = 4 ] || packages+=" linux-image-$release"
+	# shellcheck disable=SC2086 # names of packages have no spaces
+	depends=$(apt-cache "${APT_OPTS[@]}" depends $packages)
+	packages+=" $(grep -oE "linux-(headers-[^ ]*-common${5:+|(binary|modules)-[^ ]*})" <<< "$depends")"
+	kbuild=$(grep -oE 'linux-kbuild-[^ ]*' <<< "$depends")
+	say "downloading Linux $release"
+	# shellcheck disable=SC2086 # as above
+	unpack "$dir/root" $packages
+
+	# Kbuild's helper programs run here, not on the guest.
+	[ "$arch" = amd64 ] || use_suite "$2"
+	unpack "$dir/root" "$kbuild"
+
+	headers=$dir/root/usr/src/linux-headers-$release
+	sed -i "s|/usr/src/|$dir/root&|" "$headers/Makefile"
+	# With no vmlinux there is no BTF to build on, only a warning about it.
+	sed -i '/CONFIG_DEBUG_INFO_BTF_MODULES/d' "$headers/include/config/auto.conf"
+	ln -s "$headers" "$dir/build"
+	case $2 in
+	bullseye*) sed -i 's/gcc-10/gcc-12/' "$headers/.kernelvariables" ;;
+	bookworm*) ;;
+	*) use_own_compiler "$dir" "$2" "$arch" ;;
+	esac
+}
+
+# debian_kernel DIR SUITE SERIES-REGEX FLAVOUR
+debian_kernel()
+{
+	local dir=$1 release
+
+	debian_headers "$@" image
+	release=$(readlink "$dir/build")
+	release=${release##*/linux-headers-}
+	ln -s "$(find "$dir/root" -type f -name 'vmlinu[xz]*' -print -quit)" "$dir/vmlinuz"
+	ln -s "$(find "$dir/root" -type d -path "*/modules/$release")" "$dir/modules"
 }
 
 check_config()
@@ -124,13 +148,23 @@ link_source()
 	remove_unused_sources
 }
 
-# settings NAME: the lines of its configuration, sorted. Those of rt replace those of debug.
+# settings NAME: the lines of its configuration, sorted. Those of rt and vendor amend debug's.
 settings()
 {
 	local files=("$here/$1.config")
 
-	[ "$1" != rt ] || files+=("$here/debug.config")
+	[[ $1 != @(rt|vendor) ]] || files+=("$here/debug.config")
 	grep -h ^CONFIG_ "${files[@]}" | awk -F= '!seen[$1]++' | sort
+}
+
+# remove_backports SOURCE: stable kernels got these late, and a vendor's tree may lack them.
+remove_backports()
+{
+	sed -i 's/\(PERF_FORMAT_MAX = 1U <<\) 5/\1 4/' "$1/include/uapi/linux/perf_event.h"
+	sed -i 's/\(>\|\t\)lost_samples\b/\1unused_count/' "$1/include/linux/perf_event.h" \
+		"$1"/kernel/events/*.c
+	sed -i '/EXPORT_SYMBOL_GPL(mmput_async)/d' "$1/kernel/fork.c"
+	sed -i '/EXPORT_SYMBOL(__fput_sync)/d' "$1/fs/file_table.c"
 }
 
 # own_kernel DIR SUITE VERSION-REGEX CPU-MINUTES
@@ -139,6 +173,7 @@ own_kernel()
 	local dir=$1 name=${1##*/} config=$1/settings
 
 	with_apt link_source "$dir" "$2" "$3"
+	[ "$name" != vendor ] || remove_backports "$dir/source"
 	say "building Linux with $name.config: about $4 CPU-minutes, once"
 	settings "$name" > "$config"
 	mkdir "$dir/build"
@@ -153,15 +188,41 @@ own_kernel()
 	ln -s build/arch/x86/boot/bzImage "$dir/vmlinuz"
 }
 
+# clang_tree DIR ARCH: a tree that is only prepared for modules. Debian's headers suit gcc alone.
+clang_tree()
+{
+	local make=(make -s -C "$1/source" O="$1/build" ARCH="$2" LLVM=1)
+
+	with_apt link_source "$1" bookworm-security '6\.12'
+	"${make[@]}" defconfig > /dev/null
+	"$1/source/scripts/config" --file "$1/build/.config" -e PERF_EVENTS -e FTRACE -e KPROBES \
+		-e FTRACE_SYSCALLS -e CGROUP_PERF
+	"${make[@]}" olddefconfig
+	"${make[@]}" -j"$(nproc)" modules_prepare
+}
+
 make_kernel()
 {
-	local dir=$CACHE/kernels/$1 recipe=1 make
+	local dir=$CACHE/kernels/$1 recipe=1 make suite
+	local debian=(with_apt debian_kernel "$dir")
 
 	case $1 in
-	6.1 | 6.12) make=(with_apt debian_kernel "$dir" bookworm-security "${1/./\\.}" amd64) ;;
-	arm64) make=(with_apt debian_kernel "$dir" bookworm-security '6\.1' arm64) ;;
-	arm64-16k) make=(with_apt debian_kernel "$dir" bookworm-security '6\.12' arm64-16k) ;;
-	arm64-newest) make=(with_apt newest_arm64_kernel "$dir") ;;
+	5.10) make=("${debian[@]}" bullseye-security '5\.10' amd64) ;;
+	6.1 | 6.12) make=("${debian[@]}" bookworm-security "${1/./\\.}" amd64) ;;
+	arm64) make=("${debian[@]}" bookworm-security '6\.1' arm64) ;;
+	arm64-16k) make=("${debian[@]}" bookworm-security '6\.12' arm64-16k) ;;
+	arm64-5.10) make=("${debian[@]}" bullseye '5\.10' arm64) ;;
+	arm64-newest) make=("${debian[@]}" trixie-backports '[0-9]+\.[0-9]+' arm64) ;;
+	armhf) make=("${debian[@]}" bookworm-security '6\.1' armmp) ;;
+	armhf-5.10) make=("${debian[@]}" bullseye '5\.10' armmp) ;;
+	armhf-lpae) make=("${debian[@]}" bookworm-security '6\.12' armmp-lpae) ;;
+	riscv64) make=("${debian[@]}" trixie '6\.12' riscv64) ;;
+	headers-*_*)
+		suite=${1#headers-}
+		make=(with_apt debian_headers "$dir" "${suite%_*}" "${1#*_}" amd64)
+		;;
+	clang-*) make=(clang_tree "$dir" "${1#*-}") ;;
+	vendor) make=(own_kernel "$dir" bullseye-security '5\.10' 7) ;;
 	debug) make=(own_kernel "$dir" trixie-backports '[0-9.]+' 14) ;;
 	small) make=(own_kernel "$dir" trixie-backports '[0-9.]+' 7) ;;
 	# The last kernel whose PREEMPT_RT runs a tracepoint's probe with preemption off.

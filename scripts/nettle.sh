@@ -7,14 +7,15 @@ set -euo pipefail
 . "$(dirname "$(realpath "$0")")/common.sh"
 
 [ $# = 1 ] || die "give a Debian architecture, such as arm64"
-dir=$CACHE/nettle/$1
+arch=$(debian_arch "$1")
+dir=$CACHE/nettle/$arch
 
-# Debian 12's links with every newer glibc.
+# An older release's links with every newer glibc.
 fetch()
 {
-	use_suite bookworm "$1"
+	use_suite "$(suite_with "$1")" "$1"
 	unpack "$dir" nettle-dev
 }
 
-cached "$dir" bookworm with_apt fetch "$1"
+cached "$dir" bookworm with_apt fetch "$arch"
 echo "$dir/usr"

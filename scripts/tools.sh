@@ -83,9 +83,12 @@ runtimes()
 # python ARCH: Debian's Python and xz, which have no frame pointers.
 python()
 {
-	use_suite bookworm "$1"
-	unpack "$root" python3.11-minimal libpython3.11-minimal libpython3.11-stdlib xz-utils \
-		libc6 libexpat1 liblzma5 zlib1g
+	local python
+
+	use_suite "$(suite_with "$1")" "$1"
+	python=$(newest_package '^python3\.[0-9]+$')
+	unpack "$root" "$python-minimal" "lib$python-minimal" "lib$python-stdlib" xz-utils \
+		libc6 libexpat1 libgcc-s1 liblzma5 zlib1g
 }
 
 # More such programs.
@@ -120,8 +123,29 @@ hotspot()
 # busybox ARCH
 busybox()
 {
-	use_suite bookworm "$1"
+	use_suite "$(suite_with "$1")" "$1"
 	unpack "$root" busybox-static
+}
+
+# dropbear ARCH
+dropbear()
+{
+	use_suite "$(suite_with "$1")" "$1"
+	unpack "$root" dropbear-bin libc6 libcrypt1 libgmp10 libtomcrypt1 libtommath1 zlib1g
+}
+
+# The CFI of Debian's C library for ARM, which is the judge of what perfnet reads from its code.
+arm_libc()
+{
+	use_suite bookworm armhf
+	unpack "$root" libc6 libc6-dbg
+}
+
+# The oldest that the host program and the mini recorder compile with.
+old_headers()
+{
+	use_suite bullseye
+	unpack "$root" linux-libc-dev
 }
 
 ssh_servers()
@@ -136,15 +160,11 @@ for name in "$@"; do
 	root=$dir/root
 	case $name in
 	qemu-x86_64) make=(qemu x86 x86_64) ;;
-	qemu-aarch64) make=(qemu arm aarch64) ;;
-	busybox-x86_64) make=(busybox amd64) ;;
-	busybox-aarch64) make=(busybox arm64) ;;
-	python-x86_64) make=(python amd64) ;;
-	python-aarch64) make=(python arm64) ;;
+	qemu-aarch64 | qemu-arm) make=(qemu arm "${name#*-}") ;;
+	qemu-riscv64) make=(qemu riscv riscv64) ;;
+	busybox-* | python-* | dropbear-*) make=("${name%-*}" "$(debian_arch "${name#*-}")") ;;
 	perf | hotspot | samply | runtimes | programs | go) make=("$name") ;;
-	perf-newest) make=(perf_newest) ;;
-	libbpf-tools) make=(libbpf_tools) ;;
-	ssh-servers) make=(ssh_servers) ;;
+	perf-newest | libbpf-tools | ssh-servers | arm-libc | old-headers) make=("${name/-/_}") ;;
 	*) die "no tool named '$name'; docs/testing.md lists them" ;;
 	esac
 	# The launchers hold whole paths.

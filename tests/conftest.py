@@ -12,12 +12,12 @@ pytest.register_assert_rewrite("harness", "lab")
 from harness.install import install  # noqa: E402
 from lab.host import Host  # noqa: E402
 from vm.capacity import slots  # noqa: E402
-from vm.kernel import BOARDS, KERNELS, SLOW_KERNELS  # noqa: E402
+from vm.kernel import BOARDS, KERNELS, SLOW_BOARDS, SLOW_KERNELS  # noqa: E402
 from vm.network import enter_private_network  # noqa: E402
 
 NO_GUEST = "none"
 # The longest share first, so that no worker is left to run it alone at the end.
-CHOICES = (*SLOW_KERNELS, *reversed(KERNELS), *BOARDS, NO_GUEST)
+CHOICES = (*SLOW_KERNELS, *reversed(KERNELS), *BOARDS, *SLOW_BOARDS, NO_GUEST)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

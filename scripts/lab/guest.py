@@ -11,7 +11,7 @@ from pathlib import Path
 from vm import build, tools
 from vm.channel import GuestError, Job, Result
 from vm.initramfs import BIN, with_libraries
-from vm.kernel import BOARDS, get_kernel
+from vm.kernel import BOARDS, SLOW_BOARDS, get_kernel
 from vm.machine import Config, Machine
 from vm.wait import wait_until
 
@@ -38,10 +38,10 @@ class Guest(Machine):
         kernel.module
         build.host_program()
         root = kernel.initramfs()
-        for program in build.workloads(kernel.machine).iterdir():
+        for program in build.workloads(kernel.userland).iterdir():
             if program.name in config.only_workloads or not config.only_workloads:
                 root.add_program(program)
-        if kernel_name not in BOARDS and not config.only_workloads:
+        if kernel_name not in BOARDS + SLOW_BOARDS and not config.only_workloads:
             root.add_program(tools.root("perf") / "usr/bin/perf", tools.root("perf"))
         # The host's HOME while this guest lives, so that its symbols are fetched once.
         self.home = Path(tempfile.mkdtemp(prefix="perfnet-home."))

@@ -19,8 +19,8 @@ PERFS = ("perf", "perf-newest")
 LOSS_WARNING = re.compile(r"Warning:\nProcessed \d+ (events|samples) and lost .*\n+"
                           r"(Check IO/CPU overload!\n+)?")
 NO_KERNEL_WARNING = re.compile(r"No kallsyms or vmlinux with build-id \w+ was found\n")
-# Debian's perf for x86-64 says this of any file from arm64, whoever recorded it.
-NO_UNWINDER_WARNING = "unwind: target platform=arm64 is not supported\n"
+# Debian's perf for x86-64 says this of any file from another machine, whoever recorded it.
+NO_UNWINDER_WARNING = re.compile(r"unwind: target platform=\w+ is not supported\n")
 
 SAMPLE = re.compile(r"\s*(.*?) +(-?\d+)/(-?\d+) +(\d+\.\d+): +(\S+): +([0-9a-f]+) (.*?) \((.*)\)")
 FRAME = re.compile(r"^\s+[0-9a-f]+ (.*?) \((.*)\)$", re.M)
@@ -87,7 +87,7 @@ class PerfData:
                               cwd=self.path.parent, stdin=subprocess.DEVNULL, capture_output=True,
                               text=True, errors="replace", timeout=TIMEOUT)
         warnings = LOSS_WARNING.sub("", done.stderr) if self.loss_expected else done.stderr
-        warnings = warnings.replace(NO_UNWINDER_WARNING, "")
+        warnings = NO_UNWINDER_WARNING.sub("", warnings)
         if not self.kernel_symbols_expected:
             warnings = NO_KERNEL_WARNING.sub("", warnings)
         assert not done.returncode and not warnings.strip(), \

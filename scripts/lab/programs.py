@@ -26,6 +26,12 @@ def put_files(guest: Guest, files: dict[str, Path]) -> None:
     guest.run("tar -C / -xf /tmp/files.tar; rm /tmp/files.tar")
 
 
+def foreign_libraries(root: Path) -> dict[str, Path]:
+    """All that a tool for another machine has, by their paths in a guest."""
+    return {f"/lib/{path.name}": path for pattern in ("l*.so.?", "l*.so.??")
+            for path in root.glob(f"**/*-linux-gnu*/{pattern}")}
+
+
 def install(guest: Guest, tool: str, programs: list[str], *others: str,
             prefix: str = PREFIX) -> None:
     """Put some of a tool's programs under the prefix, with their libraries and other files."""
@@ -35,17 +41,19 @@ def install(guest: Guest, tool: str, programs: list[str], *others: str,
     if guest.kernel.machine == "x86_64":
         files |= libraries_of([root / name for name in programs], root)
     else:
-        files |= {f"/lib/{path.name}": path for path in root.glob("**/aarch64-linux-gnu/l*.so.?")}
+        files |= foreign_libraries(root)
     put_files(guest, {path: source for path, source in files.items() if source.exists()})
 
 
 def install_python(guest: Guest) -> str:
     """Returns the command. The same tool has xz, which lands beside it."""
-    install(guest, f"python-{guest.kernel.machine}", ["usr/bin/python3.11", "usr/bin/xz"],
-            *(f"usr/lib/python3.11/{name}" for name in PYTHON_LIBRARY))
+    tool = f"python-{guest.kernel.userland}"
+    python = next(tools.root(tool).glob("usr/bin/python3.??")).name
+    install(guest, tool, [f"usr/bin/{python}", "usr/bin/xz"],
+            *(f"usr/lib/{python}/{name}" for name in PYTHON_LIBRARY))
     # Without this folder, it would warn of an incomplete installation.
-    guest.run(f"mkdir -p {PREFIX}/usr/lib/python3.11/lib-dynload")
-    return f"{PREFIX}/usr/bin/python3.11 -S"
+    guest.run(f"mkdir -p {PREFIX}/usr/lib/{python}/lib-dynload")
+    return f"{PREFIX}/usr/bin/{python} -S"
 
 
 def install_node(guest: Guest) -> None:

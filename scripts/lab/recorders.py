@@ -70,14 +70,15 @@ class MiniRecorder:
 
     def install(self, guest: "Guest") -> str:
         guest.install(self.FUNCTIONS, Path(__file__).with_name("mini.sh"))
-        return guest.install(f"{BIN}/perfnet-mini", mini_program(guest.kernel.machine))
+        return guest.install(f"{BIN}/perfnet-mini", mini_program(guest.kernel.userland))
 
     def status(self, guest: "Guest") -> str:
         def printed() -> str | None:
-            text = guest.read(self.LOG)[start:]
+            text = guest.run(f"tail -c +{start + 1} {self.LOG}").stdout
             return text if "version: " in text and text.endswith("\n\n") else None
 
-        start = len(guest.run(f"cat {self.LOG}; . {self.FUNCTIONS}; mini_signal USR1").stdout)
+        command = f"stat -c %s {self.LOG}; . {self.FUNCTIONS}; mini_signal USR1"
+        start = int(guest.run(command).stdout)
         return wait_until(printed, "the status")
 
     def log(self, guest: "Guest") -> list[str]:

@@ -15,6 +15,7 @@ from vm.wait import wait_until
 
 from .guest import Guest
 from .host import Host, Process
+from .programs import foreign_libraries
 
 SERVERS = "ssh-servers"
 PORTS = {"openssh": 22, "dropbear": 222}
@@ -54,11 +55,15 @@ STATE = r"""
 
 
 @functools.cache
-def archive() -> bytes:
-    """The servers, sudo and their libraries, as a tar file."""
-    root = tools.root(SERVERS)
-    files = {f"/{name}": root / name for name in PROGRAMS} | {f"{LIB}/{PAM.name}": root / PAM}
-    files |= libraries_of(list(files.values()), root)
+def archive(machine: str) -> bytes:
+    """The servers, sudo and their libraries, as a tar file. A board gets only dropbear."""
+    if machine == "x86_64":
+        root = tools.root(SERVERS)
+        files = {f"/{name}": root / name for name in PROGRAMS} | {f"{LIB}/{PAM.name}": root / PAM}
+        files |= libraries_of(list(files.values()), root)
+    else:
+        root = tools.root(f"dropbear-{machine}")
+        files = {"/usr/sbin/dropbear": root / "usr/sbin/dropbear"} | foreign_libraries(root)
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode="w", format=tarfile.GNU_FORMAT) as tar:
         for path, source in files.items():
@@ -80,8 +85,8 @@ class Ssh:
         self._found: list[str] = []
         self._set_up_client()
 
-        if guest.run("[ -e /usr/sbin/sshd ]", check=False).status:
-            guest.put("/tmp/servers.tar", archive())
+        if guest.run("[ -e /usr/sbin/dropbear ]", check=False).status:
+            guest.put("/tmp/servers.tar", archive(guest.kernel.userland))
             guest.run("tar -C / -xf /tmp/servers.tar && mkdir -p /etc/pam.d /home /run/sshd")
         guest.defer(UNDO)
         guest.put("/root/.ssh/authorized_keys", self.host.folder / "id.pub")

@@ -95,6 +95,9 @@ class HostPeer:
         self.id = secrets.token_bytes(16)
         self._events = 0
         self.rings.clear()
+        lacks = int.from_bytes(self.ask(Type.INFO)[wire.INFO.size:][:8], "little")
+        if lacks & wire.LACKS_LOST_COUNT:
+            flags |= wire.BEGIN_RING_LOSS
         self.ask(Type.BEGIN, wire.BEGIN.pack(self.id, flags, 0, pages, backward_pages, resume_ms))
 
     def open(self, attr: Attr, cpus: Sequence[int] = (0,), tids: Sequence[int] = (),

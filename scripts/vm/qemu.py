@@ -17,10 +17,12 @@ from .initramfs import Initramfs
 from .wait import TIMEOUT, wait_until
 
 CMDLINE = "loglevel=5 panic=-1 printk.devkmsg=on cryptomgr.notests"
-# For each machine, QEMU's arguments and the kernel's. This core has a PMU and 16 KiB pages.
+# For each machine, QEMU's arguments and the kernel's. arm64's core has 16 KiB pages.
 HARDWARE = {
     "x86_64": ("-M q35", "console=ttyS0 no_timer_check"),
     "aarch64": ("-M virt -cpu cortex-a76", "console=ttyAMA0"),
+    "arm": ("-M virt,highmem=off -cpu cortex-a15", "console=ttyAMA0"),
+    "riscv64": ("-M virt -cpu rv64", "console=ttyS0"),
 }
 
 

@@ -38,22 +38,30 @@ $(BUILD)/workloads/stacks: workload_link = -O2 -fomit-frame-pointer -Wl,-z,lazy
 $(BUILD)/workloads/stacks_32: workload_link += -O2 -fomit-frame-pointer -DSTATIC
 $(BUILD)/workloads/squeeze: workload_link += -lz
 
-ARM_WORKLOADS := $(addprefix $(BUILD)/workloads-aarch64/, brood calls clocks count marks \
-	sorter spin stacks usdt waits)
+CROSS_NAMES := brood calls clocks count marks sorter spin stacks usdt waits
+cross_workloads = $(foreach machine,$(or $2,$(CROSS_MACHINES)),$(1:%=$(BUILD)/workloads-$(machine)/%))
 
-$(ARM_WORKLOADS): override CC = aarch64-linux-gnu-gcc
-$(ARM_WORKLOADS): $(BUILD)/workloads-aarch64/%: scripts/workloads/%.c $(WORKLOAD_DEPS)
-	$(build_workload)
+define cross_rules
+$(BUILD)/workloads-$1/%: override CC = $(CROSS_$1)gcc
+$(BUILD)/workloads-$1/%: scripts/workloads/%.c $(WORKLOAD_DEPS)
+	$$(build_workload)
+
+workloads-$1: $(call cross_workloads,$(CROSS_NAMES),$1)
+endef
+$(foreach machine,$(CROSS_MACHINES),$(eval $(call cross_rules,$(machine))))
 
 # The header of USDT probes serves every architecture.
-$(BUILD)/workloads-aarch64/usdt: workload_link += -idirafter /usr/include/$(shell gcc -print-multiarch)
-$(BUILD)/workloads-aarch64/sorter $(BUILD)/workloads-aarch64/waits: \
-	workload_link += -fomit-frame-pointer
-$(BUILD)/workloads-aarch64/stacks: workload_link += -O2 -fomit-frame-pointer -DSTATIC \
-	-mbranch-protection=pac-ret
+$(call cross_workloads,usdt): workload_link += -idirafter /usr/include/$(shell gcc -print-multiarch)
+$(call cross_workloads,sorter waits): workload_link += -fomit-frame-pointer
+$(call cross_workloads,stacks): workload_link += -O2 -fomit-frame-pointer -DSTATIC
+$(BUILD)/workloads-aarch64/stacks: workload_link += -mbranch-protection=pac-ret
 # Or a leaf's caller would be in the link register alone.
 $(BUILD)/workloads-aarch64/spin: workload_link += -mno-omit-leaf-frame-pointer
+# ARM's kernel cannot probe Thumb code, and follows only this kind of frame pointer.
+$(call cross_workloads,calls usdt spin,arm): workload_link += -marm
+$(BUILD)/workloads-arm/spin: workload_link += -mapcs-frame
+# gcc 13 does that by itself.
+$(call cross_workloads,sorter stacks waits,riscv64): workload_link += -fasynchronous-unwind-tables
 
-.PHONY: workloads workloads-aarch64
+.PHONY: workloads $(CROSS_MACHINES:%=workloads-%)
 workloads: $(WORKLOADS) $(SPIN_VARIANTS) $(BUILD)/workloads/clocks_32 $(BUILD)/workloads/stacks_32
-workloads-aarch64: $(ARM_WORKLOADS)

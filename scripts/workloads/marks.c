@@ -97,6 +97,16 @@ static void flood(void)
 	}
 }
 
+/* That many of the largest. */
+static void bulk(void)
+{
+	static char payload[PERFNET_MARKER_MAX];
+
+	must(!perf_mark_open(), "perf_mark_open");
+	for (int left = atoi(arguments[0]); left > 0; left--)
+		must(!perf_mark_private(0, payload, sizeof(payload)), "perf_mark_private");
+}
+
 static void show(const char *what, int result)
 {
 	must(errno == EDOM, "errno was changed");
@@ -178,7 +188,7 @@ int main(int argc, char **argv)
 	} acts[] = {
 		{ "between", 0, between }, { "types", 0, types }, { "jit", 2, jit },
 		{ "flood", 1, flood }, { "limits", 0, limits }, { "as", 2, as },
-		{ "keep", 0, keep }, { "tick", 0, tick },
+		{ "keep", 0, keep }, { "tick", 0, tick }, { "bulk", 1, bulk },
 	};
 
 	arguments = argv + 2;

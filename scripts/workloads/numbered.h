@@ -7,7 +7,6 @@
 #ifndef NUMBERED_H
 #define NUMBERED_H
 
-#include <stdint.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,9 +14,9 @@
 #define FIRST_STREAM	1000
 #define CHECK_FACTOR	0x9e3779b97f4a7c15
 
-static inline void emit_numbered(unsigned int stream, uint64_t number)
+static inline void emit_numbered(unsigned int stream, unsigned long number)
 {
-	syscall(SYS_readahead, FIRST_STREAM + stream, number, number * CHECK_FACTOR);
+	syscall(SYS_readahead, FIRST_STREAM + stream, number, number * (unsigned long)CHECK_FACTOR);
 }
 
 #endif

@@ -6,7 +6,7 @@ FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
-DUMPERS := $(FUZZ_BUILD)/plan_dump $(FUZZ_BUILD)/pipeline_dump
+DUMPERS := $(addprefix $(FUZZ_BUILD)/,plan_dump pipeline_dump table_dump)
 # Without inlining, the coverage report names static functions too; test_fuzz.py looks for some.
 SANITIZERS := -O1 -g -fno-inline-functions -fno-omit-frame-pointer -fsanitize=address,undefined \
 	-fno-sanitize-recover=all

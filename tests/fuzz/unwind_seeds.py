@@ -14,7 +14,9 @@ from vm.paths import SOURCE
 STACK = 0x7000_0000
 SMALL = ("-O2", "-shared", "-fPIC", "-Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro")
 BUILDS = [("gcc-12", "-s", "-fstack-protector-all"), ("gcc-12", "-m32", "-nostdlib", "-s"),
-          ("aarch64-linux-gnu-gcc", "-s"),
+          ("aarch64-linux-gnu-gcc", "-s"), ("riscv64-linux-gnu-gcc", "-s"),
+          ("arm-linux-gnueabihf-gcc", "-s", "-funwind-tables"),
+          ("arm-linux-gnueabihf-gcc", "-marm"),
           ("gcc-12", "-g1", "-fno-asynchronous-unwind-tables", "-fno-omit-frame-pointer")]
 
 

@@ -8,12 +8,13 @@ from typing import Any, Callable, ContextManager, Iterator, NamedTuple
 
 import pytest
 
+from harness.boards import FEATURE_BOARDS, MINI_BOARDS
 from harness.remote import Remote
 from lab.guest import Guest, GuestPool
 from lab.host import Host, Process
 from lab.recorders import MiniRecorder
 from peers.host import Module
-from vm.kernel import DEFAULT_KERNEL, KERNELS, SLOW_KERNELS
+from vm.kernel import DEFAULT_KERNEL, KERNELS, SLOW_BOARDS, SLOW_KERNELS
 from vm.machine import Config
 from vm.network import DEST
 
@@ -32,12 +33,19 @@ def settings_of(test: pytest.Item) -> dict[Setting, bool]:
     settings = {}
     if more := test.get_closest_marker("all_kernels"):
         settings = {Setting(kernel): True for kernel in more.args or KERNELS + SLOW_KERNELS}
-    settings |= {Setting(kernel): kernel in SLOW_KERNELS for kernel in usual}
+    if boards := test.get_closest_marker("boards"):
+        kernels = FEATURE_BOARDS + ["arm64-compat"] * boards.kwargs.get("compat", False)
+        settings |= {Setting(kernel): True for kernel in kernels}
+        if test.get_closest_marker("mini"):
+            settings |= {Setting(kernel, True): True for kernel in kernels if kernel in MINI_BOARDS}
+    settings |= {Setting(kernel): kernel in SLOW_KERNELS + SLOW_BOARDS for kernel in usual}
     if mini := test.get_closest_marker("mini"):
         if mini.kwargs.get("only"):
             return {Setting(kernel, True): slow for (kernel, _), slow in settings.items()}
         # The debug kernel's checks say nothing about a program.
-        settings[Setting(DEFAULT_KERNEL, True)] = mini.kwargs.get("slow", False)
+        for kernel in mini.args or [DEFAULT_KERNEL]:
+            settings[Setting(kernel, True)] = mini.kwargs.get("slow", False) or \
+                (bool(mini.args) and settings.get(Setting(kernel), True))
     return settings
 
 

@@ -28,6 +28,7 @@ def wait_for_row(top, *cells):
 
 
 @pytest.mark.all_kernels("arm64")
+@pytest.mark.boards(compat=True)
 def test_an_export_of_real_programs_has_the_counts_of_perf_report(guest, host, record):
     python = install_python(guest)
     guest.put("/tmp/job.py", SOURCE / "scripts/workloads/job.py")
@@ -35,8 +36,11 @@ def test_an_export_of_real_programs_has_the_counts_of_perf_report(guest, host, r
         guest.run(f"{python} /tmp/job.py 2; clocks 200 > /dev/null; sorter 200")
     stacks = export_folded(host)
     assert stacks.total() == receiver.summary.samples
-    assert by_self(stacks) == by_perf_report(host.data().by("perf-newest"))
-    assert any("Py_BytesMain" in stack and stack[1] == "_start" for stack in stacks)
+    ours, theirs = by_self(stacks), by_perf_report(host.data().by("perf-newest"))
+    # A few functions on ARM have two names, and perf may take the other.
+    aliases = Counter({key: n for key, n in theirs.items() if re.search("aeabi_|_ifunc", key[1])})
+    assert theirs - ours <= aliases and theirs.total() == ours.total()
+    assert any("Py_BytesMain" in stack and "__libc_start_main" in stack[2] for stack in stacks)
     host.run("export", "-o", "out.pb.gz")
     assert by_pprof(host, "out.pb.gz") == stacks
 

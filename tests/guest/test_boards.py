@@ -1,36 +1,37 @@
 # SPDX-License-Identifier: GPL-2.0
-"""arm64 targets, and one whose kernel has next to nothing, recorded from an x86-64 host."""
+"""Targets of other architectures, and one whose kernel has next to nothing."""
 
 import re
+from collections import Counter
 
 import pytest
 
 from harness import numbered
-from lab.elf import build_id
+from harness.boards import FOREIGN, NATIVE, on
+from harness.exports import export_folded
 from harness.kallsyms import KERNEL_WORK, Kallsyms
-from harness.live import interrupt
-from lab.perf import hottest
+from harness.live import interrupt, objects
 from harness.remote import Remote
-from vm.kernel import BOARDS
+from harness.stacks import CLOCK, SORTER, UNWIND, assert_sorter_is_whole
+from lab.elf import build_id
+from lab.perf import hottest
+from lab.programs import install_python
+from lab.recorders import mini_program
+from lab.ssh import Ssh
+from vm.kernel import BOARDS, SLOW_BOARDS
 from vm.network import HOST6
 
 on_small = pytest.mark.kernels("small")
 
-ARM = [name for name in BOARDS if name.startswith("arm64")]
-CLOCK = ("-e", "cpu-clock", "-F", "499")
+ARM = ["arm64", "arm64-16k", "arm64-newest", "arm64-5.10"]
 SPIN = ("spin_loop", "/guest/bin/spin")
 
-
-def on(usual, every):
-    """`make test` runs the test on the usual kernels, and `make test-all` on every one."""
-    return lambda test: pytest.mark.all_kernels(*every)(pytest.mark.kernels(*usual)(test))
-
-
-on_boards = on(["arm64", "arm64-16k", "small"], BOARDS)
+on_boards = on(["arm64", "arm64-16k", "small"], BOARDS + SLOW_BOARDS)
 on_arm = on(["arm64"], ARM)
 
 
-@pytest.mark.kernels(*BOARDS)
+@pytest.mark.kernels(*BOARDS, *SLOW_BOARDS, "5.10", "vendor")
+@pytest.mark.mini("armhf", "riscv64", "5.10", "vendor", *SLOW_BOARDS)
 def test_programs_and_the_kernel_are_named(guest, host, record):
     host.use_empty_home()
     kallsyms = Kallsyms(guest)
@@ -42,7 +43,7 @@ def test_programs_and_the_kernel_are_named(guest, host, record):
         before.kill()
 
     data = host.data()
-    assert f"# arch : {guest.kernel.machine}\n" in data.header()
+    assert f"# arch : {guest.run('uname -m').stdout}" in data.header()
     assert hottest(data.samples(pid=before.pid)) == hottest(data.samples(pid=during.pid)) == SPIN
     kallsyms.check(data)
     assert (receiver.summary.samples, receiver.summary.lost) == (data.records()["SAMPLE"], 0)
@@ -52,8 +53,12 @@ def test_programs_and_the_kernel_are_named(guest, host, record):
 def test_frame_pointer_call_graphs(guest, host, record):
     with record(*CLOCK, "-g"):
         guest.run("spin 500")
-    stacks = [stack[:3] for stack in host.data().stacks("spin") if stack[:1] == ["spin_loop"]]
-    assert stacks.count(["spin_loop", "spin_outer", "main"]) > 0.9 * len(stacks) > 0
+    # perf 6.1 drops these chains, since it fails to unwind by their lr.
+    data = host.data().by("perf-newest") if guest.kernel.name == "arm64-compat" else host.data()
+    # RISC-V's kernel cannot go on from the short frame that gcc 12 gives a leaf.
+    chain = ["spin_loop", "spin_outer", "main"][:2 if guest.kernel.machine == "riscv64" else 3]
+    stacks = [stack[:len(chain)] for stack in data.stacks("spin") if stack[:1] == ["spin_loop"]]
+    assert stacks.count(chain) > 0.9 * len(stacks) > 0
 
 
 @on_boards
@@ -93,17 +98,31 @@ def test_dwarf_samples_hold_the_targets_registers(guest, host, record):
         assert registers["pc"] == line.split()[0]
 
 
-@on_arm
+@on(["riscv64"], ["armhf", "riscv64"])
+def test_no_entry_of_a_plt_gets_the_name_of_another(guest, host, remote):
+    """perf 6.1 is one entry off on RISC-V, and any perf after a long entry on ARM."""
+    python = install_python(guest)
+    remote.run("record", "-e", "cpu-clock:u", "-F", "4999", *python.split(), "-c",
+               "for i in range(100000): i ** 0.3")
+    for data in host.data(), host.data().by("perf-newest"):
+        stubs = Counter(sample.symbol for sample in data.samples()
+                        if sample.symbol.endswith("@plt"))
+        assert not stubs or "pow@plt" in dict(stubs.most_common(3))
+    assert stubs or guest.kernel.machine == "arm"
+
+
+@on(["arm64"], NATIVE)
 def test_the_vdso_is_the_targets(guest, host, record):
     with record(*CLOCK):
         guest.run("clocks 500 > /tmp/vdso")
     (host.folder / "vdso").write_bytes(guest.get("/tmp/vdso"))
     data = host.data()
     assert ("[vdso]", build_id(host.folder / "vdso")) in data.build_ids()
-    assert "__kernel_clock_gettime" in {sample.symbol for sample in data.samples("clocks")}
+    assert any(re.fullmatch(r"__(kernel|vdso|cvdso)_clock_gettime.*", sample.symbol)
+               for sample in data.samples("clocks"))
 
 
-@on(["arm64", "arm64-16k"], ARM)
+@on(["arm64", "arm64-16k", "armhf"], NATIVE)
 def test_every_event_arrives_as_the_rings_wrap(guest, host, record):
     """The ring holds two and a half thousand."""
     with record("-e", numbered.EVENT, "-m", "256K") as receiver:
@@ -113,10 +132,58 @@ def test_every_event_arrives_as_the_rings_wrap(guest, host, record):
     assert numbered.streams(host.data()) == {0: list(range(6000))} and not receiver.summary.lost
 
 
-@on_arm
-def test_probes_fetch_the_targets_registers(remote):
-    log = remote.run("trace", "-e", "kprobe:ksys_readahead fd=%x0:s32", "count", "3").stdout
+@on(["arm64"], FOREIGN)
+def test_probes_fetch_the_targets_registers(guest, remote):
+    first = {"aarch64": "x0", "arm": "r0", "riscv64": "a0"}[guest.kernel.machine]
+    log = remote.run("trace", "-e", f"kprobe:ksys_readahead fd=%{first}:s32", "count", "3").stdout
     assert log.count(f"fd={numbered.FIRST_STREAM}") == 3
+
+
+@on(["armhf", "riscv64"], FOREIGN)
+@pytest.mark.mini("armhf", "riscv64", "arm64-compat", slow=True)
+def test_stacks_are_unwound(guest, host, remote):
+    recorder = remote.begin("record", *CLOCK, *UNWIND, "-a")
+    guest.run("sorter 500")
+    interrupt(recorder)
+    assert_sorter_is_whole(host.data())
+
+
+@on([], ["armhf", "riscv64", "arm64-compat"])
+def test_dwarf_dumps_are_unwound_by_an_export(host, remote):
+    remote.run("record", "-e", "cpu-clock:u", "-F", "99", "--call-graph", "dwarf", "sorter", "500")
+    stacks = [" ".join(reversed(stack[1:])) for stack in export_folded(host)
+              if stack[-1] == "weigh"]
+    assert stacks and all(map(SORTER.fullmatch, stacks))
+
+
+@on([], ["riscv64"])
+def test_dwarf_dumps_are_unwound_by_perf(host, remote):
+    remote.run("record", "-e", "cpu-clock:u", "-F", "99", "--call-graph", "dwarf", "sorter", "500")
+    assert_sorter_is_whole(host.data().by("perf-newest"))
+
+
+@on([], NATIVE)
+def test_user_probes_fetch_the_targets_registers(guest, remote):
+    first = {"aarch64": "x0", "arm": "r0", "riscv64": "a0"}[guest.kernel.machine]
+    probe = "probe:/guest/bin/calls:triple"
+    tracer = remote.run("trace", "--json", "-e", f"u{probe} n=%{first}:s32",
+                        "-e", f"uret{probe} n=$retval:s32", "calls", "3")
+    assert [line["fields"]["n"] for line in objects(tracer)] == [0, 0, 1, 3, 2, 6]
+
+    log = remote.run("trace", "-e", "sdt_shop:sale", "usdt", "3").stdout
+    assert re.findall(r"arg1=(\S+) .*arg3=(\S+)", log) == [("0", "0"), ("-1", "1"), ("-2", "0")]
+
+
+@on([], ["armhf", "riscv64", "arm64-compat"])
+@pytest.mark.parametrize("recorder", ["module", "mini"])
+def test_a_start_through_ssh(guest, host, recorder):
+    ssh = Ssh(guest, host)
+    ssh.serve("dropbear")
+    file = ssh.module if recorder == "module" else mini_program(guest.kernel.userland)
+    done = ssh.run("root@dropbear", f"--{recorder}", file, "record", *CLOCK, SPIN[1], "300")
+    assert hottest(host.data().samples()) == SPIN
+    assert ("using the mini recorder" in done.stderr) == (recorder == "mini")
+    ssh.check_as_found()
 
 
 @on_small

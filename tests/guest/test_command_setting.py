@@ -40,6 +40,7 @@ def setting_in_a_shell(guest):
 
 @pytest.mark.kernels("6.12", "debug")
 @pytest.mark.all_kernels("arm64", "small")
+@pytest.mark.boards(compat=True)
 def test_a_command_has_what_a_root_shell_has(guest, remote):
     expected = setting_in_a_shell(guest)
     assert "leads its session" in expected

@@ -23,6 +23,7 @@ def check_names_under(kptr_restrict, guest, host, record):
 
 
 @pytest.mark.all_kernels
+@pytest.mark.boards(compat=True)
 def test_kernel_names_with_addresses_hidden(guest, host, record):
     check_names_under(2, guest, host, record)
 
@@ -56,6 +57,7 @@ def test_both_files_are_right_after_a_reboot(guest, host, record):
 @pytest.mark.all_kernels
 @pytest.mark.kernels("6.12", "debug")
 @pytest.mark.mini
+@pytest.mark.boards
 def test_a_module_swapped_during_a_recording(guest, host, record):
     load_burner(guest, "first")
     with record(*RATE, "-v") as receiver:

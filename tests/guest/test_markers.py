@@ -27,8 +27,10 @@ def texts(data):
 
 @pytest.mark.all_kernels
 @pytest.mark.quick
-def test_perf_script_prints_a_marker_in_order_among_the_samples(host, remote):
-    remote.run("record", *CLOCK, "-g", "marks", "between")
+@pytest.mark.boards(compat=True)
+def test_perf_script_prints_a_marker_in_order_among_the_samples(guest, host, remote):
+    stacks = "unwind" if guest.kernel.userland == "arm" else "fp"
+    remote.run("record", *CLOCK, "--call-graph", stacks, "marks", "between")
     data = host.data()
     assert texts(data) == ["halfway, 50%"]
     samples = data.samples("marks")
@@ -36,7 +38,8 @@ def test_perf_script_prints_a_marker_in_order_among_the_samples(host, remote):
     order = [name for name in order if name == MARKER or name.endswith("_loop")]
     assert [name for name, _ in itertools.groupby(order)] == ["before_loop", MARKER, "after_loop"]
     assert len({sample.pid for sample in samples}) == 1
-    assert any("ioctl" in stack[0] and "say_halfway" in stack for stack in data.stacks("marks"))
+    assert any(re.match(r"(__libc_do_syscall )?\w*ioctl.* say_halfway", " ".join(stack))
+               for stack in data.stacks("marks"))
 
 
 def test_echo_makes_one_and_rmmod_works_in_mid_recording(guest, host):

@@ -73,6 +73,7 @@ def test_each_wait_and_the_lifetime_are_right_to_5_percent(guest, host, record):
 
 @pytest.mark.kernels("6.12", "debug", "arm64")
 @pytest.mark.all_kernels("rt")
+@pytest.mark.boards(compat=True)
 def test_a_command_has_all_its_waits_and_no_others(guest, host, remote):
     guest.start("while :; do usleep 10000; done")
     own = measured(remote.run("record", *OFF_CPU, "waits", "5").stdout)
@@ -105,6 +106,7 @@ def test_waiting_for_a_cpu_is_told_from_sleeping(guest, host, remote):
 @pytest.mark.mini
 @pytest.mark.kernels("6.12", "debug", "arm64")
 @pytest.mark.all_kernels("6.1", "rt")
+@pytest.mark.boards(compat=True)
 def test_threads_that_are_blocked_all_along_have_their_stacks(guest, host, remote):
     host.use_empty_home()
     job, stopped = start_blocked(guest), start_blocked(guest)
@@ -117,8 +119,10 @@ def test_threads_that_are_blocked_all_along_have_their_stacks(guest, host, remot
     assert sorted(wait.kind for wait in found) == [SLEEPING] * 2 + [STOPPED] * 2
     assert len({wait.ns for wait in found}) == 1 and found[0].ns > 100e6
     stacks = [" ".join(wait.stack) for wait in found if wait.kind == SLEEPING]
-    assert any(re.search(r"pipe_read .*_read .*in_pipe main .*_start$", each) for each in stacks)
-    assert any(re.search(r"futex.* answer start_thread", each) for each in stacks)
+    # With several CPUs, ARM's kernel does not unwind its own stack of another task.
+    pipe, futex = ("", "") if guest.kernel.machine == "arm" else ("pipe_read .*", "futex.*")
+    assert any(re.search(pipe + r"_read .*in_pipe main .*_start$", each) for each in stacks)
+    assert any(re.search(futex + r" answer start_thread", each) for each in stacks)
 
 
 def test_after_a_delay_the_blocked_children_of_a_command_have_their_stacks(guest, host, remote):

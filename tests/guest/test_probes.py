@@ -54,6 +54,7 @@ def definition(host, *arguments):
 
 @pytest.mark.all_kernels
 @pytest.mark.quick
+@pytest.mark.boards(compat=True)
 def test_each_ping_prints_one_line(guest, remote):
     tracer = remote.begin("trace", "-e", "kprobe:icmp_rcv")
     for count in range(1, 6):

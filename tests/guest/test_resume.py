@@ -42,6 +42,7 @@ def check_exact(host, process, made):
 @pytest.mark.kernels("6.12", "debug")
 @pytest.mark.mini
 @pytest.mark.soak
+@pytest.mark.boards
 def test_cuts_when_the_target_dials(guest, host, cycles):
     with Cutter(HOST) as cutter:
         receiver = host.receive(*ROOMY)

@@ -26,6 +26,7 @@ def begin(guest, remote, *options):
 
 
 @pytest.mark.all_kernels
+@pytest.mark.boards
 def test_counts_are_exact(guest, remote):
     guest.start("while count -g 1000 100; do :; done")
     done = remote.run("stat", "-x,", "-e", f"{{{numbered.EVENT},syscalls:sys_exit_readahead}}",

@@ -73,6 +73,7 @@ def small_window():
 @pytest.mark.usefixtures("small_window")
 @pytest.mark.kernels("6.12", "debug")
 @pytest.mark.mini
+@pytest.mark.boards
 def test_a_stalling_receiver_over_the_tap(guest, host, record):
     with record(*SMALL_RING) as receiver:
         made = emit_with_stalls(guest, receiver.signal)

@@ -66,6 +66,7 @@ def test_max_size_ends_the_recording_whole(guest, host):
 @pytest.mark.all_kernels
 @pytest.mark.kernels("6.12", "debug")
 @pytest.mark.mini
+@pytest.mark.boards
 def test_a_flight_recorder_sends_only_the_latest_events_when_asked(guest, host, record):
     def sent():
         return int(guest.status()["sent"].split()[0])
@@ -87,6 +88,7 @@ def test_a_flight_recorder_sends_only_the_latest_events_when_asked(guest, host, 
 
 
 @pytest.mark.all_kernels("rt")
+@pytest.mark.boards(compat=True)
 def test_a_marker_takes_a_snapshot_with_names(guest, host, record):
     host.use_empty_home()
     with record("-F", "499", "--overwrite", "--switch-output-event", "perfnet:marker") as receiver:

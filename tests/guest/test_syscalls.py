@@ -17,15 +17,20 @@ def summary_of(text):
 
 @pytest.mark.kernels("6.12", "arm64")
 @pytest.mark.all_kernels
+@pytest.mark.boards
 def test_a_line_has_arguments_result_error_and_duration(guest, remote):
     guest.run(": > '/tmp/a\033b'")
     done = remote.run("trace", "-e", "openat,close", "cat", "/tmp/a\033b", "/absent", status=1)
     calls = [(name, re.sub(r"\|LARGEFILE", "", arguments), result)
              for comm, name, arguments, result in CALL.findall(done.stdout) if comm == "cat"]
+    paths = r'"/tmp/a\x1bb"', '"/absent"'
+    if guest.kernel.machine == "riscv64":
+        assert "paths are shown as addresses: " in done.stderr and "no kretprobe" in done.stderr
+        paths = re.findall(r"filename: (0x\w+)", done.stdout)[-2:]
     assert calls[-3:] == [
-        ("openat", r'dfd: CWD, filename: "/tmp/a\x1bb", flags: RDONLY', "3"),
+        ("openat", f"dfd: CWD, filename: {paths[0]}, flags: RDONLY", "3"),
         ("close", "fd: 3", "0"),
-        ("openat", 'dfd: CWD, filename: "/absent", flags: RDONLY',
+        ("openat", f"dfd: CWD, filename: {paths[1]}, flags: RDONLY",
          "-1 ENOENT (No such file or directory)")]
 
 

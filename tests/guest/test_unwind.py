@@ -162,10 +162,12 @@ def test_a_stack_deeper_than_any_dump_is_cut_at_the_depth_and_counted(guest, hos
 
 
 @pytest.mark.all_kernels("6.1", "arm64")
+@pytest.mark.boards(compat=True)
 def test_a_handler_on_a_stack_of_its_own(guest, host, remote):
     job = guest.start_ready(f"exec stacks handler {FOR_EVER}")
     recorder = remote.begin("-v", "record", *CLOCK, *UNWIND, "-p", str(job.pid))
-    wait_for_tables(recorder, "/stacks", "[vdso]" if guest.kernel.machine == "aarch64" else ".so.6")
+    trampoline = {"x86_64": [".so.6"], "arm": []}.get(guest.kernel.userland, ["[vdso]"])
+    wait_for_tables(recorder, "/stacks", *trampoline)
     guest.wait_for_cpu_time(job.pid, ms=200)
     interrupt(recorder)
     assert re.fullmatch(r"burn burn_to_the_end on_signal \S+ .*raise handler main .*_start",

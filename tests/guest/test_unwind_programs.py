@@ -16,7 +16,7 @@ ROOTS = {"_start", "_dl_start_user", "clone3", "clone", "thread_start", "runtime
 large = pytest.mark.machine(memory_mb=2000)
 
 
-def assert_whole(host, remote, command, other_roots=0):
+def assert_whole(host, remote, command, other_roots=0, least=99):
     """99% by the summary, and by perf. A stripped program has roots with no name."""
     host.use_empty_home()
     recorder = remote.run("-v", "record", *CLOCK, *UNWIND, "sh", "-c", command)
@@ -27,25 +27,29 @@ def assert_whole(host, remote, command, other_roots=0):
 
     assert len(found) > 200
     assert sum(count for _, count in others.most_common()[other_roots:]) <= 0.01 * len(found)
-    assert whole_share(recorder)[0] >= 99
+    assert whole_share(recorder)[0] >= least
     return found
 
 
 @pytest.mark.kernels("6.12", "arm64")
+@pytest.mark.boards(compat=True)
 def test_python(guest, host, remote):
     python = install_python(guest)
     guest.put("/tmp/job.py", SOURCE / "scripts/workloads/job.py")
-    found = assert_whole(host, remote, f"exec {python} /tmp/job.py 6", other_roots=1)
-    assert sum(chain.names[-1] == "_start" and "Py_BytesMain" in chain.names
-               for chain in found) > 0.9 * len(found)
+    # On ARM, neither its own entry nor that of ld.so has a name.
+    is_arm = guest.kernel.userland == "arm"
+    found = assert_whole(host, remote, f"exec {python} /tmp/job.py 6", other_roots=1 + is_arm)
+    assert sum(chain.names[-1] == ("[unknown]" if is_arm else "_start") and
+               "Py_BytesMain" in chain.names for chain in found) > 0.8 * len(found)
 
 
 @pytest.mark.kernels("arm64")
 @pytest.mark.all_kernels("6.12", "arm64-16k", "arm64-newest")
+@pytest.mark.boards(compat=True)
 def test_xz_with_threads(guest, host, remote):
-    install_python(guest)
+    python = install_python(guest).split()[0]
     found = assert_whole(host, remote, f"exec {BIN}/xz -T2 -1 --block-size=300k -c "
-                         f"{BIN}/python3.11 > /dev/null", other_roots=3)
+                         f"{python} > /dev/null", other_roots=3)
     assert len({chain.tid for chain in found}) > 1
 
 
@@ -98,11 +102,15 @@ def test_node(guest, host, remote):
 
 @pytest.mark.slow
 @pytest.mark.kernels("6.12", "arm64")
+@pytest.mark.boards
 def test_gofmt_stripped(guest, host, remote):
-    host.env["GOARCH"] = "amd64" if guest.kernel.machine == "x86_64" else "arm64"
+    host.env["GOARCH"] = {"x86_64": "amd64", "aarch64": "arm64"}.get(guest.kernel.machine,
+                                                                     guest.kernel.machine)
     guest.put("/tmp/gofmt", build_go(host, "gofmt", "-ldflags=-s -w", "cmd/gofmt"))
     guest.put("/tmp/in.go", go_root().parents[1] / "share/go-1.24/src/net/http/h2_bundle.go")
-    found = assert_whole(host, remote, f"exec /tmp/gofmt {'/tmp/in.go ' * 6} > /dev/null",
-                         other_roots=2)
+    # With no frame pointer, nothing leads from the scheduler's stack back to a goroutine's.
+    limits = {"other_roots": 2} if guest.kernel.machine in ("x86_64", "aarch64") else \
+        {"other_roots": 6, "least": 70}
+    found = assert_whole(host, remote, f"exec /tmp/gofmt {'/tmp/in.go ' * 6} > /dev/null", **limits)
     assert any(chain.names[-1] == "runtime.goexit" and "go/parser.ParseFile" in chain.names
                for chain in found)

@@ -17,9 +17,13 @@ class Kallsyms:
         self._names: dict[int, set[str]] = defaultdict(set)
         for line in guest.run("dd if=/proc/kallsyms bs=64k status=none").stdout.splitlines():
             address, _, name = line.split()[:3]
-            self._names[int(address, 16)].add(name)
+            # RISC-V's modules keep their local labels.
+            if not name.startswith((".L", "$")):
+                self._names[int(address, 16)].add(name)
         self._addresses = sorted(self._names)
         self.text = next(address for address in self._addresses if "_stext" in self._names[address])
+        # ARM's modules lie just below its kernel.
+        self._start = 1 << 63 if self.text >> 63 else 0xbf00_0000
 
     def check(self, data: PerfData) -> None:
         for reader in data.by_each_perf():
@@ -28,7 +32,7 @@ class Kallsyms:
     def _check(self, all_samples: list[Sample]) -> None:
         # perfnet itself was loaded after the list was taken.
         samples = [sample for sample in all_samples
-                   if sample.ip >> 63 and not sample.dso.endswith("/perfnet.ko")]
+                   if sample.ip >= self._start and not sample.dso.endswith("/perfnet.ko")]
         named = [sample for sample in samples if sample.symbol != "[unknown]"]
         for sample in named:
             address = self._addresses[bisect.bisect_right(self._addresses, sample.ip) - 1]

@@ -23,20 +23,20 @@ class Event(NamedTuple):
     rest: str
 
 
-def events(data: PerfData, fields: str = "") -> Iterator[Event]:
+def events(data: PerfData, fields: str = "", *options: str) -> Iterator[Event]:
     """Every event in time order. Fails on a damaged one."""
-    for line in data.script("-F", f"trace:comm,trace{fields}").splitlines():
+    for line in data.script("-F", f"trace:comm,trace{fields}", *options).splitlines():
         match = LINE.fullmatch(line)
         assert match, f"not a numbered event: {line}"
         fd, number, check = (int(field, 16) for field in match.group(2, 3, 4))
-        assert check == number * CHECK_FACTOR % 2**64, f"damaged: {line}"
+        assert check in (number * CHECK_FACTOR % 2**bits for bits in (32, 64)), f"damaged: {line}"
         yield Event(match[1], fd - FIRST_STREAM, number, match[5])
 
 
-def streams(data: PerfData) -> dict[int, list[int]]:
+def streams(data: PerfData, *options: str) -> dict[int, list[int]]:
     """The numbers of each stream. Fails unless each came once and in order."""
     found: dict[int, list[int]] = defaultdict(list)
-    for event in events(data):
+    for event in events(data, "", *options):
         numbers = found[event.stream]
         assert not numbers or numbers[-1] < event.number, f"{event} follows {numbers[-1]}"
         numbers.append(event.number)
@@ -45,8 +45,9 @@ def streams(data: PerfData) -> dict[int, list[int]]:
 
 def has_arrived(data: PerfData, number: int) -> bool:
     """Whether a file that is still growing holds that event of stream 0."""
-    fields = struct.pack("<QQQ", FIRST_STREAM, number, number * CHECK_FACTOR % 2**64)
-    return fields in data.path.read_bytes()
+    content = data.path.read_bytes()
+    return any(struct.pack(form, FIRST_STREAM, number, number * CHECK_FACTOR % 2**bits) in content
+               for form, bits in (("<3Q", 64), ("<3I", 32)))
 
 
 def count_so_far(data: PerfData, stream: int) -> int:

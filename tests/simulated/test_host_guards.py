@@ -79,6 +79,15 @@ def test_a_newer_target_is_recorded(host):
     assert_whole(host, receiver)
 
 
+def test_a_big_endian_target_is_told_apart(host):
+    receiver = host.receive(*CLOCK)
+    link = connect()
+    link.write(wire.HELLO.pack(wire.MAGIC, wire.VERSION, wire.HELLO_BIG_ENDIAN, 0, bytes(32),
+                               wire.NO_ID, wire.NO_ID))
+    wait_until(lambda: "both sides must be little-endian" in receiver.stderr, "the reason")
+    link.close()
+
+
 def test_with_a_key_only_its_holder_is_recorded(host):
     key = secrets.token_bytes(32)
     (host.folder / "key").write_text(key.hex())

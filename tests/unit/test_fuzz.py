@@ -30,7 +30,8 @@ PLANS = {
     "host_options": (2000, "options_merge_target plan_stat events_list make_probe"),
     "host_repair": (5000, "append_build_id append_string"),
     "host_export": (1000, "write_box pack_mapping fold_name take_ksymbol elf_add_plt_symbols"),
-    "host_table": (2000, "read_kept take_plt add_idiom is_arm64_leaf go_add"),
+    "host_table": (2000, "read_kept take_plt add_idiom is_arm64_leaf go_add "
+                         "follow_path exidx_rule_at"),
 }
 
 

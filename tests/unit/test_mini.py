@@ -10,7 +10,8 @@ from lab.recorders import mini_program
 from vm.network import DEST, HOST
 
 
-@pytest.mark.parametrize("machine, name", [("x86_64", "X86-64"), ("aarch64", "AArch64")])
+@pytest.mark.parametrize("machine, name", [("x86_64", "X86-64"), ("aarch64", "AArch64"),
+                                           ("arm", "ARM"), ("riscv64", "RISC-V")])
 def test_it_is_one_small_static_file(machine, name):
     path = mini_program(machine)
     headers = subprocess.check_output(["readelf", "-hl", path], text=True)
