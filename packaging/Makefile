@@ -23,7 +23,7 @@ install: install-host install-dkms
 
 install-host install-dkms uninstall: export DESTDIR := $(DESTDIR)
 install-host install-dkms uninstall: export PREFIX := $(PREFIX)
-files = BUILD=$(BUILD) MACHINE=$(firstword $(subst -, ,$(shell $(MINI_CC) -dumpmachine))) \
+files = BUILD=$(BUILD) MACHINE=$(patsubst arm%,arm,$(MINI_MACHINE)) \
 	packaging/files.sh
 
 install-host: userspace mini man
