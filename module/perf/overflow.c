@@ -32,6 +32,30 @@ static notrace bool perfnet_task_is_chosen(const struct perfnet_task_filter *fil
 	return false;
 }
 
+static __always_inline void perfnet_stages_write(struct perf_event *event,
+						 struct perf_sample_data *data,
+						 struct pt_regs *regs,
+						 struct perfnet_stages *stages)
+{
+	if (stages->writer.only_copies)
+		perfnet_writer_write(event, data, regs, &stages->writer);
+	else if (stages->writer.unwinder)
+		perfnet_writer_unwind(event, data, regs, &stages->writer);
+	else
+		stages->writer.perfs(event, data, regs);
+}
+
+/* Within the handler, this would make it save six registers for every sample of any event. */
+static noinline notrace void perfnet_stages_write_if_chosen(struct perf_event *event,
+							    struct perf_sample_data *data,
+							    struct pt_regs *regs,
+							    struct perfnet_stages *stages)
+{
+	if (!READ_ONCE(current->exit_state) && current->pid && current->pid != stages->sender &&
+	    perfnet_task_is_chosen(stages->filter))
+		perfnet_stages_write(event, data, regs, stages);
+}
+
 static __always_inline bool perfnet_stages_take_task(const struct perfnet_stages *stages)
 {
 	const struct perfnet_task_filter *filter = stages->filter;
@@ -40,12 +64,8 @@ static __always_inline bool perfnet_stages_take_task(const struct perfnet_stages
 		return current->pid != stages->sender;
 
 	/* A dead task still runs for a moment, with no pid left to report. */
-	if (READ_ONCE(current->exit_state))
-		return false;
-	if (!filter->pids)
-		return current->pid && current->pid != stages->sender &&
-		       perfnet_task_is_chosen(filter);
-	return test_bit(perfnet_task_filter_pid(filter, current), filter->pids);
+	return test_bit(perfnet_task_filter_pid(filter, current), filter->pids) &&
+	       !READ_ONCE(current->exit_state);
 }
 
 static notrace void perfnet_overflow_handler(struct perf_event *event,
@@ -56,14 +76,10 @@ static notrace void perfnet_overflow_handler(struct perf_event *event,
 	/* perf reads the handler with no acquire, so an event that fires early may lack these. */
 	if (unlikely(!stages))
 		return;
-	if (stages->filters && !perfnet_stages_take_task(stages))
-		return;
-	if (stages->writer.only_copies)
-		perfnet_writer_write(event, data, regs, &stages->writer);
-	else if (stages->writer.unwinder)
-		perfnet_writer_unwind(event, data, regs, &stages->writer);
-	else
-		stages->writer.perfs(event, data, regs);
+	if (stages->filters && stages->filter && !stages->filter->pids)
+		perfnet_stages_write_if_chosen(event, data, regs, stages);
+	else if (!stages->filters || perfnet_stages_take_task(stages))
+		perfnet_stages_write(event, data, regs, stages);
 }
 
 struct perfnet_stages *perfnet_stages_new(const struct perfnet_event *owner, struct file *file,
