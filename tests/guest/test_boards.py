@@ -104,10 +104,13 @@ def test_no_entry_of_a_plt_gets_the_name_of_another(guest, host, remote):
     python = install_python(guest)
     remote.run("record", "-e", "cpu-clock:u", "-F", "4999", *python.split(), "-c",
                "for i in range(100000): i ** 0.3")
+    by_slots = Counter()
+    for stack, count in export_folded(host).items():
+        by_slots[stack[-1]] += count
     for data in host.data(), host.data().by("perf-newest"):
         stubs = Counter(sample.symbol for sample in data.samples()
                         if sample.symbol.endswith("@plt"))
-        assert not stubs or "pow@plt" in dict(stubs.most_common(3))
+        assert stubs <= by_slots
     assert stubs or guest.kernel.machine == "arm"
 
 
