@@ -54,6 +54,8 @@ def test_a_chosen_cpu_that_stays_offline_is_named(guest, remote, command):
 @pytest.mark.mini(slow=True)
 def test_the_older_children_of_an_idle_parent_get_a_hint(guest, remote):
     master = guest.start_ready("spin 1000000 & echo $! > /tmp/worker; echo ready; wait")
+    # A task that starts just before a recording counts as part of it.
+    guest.let_time_pass()
     hint = f"there is 1; use -p {master.pid},{guest.read('/tmp/worker').strip()}\n"
     for command in (("record", "-e", "cpu-clock"), ("stat",)):
         assert hint in remote.run(*command, "-p", str(master.pid), "--duration", "0.1").stderr
