@@ -40,7 +40,8 @@ def test_an_export_of_real_programs_has_the_counts_of_perf_report(guest, host, r
     # A few functions on ARM have two names, and perf may take the other.
     aliases = Counter({key: n for key, n in theirs.items() if re.search("aeabi_|_ifunc", key[1])})
     assert theirs - ours <= aliases and theirs.total() == ours.total()
-    assert any("Py_BytesMain" in stack and "__libc_start_main" in stack[2] for stack in stacks)
+    root = "[python3.11]" if guest.kernel.userland == "arm" else "_start"
+    assert any("Py_BytesMain" in stack and stack[1] == root for stack in stacks)
     host.run("export", "-o", "out.pb.gz")
     assert by_pprof(host, "out.pb.gz") == stacks
 

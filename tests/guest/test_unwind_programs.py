@@ -39,8 +39,10 @@ def test_python(guest, host, remote):
     # On ARM, neither its own entry nor that of ld.so has a name.
     is_arm = guest.kernel.userland == "arm"
     found = assert_whole(host, remote, f"exec {python} /tmp/job.py 6", other_roots=1 + is_arm)
+    # On riscv64 the job is short, so the start of Python is a tenth of it.
+    share = 0.8 if guest.kernel.machine == "riscv64" else 0.9
     assert sum(chain.names[-1] == ("[unknown]" if is_arm else "_start") and
-               "Py_BytesMain" in chain.names for chain in found) > 0.8 * len(found)
+               "Py_BytesMain" in chain.names for chain in found) > share * len(found)
 
 
 @pytest.mark.kernels("arm64")
