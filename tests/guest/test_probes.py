@@ -183,6 +183,7 @@ def test_a_wrong_probe_is_explained_and_the_others_go(guest, remote):
     for wrong, words in (("kprobe:no_such_function", "no such function"),
                          ("kprobe:icmp_rcv x=%nonesuch", "Invalid register name"),
                          (f"uprobe:{CALLS}:nonesuch", "no function 'nonesuch'"),
+                         (f"uprobe:{CALLS}:+4", "no function ''"),
                          (f"uprobe:{LIBC}:memcpy", "only chooses among versions"),
                          ("uprobe:/none:main", "cannot probe /none: "),
                          ("uprobe:/init:main", "cannot probe /init: ")):

@@ -43,7 +43,7 @@ static struct file *fetch_program(struct files *files, const char *path, GError 
 	return NULL;
 }
 
-/* Returns the file offsets that are @beyond the starts of @function, or for "" that offset. */
+/* Returns the file offsets that are @beyond the starts of @function, or for NULL that offset. */
 static GArray *find_offsets(struct target *target, const char *path, const char *function,
 			    u64 beyond, GError **error)
 {
@@ -55,7 +55,7 @@ static GArray *find_offsets(struct target *target, const char *path, const char 
 
 	if (file) {
 		debug = file_debug_path(file);
-		offsets = *function ?
+		offsets = function ?
 			  elf_function_offsets(program, debug ?: program, function, error) :
 			  g_array_set_size(g_array_new(false, true, sizeof(u64)), 1);
 	}
@@ -88,7 +88,7 @@ static GPtrArray *resolve_places(struct target *target, const struct probe *prob
 	guint i;
 
 	if (probe->user && g_ascii_isdigit(*probe->place) && machine_is(target->machine, "arm")) {
-		starts = find_offsets(target, probe->path, "",
+		starts = find_offsets(target, probe->path, NULL,
 				      g_ascii_strtoull(probe->place, NULL, 0), error);
 		if (!starts)
 			return NULL;
