@@ -2,6 +2,7 @@
 #include "compat/magic.h"
 #include "core/find.h"
 #include "core/jit.h"
+#include "core/recording.h"
 
 #define NS_IN_S	1000000000U
 #define TICK_NS	(NS_IN_S / 50)
@@ -93,45 +94,64 @@ static int perfnet_find_by_path(const struct perfnet_hold *hold, const char *pat
 	return perfnet_refuse(req, -EACCES, "there is no ELF file with that build-id at that path");
 }
 
-/* A file system rounds its times down: to a tick, or if it keeps no fractions, to two seconds. */
-static bool perfnet_changed_since(struct file *file, const struct perfnet_file_stat *stat, u64 age)
+/*
+ * A file system rounds its times down: to a tick, or if it keeps no fractions, to two seconds. And
+ * the wall clock may have been set since the change, so this also goes by what it would be if not.
+ */
+static bool perfnet_changed_within(const struct perfnet_recording *rec, struct file *file,
+				   u64 ctime, u64 age)
 {
-	u64 slack = div_u64(stat->ctime, NS_IN_S) * NS_IN_S == stat->ctime ? 2 * NS_IN_S : TICK_NS;
+	u64 slack = div_u64(ctime, NS_IN_S) * NS_IN_S == ctime ? 2 * NS_IN_S : TICK_NS;
+	u64 unset = perfnet_os_clock_ns(CLOCK_MONOTONIC) - rec->began + rec->began_realtime + slack;
 	u64 latest = perfnet_os_clock_ns(CLOCK_REALTIME) + slack;
 
+	if (ctime <= unset && unset - ctime <= age + 2 * slack)
+		return true;
 	/* That is from before a board's clock was set back, or else by a server's own clock. */
-	if (stat->ctime > latest)
+	if (ctime > latest)
 		return perfnet_fs_is_remote(perfnet_os_file_fs(file).magic);
-	return latest - stat->ctime <= age + 2 * slack;
+	return latest - ctime <= age + 2 * slack;
 }
 
-static bool perfnet_all_may_enter(u32 pid, const char *path)
+static bool perfnet_mode_has(struct file *file, u32 bit)
 {
-	struct file *folder = perfnet_os_open_folder(pid, path);
 	struct perfnet_file_stat stat;
+
+	return !IS_ERR(file) && !perfnet_os_file_stat(file, &stat) && stat.mode & bit;
+}
+
+/*
+ * Whether @path leads to @found with no link, and through modes that let everyone read it. A link
+ * would skip the folders above its target, and a record's path has none. This cuts up @path.
+ */
+static bool perfnet_walk_as_anyone(const struct perfnet_held_file *found, char *path)
+{
+	struct file *at = perfnet_os_open_subfolder(found->folder, ".");
 	bool may;
 
-	if (IS_ERR(folder))
-		return false;
-	may = !perfnet_os_file_stat(folder, &stat) && stat.mode & 0001;
-	perfnet_os_file_close(folder);
+	while (path && perfnet_mode_has(at, 0001)) {
+		const char *name = strsep(&path, "/");
+		struct file *folder = at;
+
+		at = path ? perfnet_os_open_subfolder(folder, *name ? name : ".") :
+			    perfnet_os_open_in(folder, name, false);
+		perfnet_os_file_close(folder);
+		cond_resched();
+	}
+
+	may = !path && perfnet_mode_has(at, 0004) && perfnet_os_file_same(at, found->file);
+	if (!IS_ERR(at))
+		perfnet_os_file_close(at);
 	return may;
 }
 
-/* By the modes of the file, and of each folder that @path names. */
-static bool perfnet_all_may_read(u32 pid, const char *path, const struct perfnet_file_stat *stat)
+static bool perfnet_all_may_read(const struct perfnet_held_file *found, const char *path)
 {
-	char *folder = perfnet_alloc(strlen(path) + 1);
-	bool may = folder && stat->mode & 0004;
-	size_t i;
+	size_t size = strlen(path) + 1;
+	char *copy = perfnet_alloc(size);
+	bool may = copy && perfnet_walk_as_anyone(found, memcpy(copy, path, size));
 
-	for (i = 0; may && path[i]; i++) {
-		folder[i] = path[i];
-		folder[i + 1] = '\0';
-		may = path[i] != '/' || perfnet_all_may_enter(pid, folder);
-		cond_resched();
-	}
-	perfnet_free(folder);
+	perfnet_free(copy);
 	return may;
 }
 
@@ -142,7 +162,6 @@ static bool perfnet_all_may_read(u32 pid, const char *path, const struct perfnet
 static int perfnet_find_unchanged(const struct perfnet_hold *hold, const char *path,
 				  struct perfnet_held_file *found, struct perfnet_request *req)
 {
-	u32 pid = le32_to_cpu(hold->pid);
 	struct perfnet_mapping mapping;
 	struct perfnet_file_stat stat;
 	u64 age, mapped_at;
@@ -152,14 +171,15 @@ static int perfnet_find_unchanged(const struct perfnet_hold *hold, const char *p
 	if (!(perfnet_os_lacks() & PERFNET_LACKS_BUILD_IDS))
 		return perfnet_request_malformed(req);
 
-	err = perfnet_find_program(pid, path, found) ?: perfnet_os_file_stat(found->file, &stat);
+	err = perfnet_find_program(le32_to_cpu(hold->pid), path, found) ?:
+	      perfnet_os_file_stat(found->file, &stat);
 	age = perfnet_os_recording_time(req->rec, false);
 	mapped_at = le64_to_cpu(mapping.time);
 	age -= min(age, mapped_at);
 	if (err == -ENOMEM ||
 	    (!err && perfnet_os_file_is_inode(found->file, le64_to_cpu(hold->inode), &mapping) &&
-	     !perfnet_changed_since(found->file, &stat, age) &&
-	     (req->grant & PERFNET_GRANT_PROBES || perfnet_all_may_read(pid, path, &stat))))
+	     !perfnet_changed_within(req->rec, found->file, stat.ctime, age) &&
+	     (req->grant & PERFNET_GRANT_PROBES || perfnet_all_may_read(found, path))))
 		return err;
 
 	return perfnet_refuse(req, -EACCES, "the file that was mapped is not at that path");

@@ -274,6 +274,9 @@ int perfnet_os_vdso(u32 pid, struct perfnet_buffer *image);
 /* A folder in the root of @pid, or for 0 in ours. It serves only to open files in. */
 struct file *perfnet_os_open_folder(u32 pid, const char *path);
 
+/* The same for one @name in @folder, which must be no link. */
+struct file *perfnet_os_open_subfolder(struct file *folder, const char *name);
+
 /* Opens only a regular file that is not empty. Neither ".." nor a link leads out of @folder. */
 struct file *perfnet_os_open_in(struct file *folder, const char *path, bool follow_last_link);
 

@@ -21,6 +21,7 @@ struct perfnet_recording *perfnet_recording_new(const struct perfnet_begin *begi
 	memcpy(rec->id, begin->id, sizeof(rec->id));
 	rec->resume_ms = le32_to_cpu(begin->resume_ms);
 	rec->began = perfnet_os_clock_ns(CLOCK_MONOTONIC);
+	rec->began_realtime = perfnet_os_clock_ns(CLOCK_REALTIME);
 	rec->use_clockid = flags & PERFNET_BEGIN_CLOCKID;
 	rec->clockid = rec->use_clockid ? le32_to_cpu(begin->clockid) : 0;
 	rec->waker = waker;

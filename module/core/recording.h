@@ -13,6 +13,7 @@ struct perfnet_recording {
 	u8 id[PERFNET_ID_SIZE];
 	u32 resume_ms;
 	u64 began;			/* CLOCK_MONOTONIC */
+	u64 began_realtime;
 	bool use_clockid;		/* else the records carry perf's own clock */
 	clockid_t clockid;
 	u32 nr_cpus;			/* the highest possible CPU, plus one */

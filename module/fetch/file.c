@@ -63,6 +63,11 @@ struct file *perfnet_os_open_folder(u32 pid, const char *path)
 	return folder;
 }
 
+struct file *perfnet_os_open_subfolder(struct file *folder, const char *name)
+{
+	return perfnet_open_under(&folder->f_path, name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
+}
+
 struct file *perfnet_os_open_in(struct file *folder, const char *path, bool follow_last_link)
 {
 	/* O_PATH comes first, since merely opening a device or a FIFO has effects. */

@@ -101,20 +101,24 @@ def run_unseen(guest, receiver, command):
 
 @on(["5.10"], ["vendor"])
 @pytest.mark.mini("5.10")
-def test_a_program_that_has_ended_is_named_only_if_it_is_unchanged(guest, host, record):
+@pytest.mark.parametrize("step", [3600, -3600])
+def test_a_program_that_has_ended_is_named_only_if_it_is_unchanged(guest, host, record, step):
+    """The clock is set after the changes. A link then hides that "e" lies in a private folder."""
     host.use_empty_home()
-    for name in ("kept", "moved", "written", "other", "private", "hidden"):
+    for name in ("kept", "moved", "written", "other", "private", "hidden", "linked"):
         guest.put(f"/tmp/{name}", link(host, name))
-    guest.run("chmod 755 /tmp/kept; chmod 700 /tmp/private; mkdir -m 700 /tmp/d; "
-              "chmod 755 /tmp/hidden; mv /tmp/hidden /tmp/d")
+    guest.run("""cd /tmp; chmod 755 kept moved written other hidden linked; chmod 700 private
+        mkdir -m 700 d; mv hidden d; mkdir -m 755 e; mv linked e""")
     guest.let_time_pass()
+    guest.defer(f"date -s @$(($(date +%s) - {step}))")
     with record(*USER_CLOCK) as receiver:
-        run_unseen(guest, receiver, """cd /tmp; ./kept 100; ./moved 100; ./written 100
-            ./private 100; d/hidden 100; cat other > written; mv other moved""")
+        run_unseen(guest, receiver, f"""cd /tmp; ./kept 100; ./moved 100; ./written 100
+            ./private 100; d/hidden 100; e/linked 100; cat other > written; mv other moved
+            mv e d; ln -s d/e e; date -s @$(($(date +%s) + {step}))""")
 
     data = host.data()
     assert hottest(data.samples("kept")) == ("kept_loop", "/tmp/kept")
-    for name in ("moved", "written", "private", "d/hidden"):
+    for name in ("moved", "written", "private", "d/hidden", "e/linked"):
         assert {each.symbol for each in data.samples() if each.dso == f"/tmp/{name}"} == {UNKNOWN}
         assert "before 5.12" in unnamed(receiver, f"/tmp/{name}")[1]
 

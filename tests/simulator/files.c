@@ -88,6 +88,12 @@ struct file *perfnet_os_open_folder(u32 pid, const char *path)
 	return pid < 8 ? open_inode(1000 + pid, true) : ERR_PTR(-ESRCH);
 }
 
+struct file *perfnet_os_open_subfolder(struct file *folder, const char *name)
+{
+	assert(folder->is_folder && *name && !strchr(name, '/'));
+	return open_inode(strlen(name), true);
+}
+
 struct file *perfnet_os_open_in(struct file *folder, const char *path, bool follow_last_link)
 {
 	assert(folder->is_folder);

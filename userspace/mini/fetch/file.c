@@ -78,6 +78,11 @@ struct file *perfnet_os_open_folder(u32 pid, const char *path)
 							take_fd(&root));
 }
 
+struct file *perfnet_os_open_subfolder(struct file *folder, const char *name)
+{
+	return file_with_inode(open_path_in(folder->fd, name, O_DIRECTORY | O_NOFOLLOW));
+}
+
 struct file *perfnet_os_open_in(struct file *folder, const char *path, bool follow_last_link)
 {
 	scoped_fd place = open_path_in(folder->fd, path, follow_last_link ? 0 : O_NOFOLLOW);
