@@ -102,9 +102,13 @@ static bool perfnet_changed_within(const struct perfnet_recording *rec, struct f
 				   u64 ctime, u64 age)
 {
 	u64 slack = div_u64(ctime, NS_IN_S) * NS_IN_S == ctime ? 2 * NS_IN_S : TICK_NS;
-	u64 unset = perfnet_os_clock_ns(CLOCK_MONOTONIC) - rec->began + rec->began_realtime + slack;
+	u64 elapsed = perfnet_os_clock_ns(CLOCK_MONOTONIC) - rec->began;
 	u64 latest = perfnet_os_clock_ns(CLOCK_REALTIME) + slack;
+	u64 unset = rec->began_realtime + elapsed + slack;
 
+	/* The records may carry the wall clock, and then setting it back has shortened the age. */
+	if (unset > latest + TICK_NS)
+		age = max(age, elapsed);
 	if (ctime <= unset && unset - ctime <= age + 2 * slack)
 		return true;
 	/* That is from before a board's clock was set back, or else by a server's own clock. */

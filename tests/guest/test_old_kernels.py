@@ -99,6 +99,10 @@ def run_unseen(guest, receiver, command):
     receiver.resume()
 
 
+def move_clock(seconds):
+    return f"date -s @$(($(date +%s) + {seconds}))"
+
+
 @on(["5.10"], ["vendor"])
 @pytest.mark.mini("5.10")
 @pytest.mark.parametrize("step", [3600, -3600])
@@ -110,17 +114,32 @@ def test_a_program_that_has_ended_is_named_only_if_it_is_unchanged(guest, host, 
     guest.run("""cd /tmp; chmod 755 kept moved written other hidden linked; chmod 700 private
         mkdir -m 700 d; mv hidden d; mkdir -m 755 e; mv linked e""")
     guest.let_time_pass()
-    guest.defer(f"date -s @$(($(date +%s) - {step}))")
+    guest.defer(move_clock(-step))
     with record(*USER_CLOCK) as receiver:
         run_unseen(guest, receiver, f"""cd /tmp; ./kept 100; ./moved 100; ./written 100
             ./private 100; d/hidden 100; e/linked 100; cat other > written; mv other moved
-            mv e d; ln -s d/e e; date -s @$(($(date +%s) + {step}))""")
+            mv e d; ln -s d/e e; {move_clock(step)}""")
 
     data = host.data()
     assert hottest(data.samples("kept")) == ("kept_loop", "/tmp/kept")
     for name in ("moved", "written", "private", "d/hidden", "e/linked"):
         assert {each.symbol for each in data.samples() if each.dso == f"/tmp/{name}"} == {UNKNOWN}
         assert "before 5.12" in unnamed(receiver, f"/tmp/{name}")[1]
+
+
+@on(["5.10"], ["vendor"])
+def test_a_change_is_noticed_though_the_records_clock_is_set_back(guest, host, record):
+    """perf is not asked, since it rightly finds such records out of order."""
+    host.use_empty_home()
+    for name in ("written", "other"):
+        guest.put(f"/tmp/{name}", link(host, name))
+    guest.run("chmod 755 /tmp/written")
+    guest.let_time_pass()
+    guest.defer(move_clock(3600))
+    with record(*USER_CLOCK, "-k", "realtime") as receiver:
+        run_unseen(guest, receiver, f"""cd /tmp; ./written 100; cat other > written
+            usleep 100000; {move_clock(-3600)}""")
+    assert "before 5.12" in unnamed(receiver, "/tmp/written")[1]
 
 
 @on(["5.10"], ["vendor"])

@@ -123,7 +123,11 @@ int perfnet_os_file_check(struct file *file)
 
 int perfnet_os_file_stat(struct file *file, struct perfnet_file_stat *stat)
 {
-	*stat = (struct perfnet_file_stat) { .inode = file->inode, .size = sizeof(program) };
+	*stat = (struct perfnet_file_stat) {
+		.inode = file->inode,
+		.size = sizeof(program),
+		.mode = file->inode % 7 ? 0755 : 0700,
+	};
 	return 0;
 }
 
