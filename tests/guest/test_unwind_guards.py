@@ -44,13 +44,14 @@ def stacks(peer):
 
 
 def wait_for_steps(peer):
-    """Returns the stacks that the module has ended by itself."""
-    def ended():
+    """Returns the stacks that have used a table. A step may lead to a file that has none yet."""
+    def stepped():
         peer.ask(Type.FLUSH)
-        return [each for each in stacks(peer) if each[1] not in (End.NOT_YET, End.NO_ROOM)]
+        return [(words, end) for words, end in stacks(peer)
+                if end != End.NO_ROOM and (words or end != End.NOT_YET)]
 
-    peer.wait_for(lambda: len(ended()) > 10, "stacks")
-    return ended()
+    peer.wait_for(lambda: len(stepped()) > 10, "stacks")
+    return stepped()
 
 
 @pytest.fixture
@@ -143,6 +144,8 @@ def test_arbitrary_tables(module, spin, cycles):
         table = unwind.table(rules, dice.sample(rows, len(rows)) if seed % 3 == 2 else rows)
         peer.ask_many(Type.TABLE, unwind.pieces(sample_until_wanted(peer, spin), table))
         assert all(words <= 2 * DEPTH for words, _ in wait_for_steps(peer))
+        # No bytes of this recording may arrive in the next.
+        peer.ask(Type.STOP)
 
 
 @pytest.mark.kernels("6.12")
