@@ -58,10 +58,11 @@ def test_losses_that_no_record_follows_are_counted(guest, host, end):
 @pytest.mark.mini("vendor")
 @pytest.mark.parametrize("writer", ["auto", "kernel"])
 def test_with_no_task_records_the_sum_is_exact(guest, host, remote, writer):
-    """The task does not exit, since it prints into a full pipe."""
+    """The task prints into a full pipe, and so never exits. The term gives it its own events."""
     job = guest.start_ready("""cd /tmp; mkfifo pipe; exec 3<> pipe; head -c 65536 /dev/zero >&3
         echo ready; until [ -e go ]; do :; done; exec count 20000 >&3""")
-    recorder = remote.begin("record", *SMALL_RING, f"--writer={writer}", "-t", str(job.pid))
+    recorder = remote.begin("record", "-e", f"{numbered.EVENT}/no-inherit/", "-m", "16",
+                            f"--writer={writer}", "-t", str(job.pid))
     recorder.pause()
     guest.run(": > /tmp/go")
     wait_until(lambda: "(count) S" in guest.read(f"/proc/{job.pid}/stat"), "count to print")
