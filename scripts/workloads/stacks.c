@@ -6,6 +6,8 @@
  * steps	a child makes calls of every kind, and gets a SIGTRAP at each instruction
  * deep		under DEPTH frames, which take more than any dump has
  * handler	in a signal's handler, on a stack of its own
+ * returns	returns from a signal's handler, once
+ * clocks	in the vDSO
  * absent	under a frame whose page is not mapped
  * astray	for ever, with the stack pointer in the argument and the lowest pages mapped
  * swap		in each of the libraries that the arguments name, which take one another's place
@@ -132,6 +134,23 @@ static NOT_INLINED void handler(void)
 	KEEP(NULL);
 }
 
+static NOT_INLINED void returns(void)
+{
+	signal(SIGUSR1, on_step_signal);
+	raise(SIGUSR1);
+	KEEP(NULL);
+}
+
+static NOT_INLINED void clocks(void)
+{
+	struct timespec now;
+
+	while (cpu_time_ms() < end_ms) {
+		for (int i = 0; i < 10000; i++)
+			clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	}
+}
+
 static NOT_INLINED void below_absent(char *above)
 {
 	long page = getpagesize();
@@ -244,7 +263,8 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} shapes[] = {
 		{ "steps", steps }, { "deep", deep }, { "handler", handler }, { "absent", absent },
-		{ "astray", astray }, { "churn", churn },
+		{ "astray", astray }, { "churn", churn }, { "returns", returns },
+		{ "clocks", clocks },
 #ifndef STATIC
 		{ "swap", swap },
 #endif

@@ -174,6 +174,29 @@ def test_a_handler_on_a_stack_of_its_own(guest, host, remote):
                         " ".join(burning(host, "stacks")[-1]))
 
 
+@pytest.mark.kernels("6.12", "arm64")
+@pytest.mark.boards(compat=True)
+def test_a_sample_in_sigreturn(guest, host, remote):
+    """Its ip is past the trampoline's last instruction, and on arm64 past the vDSO's code."""
+    remote.run("record", "-e", "raw_syscalls:sys_enter", *UNWIND, "stacks", "returns")
+    stacks = [chain.names for chain in chains(host.data(), "stacks") if "returns" in chain.names]
+    kill, sigreturn = stacks[-2:]
+    assert re.search(r"raise returns main .*_start$", " ".join(kill))
+    assert len(sigreturn) == len(kill) + 1 and sigreturn[2:] == kill[1:]
+
+
+@pytest.mark.kernels("6.12", "arm64")
+@pytest.mark.boards(compat=True)
+def test_stacks_lead_out_of_the_vdso(guest, host, remote):
+    remote.run("record", "-e", "cpu-clock:u", "-F", "999", *UNWIND, "stacks", "clocks", "500")
+    inside = [chain for chain in chains(host.data(), "stacks")
+              if chain.frames[0].file.startswith("[vdso")]
+    assert len(inside) > 20
+    for chain in inside:
+        callers = [frame.symbol for frame in chain.frames if not frame.file.startswith("[vdso")]
+        assert callers and "clock_gettime" in callers[0], chain
+
+
 @pytest.mark.kernels("debug")
 def test_a_page_that_is_not_in_memory_ends_the_stack_and_stays_out(guest, host, remote):
     recorder = record_with_tables(guest, remote, "absent", *UNWIND, tables=("/stacks",))

@@ -96,6 +96,12 @@ static const struct idiom arm64_idioms[] = {
 };
 
 static const struct idiom riscv64_idioms[] = {
+	/* The vDSO's frames: addi sp, -16; sd s0 and sd ra, in either order; addi s0, sp, 16 */
+	IDIOM("\x41\x11\x22\xe0\x06\xe4\x00\x08", { 0, LEAF }, { 2, PADDED }, { 8, FRAMED }),
+	IDIOM("\x41\x11\x06\xe4\x22\xe0\x00\x08", { 0, LEAF }, { 2, PADDED }, { 8, FRAMED }),
+	/* ld ra; ld s0; perhaps the result; addi sp, 16; ret */
+	IDIOM("\xa2\x60\x02\x64\x41\x01\x82\x80", { 4, PADDED }, { 6, LEAF }, { 8, BODY }),
+	IDIOM("\xa2\x60\x02\x64..\x41\x01\x82\x80", { 4, PADDED }, { 8, LEAF }, { 10, BODY }),
 	/* The PLT's head, and an entry: auipc t3; ld t3; jalr t1, t3; nop */
 	IDIOM("\x97...\x33\x03\xc3\x41", { 0, LEAF }, { 32, BODY }),
 	IDIOM("\x17...\x03\x3e..\x67\x03\x0e\x00", { 0, LEAF }, { 16, BODY }),
@@ -124,7 +130,7 @@ static struct perfnet_unwind_rule rule_of_shape(const struct rows *rows, enum sh
 	case LEAF:
 		return rule;
 	case PADDED:
-		return rule_of_leaf(rows, is_arm64 ? 16 : rows_word(rows));
+		return rule_of_leaf(rows, perfnet_abis[rows->abi].link ? 16 : rows_word(rows));
 	case PUSHED_FP:
 		rule = rule_of_leaf(rows, rows_word(rows));
 		rule.kept[0] = -rule.cfa;

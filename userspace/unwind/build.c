@@ -77,6 +77,12 @@ static const struct go_function *go_function_at(struct builder *builder, u64 add
 	return NULL;
 }
 
+/* In a system call ip is past the instruction, which in a signal's trampoline is the last. */
+static void end_code(struct rows *rows, u64 limit)
+{
+	rows_add(rows, limit + 1, rule_of_kind(PERFNET_RULE_UNKNOWN));
+}
+
 /* libdw cannot say where its next entry starts, so each address of bare code is tried. */
 static void add_code(struct builder *builder, u64 start, const u8 *code, u64 len)
 {
@@ -108,7 +114,7 @@ static void add_code(struct builder *builder, u64 start, const u8 *code, u64 len
 		bare = at;
 	}
 	bare_code_add(rows, bare, code + (bare - start), at - bare);
-	rows_add(rows, limit, rule_of_kind(PERFNET_RULE_UNKNOWN));
+	end_code(rows, limit);
 }
 
 /* Pieces must come in the file's order, so that no byte of it is worked on twice. */
@@ -135,7 +141,7 @@ static void add_piece(struct builder *builder, Elf *elf, u64 address, u64 offset
 		size += before;
 		address += size;
 		file += size;
-		rows_add(&builder->rows, address, rule_of_kind(PERFNET_RULE_UNKNOWN));
+		end_code(&builder->rows, address);
 	}
 }
 

@@ -6,20 +6,29 @@
 #define ARM_RT_IP	220
 #define RISCV64_IP	304
 
-#define TRAMPOLINE(abi, ip, bytes)	{ abi, ip, bytes, sizeof(bytes) - 1 }
+#define ARM_NOP		"\x00\xf0\x20\xe3"
+#define THUMB_NOP	"\x00\xbf"
+#define RISCV64_NOP	"\x01\x00"
 
-/* Each loads the number of sigreturn or rt_sigreturn, and makes the call. */
+#define TRAMPOLINE(abi, ip, bytes, nop)	{ abi, ip, bytes nop, sizeof(bytes nop) - 1 }, \
+					{ abi, ip, bytes, sizeof(bytes) - 1 }
+
+/*
+ * Each loads the number of sigreturn or rt_sigreturn, and makes the call. A task in that call has
+ * its ip at the next instruction. So a nop there counts as part of it.
+ */
 static const struct {
 	enum perfnet_abi_number abi;
 	int ip;
 	const char *bytes;
 	size_t size;
 } trampolines[] = {
-	TRAMPOLINE(PERFNET_ABI_ARM, ARM_IP, "\x77\x70\xa0\xe3\x00\x00\x00\xef"),
-	TRAMPOLINE(PERFNET_ABI_ARM, ARM_RT_IP, "\xad\x70\xa0\xe3\x00\x00\x00\xef"),
-	TRAMPOLINE(PERFNET_ABI_ARM, ARM_IP, "\x4f\xf0\x77\x07\x00\xdf"),
-	TRAMPOLINE(PERFNET_ABI_ARM, ARM_RT_IP, "\x4f\xf0\xad\x07\x00\xdf"),
-	TRAMPOLINE(PERFNET_ABI_RISCV64, RISCV64_IP, "\x93\x08\xb0\x08\x73\x00\x00\x00"),
+	TRAMPOLINE(PERFNET_ABI_ARM, ARM_IP, "\x77\x70\xa0\xe3\x00\x00\x00\xef", ARM_NOP),
+	TRAMPOLINE(PERFNET_ABI_ARM, ARM_RT_IP, "\xad\x70\xa0\xe3\x00\x00\x00\xef", ARM_NOP),
+	TRAMPOLINE(PERFNET_ABI_ARM, ARM_IP, "\x4f\xf0\x77\x07\x00\xdf", THUMB_NOP),
+	TRAMPOLINE(PERFNET_ABI_ARM, ARM_RT_IP, "\x4f\xf0\xad\x07\x00\xdf", THUMB_NOP),
+	TRAMPOLINE(PERFNET_ABI_RISCV64, RISCV64_IP, "\x93\x08\xb0\x08\x73\x00\x00\x00",
+		   RISCV64_NOP),
 };
 
 size_t sigreturn_find(const struct rows *rows, const u8 *code, size_t len, size_t *size,
