@@ -12,7 +12,8 @@ from vm.paths import SOURCE
 
 BIN = f"{PREFIX}/usr/bin"
 ROOTS = {"_start", "_dl_start_user", "clone3", "clone", "thread_start", "runtime.goexit",
-         "runtime.mstart", "runtime.mcall", "runtime.morestack", "runtime.rt0_go"}
+         "runtime.mstart", "runtime.mcall", "runtime.morestack", "runtime.rt0_go",
+         "runtime.clone", "runtime.sigtramp"}
 large = pytest.mark.machine(memory_mb=2000)
 
 
