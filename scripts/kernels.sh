@@ -87,12 +87,15 @@ debian_headers()
 # debian_kernel DIR SUITE SERIES-REGEX FLAVOUR
 debian_kernel()
 {
-	local dir=$1 release
+	local dir=$1 release image
 
 	debian_headers "$@" image
 	release=$(readlink "$dir/build")
 	release=${release##*/linux-headers-}
-	ln -s "$(find "$dir/root" -type f -name 'vmlinu[xz]*' -print -quit)" "$dir/vmlinuz"
+	# The headers may have a vmlinux too, which holds only BTF.
+	image=$(find "$dir/root" -type f -name 'vmlinu[xz]*' ! -path "$dir/root/usr/src/*")
+	[ -f "$image" ] || die "the packages of Linux $release hold no kernel image, or several"
+	ln -s "$image" "$dir/vmlinuz"
 	ln -s "$(find "$dir/root" -type d -path "*/modules/$release")" "$dir/modules"
 }
 
