@@ -10,8 +10,7 @@
 #define THUMB_NOP	"\x00\xbf"
 #define RISCV64_NOP	"\x01\x00"
 
-#define TRAMPOLINE(abi, ip, bytes, nop)	{ abi, ip, bytes nop, sizeof(bytes nop) - 1 }, \
-					{ abi, ip, bytes, sizeof(bytes) - 1 }
+#define TRAMPOLINE(abi, ip, bytes, nop)	{ abi, ip, bytes nop, sizeof(bytes) - 1, sizeof(nop) - 1 }
 
 /*
  * Each loads the number of sigreturn or rt_sigreturn, and makes the call. A task in that call has
@@ -22,6 +21,7 @@ static const struct {
 	int ip;
 	const char *bytes;
 	size_t size;
+	size_t nop_size;
 } trampolines[] = {
 	TRAMPOLINE(PERFNET_ABI_ARM, ARM_IP, "\x77\x70\xa0\xe3\x00\x00\x00\xef", ARM_NOP),
 	TRAMPOLINE(PERFNET_ABI_ARM, ARM_RT_IP, "\xad\x70\xa0\xe3\x00\x00\x00\xef", ARM_NOP),
@@ -31,15 +31,24 @@ static const struct {
 		   RISCV64_NOP),
 };
 
+static bool starts_with(const u8 *code, size_t len, const char *bytes, size_t size)
+{
+	return size <= len && !memcmp(code, bytes, size);
+}
+
 size_t sigreturn_find(const struct rows *rows, const u8 *code, size_t len, size_t *size,
 		      struct perfnet_unwind_rule *rule)
 {
 	for (size_t at = 0; perfnet_abis[rows->abi].link && at < len; at += rows_quantum(rows)) {
 		for (size_t i = 0; i < G_N_ELEMENTS(trampolines); i++) {
+			size_t with_nop = trampolines[i].size + trampolines[i].nop_size;
+
 			*size = trampolines[i].size;
-			if (trampolines[i].abi != rows->abi || *size > len - at ||
-			    memcmp(code + at, trampolines[i].bytes, *size) != 0)
+			if (trampolines[i].abi != rows->abi ||
+			    !starts_with(code + at, len - at, trampolines[i].bytes, *size))
 				continue;
+			if (starts_with(code + at, len - at, trampolines[i].bytes, with_nop))
+				*size = with_nop;
 			*rule = rule_of_kind(PERFNET_RULE_SIGNAL);
 			rule->cfa = trampolines[i].ip;
 			return at;
