@@ -50,6 +50,9 @@ static bool symbol_matches(const struct search *search, const char *symbol)
 	g_autofree char *name = NULL;
 	const char *rest;
 
+	/* An empty name would match each split-off piece. */
+	if (!*search->wanted)
+		return false;
 	if (!strcmp(symbol, search->wanted) || !strcmp(entry, search->wanted))
 		return true;
 
