@@ -8,7 +8,7 @@ import pytest
 
 from harness import numbered
 from harness.boards import FOREIGN, NATIVE, on
-from harness.exports import export_folded
+from harness.exports import export_folded, is_address
 from harness.kallsyms import KERNEL_WORK, Kallsyms
 from harness.live import interrupt, objects
 from harness.remote import Remote
@@ -109,7 +109,7 @@ def test_no_entry_of_a_plt_gets_the_name_of_another(guest, host, remote):
         by_slots[stack[-1]] += count
     for data in host.data(), host.data().by("perf-newest"):
         stubs = Counter(sample.symbol for sample in data.samples()
-                        if sample.symbol.endswith("@plt"))
+                        if sample.symbol.endswith("@plt") and not is_address(sample.symbol))
         assert stubs <= by_slots
     assert stubs or guest.kernel.machine == "arm"
 

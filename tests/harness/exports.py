@@ -38,6 +38,11 @@ def by_self(stacks: Stacks) -> Counter[tuple[str, str]]:
     return counts
 
 
+def is_address(function: str) -> bool:
+    """perf shows an address where it has no name. An IFUNC's entry of a PLT is such a place."""
+    return bool(re.fullmatch("0x[0-9a-f]{16}|0{16}|offset_0x[0-9a-f]+@plt", function))
+
+
 def by_perf_report(data: PerfData) -> Counter[tuple[str, str]]:
     """The same, of the first event."""
     text = data.report("--no-children", "-g", "none", "-F", "sample,comm,sym", "-t", "\t",
@@ -45,11 +50,10 @@ def by_perf_report(data: PerfData) -> Counter[tuple[str, str]]:
     counts: Counter[tuple[str, str]] = Counter()
     for count, comm, function in re.findall(r"^ *(\d+) *\t(.*?) *\t\[.\] (.*?) *$",
                                             text.split("# Samples: ")[1], re.M):
-        is_address = re.fullmatch("0x[0-9a-f]{16}|0{16}|offset_0x[0-9a-f]+@plt", function)
         # A task at the very end of its exit has neither an id nor a name.
         comm = "?" if comm == ":-1" else comm
         # Only some builds of perf show the parameters of C++.
-        counts[comm, "?" if is_address else function.removesuffix("()")] += int(count)
+        counts[comm, "?" if is_address(function) else function.removesuffix("()")] += int(count)
     return counts
 
 

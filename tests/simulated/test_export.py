@@ -71,7 +71,8 @@ def test_every_format_has_the_counts_of_perf_report_and_needs_no_perf(host):
     (lambda: workload("sorter"), [".plt", "qsort@plt", "__cxa_finalize@plt"]),
     (lambda: Path("/usr/lib/x86_64-linux-gnu/libc.so.6"), ["malloc@plt", "realloc@plt"]),
     (lambda: next(tools.root("python-aarch64").glob("**/libc.so.6")), [".plt", "malloc@plt"]),
-], ids=["static", "pie", "libc", "arm64"])
+    (lambda: next(tools.root("python-riscv64").glob("**/libc.so.6")), [".plt", "malloc@plt"]),
+], ids=["static", "pie", "libc", "arm64", "riscv64"])
 def test_all_the_code_of_a_file_has_perfs_names(host, find, stubs):
     """A real run has a sample in a stub or in start-up code only now and then."""
     path = find()
