@@ -94,6 +94,7 @@ def test_top_names_programs_modules_and_generated_code_from_an_empty_cache(guest
     interrupt(top)
 
 
+@pytest.mark.boards(compat=True)
 def test_top_in_a_terminal_watches_one_process(guest, host, remote):
     job = guest.start_ready("echo ready; exec sorter 10000000")
     guest.start("exec spin")
